@@ -1,0 +1,1 @@
+//! Writes polyopt's plans as LLVM IR, objects and GPU code.

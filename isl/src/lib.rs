@@ -1,0 +1,1 @@
+//! The part of isl that polyopt uses, behind a safe interface.

@@ -1,0 +1,1 @@
+//! Builds, checks and times PolyBench with any compiler.

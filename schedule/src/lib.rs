@@ -1,0 +1,1 @@
+//! Schedules affine loop nests for CPUs and GPUs.

@@ -1,0 +1,1 @@
+//! Finds affine loop nests in LLVM IR and describes them.
