@@ -1,0 +1,111 @@
+// What sessions ask of a back end. Every operation reports a failure by filling in a reason.
+#ifndef POLYOPT_BACKEND_H
+#define POLYOPT_BACKEND_H
+
+#include "gpu.h"
+#include "libc.h"
+#include "lock.h"
+#include "reason.h"
+
+enum { DIMENSIONS = 3, DEVICE_NAME_CAPACITY = 255 };
+
+struct device {
+  union {
+    i32 cuda;
+    void *opencl;
+  } handle;
+  void *platform;
+  void *context; // made on first use and kept until the process ends
+  i64 max_grid[DIMENSIONS], max_block[DIMENSIONS];
+  char name[DEVICE_NAME_CAPACITY + 1];
+};
+
+struct driver {
+  _Bool was_tried;
+  struct reason failure;
+  struct device *devices;
+  i64 device_count;
+};
+
+struct kernel {
+  void *handle;
+  i64 max_threads;
+};
+
+// An image on the device that was chosen for it, or the reason why there is none.
+struct module {
+  struct reason failure;
+  struct device *device;
+  void *handle;
+  struct lock launching;
+  struct kernel kernels[];
+};
+
+struct array {
+  union {
+    u64 cuda;
+    void *opencl;
+  } memory;
+  usize bytes;
+  void *host_copy;
+};
+
+struct gpu_session {
+  const struct backend *backend;
+  const struct gpu_image *image;
+  struct module *module;
+  i64 flags;
+  struct reason failure;
+  void *queue;
+  void *last_launch;
+  _Bool pushed_context;
+  struct array *arrays;
+  i64 array_count;
+};
+
+struct launch {
+  const struct kernel *kernel;
+  usize grid[DIMENSIONS], block[DIMENSIONS];
+  const i64 *arguments;
+  i64 argument_count;
+};
+
+struct backend {
+  const char *name;
+  const char *library_name;
+  // Finds the library's functions and lists the devices.
+  void (*start)(struct driver *driver, void *library);
+  // Fills in the device's name and limits, and fails if it cannot meet the flags.
+  void (*inspect)(struct device *device, i64 flags, struct reason *failure);
+  // Loads the image on the module's device. A failure leaves nothing behind.
+  void (*load)(struct module *module, const struct gpu_image *image, i64 flags, struct reason *failure);
+  void (*begin)(struct gpu_session *session);
+  // `host` may be reused as soon as this returns.
+  void (*allocate)(struct gpu_session *session, struct array *array, const void *host);
+  void (*launch)(struct gpu_session *session, const struct launch *launch);
+  void (*download)(struct gpu_session *session, const struct array *array);
+  // Waits for the device and releases all that the session has on it, however far it got.
+  void (*end)(struct gpu_session *session);
+};
+
+static inline void *find_function(struct driver *driver, void *library, const char *name) {
+  void *function = dlsym(library, name);
+  if (!function && !failed(&driver->failure)) {
+    say(&driver->failure, "the driver lacks ");
+    say(&driver->failure, name);
+  }
+  return function;
+}
+
+// Returns a new, zeroed device at the end of the driver's list, or null.
+static inline struct device *add_device(struct driver *driver) {
+  usize bytes = (usize)(driver->device_count + 1) * sizeof(struct device);
+  struct device *devices = allocated(realloc(driver->devices, bytes), &driver->failure);
+  if (!devices)
+    return NULL;
+  driver->devices = devices;
+  devices[driver->device_count] = (struct device){0};
+  return &devices[driver->device_count++];
+}
+
+#endif

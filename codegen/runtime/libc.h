@@ -1,0 +1,33 @@
+// The part of libc that the launcher uses. One bitcode file serves every 64-bit target, so nothing here
+// may depend on a system's headers.
+#ifndef POLYOPT_LIBC_H
+#define POLYOPT_LIBC_H
+
+typedef __INT32_TYPE__ i32;
+typedef __UINT32_TYPE__ u32;
+typedef __UINT64_TYPE__ u64;
+typedef __SIZE_TYPE__ usize;
+
+#define NULL ((void *)0)
+
+enum { STANDARD_ERROR = 2, BIND_LAZILY = 1 };
+
+void *malloc(usize bytes);
+void *calloc(usize count, usize bytes);
+void *realloc(void *memory, usize bytes);
+void free(void *memory);
+char *getenv(const char *name);
+char *strstr(const char *text, const char *part);
+__INT64_TYPE__ write(i32 file, const void *data, usize bytes);
+void *dlopen(const char *name, i32 mode);
+void *dlsym(void *library, const char *name);
+char *dlerror(void);
+i32 getpid(void);
+i32 sched_yield(void);
+i32 sigaction(i32 signal, const void *action, void *previous);
+
+// These differ between systems; the code generator defines them from the triple.
+extern const char polyopt_v1_cuda_library[], polyopt_v1_opencl_library[];
+int *polyopt_v1_errno(void);
+
+#endif

@@ -1,0 +1,110 @@
+// Opens each driver once in a process, chooses a device for an image, and loads the image there once.
+#include "backend.h"
+#include "host_state.h"
+
+struct driver polyopt_v1_drivers[BACKEND_COUNT];
+struct lock polyopt_v1_loading;
+i32 polyopt_v1_driver_process;
+
+enum { ANY_DEVICE = -1 };
+
+// A driver's threads do not survive a fork, so a call from the child would wait for them for ever.
+static _Bool is_forked_child(void) {
+  i32 self = getpid(), owner = 0;
+  __atomic_compare_exchange_n(&polyopt_v1_driver_process, &owner, self, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  return owner != 0 && owner != self;
+}
+
+static void start_driver(const struct backend *backend, struct driver *driver) {
+  driver->was_tried = 1;
+  void *library = dlopen(backend->library_name, BIND_LAZILY);
+  if (!library) {
+    const char *cause = dlerror();
+    say(&driver->failure, "no driver: ");
+    say(&driver->failure, cause ? cause : backend->library_name);
+    return;
+  }
+  backend->start(driver, library);
+  if (driver->device_count == 0)
+    fail(&driver->failure, "no device");
+}
+
+static i64 requested_device(i64 device_count, struct reason *failure) {
+  const char *text = getenv("POLYOPT_DEVICE");
+  if (!text || !*text)
+    return ANY_DEVICE;
+  i64 index = 0;
+  const char *digit = text;
+  for (; *digit >= '0' && *digit <= '9' && index < device_count; digit++)
+    index = 10 * index + (*digit - '0');
+  if (*digit || index >= device_count) {
+    say(failure, "POLYOPT_DEVICE is '");
+    say(failure, text);
+    say_number(failure, "', but the devices are 0 to ", device_count - 1);
+  }
+  return index;
+}
+
+static _Bool load_on_device(const struct gpu_session *session, struct module *module, struct driver *driver, i64 index) {
+  const struct backend *backend = session->backend;
+  struct reason failure = {0};
+  module->device = &driver->devices[index];
+  backend->inspect(module->device, session->flags, &failure);
+  if (!failed(&failure))
+    backend->load(module, session->image, session->flags, &failure);
+  if (!failed(&failure))
+    return 1;
+
+  struct reason note = {0};
+  say_number(&note, "passed over device ", index);
+  say(&note, " (");
+  say(&note, module->device->name);
+  say(&note, "): ");
+  say(&note, failure.text);
+  print_note(session->flags, backend->name, &note);
+  return 0;
+}
+
+static void load_on_first_fit(const struct gpu_session *session, struct module *module, struct driver *driver) {
+  if (!driver->was_tried)
+    start_driver(session->backend, driver);
+  if (failed(&driver->failure)) {
+    module->failure = driver->failure;
+    return;
+  }
+  i64 requested = requested_device(driver->device_count, &module->failure);
+  if (failed(&module->failure))
+    return;
+  for (i64 index = 0; index < driver->device_count; index++)
+    if ((requested == ANY_DEVICE || requested == index) && load_on_device(session, module, driver, index))
+      return;
+  fail(&module->failure, "no device can run these kernels");
+}
+
+static struct module *new_module(struct gpu_session *session, struct driver *driver) {
+  usize bytes = sizeof(struct module) + (usize)session->image->kernel_count * sizeof(struct kernel);
+  struct module *module = allocated(calloc(1, bytes), &session->failure);
+  if (!module)
+    return NULL;
+  struct signal_handlers handlers;
+  save_signal_handlers(&handlers);
+  load_on_first_fit(session, module, driver);
+  restore_signal_handlers(&handlers);
+  return module;
+}
+
+// Sets the session's module or its failure. A failed load is kept too, so that a region that runs often
+// pays for it once.
+static void find_module(struct gpu_session *session, i64 backend, struct gpu_image *image) {
+  if (is_forked_child()) {
+    fail(&session->failure, "the driver belongs to the process that this one was forked from");
+    return;
+  }
+  acquire(&polyopt_v1_loading);
+  if (!image->loaded)
+    image->loaded = new_module(session, &polyopt_v1_drivers[backend]);
+  session->module = image->loaded;
+  release(&polyopt_v1_loading);
+  if (session->module)
+    session->failure = session->module->failure;
+}
