@@ -4,14 +4,11 @@
 // A session stays on the thread that opened it, and all sessions of an image have the same flags.
 #include "gpu.h"
 
+// NOLINTBEGIN(bugprone-suspicious-include)
 #include "cuda.c"
 #include "loader.c"
 #include "opencl.c"
-
-static const struct backend *const backends[BACKEND_COUNT] = {
-    [BACKEND_CUDA] = &cuda_backend,
-    [BACKEND_OPENCL] = &opencl_backend,
-};
+// NOLINTEND(bugprone-suspicious-include)
 
 static void end_session(struct gpu_session *session) {
   if (failed(&session->failure))
@@ -23,7 +20,8 @@ static void end_session(struct gpu_session *session) {
 }
 
 static struct gpu_session *open_session(i64 backend, struct gpu_image *image, i64 flags) {
-  struct gpu_session draft = {.backend = backends[backend], .image = image, .flags = flags};
+  struct gpu_session draft = {
+      .backend = backend == BACKEND_CUDA ? &cuda_backend : &opencl_backend, .image = image, .flags = flags};
   find_module(&draft, backend, image);
   if (!failed(&draft.failure))
     draft.backend->begin(&draft);

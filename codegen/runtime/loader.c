@@ -45,7 +45,8 @@ static i64 requested_device(i64 device_count, struct reason *failure) {
   return index;
 }
 
-static _Bool load_on_device(const struct gpu_session *session, struct module *module, struct driver *driver, i64 index) {
+static _Bool load_on_device(const struct gpu_session *session, struct module *module, struct driver *driver,
+                            i64 index) {
   const struct backend *backend = session->backend;
   struct reason failure = {0};
   module->device = &driver->devices[index];

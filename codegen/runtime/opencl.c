@@ -236,7 +236,8 @@ static void opencl_allocate(struct gpu_session *session, struct array *array, co
 }
 
 // The queue is in order, but only a wait list tells a command that the one before it has failed.
-#define AFTER_LAST_LAUNCH(session) (session)->last_launch ? 1 : 0, (session)->last_launch ? &(session)->last_launch : NULL
+#define AFTER_LAST_LAUNCH(session) \
+  (session)->last_launch ? 1 : 0, (session)->last_launch ? &(session)->last_launch : NULL
 
 static void opencl_launch(struct gpu_session *session, const struct launch *launch) {
   struct reason *failure = &session->failure;

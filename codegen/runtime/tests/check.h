@@ -1,0 +1,14 @@
+#ifndef POLYOPT_CHECK_H
+#define POLYOPT_CHECK_H
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
+
+static inline _Noreturn void check_failed(const char *file, int line, const char *condition) {
+  fprintf(stderr, "%s:%d: not true: %s\n", file, line, condition);
+  abort();
+}
+
+#endif

@@ -1,0 +1,54 @@
+// Drives the launcher through the machine's OpenCL. The arguments are the SPIR-V file and the scenario.
+#include "region.h"
+
+static char code[1 << 16];
+static const char *const kernel_names[] = {"scale_add"};
+static struct gpu_image image = {code, 0, kernel_names, 1, NULL};
+static struct region region = {
+    BACKEND_OPENCL, SESSION_TRACE | SESSION_NEEDS_DOUBLE | SESSION_NEEDS_FLOAT, &image, MAX_ELEMENTS, 3,
+    {4, 1, 1, 32, 1, 1}};
+
+static void shapes(void) {
+  CHECK(run_region(&region));
+  region.shape[0] = 0;
+  CHECK(run_region(&region));
+  region.shape[0] = (i64)1 << 40;
+  CHECK(run_region(&region));
+  region.elements = 0;
+  CHECK(run_region(&region));
+}
+
+static void huge_array(void) {
+  struct gpu_session *session = polyopt_v1_gpu_open(BACKEND_OPENCL, &image, region.flags);
+  CHECK(session);
+  polyopt_v1_gpu_add_array(session, NULL, 8);
+  CHECK(polyopt_v1_gpu_download(session, 0));
+  polyopt_v1_gpu_add_array(session, NULL, (i64)1 << 60);
+  CHECK(!polyopt_v1_gpu_download(session, 0));
+  polyopt_v1_gpu_close(session);
+}
+
+int main(int count, char **arguments) {
+  CHECK(count == 3);
+  FILE *file = fopen(arguments[1], "rb");
+  CHECK(file);
+  image.bytes = (i64)fread(code, 1, sizeof code, file);
+  fclose(file);
+  set_program_state();
+
+  const char *scenario = arguments[2];
+  if (strcmp(scenario, "shapes") == 0) {
+    shapes();
+  } else if (strcmp(scenario, "threads") == 0) {
+    run_region_on_threads(&region);
+  } else if (strcmp(scenario, "huge-array") == 0) {
+    huge_array();
+  } else {
+    if (strcmp(scenario, "real-gpu") == 0)
+      region.flags |= SESSION_REAL_GPU;
+    else
+      CHECK(strcmp(scenario, "fall-back") == 0);
+    CHECK(!run_region(&region));
+  }
+  return 0;
+}

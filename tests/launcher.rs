@@ -1,0 +1,170 @@
+//! The GPU launcher on its own: against a stand-in for libcuda, and against PoCL.
+//!
+//! The C programs check results, leaks and the program's own state; these tests check what they print.
+
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const RUNTIME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/codegen/runtime");
+
+struct Output {
+    stdout: String,
+    stderr: String,
+}
+
+fn succeed(command: &mut Command) -> Output {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(output.status.success(), "{command:?}: {}\n{stdout}{stderr}", output.status);
+    Output { stdout, stderr }
+}
+
+/// A folder in which the test programs are built and run.
+struct Build(TempDir);
+
+impl Build {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn clang(&self, source: &str, options: &str) {
+        let mut clang = Command::new("clang-22");
+        clang.current_dir(&self.0).args(["-O1", "-Wall", "-Wextra", "-Werror"]).arg(Path::new(RUNTIME).join(source));
+        succeed(clang.args(options.split_whitespace()));
+    }
+
+    fn cuda(sanitizer: &str) -> Self {
+        let build = Self::new();
+        let checks = format!("-g -fsanitize={sanitizer} -fno-sanitize-recover=all");
+        build.clang("gpu.c", &format!("{checks} -ffreestanding -c"));
+        build.clang("tests/fake_cuda.c", &format!("{checks} -shared -fPIC -o libfakecuda.so"));
+        build.clang("tests/cuda_test.c", &format!("{checks} gpu.o -L. -lfakecuda -lm -o test"));
+        build
+    }
+
+    fn opencl() -> Option<Self> {
+        if std::env::var_os("OCL_ICD_VENDORS").is_none() {
+            eprintln!("skipped: no OpenCL device; scripts/test fetches one");
+            return None;
+        }
+        let build = Self::new();
+        build.clang("gpu.c", "-ffreestanding -c");
+        build.clang("tests/scale_add.cl", "--target=spirv64 -c -o kernel.spv");
+        build.clang("tests/limited_opencl.c", "-shared -fPIC -l:libOpenCL.so.1 -o liblimitedopencl.so");
+        build.clang("tests/opencl_test.c", "gpu.o -lm -o test");
+        Some(build)
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(self.0.path().join("test"));
+        command.args(arguments).current_dir(&self.0).env("LD_LIBRARY_PATH", self.0.path()).env_remove("POLYOPT_DEVICE");
+        command
+    }
+
+    fn run(&self, arguments: &[&str]) -> Output {
+        succeed(&mut self.command(arguments))
+    }
+}
+
+fn cuda() -> Build {
+    // UBSan's check of function types cannot see that the launcher's `void *` is the stand-in's handle.
+    Build::cuda("address,undefined -fno-sanitize=function")
+}
+
+#[test]
+fn a_failure_of_any_cuda_call_is_survived() {
+    let output = cuda().run(&["fail-each-call"]);
+    let (harmless, fatal): (Vec<_>, Vec<_>) = output.stdout.lines().partition(|line| line.ends_with(": result"));
+    let function = |line: &str| line.split_once(':').unwrap().0.to_owned();
+
+    // Only leaving the context after the load, and cleaning up after the download, can fail without harm.
+    assert_eq!(
+        harmless.into_iter().map(function).collect::<Vec<_>>().join(" "),
+        "cuCtxPopCurrent_v2 cuStreamSynchronize cuStreamDestroy_v2 cuMemFree_v2 cuMemFree_v2 cuCtxPopCurrent_v2"
+    );
+    assert!(fatal.contains(&"cuInit: null") && fatal.contains(&"cuMemcpyDtoHAsync_v2: null"), "{fatal:?}");
+    for function in fatal.into_iter().map(function) {
+        assert!(output.stderr.contains(&format!("{function} failed with CUDA_ERROR_UNKNOWN\n")), "{function}");
+    }
+    assert!(output.stderr.lines().all(|line| line.starts_with("polyopt: note: cuda: ")), "{}", output.stderr);
+}
+
+#[test]
+fn cuda_modules_load_once_and_grids_shrink_to_fit() {
+    let build = cuda();
+    assert_eq!(build.run(&["load-once"]).stderr, "");
+    assert_eq!(build.run(&["shapes"]).stderr, "");
+}
+
+#[test]
+fn cuda_sessions_on_several_threads_do_not_race() {
+    assert_eq!(Build::cuda("thread").run(&["threads"]).stderr, "");
+}
+
+#[test]
+fn each_cuda_fallback_has_its_reason() {
+    let build = cuda();
+    let check = |scenario, reasons: &[&str]| {
+        let notes: String = reasons.iter().map(|reason| format!("polyopt: note: cuda: {reason}\n")).collect();
+        assert_eq!(build.run(&[scenario]).stderr, notes);
+    };
+    check("no-device", &["cuInit failed with CUDA_ERROR_NO_DEVICE"]);
+    check("forked", &["the driver belongs to the process that this one was forked from"]);
+    check(
+        "large-blocks",
+        &[
+            "a block of 32x32x1 threads does not fit: scale_add takes at most 256 threads, within 1024x1024x64",
+            "a block of 1x1x65 threads does not fit: scale_add takes at most 256 threads, within 1024x1024x64",
+        ],
+    );
+}
+
+#[test]
+fn the_first_fit_device_runs_unless_the_variable_names_one() {
+    let build = cuda();
+    let check = |device: &str, stdout: &str, note: &str| {
+        let output = succeed(build.command(&["three-devices"]).env("POLYOPT_DEVICE", device));
+        assert_eq!(output.stdout, stdout);
+        assert_eq!(output.stderr.lines().next().unwrap_or("").trim_start_matches("polyopt: note: cuda: "), note);
+    };
+    let too_old = "passed over device 0 (Fake 0): it is older than sm_70";
+    check("", "device 1\n", too_old);
+    check("0", "", too_old);
+    check("2", "device 2\n", "");
+    for device in ["3", "-1", "1x", "99999999999999999999999"] {
+        check(device, "", &format!("POLYOPT_DEVICE is '{device}', but the devices are 0 to 2"));
+    }
+}
+
+#[test]
+fn opencl_runs_kernels_of_any_grid_and_from_several_threads() {
+    let Some(build) = Build::opencl() else { return };
+    assert_eq!(build.run(&["kernel.spv", "shapes"]).stderr, "");
+    assert_eq!(build.run(&["kernel.spv", "threads"]).stderr, "");
+}
+
+#[test]
+fn each_opencl_fallback_has_its_reason() {
+    let Some(build) = Build::opencl() else { return };
+    let notes = build.run(&["kernel.spv", "huge-array"]).stderr;
+    assert_eq!(notes, "polyopt: note: opencl: clCreateBuffer failed with error -61\n");
+
+    let notes = build.run(&["kernel.spv", "real-gpu"]).stderr;
+    assert!(notes.contains("): it is not a GPU\n"), "{notes}");
+
+    for (query, reason) in [
+        ("0x105B", "it does not take SPIR-V"),
+        ("0x1032", "it has no doubles"),
+        ("0x101B", "its floats lack denormals, or correctly rounded division and square root"),
+        ("0x100D", "it is not a 64-bit little-endian device"),
+    ] {
+        let notes = succeed(build.command(&["kernel.spv", "fall-back"]).env("HIDDEN_DEVICE_INFO", query)).stderr;
+        assert!(notes.contains(&format!("): {reason}\n")), "{notes}");
+    }
+
+    let no_vendors = TempDir::new().unwrap();
+    let notes = succeed(build.command(&["kernel.spv", "fall-back"]).env("OCL_ICD_VENDORS", no_vendors.path())).stderr;
+    assert_eq!(notes, "polyopt: note: opencl: no device\n");
+}
