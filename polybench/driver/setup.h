@@ -1,0 +1,60 @@
+// The words in which setups/KERNEL.c states a kernel's arrays and inputs.
+#ifndef SETUP_H
+#define SETUP_H
+
+#include "../kernels/kernel.h"
+#include "driver.h"
+
+#define ELEMENT_REAL _Generic((real)0, double: ELEMENT_DOUBLE, float: ELEMENT_FLOAT, int: ELEMENT_INT)
+
+#define VECTOR(name, a) real *const name = new_array(#name, ELEMENT_REAL, (Shape){1, {a}})
+#define MATRIX(name, a, b) real(*const name)[b] = new_array(#name, ELEMENT_REAL, (Shape){2, {a, b}})
+#define CUBE(name, a, b, c) real(*const name)[b][c] = new_array(#name, ELEMENT_REAL, (Shape){3, {a, b, c}})
+
+// `value` is an expression in the indices i, j and k.
+#define ALONG(index, array, axis) \
+    for (long index = 0, index##_end = array_at(array)->shape.extents[axis]; (index) < index##_end; (index)++)
+#define FILL_VECTOR(array, value) ALONG(i, array, 0)(array)[i] = (real)(value)
+#define FILL_MATRIX(array, value) ALONG(i, array, 0) ALONG(j, array, 1)(array)[i][j] = (real)(value)
+#define FILL_CUBE(array, value) ALONG(i, array, 0) ALONG(j, array, 1) ALONG(k, array, 2)(array)[i][j][k] = (real)(value)
+
+#define TIMED(call)           \
+    do {                      \
+        if (start_kernel()) { \
+            call;             \
+            stop_kernel();    \
+        }                     \
+    } while (0)
+
+static inline real ratio(long numerator, long denominator) {
+    return (real)numerator / (real)denominator;
+}
+
+static inline real sawtooth(long position, long period) {
+    return ratio(position % period, period);
+}
+
+// A = L L', where L has a unit diagonal and 1 - j/n below it in column j. All rows of L start alike, so one
+// running sum gives the very bits of PolyBench's cubic product in quadratic time.
+static inline void fill_positive_definite(int n, real A[n][n]) {
+    real squares = 0;
+    for (int i = 0; i < n; i++) {
+        const real below_diagonal = ratio(-i, n) + 1;
+        for (int j = 0; j < i; j++)
+            A[i][j] = A[i - 1][j];
+        if (i > 0)
+            A[i][i - 1] = A[i - 1][i];
+        A[i][i] = squares + 1;
+        for (int j = i + 1; j < n; j++)
+            A[i][j] = squares + below_diagonal;
+        squares += below_diagonal * below_diagonal;
+    }
+}
+
+// The eigenvalues of a random matrix lie within about sqrt(n) of zero; this moves them well away from it.
+static inline void strengthen_diagonal(int n, real A[n][n]) {
+    for (int i = 0; i < n; i++)
+        A[i][i] += (real)(2 + 3 * sqrt(n));
+}
+
+#endif

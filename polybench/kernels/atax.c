@@ -1,0 +1,20 @@
+// y = A' (A x).
+#include "kernel.h"
+
+#ifndef M
+enum { M = 1900, N = 2100 };
+#endif
+
+void kernel_atax(int m, int n, real A[DIM(M, m)][DIM(N, n)], real x[DIM(N, n)], real y[DIM(N, n)], real Ax[DIM(M, m)]) {
+#pragma scop
+    for (int j = 0; j < n; j++)
+        y[j] = 0;
+    for (int i = 0; i < m; i++) {
+        Ax[i] = 0;
+        for (int j = 0; j < n; j++)
+            Ax[i] += A[i][j] * x[j];
+        for (int j = 0; j < n; j++)
+            y[j] += A[i][j] * Ax[i];
+    }
+#pragma endscop
+}

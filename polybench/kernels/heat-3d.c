@@ -1,0 +1,26 @@
+// Heat flow in a cube, by explicit steps from A to B and back.
+#include "kernel.h"
+
+#ifndef TSTEPS
+enum { TSTEPS = 500, N = 120 };
+#endif
+
+void kernel_heat_3d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)][DIM(N, n)],
+                    real B[DIM(N, n)][DIM(N, n)][DIM(N, n)]) {
+#pragma scop
+    for (int t = 1; t <= tsteps; t++) {
+        for (int x = 1; x < n - 1; x++)
+            for (int y = 1; y < n - 1; y++)
+                for (int z = 1; z < n - 1; z++)
+                    B[x][y][z] = (real)0.125 * (A[x + 1][y][z] - 2 * A[x][y][z] + A[x - 1][y][z]) +
+                                 (real)0.125 * (A[x][y + 1][z] - 2 * A[x][y][z] + A[x][y - 1][z]) +
+                                 (real)0.125 * (A[x][y][z + 1] - 2 * A[x][y][z] + A[x][y][z - 1]) + A[x][y][z];
+        for (int x = 1; x < n - 1; x++)
+            for (int y = 1; y < n - 1; y++)
+                for (int z = 1; z < n - 1; z++)
+                    A[x][y][z] = (real)0.125 * (B[x + 1][y][z] - 2 * B[x][y][z] + B[x - 1][y][z]) +
+                                 (real)0.125 * (B[x][y + 1][z] - 2 * B[x][y][z] + B[x][y - 1][z]) +
+                                 (real)0.125 * (B[x][y][z + 1] - 2 * B[x][y][z] + B[x][y][z - 1]) + B[x][y][z];
+    }
+#pragma endscop
+}

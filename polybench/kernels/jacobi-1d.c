@@ -1,0 +1,17 @@
+// Three-point averages, from A to B and back. The weight is a double for every element type.
+#include "kernel.h"
+
+#ifndef TSTEPS
+enum { TSTEPS = 500, N = 2000 };
+#endif
+
+void kernel_jacobi_1d(int tsteps, int n, real A[DIM(N, n)], real B[DIM(N, n)]) {
+#pragma scop
+    for (int t = 0; t < tsteps; t++) {
+        for (int x = 1; x < n - 1; x++)
+            B[x] = (real)(0.33333 * (A[x - 1] + A[x] + A[x + 1]));
+        for (int x = 1; x < n - 1; x++)
+            A[x] = (real)(0.33333 * (B[x - 1] + B[x] + B[x + 1]));
+    }
+#pragma endscop
+}

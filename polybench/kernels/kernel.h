@@ -1,0 +1,43 @@
+// What the kernels share. They follow the algorithms of PolyBench/C 4.2.1, by Louis-Noël Pouchet and Tomofumi Yuki.
+//
+// -DDATA_TYPE_IS_DOUBLE, _FLOAT or _INT   the element type
+// -DNI=.. -DNJ=..                         the extents in the array types: all of a kernel's, or none for LARGE
+// -DPOLYBENCH_USE_C99_PROTO               take the extents from the size arguments instead
+#ifndef KERNEL_H
+#define KERNEL_H
+
+#include <math.h>
+
+// `#pragma scop` is for source-to-source tools.
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"
+
+#if defined(DATA_TYPE_IS_DOUBLE)
+typedef double real;
+#elif defined(DATA_TYPE_IS_FLOAT) || defined(FLOAT_BY_DEFAULT)
+#define REAL_IS_FLOAT
+typedef float real;
+#elif defined(DATA_TYPE_IS_INT) || defined(INT_BY_DEFAULT)
+typedef int real;
+#else
+typedef double real;
+#endif
+
+#ifdef REAL_IS_FLOAT
+#define SQRT sqrtf
+#define EXP expf
+#define POW powf
+#else
+#define SQRT sqrt
+#define EXP exp
+#define POW pow
+#endif
+
+#ifdef POLYBENCH_USE_C99_PROTO
+#define DIM(constant, argument) argument
+#else
+#define DIM(constant, argument) constant
+#endif
+
+#include "prototypes.h"
+
+#endif

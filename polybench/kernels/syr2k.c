@@ -1,0 +1,19 @@
+// The lower triangle of C = alpha (A B' + B A') + beta C.
+#include "kernel.h"
+
+#ifndef M
+enum { M = 1000, N = 1200 };
+#endif
+
+void kernel_syr2k(int n, int m, real alpha, real beta, real C[DIM(N, n)][DIM(N, n)], real A[DIM(N, n)][DIM(M, m)],
+                  real B[DIM(N, n)][DIM(M, m)]) {
+#pragma scop
+    for (int i = 0; i < n; i++) {
+        for (int j = 0; j <= i; j++)
+            C[i][j] *= beta;
+        for (int k = 0; k < m; k++)
+            for (int j = 0; j <= i; j++)
+                C[i][j] += A[j][k] * alpha * B[i][k] + B[j][k] * alpha * A[i][k];
+    }
+#pragma endscop
+}

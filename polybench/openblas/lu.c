@@ -1,0 +1,5 @@
+#include "blas.h"
+
+void kernel_lu(int n, real A[n][n]) {
+    factor_lu(n, A);
+}

@@ -1,0 +1,16 @@
+#include "../driver/setup.h"
+
+void benchmark(void) {
+    const int m = size_named("M");
+    const int n = size_named("N");
+    MATRIX(A, m, n);
+    MATRIX(R, n, n);
+    MATRIX(Q, m, n);
+
+    if (stock_inputs()) {
+        FILL_MATRIX(A, sawtooth(i * j, m) * 100 + 10);
+    }
+    TIMED(kernel_gramschmidt(m, n, A, R, Q));
+    dump(R);
+    dump(Q);
+}

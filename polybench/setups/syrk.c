@@ -1,0 +1,15 @@
+#include "../driver/setup.h"
+
+void benchmark(void) {
+    const int n = size_named("N");
+    const int m = size_named("M");
+    MATRIX(C, n, n);
+    MATRIX(A, n, m);
+
+    if (stock_inputs()) {
+        FILL_MATRIX(A, sawtooth(i * j + 1, n));
+        FILL_MATRIX(C, sawtooth(i * j + 2, m));
+    }
+    TIMED(kernel_syrk(n, m, (real)1.5, (real)1.2, C, A));
+    dump(C);
+}

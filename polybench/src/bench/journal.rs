@@ -1,0 +1,90 @@
+//! The results file of a run in progress: begun or resumed, and saved after each kernel.
+
+use super::lineup::{Entrant, Lineup};
+use super::options::{Options, Settings};
+use crate::machine::Machine;
+use crate::problem::Problem;
+use crate::results::{Results, Row, SCHEMA};
+use crate::usage::UsageError;
+use anyhow::{Context, Result, bail};
+use std::fs;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+const DEFAULT_FOLDER: &str = "results";
+
+pub struct Journal {
+    pub path: PathBuf,
+    pub results: Results,
+}
+
+impl Journal {
+    /// The run that `--resume` asks for, and its settings.
+    pub fn interrupted(options: &Options) -> Result<(Self, Settings)> {
+        let journal = match &options.out {
+            Some(path) => Self { path: path.clone(), results: Results::load(path)? },
+            None => Self::newest_unfinished()?,
+        };
+        let shown = journal.path.display();
+        let settings: Settings = serde_json::from_value(journal.results.settings.clone())
+            .with_context(|| format!("{shown} does not say how it was run"))?;
+        if options.settings != Settings::default() && options.settings != settings {
+            let hint = "give --resume alone, with --out, or with the very options of that run";
+            return Err(UsageError::new(format!("{shown} was run with other options"), hint).into());
+        }
+        Ok((journal, settings))
+    }
+
+    fn newest_unfinished() -> Result<Self> {
+        let paths = fs::read_dir(DEFAULT_FOLDER).into_iter().flatten().flatten().map(|entry| entry.path());
+        let runs = paths.filter_map(|path| Some(Self { results: Results::load(&path).ok()?, path }));
+        let newest = runs.filter(|run| run.results.unfinished).max_by_key(|run| run.results.started.clone());
+        newest.with_context(|| format!("{DEFAULT_FOLDER}/ has no unfinished run\n  hint: name its file with --out"))
+    }
+
+    pub fn begin(out: Option<PathBuf>, settings: &Settings, machine: Machine, lineup: &Lineup) -> Result<Self> {
+        let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let stem =
+            format!("{DEFAULT_FOLDER}/{}-{}", started.replace(':', ""), settings.dataset.unwrap_or_default().name());
+        let numbered = (2..).map(|number| format!("{stem}-{number}.json"));
+        let unused = || [format!("{stem}.json")].into_iter().chain(numbered).map(PathBuf::from).find(|at| !at.exists());
+        let results = Results {
+            schema: SCHEMA,
+            started,
+            commit: settings.commit.as_deref().unwrap_or(env!("POLYOPT_COMMIT")).to_owned(),
+            unfinished: true,
+            machine,
+            settings: serde_json::to_value(settings)?,
+            reference: lineup.reference.tool.name.clone(),
+            tools: lineup.records.clone(),
+            results: Vec::new(),
+        };
+        Ok(Self { path: out.or_else(unused).unwrap_or_default(), results })
+    }
+
+    /// Rows from another machine or compiler must not end up under this run's description.
+    pub fn continue_as(self, fresh: &Results) -> Result<Self> {
+        let old = &self.results;
+        let changed = if old.machine.name != fresh.machine.name {
+            format!("it began on `{}`, and this is `{}`", old.machine.name, fresh.machine.name)
+        } else if old.commit != fresh.commit {
+            format!("it began at commit {}, and this is {}", old.commit, fresh.commit)
+        } else if let Some((name, _)) = fresh.tools.iter().find(|(name, tool)| old.tools.get(*name) != Some(tool)) {
+            format!("the version or flags of {name} have changed")
+        } else {
+            return Ok(self);
+        };
+        bail!("cannot resume {}: {changed}\n  hint: start a new run, without --resume", self.path.display())
+    }
+
+    pub fn has(&self, problem: &Problem, entrant: &Entrant) -> bool {
+        let key = (&problem.name, &entrant.tool.name, entrant.threads);
+        self.results.results.iter().any(|row| (&row.kernel, &row.tool, row.threads) == key)
+    }
+
+    pub fn record(&mut self, rows: Vec<Row>, unfinished: bool) -> Result<()> {
+        self.results.results.extend(rows);
+        self.results.unfinished = unfinished;
+        self.results.save(&self.path)
+    }
+}

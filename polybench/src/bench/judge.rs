@@ -1,0 +1,131 @@
+//! Compares a tool's outputs with the reference's.
+
+use super::failure::{Attempt, Failure};
+use super::program::{Check, Program, Run};
+use super::workshop::{Rounding, Subject};
+use crate::arrays::{self, Array, Tolerance};
+use crate::problem::Element;
+use crate::results::{Agreement, Deviation, Status};
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+/// One step of a dump's last decimal.
+const DUMP_STEP: f64 = 0.01;
+/// A tool may be off by this many times what rounding alone does to the reference.
+const ROUNDING_MARGIN: f64 = 32.0;
+
+pub struct Judge<'a> {
+    check: Check,
+    subject: &'a Subject,
+    reference: &'a Program<'a>,
+    pub run: Run,
+    expected: OnceCell<Attempt<Vec<Array>>>,
+    /// For each array, how far rounding alone moves it.
+    sensitivity: OnceCell<BTreeMap<String, f64>>,
+}
+
+pub struct Verdict {
+    pub agreement: Agreement,
+    pub warning: Option<String>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(check: Check, subject: &'a Subject, reference: &'a Program<'a>) -> Attempt<Self> {
+        let run = reference.run(Some(check), reference.workshop.time_limit)?;
+        let judge = Self { check, subject, reference, run, expected: OnceCell::new(), sensitivity: OnceCell::new() };
+        // Two programs that print nothing would agree.
+        if !subject.problem.is_built_in() && check == Check::Dump {
+            judge.expected()?;
+        }
+        Ok(judge)
+    }
+
+    pub fn judge(&self, program: &Program, run: &Run) -> Attempt<Verdict> {
+        let identical = Verdict { agreement: Agreement::Identical, warning: None };
+        if run.report.digest == self.run.report.digest {
+            return Ok(identical);
+        }
+        let (expected, actual) = (self.expected()?, program.outputs(run, self.check)?);
+        let inexact = arrays::differences(expected, &actual, |_| Tolerance::SameBits);
+        if program.entrant.tool.recipe.identical {
+            self.reject(&inexact)?;
+            if self.check == Check::Dump && self.subject.problem.is_built_in() {
+                // The digests differ, so the two decimals hide something.
+                let expected = self.reference.outputs(&self.run, Check::Bits)?;
+                self.reject(&arrays::differences(&expected, &program.outputs(run, Check::Bits)?, |_| {
+                    Tolerance::SameBits
+                }))?;
+            }
+        }
+        if inexact.is_empty() { Ok(identical) } else { self.judge_rounding(expected, &actual) }
+    }
+
+    fn judge_rounding(&self, expected: &[Array], actual: &[Array]) -> Attempt<Verdict> {
+        let relative = match self.subject.problem.element {
+            Element::Double => 1e-10,
+            Element::Float => 1e-4,
+            Element::Int => 0.0,
+        };
+        let usual = |array: &Array| relative * array.scale() + if self.check == Check::Dump { DUMP_STEP } else { 0.0 };
+        let mut allowed: BTreeMap<&str, f64> = expected.iter().map(|array| (&*array.name, usual(array))).collect();
+        let beyond = |allowed: &BTreeMap<&str, f64>| {
+            arrays::differences(expected, actual, |array| Tolerance::Within {
+                absolute: allowed[&*array.name],
+                relative,
+            })
+        };
+
+        let mut widened = Vec::new();
+        if !beyond(&allowed).is_empty() {
+            for (name, moved) in self.sensitivity.get_or_init(|| self.measure_sensitivity().unwrap_or_default()) {
+                if let Some(absolute) = allowed.get_mut(&**name).filter(|absolute| ROUNDING_MARGIN * moved > **absolute)
+                {
+                    *absolute = ROUNDING_MARGIN * moved;
+                    widened.push(format!("{name} by {moved:.1e}"));
+                }
+            }
+            self.reject(&beyond(&allowed))?;
+        }
+
+        // JSON has no infinity.
+        let deviations = expected.iter().map(|array| Deviation {
+            array: array.name.clone(),
+            largest_difference: arrays::largest_difference(array, actual).min(f64::MAX),
+            absolute: allowed[&*array.name].min(f64::MAX),
+            relative,
+        });
+        let arrays = deviations.filter(|deviation| deviation.largest_difference > 0.0).collect();
+        let warning = (!widened.is_empty())
+            .then(|| format!("{} was widened, since rounding alone moves {}", self.title(), widened.join(" and ")));
+        Ok(Verdict { agreement: Agreement::WithinTolerance { arrays }, warning })
+    }
+
+    /// gramschmidt, for one, normalises columns that are pure rounding error.
+    fn measure_sensitivity(&self) -> Attempt<BTreeMap<String, f64>> {
+        let Program { workshop, entrant, executable, .. } = self.reference;
+        let executable = workshop.build(self.subject, entrant, executable.prototypes, Rounding::Disturbed)?;
+        let disturbed = Program { executable, ..*self.reference };
+        let outputs = disturbed.outputs(&disturbed.run(Some(self.check), workshop.time_limit)?, self.check)?;
+        let moved = |array: &Array| (array.name.clone(), arrays::largest_difference(array, &outputs));
+        Ok(self.expected()?.iter().map(moved).collect())
+    }
+
+    fn expected(&self) -> Attempt<&[Array]> {
+        self.expected.get_or_init(|| self.reference.outputs(&self.run, self.check)).as_deref().map_err(Failure::clone)
+    }
+
+    fn title(&self) -> &'static str {
+        match self.check {
+            Check::Dump => "the check on the stock inputs",
+            Check::Bits if self.subject.problem.is_built_in() => "the check on irregular inputs",
+            Check::Bits => "the check of all digits",
+        }
+    }
+
+    fn reject(&self, differences: &[String]) -> Attempt<()> {
+        if differences.is_empty() {
+            return Ok(());
+        }
+        Err(Failure::new(Status::Mismatch, format!("{} failed\n{}", self.title(), differences.join("\n"))))
+    }
+}

@@ -1,0 +1,105 @@
+//! The command line of `polyopt bench`.
+
+use crate::problem::{Dataset, Element, Prototypes, Selection};
+use crate::summary::Format;
+use clap::value_parser;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub const MOST_THREADS: u32 = 4096;
+const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    pub(super) settings: Settings,
+    /// The results file [default: results/TIME-DATASET.json]
+    #[arg(long, value_name = "FILE.json")]
+    pub(super) out: Option<PathBuf>,
+    /// Finish the run in --out, or else the newest unfinished one in results/
+    #[arg(long)]
+    pub(super) resume: bool,
+    /// What to print at the end
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    pub(super) format: Format,
+    /// The executable behind the polyopt tools [default: this one]
+    #[arg(long, value_name = "FILE", env = "POLYOPT_BIN")]
+    pub(super) polyopt: Option<PathBuf>,
+}
+
+/// What is measured and how. It is saved with the results.
+#[derive(Clone, Default, PartialEq, clap::Args, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    /// The kernels to run [default: all]
+    #[arg(value_name = "KERNEL", value_delimiter = ',')]
+    pub kernels: Vec<String>,
+    /// [default: large]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub dataset: Option<Dataset>,
+    /// Of clang, gcc, polly, graphite, pluto, openblas, polyopt, polyopt-fast, polyopt-cuda, polyopt-opencl and your
+    /// own; TOOL@N runs one with N threads only [default: clang,gcc,polly,polyopt and your own]
+    #[arg(long, value_name = "TOOL,..", value_delimiter = ',')]
+    pub tools: Vec<String>,
+    /// A TOML file that describes your own tools
+    #[arg(long, value_name = "FILE.toml")]
+    pub tools_file: Option<PathBuf>,
+    /// Thread counts, for the tools that can use threads [default: 1]
+    #[arg(long, value_name = "N,..", value_delimiter = ',', value_parser = value_parser!(u32).range(1..=MOST_THREADS.into()))]
+    pub threads: Vec<u32>,
+    /// Samples for each row [default: from 2 for long kernels to 15 for short ones]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
+    pub runs: Option<u32>,
+    /// Run a PolyBench checkout, or kernels laid out like one, instead of the built-in kernels
+    #[arg(long, value_name = "DIR")]
+    pub suite: Option<PathBuf>,
+    /// Keep each dump as DIR/TOOL/KERNEL.dump
+    #[arg(long, value_name = "DIR")]
+    pub dumps: Option<PathBuf>,
+    /// Build without fused multiply-adds
+    #[arg(long)]
+    pub no_fma: bool,
+    /// The element type [default: each kernel's own]
+    #[arg(long = "type", value_name = "TYPE", value_enum, ignore_case = true)]
+    #[serde(rename = "type")]
+    pub element: Option<Element>,
+    /// Change a size in the kernels that have it
+    #[arg(long = "size", value_name = "NAME=VALUE", value_delimiter = ',', value_parser = parse_size)]
+    pub sizes: Vec<(String, u32)>,
+    /// Give all tools the same array types [default: fixed, and the faster of the two for polly and graphite]
+    #[arg(long, value_enum, ignore_case = true)]
+    pub prototypes: Option<Prototypes>,
+    /// Stop a compiler or a program after this long [default: 900]
+    #[arg(long, value_name = "SECONDS", value_parser = value_parser!(u32).range(1..))]
+    pub timeout: Option<u32>,
+    /// The commit of the compiler under test [default: polyopt's own]
+    #[arg(long)]
+    pub commit: Option<String>,
+    /// The machine's name in the results [default: its CPU and number of cores]
+    #[arg(long, value_name = "NAME")]
+    pub machine: Option<String>,
+}
+
+fn parse_size(text: &str) -> Result<(String, u32), String> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE, such as N=3000")?;
+    // The kernels take their sizes as `int`.
+    let value = value.trim().parse::<i32>().ok().filter(|value| *value > 0);
+    Ok((name.to_owned(), value.ok_or(format!("a size is a whole number from 1 to {}", i32::MAX))?.unsigned_abs()))
+}
+
+impl Settings {
+    pub fn selection(&self) -> Selection<'_> {
+        Selection {
+            suite: self.suite.as_deref(),
+            kernels: &self.kernels,
+            dataset: self.dataset.unwrap_or_default(),
+            element: self.element,
+            sizes: &self.sizes,
+        }
+    }
+
+    pub fn time_limit(&self) -> Duration {
+        Duration::from_secs(self.timeout.unwrap_or(DEFAULT_TIMEOUT_SECONDS).into())
+    }
+}

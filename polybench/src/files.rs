@@ -1,0 +1,27 @@
+//! Reading users' text, and writing files whole or not at all.
+
+use anyhow::{Context, Result};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::fs::{self, File, Permissions};
+use std::io::{self, Read};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+pub fn open_text(path: &Path) -> io::Result<impl Read + use<>> {
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?))
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    open_text(path).and_then(io::read_to_string).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn write_by_rename(path: &Path, mut contents: impl Read) -> Result<()> {
+    let mut write = || {
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        io::copy(&mut contents, &mut file)?;
+        file.persist(path).map(drop).map_err(|failure| failure.error)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,18 @@
+//! The harness alone, which builds without LLVM.
+
+use clap::Parser;
+use std::process::ExitCode;
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    command: polyopt_polybench::Command,
+}
+
+fn main() -> ExitCode {
+    polyopt_polybench::run(Arguments::parse().command).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,42 @@
+//! A table for a terminal or for Markdown: a column of names, then columns of figures.
+
+pub struct Table {
+    title: String,
+    /// The first is the header.
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(title: String, header: impl Iterator<Item = String>) -> Self {
+        Self { title, rows: vec![header.collect()] }
+    }
+
+    pub fn add(&mut self, cells: impl Iterator<Item = String>) {
+        self.rows.push(cells.map(|cell| cell.replace(char::is_control, " ")).collect());
+    }
+
+    pub fn as_text(&self) -> String {
+        let width =
+            |column| self.rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+        let widths: Vec<usize> = (0..).map_while(width).collect();
+        let pad = |(column, (cell, &width)): (usize, (&String, &usize))| {
+            if column == 0 { format!("{cell:<width$}") } else { format!("  {cell:>width$}") }
+        };
+        let lines = self.rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(pad).collect::<String>() + "\n");
+        format!("{}\n{}", self.title, lines.collect::<String>())
+    }
+
+    pub fn as_markdown(&self) -> String {
+        let line = |row: &Vec<String>| {
+            format!("| {} |\n", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
+        };
+        let mut lines = self.rows.iter().map(line);
+        let header = lines.next().unwrap_or_default();
+        let rule = "--:|".repeat(self.rows.first().map_or(0, |header| header.len().saturating_sub(1)));
+        format!("{}\n\n{header}|---|{rule}\n{}", escape(&self.title), lines.collect::<String>())
+    }
+}
+
+fn escape(text: &str) -> String {
+    text.trim().chars().flat_map(|c| "\\`*_[]<>|&~$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}
