@@ -1,0 +1,35 @@
+//! Random affine C programs without undefined behaviour, for comparing polyopt's output with its input.
+//!
+//! A program calls its `kernel` a few times, and after each call prints a hash of all its arrays, of the
+//! returned value and of `errno`. It links with `-lm`.
+
+mod array;
+mod dice;
+mod harness;
+mod index;
+mod kernel;
+mod loops;
+mod nest;
+mod shapes;
+mod value;
+
+use kernel::Kernel;
+
+pub fn program(seed: u64) -> String {
+    let mut kernel = Kernel::new(seed);
+    let is_shaped = kernel.dice.chance(50);
+    for position in 0..kernel.dice.pick(&[1, 1, 1, 2, 2, 3]) {
+        kernel.start_nest();
+        let shaped_percent = match (is_shaped, position) {
+            (true, 0) => 100,
+            (true, _) => 60,
+            (false, _) => 0,
+        };
+        if kernel.dice.chance(shaped_percent) {
+            shapes::write(&mut kernel);
+        } else {
+            nest::write(&mut kernel);
+        }
+    }
+    format!("// seed {seed}\n{}", harness::program_around(&kernel))
+}
