@@ -7,7 +7,7 @@
 
 #define ELEMENT_REAL _Generic((real)0, double: ELEMENT_DOUBLE, float: ELEMENT_FLOAT, int: ELEMENT_INT)
 
-#define VECTOR(name, a) real *const name = new_array(#name, ELEMENT_REAL, (Shape){1, {a}})
+#define VECTOR(name, a) real *const(name) = new_array(#name, ELEMENT_REAL, (Shape){1, {a}})
 #define MATRIX(name, a, b) real(*const name)[b] = new_array(#name, ELEMENT_REAL, (Shape){2, {a, b}})
 #define CUBE(name, a, b, c) real(*const name)[b][c] = new_array(#name, ELEMENT_REAL, (Shape){3, {a, b, c}})
 

@@ -4,6 +4,10 @@
 
 #include "../kernels/kernel.h"
 
+// cblas.h has parameters with the names of these sizes.
+#undef M
+#undef N
+
 #include <cblas.h>
 #include <stdlib.h>
 
