@@ -1,1 +1,20 @@
-//! The plain data that passes between polyopt's stages.
+//! The plain data that passes between polyopt's stages. It knows neither LLVM nor isl.
+//!
+//! `scop/` produces a [`Scop`], `schedule/` turns it into a [`Plan`], and `codegen/` writes that as IR.
+
+mod computation;
+mod cond;
+mod index;
+mod machine;
+mod plan;
+mod print;
+mod scop;
+
+pub use computation::{Binary, Computation, Kind, Op, Type};
+pub use cond::Cond;
+pub use index::{Atom, Index, Var, gcd};
+pub use machine::Machine;
+pub use plan::{
+    Address, Backend, Buffer, DeviceArray, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan, Sharing, Version,
+};
+pub use scop::{Access, Array, PARAMETER_LIMIT, Parameter, Scop, Source, Statement, Storage, SumCheck, overlap};

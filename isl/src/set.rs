@@ -1,0 +1,265 @@
+//! Sets of integer points, described by affine conditions on named variables.
+
+use crate::convert::{c_name, from_isl, integer, to_isl, var_named};
+use crate::raw::{PARAM, RawSet, SET};
+use crate::{Error, Result};
+use polyopt_model::{Atom, Cond, Index, Var};
+
+/// The values of variables that satisfy a condition. A variable that it does not mention is free.
+#[derive(Clone)]
+pub struct Set(pub(crate) RawSet);
+
+/// Stands for a value whose range is asked for.
+const PROBE: Var = Var::Later(1 << 20);
+
+impl Set {
+    /// The condition must be affine.
+    pub fn new(cond: &Cond) -> Set {
+        Set(to_isl(cond))
+    }
+
+    pub fn all() -> Set {
+        Set::new(&Cond::TRUE)
+    }
+
+    pub fn none() -> Set {
+        Set::new(&Cond::FALSE)
+    }
+
+    pub fn and(&self, other: &Set) -> Set {
+        Set(self.0.clone().intersect(other.0.clone()))
+    }
+
+    pub fn given(&self, cond: &Cond) -> Set {
+        if cond.is_true() { self.clone() } else { self.and(&Set::new(cond)) }
+    }
+
+    pub fn or(&self, other: &Set) -> Set {
+        Set(self.0.clone().union(other.0.clone()))
+    }
+
+    pub fn union_of(sets: impl IntoIterator<Item = Set>) -> Set {
+        sets.into_iter().fold(Set::none(), |union, set| union.or(&set))
+    }
+
+    pub fn minus(&self, other: &Set) -> Set {
+        Set(self.0.clone().subtract(other.0.clone()))
+    }
+
+    /// A simpler set that agrees with this one inside `context`.
+    pub fn gist(&self, context: &Set) -> Set {
+        Set(self.0.clone().gist(context.0.clone()))
+    }
+
+    /// The same points in as few convex pieces and constraints as isl finds.
+    pub fn simplified(&self) -> Set {
+        Set(self.0.clone().coalesce().remove_redundancies().drop_unused_params())
+    }
+
+    /// A superset without strides or divisions.
+    pub fn relaxed(&self) -> Set {
+        Set(self.0.clone().remove_divs())
+    }
+
+    /// A convex superset without strides or divisions.
+    pub fn hull(&self) -> Set {
+        Set(self.0.clone().remove_divs().simple_hull().into_set())
+    }
+
+    /// The same points, as one convex piece if that is possible.
+    pub fn convex_if_possible(&self) -> Result<Set> {
+        let simple = self.simplified();
+        let hull = simple.hull();
+        Ok(if hull.is_subset(&simple)? { hull.simplified() } else { simple })
+    }
+
+    /// The superset that keeps only the equalities, implied ones included.
+    pub fn equalities(&self) -> Set {
+        Set(self.0.clone().affine_hull().into_set())
+    }
+
+    pub fn vars(&self) -> Vec<Var> {
+        // A poisoned set has no variables, and stays poisoned.
+        let count = self.0.count(PARAM).unwrap_or(0);
+        (0..count).map_while(|position| var_named(&self.0.name(PARAM, position)).ok()).collect()
+    }
+
+    /// The values of the other variables for which some value of the chosen ones is in the set.
+    pub fn exists(&self, chosen: impl Fn(Var) -> bool) -> Set {
+        let positions = self.vars().into_iter().enumerate().rev().filter(|&(_, var)| chosen(var));
+        Set(positions.fold(self.0.clone(), |set, (position, _)| set.project_out(PARAM, position as u32, 1)))
+    }
+
+    pub fn without_counters(&self) -> Set {
+        self.exists(|var| matches!(var, Var::Counter(_) | Var::Later(_)))
+    }
+
+    /// No two variables of the set may get the same name.
+    pub fn renamed(&self, name: impl Fn(Var) -> Var) -> Set {
+        let changed = self.vars().into_iter().zip(0..).filter(|&(var, _)| name(var) != var);
+        Set(changed.fold(self.0.clone(), |set, (var, position)| set.named(PARAM, position, &c_name(name(var)))))
+    }
+
+    /// The same instances as the second of a pair.
+    pub fn later(&self) -> Set {
+        self.renamed(Var::later)
+    }
+
+    pub fn is_empty(&self) -> Result<bool> {
+        self.0.is_empty()
+    }
+
+    pub fn is_subset(&self, other: &Set) -> Result<bool> {
+        self.0.is_subset(&other.0)
+    }
+
+    pub fn equals(&self, other: &Set) -> Result<bool> {
+        Ok(self.is_subset(other)? && other.is_subset(self)?)
+    }
+
+    /// Whether some point satisfies `cond`.
+    pub fn admits(&self, cond: &Cond) -> Result<bool> {
+        Ok(!cond.is_false() && !self.given(cond).is_empty()?)
+    }
+
+    /// Whether every point satisfies `cond`.
+    pub fn implies(&self, cond: &Cond) -> Result<bool> {
+        Ok(!self.admits(&!cond.clone())?)
+    }
+
+    /// `index` without the minima, maxima and choices that are decided inside this set.
+    pub fn simplify(&self, index: &Index) -> Result<Index> {
+        index.rewrite(&mut |factor| {
+            let (cond, then, otherwise) = match factor.terms().collect::<Vec<_>>()[..] {
+                [(1, [Atom::Min(a, b)])] => (a.is_le(&**b), a, b),
+                [(1, [Atom::Max(a, b)])] => (a.is_ge(&**b), a, b),
+                [(1, [Atom::Select(c, a, b)])] => ((**c).clone(), a, b),
+                _ => return Ok(factor),
+            };
+            let same = then.equals(&**otherwise);
+            Ok(if !cond.is_affine() {
+                factor
+            } else if self.implies(&cond)? {
+                (**then).clone()
+            } else if self.given(&cond).implies(&if same.is_affine() { same } else { Cond::FALSE })? {
+                (**otherwise).clone()
+            } else {
+                factor
+            })
+        })
+    }
+
+    /// Convex sets, perhaps overlapping, whose union this is.
+    pub fn pieces(&self) -> Result<Vec<Set>> {
+        let list = self.0.basic_sets();
+        Ok((0..list.count()?).map(|position| Set(list.at(position as i32).into_set())).collect())
+    }
+
+    /// One conjunction for each convex piece.
+    pub fn piece_conds(&self) -> Result<Vec<Cond>> {
+        let list = self.0.clone().compute_divs().basic_sets();
+        (0..list.count()?).map(|position| from_isl(&list.at(position as i32))).collect()
+    }
+
+    pub fn to_cond(&self) -> Result<Cond> {
+        Ok(Cond::any(self.piece_conds()?))
+    }
+
+    /// The greatest value of an affine index over the whole set, unless it is unbounded or the set is empty.
+    pub fn max(&self, index: &Index) -> Result<Option<i64>> {
+        let probed = Set(self.given(&index.equals(PROBE)).0.drop_unused_params());
+        let all_others_gone = probed.exists(|var| var != PROBE);
+        match integer(&all_others_gone.tuple_of(&[PROBE]).dim_max(0)) {
+            Err(Error::Overflow) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// The points where `vars` are least in dictionary order, for each value of the other variables.
+    pub fn lexmin(&self, vars: &[Var]) -> Set {
+        Set::from_tuple(self.tuple_of(vars).lexmin(), vars)
+    }
+
+    /// The value of `var` as a function of the variables that are not `hidden`, if an equality gives one.
+    pub fn solve(&self, var: Var, hidden: impl Fn(Var) -> bool) -> Result<Option<Index>> {
+        let visible = Set(self.0.clone().detect_equalities()).exists(|other| other != var && hidden(other));
+        let equalities = visible.equalities().to_cond()?;
+        Ok(equalities.conjuncts().iter().find_map(|equality| {
+            let Cond::Zero(index) = equality else { return None };
+            let coefficient = index.coefficient(var);
+            let rest = index - Index::from(var) * coefficient;
+            (coefficient != 0 && !rest.uses(var)).then(|| (rest * -coefficient.signum()).floor_div(coefficient.abs()))
+        }))
+    }
+
+    /// The isl set whose dimensions are `vars`.
+    pub(crate) fn tuple_of(&self, vars: &[Var]) -> RawSet {
+        let mut set = self.0.clone().with_tuple().add_dims(SET, vars.len() as u32);
+        for (var, dimension) in vars.iter().zip(0..) {
+            let position = set.find(PARAM, &c_name(var));
+            if position >= 0 {
+                set = set.equate(PARAM, position, SET, dimension).project_out(PARAM, position as u32, 1);
+            }
+        }
+        set
+    }
+
+    pub(crate) fn from_tuple(mut set: RawSet, vars: &[Var]) -> Set {
+        for (var, dimension) in vars.iter().zip(0..) {
+            let position = set.count(PARAM).unwrap_or(0);
+            set = set.add_dims(PARAM, 1).named(PARAM, position, &c_name(var)).equate(PARAM, position as i32, SET, dimension);
+        }
+        Set(set.params())
+    }
+}
+
+impl std::fmt::Debug for Set {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self.to_cond() {
+            Ok(cond) => write!(f, "{{ {cond} }}"),
+            Err(error) => write!(f, "{{ {error} }}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::set_budget;
+
+    const I: Var = Var::Counter(0);
+    const J: Var = Var::Counter(1);
+    const N: Var = Var::Param(0);
+
+    fn triangle() -> Set {
+        set_budget(1_000_000);
+        Set::new(&(Index::from(I).within(0, N) & Index::from(J).within(1, I)))
+    }
+
+    #[test]
+    fn projection_and_strides_survive_the_way_back() -> Result<()> {
+        assert_eq!(triangle().without_counters().simplified().to_cond()?, Index::from(N).is_ge(1));
+        let even = triangle().given(&Index::from(I).equals(Index::from(J) * 2)).exists(|var| var == J);
+        assert!(Set::new(&even.to_cond()?).equals(&even)?);
+        assert!(!even.admits(&Index::from(I).equals(3))?);
+        Ok(())
+    }
+
+    #[test]
+    fn extremes_and_solutions() -> Result<()> {
+        assert_eq!(triangle().max(&(Index::from(J) - I))?, Some(0));
+        assert_eq!(triangle().max(&J.into())?, None);
+        assert_eq!(triangle().lexmin(&[I, J]).solve(I, |var| var == J)?, Some(1.into()));
+        assert_eq!(triangle().solve(I, |var| var == J)?, None);
+        Ok(())
+    }
+
+    #[test]
+    fn a_spent_budget_or_a_product_poisons_every_answer() {
+        let set = triangle();
+        assert!(set.given(&(Index::from(I) * J).is_ge(0)).is_empty().is_err());
+        assert!(set.is_empty().is_err());
+        set_budget(3);
+        assert_eq!(set.minus(&set.later()).is_empty(), Err(Error::Budget));
+    }
+}

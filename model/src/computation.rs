@@ -1,0 +1,272 @@
+//! What one statement instance computes: typed operations in the order in which they run.
+
+use crate::{Cond, Index, Var};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Type {
+    Int(u32),
+    Float,
+    Double,
+    Pointer,
+}
+
+impl Type {
+    pub const BOOL: Type = Type::Int(1);
+    pub const INDEX: Type = Type::Int(64);
+
+    pub fn bytes(self) -> i64 {
+        match self {
+            Type::Int(bits) => i64::from(bits.div_ceil(8).next_power_of_two()),
+            Type::Float => 4,
+            Type::Double | Type::Pointer => 8,
+        }
+    }
+
+    pub fn is_floating(self) -> bool {
+        matches!(self, Type::Float | Type::Double)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    SDiv,
+    UDiv,
+    SRem,
+    URem,
+    Shl,
+    LShr,
+    AShr,
+    And,
+    Or,
+    Xor,
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+}
+
+impl Binary {
+    pub fn can_trap(self) -> bool {
+        matches!(self, Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem)
+    }
+}
+
+/// An operation whose loads and stores name their place with a `P`. Names are spelled as LLVM spells them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind<P> {
+    /// The bits of the value.
+    Constant(u64),
+    Param(usize),
+    /// Truncated to the operation's type.
+    Index(Index),
+    Test(Cond),
+    /// An argument, if there is one, is a further offset in bytes that depends on data.
+    Load(P),
+    /// Stores its argument, whose type the operation has.
+    Store(P),
+    Binary(Binary),
+    Negate,
+    Compare(&'static str),
+    Cast(&'static str),
+    Select,
+    /// A pointer moved by a number of bytes.
+    Advance,
+    /// An operation that works lane by lane and never traps, such as `fabs`, `smin` or `fmuladd`.
+    Intrinsic(&'static str),
+    /// A function of the C math library.
+    Libm {
+        name: String,
+        /// If the call may set `errno`: its time in the original order, since the last error wins.
+        errno_time: Option<Vec<Index>>,
+    },
+    /// Adds its argument to the hash that `--verify` compares.
+    Digest,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Op<P> {
+    pub kind: Kind<P>,
+    pub ty: Type,
+    /// Positions of earlier operations.
+    pub args: Vec<usize>,
+    /// An earlier truth value. Where it is false the operation does not run and yields zero.
+    pub guard: Option<usize>,
+    /// LLVM's fast-math flags, as its C API numbers them.
+    pub fast_math: u32,
+}
+
+impl<P> Op<P> {
+    const REASSOCIATE: u32 = 1;
+
+    pub fn new(kind: Kind<P>, ty: Type, args: &[usize]) -> Op<P> {
+        Op { kind, ty, args: args.to_vec(), guard: None, fast_math: 0 }
+    }
+
+    pub fn may_reassociate(&self) -> bool {
+        self.fast_math & Self::REASSOCIATE != 0
+    }
+
+    pub fn place(&self) -> Option<&P> {
+        match &self.kind {
+            Kind::Load(place) | Kind::Store(place) => Some(place),
+            _ => None,
+        }
+    }
+
+    pub fn is_store(&self) -> bool {
+        matches!(self.kind, Kind::Store(_))
+    }
+
+    pub fn is_load(&self) -> bool {
+        matches!(self.kind, Kind::Load(_))
+    }
+
+    pub fn sets_errno(&self) -> bool {
+        matches!(self.kind, Kind::Libm { errno_time: Some(_), .. })
+    }
+
+    pub fn has_effect(&self) -> bool {
+        self.is_store() || self.sets_errno() || matches!(self.kind, Kind::Digest)
+    }
+
+    /// The arguments and the guard.
+    pub fn inputs(&self) -> impl Iterator<Item = usize> {
+        self.args.iter().copied().chain(self.guard)
+    }
+
+    /// The same operation on the values that `position` gives for its inputs.
+    pub fn rewired(mut self, position: impl Fn(usize) -> usize) -> Op<P> {
+        self.args.iter_mut().chain(&mut self.guard).for_each(|input| *input = position(*input));
+        self
+    }
+
+    /// Changes the place, and every index outside it.
+    pub fn map<Q>(&self, place: &mut dyn FnMut(&P) -> Q, index: &dyn Fn(&Index) -> Index) -> Op<Q> {
+        let kind = match &self.kind {
+            Kind::Constant(bits) => Kind::Constant(*bits),
+            Kind::Param(param) => Kind::Param(*param),
+            Kind::Index(value) => Kind::Index(index(value)),
+            Kind::Test(cond) => Kind::Test(cond.map(&mut |value| index(value))),
+            Kind::Load(at) => Kind::Load(place(at)),
+            Kind::Store(at) => Kind::Store(place(at)),
+            Kind::Binary(binary) => Kind::Binary(*binary),
+            Kind::Negate => Kind::Negate,
+            Kind::Compare(predicate) => Kind::Compare(predicate),
+            Kind::Cast(cast) => Kind::Cast(cast),
+            Kind::Select => Kind::Select,
+            Kind::Advance => Kind::Advance,
+            Kind::Intrinsic(name) => Kind::Intrinsic(name),
+            Kind::Libm { name, errno_time } => Kind::Libm {
+                name: name.clone(),
+                errno_time: errno_time.as_ref().map(|time| time.iter().map(index).collect()),
+            },
+            Kind::Digest => Kind::Digest,
+        };
+        Op { kind, ty: self.ty, args: self.args.clone(), guard: self.guard, fast_math: self.fast_math }
+    }
+
+    /// Whether the operation reads such a variable, other than through its place or its inputs.
+    pub fn any_var(&self, test: &mut dyn FnMut(Var) -> bool) -> bool {
+        match &self.kind {
+            Kind::Param(param) => test(Var::Param(*param)),
+            Kind::Index(index) => index.any_var(test),
+            Kind::Test(cond) => cond.any_var(test),
+            Kind::Libm { errno_time: Some(time), .. } => time.iter().any(|index| index.any_var(test)),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Computation<P> {
+    pub ops: Vec<Op<P>>,
+}
+
+impl<P> Default for Computation<P> {
+    fn default() -> Self {
+        Computation { ops: Vec::new() }
+    }
+}
+
+impl<P: Clone + PartialEq> Computation<P> {
+    /// Appends an operation and returns its position, or that of an equal one whose value still holds.
+    pub fn push(&mut self, op: Op<P>) -> usize {
+        let since = match op.kind {
+            Kind::Load(_) => self.ops.iter().rposition(Op::is_store).map_or(0, |store| store + 1),
+            Kind::Store(_) | Kind::Digest => self.ops.len(),
+            _ => 0,
+        };
+        let equal = self.ops[since..].iter().position(|earlier| *earlier == op);
+        equal.map(|found| since + found).unwrap_or_else(|| {
+            self.ops.push(op);
+            self.ops.len() - 1
+        })
+    }
+
+    pub fn add(&mut self, kind: Kind<P>, ty: Type, args: &[usize]) -> usize {
+        self.push(Op::new(kind, ty, args))
+    }
+
+    pub fn copy(from: P, to: P, ty: Type) -> Computation<P> {
+        Computation { ops: vec![Op::new(Kind::Load(from), ty, &[]), Op::new(Kind::Store(to), ty, &[0])] }
+    }
+
+    /// Runs `other` after this.
+    pub fn append(&mut self, other: &Computation<P>) {
+        let mut moved = Vec::new();
+        for op in &other.ops {
+            let position = self.push(op.clone().rewired(|input| moved[input]));
+            moved.push(position);
+        }
+    }
+
+    /// Only what the effects need, in an order that depends on nothing but the data flow and the effects' order.
+    pub fn pruned(&self) -> Computation<P> {
+        let mut needed = vec![false; self.ops.len()];
+        for (position, op) in self.ops.iter().enumerate().rev() {
+            needed[position] |= op.has_effect();
+            if needed[position] {
+                op.inputs().for_each(|input| needed[input] = true);
+            }
+        }
+        let mut pruned = Computation::default();
+        let mut moved = vec![None; self.ops.len()];
+        // No operation crosses a store, which keeps each load's value.
+        let mut start = 0;
+        for end in (0..self.ops.len()).filter(|&at| self.ops[at].is_store() || at + 1 == self.ops.len()) {
+            if self.ops[end].is_store() {
+                self.ops[end].inputs().for_each(|input| self.emit(input, &mut pruned, &mut moved));
+            }
+            (start..=end).filter(|&at| needed[at]).for_each(|at| self.emit(at, &mut pruned, &mut moved));
+            start = end + 1;
+        }
+        pruned
+    }
+
+    fn emit(&self, at: usize, into: &mut Computation<P>, moved: &mut [Option<usize>]) {
+        if moved[at].is_none() {
+            self.ops[at].inputs().for_each(|input| self.emit(input, into, moved));
+            moved[at] = Some(into.push(self.ops[at].clone().rewired(|input| moved[input].unwrap_or(input))));
+        }
+    }
+
+    pub fn map<Q>(&self, mut place: impl FnMut(&P) -> Q, index: impl Fn(&Index) -> Index) -> Computation<Q> {
+        Computation { ops: self.ops.iter().map(|op| op.map(&mut place, &index)).collect() }
+    }
+
+    /// Each load and store, with its place.
+    pub fn accesses(&self) -> impl Iterator<Item = (&Op<P>, &P)> {
+        self.ops.iter().filter_map(|op| Some((op, op.place()?)))
+    }
+
+    pub fn stores(&self) -> impl Iterator<Item = (&Op<P>, &P)> {
+        self.accesses().filter(|(op, _)| op.is_store())
+    }
+
+    pub fn loads(&self) -> impl Iterator<Item = (&Op<P>, &P)> {
+        self.accesses().filter(|(op, _)| op.is_load())
+    }
+}

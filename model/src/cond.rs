@@ -1,0 +1,171 @@
+//! Conditions on indices.
+
+use crate::{Index, Var};
+use std::collections::BTreeSet;
+use std::ops::{BitAnd, BitOr, Not};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cond {
+    NonNegative(Index),
+    Zero(Index),
+    All(Vec<Cond>),
+    Any(Vec<Cond>),
+}
+
+impl Cond {
+    pub const TRUE: Cond = Cond::All(Vec::new());
+    pub const FALSE: Cond = Cond::Any(Vec::new());
+
+    pub fn non_negative(index: Index) -> Cond {
+        index.as_constant().map_or(Cond::NonNegative(index), |value| (value >= 0).into())
+    }
+
+    pub fn zero(index: Index) -> Cond {
+        index.as_constant().map_or(Cond::Zero(index), |value| (value == 0).into())
+    }
+
+    pub fn all(parts: impl IntoIterator<Item = Cond>) -> Cond {
+        Cond::join(parts, true)
+    }
+
+    pub fn any(parts: impl IntoIterator<Item = Cond>) -> Cond {
+        Cond::join(parts, false)
+    }
+
+    fn join(parts: impl IntoIterator<Item = Cond>, all: bool) -> Cond {
+        let mut flat: Vec<Cond> = Vec::new();
+        for part in parts {
+            let members = match part {
+                Cond::All(members) if all => members,
+                Cond::Any(members) if !all => members,
+                other if other == Cond::from(!all) => return other,
+                other => vec![other],
+            };
+            for member in members {
+                if !flat.contains(&member) {
+                    flat.push(member);
+                }
+            }
+        }
+        match flat.len() {
+            1 => flat.remove(0),
+            _ if all => Cond::All(flat),
+            _ => Cond::Any(flat),
+        }
+    }
+
+    pub fn is_true(&self) -> bool {
+        *self == Cond::TRUE
+    }
+
+    pub fn is_false(&self) -> bool {
+        *self == Cond::FALSE
+    }
+
+    /// The conditions that must all hold.
+    pub fn conjuncts(&self) -> &[Cond] {
+        match self {
+            Cond::All(parts) => parts,
+            other => std::slice::from_ref(other),
+        }
+    }
+
+    pub fn map(&self, change: &mut dyn FnMut(&Index) -> Index) -> Cond {
+        match self {
+            Cond::NonNegative(index) => Cond::non_negative(change(index)),
+            Cond::Zero(index) => Cond::zero(change(index)),
+            Cond::All(parts) => Cond::all(parts.iter().map(|part| part.map(change))),
+            Cond::Any(parts) => Cond::any(parts.iter().map(|part| part.map(change))),
+        }
+    }
+
+    pub fn substitute(&self, value: &dyn Fn(Var) -> Option<Index>) -> Cond {
+        self.map(&mut |index| index.substitute(value))
+    }
+
+    pub fn with(&self, var: Var, value: &Index) -> Cond {
+        self.map(&mut |index| index.with(var, value))
+    }
+
+    pub fn any_index(&self, test: &mut dyn FnMut(&Index) -> bool) -> bool {
+        match self {
+            Cond::NonNegative(index) | Cond::Zero(index) => test(index),
+            Cond::All(parts) | Cond::Any(parts) => parts.iter().any(|part| part.any_index(test)),
+        }
+    }
+
+    pub fn any_var(&self, test: &mut dyn FnMut(Var) -> bool) -> bool {
+        self.any_index(&mut |index| index.any_var(test))
+    }
+
+    pub fn uses(&self, var: Var) -> bool {
+        self.any_var(&mut |v| v == var)
+    }
+
+    pub fn vars(&self) -> BTreeSet<Var> {
+        let mut vars = BTreeSet::new();
+        self.any_index(&mut |index| {
+            vars.extend(index.vars());
+            false
+        });
+        vars
+    }
+
+    pub fn is_affine(&self) -> bool {
+        !self.any_index(&mut |index| !index.is_affine())
+    }
+
+    pub fn size(&self) -> usize {
+        match self {
+            Cond::NonNegative(index) | Cond::Zero(index) => index.size(),
+            Cond::All(parts) | Cond::Any(parts) => 1 + parts.iter().map(Cond::size).sum::<usize>(),
+        }
+    }
+
+    /// `first` comes before `second` in dictionary order, judged on the positions that both have.
+    pub fn precedes(first: &[Index], second: &[Index]) -> Cond {
+        let mut tied = Cond::TRUE;
+        let mut ways = Vec::new();
+        for (a, b) in first.iter().zip(second) {
+            ways.push(tied.clone() & a.is_lt(b));
+            tied = tied & a.equals(b);
+        }
+        Cond::any(ways)
+    }
+
+    pub fn all_equal(first: &[Index], second: &[Index]) -> Cond {
+        Cond::all(first.iter().zip(second).map(|(a, b)| a.equals(b)))
+    }
+}
+
+impl From<bool> for Cond {
+    fn from(value: bool) -> Cond {
+        if value { Cond::TRUE } else { Cond::FALSE }
+    }
+}
+
+impl BitAnd for Cond {
+    type Output = Cond;
+    fn bitand(self, other: Cond) -> Cond {
+        Cond::all([self, other])
+    }
+}
+
+impl BitOr for Cond {
+    type Output = Cond;
+    fn bitor(self, other: Cond) -> Cond {
+        Cond::any([self, other])
+    }
+}
+
+impl Not for Cond {
+    type Output = Cond;
+    fn not(self) -> Cond {
+        match self {
+            Cond::NonNegative(index) => index.is_lt(0),
+            Cond::Zero(index) => index.is_lt(0) | index.is_gt(0),
+            Cond::All(parts) => Cond::any(parts.into_iter().map(Not::not)),
+            Cond::Any(parts) => Cond::all(parts.into_iter().map(Not::not)),
+        }
+    }
+}

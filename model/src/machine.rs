@@ -1,0 +1,11 @@
+//! What scheduling needs to know of a CPU.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Machine {
+    pub vector_bytes: i64,
+    pub vector_registers: i64,
+    /// Whether `llvm.fmuladd` rounds once.
+    pub fuses_multiply_add: bool,
+    pub l1_bytes: i64,
+    pub l2_bytes: i64,
+}

@@ -1,0 +1,216 @@
+//! How a region is to run: every decision made, as loops, conditions and computations.
+
+use crate::{Computation, Cond, Index, Parameter, Type, Var};
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub parameters: Vec<Parameter>,
+    /// What an [`Address`] can point into. The arrays of the `Scop` come first.
+    pub buffers: Vec<Buffer>,
+    /// All must hold, without overflow, or the original runs. Each comes with its meaning in words.
+    pub guard: Vec<(Cond, String)>,
+    /// Whether there is enough work for any version.
+    pub worthwhile: Cond,
+    /// Tried in order; the original runs if none does.
+    pub versions: Vec<Version>,
+    /// The buffers that hold the values that are live after the region.
+    pub results: Vec<(usize, Type)>,
+    /// For `--verify`: each array that the region writes, with a walk that digests what was written.
+    pub digests: Vec<(String, Node)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Buffer {
+    /// The program's own memory, from this pointer parameter.
+    Memory { name: String, base: usize },
+    /// Allocated by a version that uses it, aligned to a cache line.
+    Heap { name: String, bytes: Index, sharing: Sharing },
+    /// Private to the function that uses it, so that it can live in registers.
+    Stack { name: String, bytes: i64 },
+    /// Lives as long as the call of the region.
+    Result { name: String },
+    /// The host copy of an offload's array, by its position there. Offsets count as in that array.
+    Downloaded { name: String, array: usize },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sharing {
+    Team,
+    PerThread,
+}
+
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub condition: Cond,
+    pub body: Node,
+    /// If present, the body runs on the host and launches kernels.
+    pub offload: Option<Offload>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Backend {
+    Cuda,
+    OpenCl,
+}
+
+#[derive(Clone, Debug)]
+pub struct Offload {
+    /// Tried in order.
+    pub backends: Vec<Backend>,
+    pub real_gpus_only: bool,
+    pub arrays: Vec<DeviceArray>,
+    /// Stores what the kernels wrote, once every download has succeeded.
+    pub write_back: Node,
+}
+
+/// The part of a buffer that lives on the device.
+#[derive(Clone, Debug)]
+pub struct DeviceArray {
+    pub buffer: usize,
+    /// The offset of its first byte.
+    pub first: Index,
+    pub bytes: Index,
+    pub upload: bool,
+    pub download: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Address {
+    pub buffer: usize,
+    /// In bytes.
+    pub offset: Index,
+}
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Block(Vec<Node>),
+    /// Binds a variable for the rest of the enclosing block.
+    Let(Var, Index),
+    Loop(Box<Loop>),
+    If(Cond, Box<Node>, Box<Node>),
+    /// Runs a computation once, or for several consecutive values of a variable at a time.
+    Run(Computation<Address>, Option<Lanes>),
+    /// Asks for the cache line of an address, which need not be valid.
+    Prefetch(Address),
+    /// Every thread of a team runs the body, with `size` bound to their number.
+    Team {
+        /// `None` leaves the number to the OpenMP runtime.
+        threads: Option<i64>,
+        /// Where this fails, the team has one thread.
+        when: Cond,
+        size: Var,
+        body: Box<Node>,
+    },
+    /// One thread of the team runs the body.
+    Single(Box<Node>),
+    Barrier,
+    Launch(Box<Launch>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lanes {
+    pub var: Var,
+    pub count: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub var: Var,
+    pub first: Index,
+    /// Included.
+    pub last: Index,
+    pub step: i64,
+    pub kind: LoopKind,
+    pub body: Node,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LoopKind {
+    Sequential,
+    /// Sequential, and to be unrolled this many times.
+    Unrolled(u32),
+    /// Each thread of the team takes one run of iterations. Nobody waits at the end.
+    SharedEvenly,
+    /// The threads of the team take iterations as they become free. Nobody waits at the end.
+    SharedOnDemand,
+    /// The threads of a kernel's grid stride over the iterations, along x (0), y or z.
+    Grid(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub blocks: [Index; 3],
+    pub threads: [i64; 3],
+    pub body: Node,
+}
+
+impl Node {
+    pub const NOTHING: Node = Node::Block(Vec::new());
+
+    pub fn is_nothing(&self) -> bool {
+        matches!(self, Node::Block(nodes) if nodes.iter().all(Node::is_nothing))
+    }
+
+    pub fn repeat(var: Var, first: impl Into<Index>, last: impl Into<Index>, step: i64, body: Node) -> Node {
+        Node::repeat_as(LoopKind::Sequential, var, first.into(), last.into(), step, body)
+    }
+
+    pub fn repeat_as(kind: LoopKind, var: Var, first: Index, last: Index, step: i64, body: Node) -> Node {
+        Node::Loop(Box::new(Loop { var, first, last, step, kind, body }))
+    }
+
+    pub fn only_if(self, cond: Cond) -> Node {
+        Node::either(cond, self, Node::NOTHING)
+    }
+
+    pub fn either(cond: Cond, then: Node, otherwise: Node) -> Node {
+        match cond {
+            cond if cond.is_true() => then,
+            cond if cond.is_false() => otherwise,
+            cond => Node::If(cond, Box::new(then), Box::new(otherwise)),
+        }
+    }
+
+    /// Calls `visit` on this node and on all below it.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Node)) {
+        visit(self);
+        match self {
+            Node::Block(nodes) => nodes.iter().for_each(|node| node.walk(visit)),
+            Node::Loop(repeated) => repeated.body.walk(visit),
+            Node::If(_, then, otherwise) => [then, otherwise].iter().for_each(|node| node.walk(visit)),
+            Node::Team { body, .. } | Node::Single(body) => body.walk(visit),
+            Node::Launch(launch) => launch.body.walk(visit),
+            Node::Let(..) | Node::Run(..) | Node::Prefetch(_) | Node::Barrier => {}
+        }
+    }
+
+    pub fn any(&self, test: impl Fn(&Node) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |node| found |= test(node));
+        found
+    }
+
+    pub fn any_op(&self, test: impl Fn(&crate::Op<Address>) -> bool) -> bool {
+        self.any(|node| matches!(node, Node::Run(computation, _) if computation.ops.iter().any(&test)))
+    }
+}
+
+impl Buffer {
+    pub fn name(&self) -> &str {
+        let (Buffer::Memory { name, .. }
+        | Buffer::Heap { name, .. }
+        | Buffer::Stack { name, .. }
+        | Buffer::Result { name }
+        | Buffer::Downloaded { name, .. }) = self;
+        name
+    }
+}
+
+impl Backend {
+    pub fn name(self) -> &'static str {
+        match self {
+            Backend::Cuda => "cuda",
+            Backend::OpenCl => "opencl",
+        }
+    }
+}

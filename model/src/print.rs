@@ -1,0 +1,210 @@
+//! Indices, statements and plans as C-like text, for people to read.
+
+use crate::{Address, Atom, Binary, Computation, Cond, Index, Kind, LoopKind, Node, Plan, Scop, Source, Type, Var};
+use std::fmt::{Display, Formatter, Result};
+
+fn join<T>(items: impl IntoIterator<Item = T>, separator: &str, text: impl Fn(T) -> String) -> String {
+    items.into_iter().map(text).collect::<Vec<_>>().join(separator)
+}
+
+impl Display for Var {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Var::Param(n) => write!(f, "p{n}"),
+            Var::Local(n) => write!(f, "t{n}"),
+            Var::Counter(n) => write!(f, "i{n}"),
+            Var::Later(n) => write!(f, "j{n}"),
+        }
+    }
+}
+
+impl Display for Atom {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Atom::Var(var) => write!(f, "{var}"),
+            Atom::Div(a, b) => write!(f, "floord({a}, {b})"),
+            Atom::Min(a, b) => write!(f, "min({a}, {b})"),
+            Atom::Max(a, b) => write!(f, "max({a}, {b})"),
+            Atom::Select(c, a, b) => write!(f, "({c} ? {a} : {b})"),
+        }
+    }
+}
+
+impl Display for Index {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let mut terms: Vec<_> = self.terms().collect();
+        terms.sort_by_key(|&(coefficient, factors)| (factors.is_empty(), coefficient < 0));
+        for (position, (coefficient, factors)) in terms.into_iter().enumerate() {
+            let sign = [["", "-"], [" + ", " - "]][usize::from(position > 0)][usize::from(coefficient < 0)];
+            let size = coefficient.unsigned_abs();
+            let number = (size != 1 || factors.is_empty()).then(|| size.to_string());
+            write!(f, "{sign}{}", join(number.into_iter().chain(factors.iter().map(Atom::to_string)), "*", |s| s))?;
+        }
+        if self.is_zero() { write!(f, "0") } else { Ok(()) }
+    }
+}
+
+impl Display for Cond {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let mut compare = |index: &Index, relation: &str| {
+            let left: Index = index.terms().filter(|term| term.0 > 0).map(|(c, factors)| Index::term(c, factors)).sum();
+            write!(f, "{left} {relation} {}", &left - index)
+        };
+        match self {
+            Cond::NonNegative(index) => compare(index, ">="),
+            Cond::Zero(index) => compare(index, "=="),
+            _ if self.is_true() || self.is_false() => write!(f, "{}", self.is_true()),
+            Cond::All(parts) => write!(f, "{}", join(parts, " && ", Cond::to_string)),
+            Cond::Any(parts) => write!(f, "({})", join(parts, " || ", Cond::to_string)),
+        }
+    }
+}
+
+fn symbol(binary: Binary) -> &'static str {
+    match binary {
+        Binary::Add | Binary::FAdd => "+",
+        Binary::Sub | Binary::FSub => "-",
+        Binary::Mul | Binary::FMul => "*",
+        Binary::SDiv | Binary::UDiv | Binary::FDiv => "/",
+        Binary::SRem | Binary::URem => "%",
+        Binary::Shl => "<<",
+        Binary::LShr | Binary::AShr => ">>",
+        Binary::And => "&",
+        Binary::Or => "|",
+        Binary::Xor => "^",
+    }
+}
+
+impl<P> Computation<P> {
+    /// One line for each effect, and for each value that is used more than once.
+    pub fn lines(&self, place: impl Fn(&P) -> String) -> Vec<String> {
+        let mut uses = vec![0; self.ops.len()];
+        self.ops.iter().flat_map(|op| op.inputs()).for_each(|input| uses[input] += 1);
+        let (mut texts, mut lines): (Vec<String>, _) = (Vec::new(), Vec::new());
+        for (position, op) in self.ops.iter().enumerate() {
+            let arg = |n: usize| &texts[op.args[n]];
+            let call = |name: &str| format!("{name}({})", join(&op.args, ", ", |&arg| texts[arg].clone()));
+            let mut text = match &op.kind {
+                Kind::Constant(bits) if op.ty == Type::Double => format!("{:?}", f64::from_bits(*bits)),
+                Kind::Constant(bits) if op.ty == Type::Float => format!("{:?}f", f32::from_bits(*bits as u32)),
+                Kind::Constant(bits) => (*bits as i64).to_string(),
+                Kind::Param(param) => Var::Param(*param).to_string(),
+                Kind::Index(index) => format!("({index})"),
+                Kind::Test(cond) => format!("({cond})"),
+                Kind::Load(at) if op.args.is_empty() => place(at),
+                Kind::Load(at) => format!("*(&{} + {})", place(at), arg(0)),
+                Kind::Store(at) => format!("{} = {}", place(at), arg(0)),
+                Kind::Binary(binary) => format!("({} {} {})", arg(0), symbol(*binary), arg(1)),
+                Kind::Negate => format!("-{}", arg(0)),
+                Kind::Select => format!("({} ? {} : {})", arg(0), arg(1), arg(2)),
+                Kind::Advance => format!("({} + {})", arg(0), arg(1)),
+                Kind::Compare(name) | Kind::Cast(name) | Kind::Intrinsic(name) => call(name),
+                Kind::Libm { name, .. } => call(name),
+                Kind::Digest => call("digest"),
+            };
+            if let Some(guard) = op.guard {
+                let guard = &texts[guard];
+                text = if op.is_store() { format!("if ({guard}) {text}") } else { format!("({guard} ? {text} : 0)") };
+            }
+            if uses[position] == 0 {
+                lines.push(format!("{text};"));
+            } else if uses[position] > 1 && (op.is_load() || !op.args.is_empty()) {
+                lines.push(format!("v{position} = {text};"));
+                text = format!("v{position}");
+            }
+            texts.push(text);
+        }
+        lines
+    }
+}
+
+impl Display for Scop {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        for assumption in &self.assumptions {
+            writeln!(f, "assume {assumption}")?;
+        }
+        for (number, statement) in self.statements.iter().enumerate() {
+            writeln!(f, "S{number} at [{}] for {}", join(&statement.time, ", ", Index::to_string), statement.domain)?;
+            let lines = statement.body.lines(|access| {
+                format!("{}{}", self.arrays[access.array].name, join(&access.subscripts, "", |s| format!("[{s}]")))
+            });
+            lines.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
+        }
+        Ok(())
+    }
+}
+
+impl Display for Plan {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        for (number, parameter) in self.parameters.iter().enumerate() {
+            match &parameter.source {
+                Source::Argument => writeln!(f, "p{number} = {};", parameter.name)?,
+                Source::Derived(index) => writeln!(f, "p{number} = {index};")?,
+                Source::Loaded { base, offset, .. } => writeln!(f, "p{number} = *(p{base} + {offset});")?,
+            }
+        }
+        for (cond, meaning) in &self.guard {
+            writeln!(f, "require({cond}); // {meaning}")?;
+        }
+        if !self.worthwhile.is_true() {
+            writeln!(f, "require({}); // enough work", self.worthwhile)?;
+        }
+        for version in &self.versions {
+            let name = if version.offload.is_some() { "gpu" } else { "cpu" };
+            self.print_nested(f, 0, &format!("{name} version, if ({})", version.condition), &version.body)?;
+        }
+        Ok(())
+    }
+}
+
+impl Plan {
+    fn address(&self, address: &Address) -> String {
+        format!("{}@({})", self.buffers[address.buffer].name(), address.offset)
+    }
+
+    fn print_nested(&self, f: &mut Formatter, depth: usize, head: &str, body: &Node) -> Result {
+        let indent = "  ".repeat(depth);
+        writeln!(f, "{indent}{head} {{")?;
+        self.print(f, depth + 1, body)?;
+        writeln!(f, "{indent}}}")
+    }
+
+    fn print(&self, f: &mut Formatter, depth: usize, node: &Node) -> Result {
+        let indent = "  ".repeat(depth);
+        match node {
+            Node::Block(nodes) => nodes.iter().try_for_each(|node| self.print(f, depth, node)),
+            Node::Let(var, value) => writeln!(f, "{indent}{var} = {value};"),
+            Node::Loop(repeated) => {
+                let kind = match repeated.kind {
+                    LoopKind::Sequential => String::new(),
+                    LoopKind::Unrolled(times) => format!("unrolled({times}) "),
+                    LoopKind::SharedEvenly | LoopKind::SharedOnDemand => "shared ".into(),
+                    LoopKind::Grid(dimension) => format!("grid.{} ", ["x", "y", "z"][dimension]),
+                };
+                let (var, first, last, step) = (repeated.var, &repeated.first, &repeated.last, repeated.step);
+                let head = format!("{kind}for ({var} = {first}; {var} <= {last}; {var} += {step})");
+                self.print_nested(f, depth, &head, &repeated.body)
+            }
+            Node::If(cond, then, otherwise) => {
+                self.print_nested(f, depth, &format!("if ({cond})"), then)?;
+                if otherwise.is_nothing() { Ok(()) } else { self.print_nested(f, depth, "else", otherwise) }
+            }
+            Node::Run(computation, lanes) => {
+                let lanes = lanes.map(|lanes| format!(" // {} lanes of {}", lanes.count, lanes.var)).unwrap_or_default();
+                let lines = computation.lines(|address| self.address(address));
+                lines.iter().try_for_each(|line| writeln!(f, "{indent}{line}{lanes}"))
+            }
+            Node::Prefetch(address) => writeln!(f, "{indent}prefetch({});", self.address(address)),
+            Node::Team { when, size, body, .. } => {
+                self.print_nested(f, depth, &format!("team of {size} threads, or one unless ({when})"), body)
+            }
+            Node::Single(body) => self.print_nested(f, depth, "single", body),
+            Node::Barrier => writeln!(f, "{indent}barrier();"),
+            Node::Launch(launch) => {
+                let blocks = join(&launch.blocks, ", ", Index::to_string);
+                let threads = join(launch.threads, ", ", |count| count.to_string());
+                self.print_nested(f, depth, &format!("launch <<<({blocks}), ({threads})>>>"), &launch.body)
+            }
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! The description of one affine region: a static control part.
+
+use crate::{Computation, Cond, Index, Type, Var};
+
+/// No size parameter or loop counter exceeds this in magnitude, so that every index fits in 64 bits.
+pub const PARAMETER_LIMIT: i64 = 1 << 36;
+
+#[derive(Clone, Debug, Default)]
+pub struct Scop {
+    /// In the order in which they can be evaluated.
+    pub parameters: Vec<Parameter>,
+    pub arrays: Vec<Array>,
+    /// In the order of the source.
+    pub statements: Vec<Statement>,
+    /// What must hold of the parameters for this description to be true, to be tested in order.
+    pub assumptions: Vec<Cond>,
+    /// Further assumptions, which are not affine.
+    pub sum_checks: Vec<SumCheck>,
+    /// Pairs of arrays that are assumed not to overlap, where nothing proves it.
+    pub assumed_apart: Vec<(usize, usize)>,
+    /// The temporaries without dimensions that hold the values that are live after the region.
+    pub results: Vec<(usize, Type)>,
+}
+
+/// A value that is fixed while the region runs. As an [`Index`] it is sign-extended; a pointer is its address.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Parameter {
+    pub name: String,
+    pub ty: Type,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// The next of the values that the region is called with.
+    Argument,
+    /// A function of earlier parameters that is not affine.
+    Derived(Index),
+    /// Read from memory that the region is assumed not to write. The read is safe where `when` holds.
+    Loaded { base: usize, offset: Index, when: Cond },
+}
+
+#[derive(Clone, Debug)]
+pub struct Array {
+    pub name: String,
+    pub storage: Storage,
+    /// The bytes of one step in the last dimension. An access may span several steps.
+    pub unit: i64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Storage {
+    /// The program's memory. Under the assumptions, the order of addresses is that of the subscripts.
+    Memory {
+        /// The pointer parameter that subscripts count from.
+        base: usize,
+        /// The bytes from there to the element whose subscripts are all zero.
+        origin: Index,
+        /// In bytes, outermost first.
+        strides: Vec<Index>,
+        /// Whether each access is aligned to its size.
+        aligned: bool,
+    },
+    /// A scalar of the source, with one copy for each iteration of the loops around it. A plan lays it out.
+    Temporary,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Access {
+    pub array: usize,
+    pub subscripts: Vec<Index>,
+    /// The instances that may make the access. Its operation's guard says which do.
+    pub when: Cond,
+}
+
+#[derive(Clone, Debug)]
+pub struct Statement {
+    /// An instance is a value for each of `Var::Counter(0..depth)`.
+    pub depth: usize,
+    pub domain: Cond,
+    /// Instances run in dictionary order of this: a place in the source, a loop's iteration, a place, and so on.
+    pub time: Vec<Index>,
+    pub body: Computation<Access>,
+}
+
+/// The assumption that `Σ factor × value` is never negative in `domain`. Factors are functions of parameters.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SumCheck {
+    pub domain: Cond,
+    pub terms: Vec<(Index, Index)>,
+}
+
+impl Access {
+    pub fn new(array: usize, subscripts: Vec<Index>) -> Access {
+        Access { array, subscripts, when: Cond::TRUE }
+    }
+
+    pub fn map(&self, change: &dyn Fn(&Index) -> Index) -> Access {
+        let subscripts = self.subscripts.iter().map(change).collect();
+        Access { array: self.array, subscripts, when: self.when.map(&mut |index| change(index)) }
+    }
+
+    /// The subscripts are unknown: the load has an argument that gives its offset from the base.
+    pub fn is_indirect(&self, array: &Array) -> bool {
+        self.subscripts.is_empty() && array.storage != Storage::Temporary
+    }
+
+    pub fn uses(&self, var: Var) -> bool {
+        self.subscripts.iter().any(|subscript| subscript.uses(var))
+    }
+}
+
+/// That two accesses share a byte. Each is given by its subscripts and the steps it spans in the last dimension.
+pub fn overlap(first: (&[Index], i64), second: (&[Index], i64)) -> Cond {
+    match (first.0.split_last(), second.0.split_last()) {
+        (Some((a, outer_a)), Some((b, outer_b))) if first.1 > 1 || second.1 > 1 => {
+            Cond::all_equal(outer_a, outer_b) & (a - b).within(1 - first.1, second.1 - 1)
+        }
+        _ => Cond::all_equal(first.0, second.0),
+    }
+}
+
+impl Statement {
+    pub fn counters(&self) -> impl DoubleEndedIterator<Item = Var> + use<> {
+        (0..self.depth).map(Var::Counter)
+    }
+
+    pub fn substitute(&self, value: &dyn Fn(Var) -> Option<Index>) -> Statement {
+        let change = |index: &Index| index.substitute(value);
+        Statement {
+            depth: self.depth,
+            domain: self.domain.substitute(value),
+            time: self.time.iter().map(change).collect(),
+            body: self.body.map(|access| access.map(&change), change),
+        }
+    }
+}
+
+impl Scop {
+    pub fn depth(&self) -> usize {
+        self.statements.iter().map(|statement| statement.depth).max().unwrap_or(0)
+    }
+
+    pub fn writes(&self, array: usize) -> bool {
+        self.statements.iter().any(|statement| statement.body.stores().any(|(_, access)| access.array == array))
+    }
+}

@@ -1,0 +1,77 @@
+//! The few changes to IR that inkwell cannot express.
+
+use inkwell::basic_block::BasicBlock;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::error::LLVMConsumeError;
+use inkwell::llvm_sys::prelude::LLVMValueRef;
+use inkwell::llvm_sys::transforms::pass_builder::*;
+use inkwell::module::Module;
+use inkwell::values::{AsValueRef, FunctionValue};
+use std::ffi::CStr;
+
+/// Runs a pipeline of function passes, which must parse, with no knowledge of the target.
+pub fn run_passes(function: FunctionValue, pipeline: &CStr) {
+    // SAFETY: the function is live, the target machine is optional, and options and error are freed once.
+    unsafe {
+        let options = LLVMCreatePassBuilderOptions();
+        let error = LLVMRunPassesOnFunction(function.as_value_ref(), pipeline.as_ptr(), std::ptr::null_mut(), options);
+        LLVMDisposePassBuilderOptions(options);
+        let failed = !error.is_null();
+        LLVMConsumeError(error);
+        assert!(!failed, "LLVM refused the pipeline {pipeline:?}");
+    }
+}
+
+/// Inlines the calls marked `alwaysinline`.
+pub fn inline_marked_calls(module: &Module) {
+    // SAFETY: as in `run_passes`.
+    unsafe {
+        let options = LLVMCreatePassBuilderOptions();
+        LLVMConsumeError(LLVMRunPasses(module.as_mut_ptr(), c"always-inline".as_ptr(), std::ptr::null_mut(), options));
+        LLVMDisposePassBuilderOptions(options);
+    }
+}
+
+/// Makes a block's conditional branch always go to its first successor, or always to its second.
+pub fn decide_branch(block: BasicBlock, first: bool) {
+    // SAFETY: the terminator is changed only after it is seen to be a conditional branch.
+    unsafe {
+        let branch = LLVMIsABranchInst(LLVMGetBasicBlockTerminator(block.as_mut_ptr()));
+        if !branch.is_null() && LLVMIsConditional(branch) != 0 {
+            LLVMSetCondition(branch, LLVMConstInt(LLVMTypeOf(LLVMGetCondition(branch)), first.into(), 0));
+        }
+    }
+}
+
+/// Drops the `llvm.loop` metadata of a latch.
+pub fn forget_loop_hints(latch: BasicBlock) {
+    let kind = latch.get_context().get_kind_id("llvm.loop");
+    // SAFETY: blocks of verified IR have terminators, and null removes the attachment.
+    unsafe { LLVMSetMetadata(LLVMGetBasicBlockTerminator(latch.as_mut_ptr()), kind, std::ptr::null_mut()) }
+}
+
+/// The names of the functions that carry `__attribute__((annotate(text)))`.
+pub fn annotated_functions(module: &Module, text: &str) -> Vec<String> {
+    let operands = |value: LLVMValueRef| -> Vec<LLVMValueRef> {
+        // SAFETY: only constants, which are users, get here.
+        unsafe { (0..LLVMGetNumOperands(value)).map(|n| LLVMGetOperand(value, n as u32)).collect() }
+    };
+    // The one operand of a global variable is its initialiser.
+    let table = module.get_global("llvm.global.annotations").map(|table| operands(table.as_value_ref()));
+    let entries = table.into_iter().flatten().flat_map(operands).map(operands);
+    let name_if_marked = |entry: Vec<LLVMValueRef>| {
+        let (&function, &label) = (entry.first()?, entry.get(1)?);
+        let &label = operands(label).first()?;
+        // SAFETY: each value's kind is tested before it is read as that kind.
+        unsafe {
+            if LLVMIsAConstantDataArray(label).is_null() || LLVMIsConstantString(label) == 0 {
+                return None;
+            }
+            let mut length = 0;
+            let bytes = std::slice::from_raw_parts(LLVMGetAsString(label, &mut length).cast::<u8>(), length);
+            let function = FunctionValue::new(LLVMIsAFunction(function))?;
+            (bytes.strip_suffix(b"\0") == Some(text.as_bytes())).then(|| function.get_name().to_string_lossy().into_owned())
+        }
+    };
+    entries.filter_map(name_if_marked).collect()
+}

@@ -1,0 +1,182 @@
+//! A function of LLVM IR as plain data, so that the analyses need no `unsafe`.
+
+use polyopt_model::{Binary, Type};
+
+pub type ValueId = usize;
+pub type BlockId = usize;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Function {
+    pub values: Vec<Value>,
+    /// The entry block comes first.
+    pub blocks: Vec<Block>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Block {
+    /// Without the terminator.
+    pub instructions: Vec<ValueId>,
+    pub end: End,
+    pub successors: Vec<BlockId>,
+    /// The values that the terminator reads.
+    pub end_operands: Vec<ValueId>,
+    /// What `llvm.loop` metadata on the terminator says.
+    pub hints: LoopHints,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum End {
+    Jump,
+    /// To the first successor if the value is true.
+    Branch(ValueId),
+    /// Control goes nowhere, or unwinds.
+    Dead,
+    Return,
+    /// A call that may throw. It is also the block's last instruction.
+    Invoke,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct LoopHints {
+    /// LLVM's vectoriser made this loop, or left it for the remainder.
+    pub vectorized: bool,
+    /// A pragma forbids changing it.
+    pub hands_off: bool,
+}
+
+/// A place in the source, from debug information.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Value {
+    pub name: String,
+    pub ty: Ty,
+    pub def: Def,
+    pub operands: Vec<ValueId>,
+    /// `None` for arguments and constants.
+    pub block: Option<BlockId>,
+    pub fast_math: u32,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ty {
+    Scalar(Type),
+    Void,
+    Vector,
+    Other,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Def {
+    /// Integers are sign-extended; floating-point values are their bits.
+    Constant(u64),
+    Undefined,
+    Argument { noalias: bool },
+    /// `bytes` is known where the whole object may always be read.
+    Global { bytes: Option<i64> },
+    Alloca,
+    Binary { op: Binary, no_signed_wrap: bool, no_unsigned_wrap: bool, disjoint: bool },
+    Negate,
+    Compare { predicate: &'static str, same_sign: bool },
+    Cast { name: &'static str, non_negative: bool },
+    Select,
+    Freeze,
+    /// The block that each operand comes from.
+    Phi(Vec<BlockId>),
+    /// The first operand, moved by `constant` bytes and by each further operand times its scale.
+    Offset { constant: i64, scales: Vec<i64> },
+    Load { align: i64 },
+    /// Stores the first operand at the second.
+    Store { align: i64 },
+    Call(Call),
+    /// A volatile or atomic access, or a fence.
+    Ordered,
+    Unknown { opcode: String },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Call {
+    /// Empty if the callee is not a named function.
+    pub callee: String,
+    /// The callee has no body here and may be taken for the C library's.
+    pub is_builtin: bool,
+    pub touches_memory: bool,
+    pub returns_fresh_memory: bool,
+}
+
+impl Value {
+    pub fn scalar(&self) -> Option<Type> {
+        match self.ty {
+            Ty::Scalar(ty) => Some(ty),
+            _ => None,
+        }
+    }
+
+    pub fn constant(&self) -> Option<i64> {
+        match self.def {
+            Def::Constant(bits) => Some(bits as i64),
+            _ => None,
+        }
+    }
+
+    /// The width of an integer or a pointer.
+    pub fn bits(&self) -> Option<u32> {
+        match self.scalar()? {
+            Type::Int(bits) => Some(bits),
+            Type::Pointer => Some(64),
+            Type::Float | Type::Double => None,
+        }
+    }
+
+    pub fn is_phi(&self) -> bool {
+        matches!(self.def, Def::Phi(_))
+    }
+
+    /// A phi's values, each with the block it comes from.
+    pub fn incoming(&self) -> impl Iterator<Item = (ValueId, BlockId)> {
+        let blocks = match &self.def {
+            Def::Phi(blocks) => blocks.as_slice(),
+            _ => &[],
+        };
+        self.operands.iter().copied().zip(blocks.iter().copied())
+    }
+
+    pub fn incoming_from(&self, block: BlockId) -> Option<ValueId> {
+        self.incoming().find(|&(_, from)| from == block).map(|(value, _)| value)
+    }
+
+    /// The name of a called intrinsic, without `llvm.`.
+    pub fn intrinsic(&self) -> Option<&str> {
+        match &self.def {
+            Def::Call(call) => call.callee.strip_prefix("llvm."),
+            _ => None,
+        }
+    }
+}
+
+impl Function {
+    pub fn phis(&self, block: BlockId) -> impl Iterator<Item = ValueId> {
+        self.blocks[block].instructions.iter().copied().take_while(|&value| self.values[value].is_phi())
+    }
+
+    /// The pointer that `pointer` is an offset from.
+    pub fn root(&self, mut pointer: ValueId) -> ValueId {
+        while matches!(self.values[pointer].def, Def::Offset { .. }) {
+            pointer = self.values[pointer].operands[0];
+        }
+        pointer
+    }
+}

@@ -1,0 +1,101 @@
+//! Why a loop nest cannot be modelled.
+
+use crate::ir::Location;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Reason {
+    #[error("the call to {0} may have side effects")]
+    Call(String),
+    #[error("it has a volatile or atomic access")]
+    Ordered,
+    #[error("the instruction `{0}` is not supported")]
+    Instruction(String),
+    #[error("it computes in a type other than integers of up to 64 bits, float and double")]
+    Type,
+    #[error("it has vector code whose scalar loop cannot be recovered")]
+    Vectorized,
+    #[error("a loop ends on a condition that is not affine in its counters and fixed values")]
+    Bound,
+    #[error("a loop has several ways out, or none")]
+    Exits,
+    #[error("its control flow is not a nest of loops and conditions")]
+    ControlFlow,
+    #[error("a pointer changes inside the nest, or is read from an array of pointers")]
+    Base,
+    #[error("a subscript of {0} is not affine")]
+    Subscript(String),
+    #[error("{0} is written, and also addressed through values read from memory")]
+    IndirectWrite(String),
+    #[error("{0} is read through an index array and might overlap an array that is written")]
+    IndirectOverlap(String),
+    #[error("a check that aborts the program depends on data")]
+    DataCheck,
+    #[error("it relies on integers that wrap around, or on subscripts that leave their rows")]
+    Wraps,
+    #[error("it stores nothing")]
+    NoEffect,
+    #[error("a loop pragma asks that it be left as it is")]
+    Pragma,
+    #[error("the function is annotated `{}`", crate::OPT_OUT)]
+    OptedOut,
+    #[error("the function has been optimised by polyopt already")]
+    AlreadyOptimized,
+    #[error("the function asks for strict floating-point semantics")]
+    StrictFloatingPoint,
+    #[error("it is over the budget of {0}")]
+    Budget(&'static str),
+    /// A fault in polyopt.
+    #[error("internal error: {0}")]
+    Bug(String),
+}
+
+impl Reason {
+    pub fn hint(&self) -> Option<&'static str> {
+        Some(match self {
+            Reason::Call(_) => "move the call out of the loop, or define the function in this file",
+            Reason::Vectorized => "compile with -fno-vectorize -fno-slp-vectorize -fno-unroll-loops",
+            Reason::Bound | Reason::Exits => "replace `break` and `return` by bounds that are known before the loop",
+            Reason::Base => "keep the array in one block of memory",
+            Reason::IndirectOverlap(_) => "declare the pointers `restrict`",
+            Reason::Budget(_) => "split the nest; unrolled loops shrink with -fno-unroll-loops",
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn at(self, location: &Option<Location>) -> Rejection {
+        Rejection { reason: self, location: location.clone() }
+    }
+}
+
+/// A reason, with the place in the source that gives it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Rejection {
+    pub reason: Reason,
+    pub location: Option<Location>,
+}
+
+impl From<Reason> for Rejection {
+    fn from(reason: Reason) -> Rejection {
+        reason.at(&None)
+    }
+}
+
+impl From<polyopt_isl::Error> for Rejection {
+    fn from(error: polyopt_isl::Error) -> Rejection {
+        match error {
+            polyopt_isl::Error::Budget => Reason::Budget("isl operations"),
+            polyopt_isl::Error::Overflow => Reason::Budget("64-bit coefficients"),
+            polyopt_isl::Error::Failed(message) => Reason::Bug(message),
+        }
+        .into()
+    }
+}
+
+impl std::fmt::Display for Rejection {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}", self.reason)?;
+        self.location.iter().try_for_each(|location| write!(f, " ({location})"))
+    }
+}
+
+pub(crate) type Result<T> = std::result::Result<T, Rejection>;
