@@ -70,13 +70,14 @@ void stop_kernel(void) {
     struct timespec stopped;
     (void)clock_gettime(CLOCK_MONOTONIC, &stopped);
     const bool underflow = fetestexcept(FE_UNDERFLOW) != 0;
-    const double seconds = (double)(stopped.tv_sec - started.tv_sec) + (double)(stopped.tv_nsec - started.tv_nsec) / 1e9;
+    const double seconds =
+        (double)(stopped.tv_sec - started.tv_sec) + (double)(stopped.tv_nsec - started.tv_nsec) / 1e9;
 
     if (strcmp(arrays_path, "-") != 0)
         save_arrays(arrays_path);
-    printf("\n{\"seconds\": %.9f, \"peak_bytes\": %ld, \"digest\": %" PRIu64 ", \"underflow\": %s, \"overrun\": \"%s\", ",
-           seconds, peak_resident_bytes() - FLUSH_BYTES, digest_of_arrays(), underflow ? "true" : "false",
-           overrun_array());
+    printf("\n{\"seconds\": %.9f, \"peak_bytes\": %ld, ", seconds, peak_resident_bytes() - FLUSH_BYTES);
+    printf("\"digest\": %" PRIu64 ", ", digest_of_arrays());
+    printf("\"underflow\": %s, \"overrun\": \"%s\", ", underflow ? "true" : "false", overrun_array());
     describe_arrays();
     puts("}");
 }

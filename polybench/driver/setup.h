@@ -7,16 +7,23 @@
 
 #define ELEMENT_REAL _Generic((real)0, double: ELEMENT_DOUBLE, float: ELEMENT_FLOAT, int: ELEMENT_INT)
 
-#define VECTOR(name, a) real *const(name) = new_array(#name, ELEMENT_REAL, (Shape){1, {a}})
+#define VECTOR(name, a) real *const name = new_array(#name, ELEMENT_REAL, (Shape){1, {a}})
 #define MATRIX(name, a, b) real(*const name)[b] = new_array(#name, ELEMENT_REAL, (Shape){2, {a, b}})
 #define CUBE(name, a, b, c) real(*const name)[b][c] = new_array(#name, ELEMENT_REAL, (Shape){3, {a, b, c}})
 
 // `value` is an expression in the indices i, j and k.
-#define ALONG(index, array, axis) \
-    for (long index = 0, index##_end = array_at(array)->shape.extents[axis]; (index) < index##_end; (index)++)
-#define FILL_VECTOR(array, value) ALONG(i, array, 0)(array)[i] = (real)(value)
-#define FILL_MATRIX(array, value) ALONG(i, array, 0) ALONG(j, array, 1)(array)[i][j] = (real)(value)
-#define FILL_CUBE(array, value) ALONG(i, array, 0) ALONG(j, array, 1) ALONG(k, array, 2)(array)[i][j][k] = (real)(value)
+#define FILL_VECTOR(array, value)                  \
+    for (long i = 0; i < extent_of(array, 0); i++) \
+        (array)[i] = (real)(value)
+#define FILL_MATRIX(array, value)                                         \
+    for (long i = 0; i < extent_of(array, 0); i++)                        \
+        for (long j = 0, columns = extent_of(array, 1); j < columns; j++) \
+            (array)[i][j] = (real)(value)
+#define FILL_CUBE(array, value)                                           \
+    for (long i = 0; i < extent_of(array, 0); i++)                        \
+        for (long j = 0; j < extent_of(array, 1); j++)                    \
+            for (long k = 0, depth = extent_of(array, 2); k < depth; k++) \
+                (array)[i][j][k] = (real)(value)
 
 #define TIMED(call)           \
     do {                      \
@@ -25,6 +32,10 @@
             stop_kernel();    \
         }                     \
     } while (0)
+
+static inline long extent_of(const void *array, int axis) {
+    return array_at(array)->shape.extents[axis];
+}
 
 static inline real ratio(long numerator, long denominator) {
     return (real)numerator / (real)denominator;

@@ -7,7 +7,7 @@ use super::options::Settings;
 use super::program::Program;
 use super::progress::Progress;
 use super::workshop::{Rounding, Subject, Workshop};
-use crate::problem::Prototypes;
+use crate::problem::{Dataset, Prototypes};
 use crate::results::Status;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -62,6 +62,8 @@ impl<'a> Agenda<'a> {
         match (self.settings.prototypes, &entrant.tool.recipe.prototypes) {
             (Some(forced), _) => vec![forced],
             (None, own) if own.is_empty() => vec![Prototypes::Fixed],
+            // Polly's builds are most of a MINI run, whose microseconds could not decide between them.
+            (None, own) if own.len() > 1 && self.settings.dataset == Some(Dataset::Mini) => vec![Prototypes::Fixed],
             (None, own) => own.clone(),
         }
     }

@@ -159,6 +159,7 @@ fn built_programs<'a>(entry: &'a Entry<'a>) -> Attempt<Vec<&'a Program<'a>>> {
 }
 
 fn agreement(judge: &Judge, contender: &Contender, run: &Run, tally: &mut Tally) -> Attempt<Agreement> {
+    tally.add_trace(run);
     if contender.is_reference {
         return Ok(Agreement::Reference);
     }

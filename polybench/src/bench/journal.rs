@@ -32,6 +32,9 @@ impl Journal {
             let hint = "give --resume alone, with --out, or with the very options of that run";
             return Err(UsageError::new(format!("{shown} was run with other options"), hint).into());
         }
+        if !journal.results.unfinished {
+            eprintln!("note: the run in {shown}, begun at {}, is already finished", journal.results.started);
+        }
         Ok((journal, settings))
     }
 

@@ -20,8 +20,8 @@ pub struct Judge<'a> {
     reference: &'a Program<'a>,
     pub run: Run,
     expected: OnceCell<Attempt<Vec<Array>>>,
-    /// For each array, how far rounding alone moves it.
-    sensitivity: OnceCell<BTreeMap<String, f64>>,
+    /// For each expected array, how far rounding alone moves it.
+    sensitivity: OnceCell<Vec<f64>>,
 }
 
 pub struct Verdict {
@@ -77,11 +77,13 @@ impl<'a> Judge<'a> {
 
         let mut widened = Vec::new();
         if !beyond(&allowed).is_empty() {
-            for (name, moved) in self.sensitivity.get_or_init(|| self.measure_sensitivity().unwrap_or_default()) {
-                if let Some(absolute) = allowed.get_mut(&**name).filter(|absolute| ROUNDING_MARGIN * moved > **absolute)
-                {
-                    *absolute = ROUNDING_MARGIN * moved;
-                    widened.push(format!("{name} by {moved:.1e}"));
+            let sensitivity = self.sensitivity.get_or_init(|| self.measure_sensitivity().unwrap_or_default());
+            for (array, &moved) in expected.iter().zip(sensitivity) {
+                // An array that moves by its own size is noise, and may as well hold 0/0.
+                let margin = if moved > array.scale() { f64::INFINITY } else { ROUNDING_MARGIN * moved };
+                if margin > allowed[&*array.name] {
+                    allowed.insert(&array.name, margin);
+                    widened.push(format!("{} by {moved:.1e}", array.name));
                 }
             }
             self.reject(&beyond(&allowed))?;
@@ -101,13 +103,12 @@ impl<'a> Judge<'a> {
     }
 
     /// gramschmidt, for one, normalises columns that are pure rounding error.
-    fn measure_sensitivity(&self) -> Attempt<BTreeMap<String, f64>> {
+    fn measure_sensitivity(&self) -> Attempt<Vec<f64>> {
         let Program { workshop, entrant, executable, .. } = self.reference;
         let executable = workshop.build(self.subject, entrant, executable.prototypes, Rounding::Disturbed)?;
         let disturbed = Program { executable, ..*self.reference };
         let outputs = disturbed.outputs(&disturbed.run(Some(self.check), workshop.time_limit)?, self.check)?;
-        let moved = |array: &Array| (array.name.clone(), arrays::largest_difference(array, &outputs));
-        Ok(self.expected()?.iter().map(moved).collect())
+        Ok(self.expected()?.iter().map(|array| arrays::largest_difference(array, &outputs)).collect())
     }
 
     fn expected(&self) -> Attempt<&[Array]> {

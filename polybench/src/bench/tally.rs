@@ -4,7 +4,7 @@ use super::failure::{Attempt, Failure};
 use super::lineup::Entrant;
 use super::program::Run;
 use super::workshop::Executable;
-use crate::problem::Problem;
+use crate::problem::{Dataset, Problem};
 use crate::results::{Row, Status};
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -12,6 +12,8 @@ use std::time::Duration;
 /// Without `--runs`, a row is sampled until its programs have run for this long, within the limits below.
 const SAMPLING_TIME: Duration = Duration::from_secs(1);
 const MOST_SAMPLES: usize = 15;
+/// MINI is for a quick check, and six are the fewest that give a 95% interval.
+const MOST_SAMPLES_AT_MINI: usize = 6;
 const FEWEST_SAMPLES: usize = 3;
 const FEWEST_SAMPLES_OF_LONG_KERNEL: usize = 2;
 const LONG_KERNEL_SECONDS: f64 = 1.0;
@@ -81,6 +83,10 @@ impl<'a> Tally<'a> {
         self.row.peak_bytes = self.row.peak_bytes.max(run.report.peak_bytes);
         self.spent += run.elapsed;
         self.underflow |= run.report.underflow;
+        self.add_trace(run);
+    }
+
+    pub fn add_trace(&mut self, run: &Run) {
         self.notes.extend(run.notes.iter().cloned());
         if let Some(ran) = &mut self.row.ran {
             ran.extend(run.ran.iter().cloned());
@@ -93,10 +99,11 @@ impl<'a> Tally<'a> {
 
     pub fn wants_more(&self) -> bool {
         let taken = self.row.seconds.len();
+        let most = if self.problem.dataset == Dataset::Mini { MOST_SAMPLES_AT_MINI } else { MOST_SAMPLES };
         match self.runs {
             Some(runs) => taken < runs as usize,
             None if self.first_sample() >= LONG_KERNEL_SECONDS => taken < FEWEST_SAMPLES_OF_LONG_KERNEL,
-            None => taken < FEWEST_SAMPLES || (taken < MOST_SAMPLES && self.spent < SAMPLING_TIME),
+            None => taken < FEWEST_SAMPLES || (taken < most && self.spent < SAMPLING_TIME),
         }
     }
 

@@ -1,14 +1,14 @@
 //! `diff` and its exit statuses.
 
-use crate::session::Session;
+use crate::sandbox::Sandbox;
 
 const DUMP: &str = "==BEGIN DUMP_ARRAYS==\nbegin dump: x0.00 \n1.25 nan \nend   dump: x\n==END   DUMP_ARRAYS==\n";
 
 fn check(other: impl AsRef<[u8]>, options: &str, code: i32, expected: &str) {
-    let session = Session::new();
-    session.write("a", DUMP);
-    session.write("b", other);
-    let outcome = session.run(&format!("diff a b {options}"));
+    let sandbox = Sandbox::new();
+    sandbox.write("a", DUMP);
+    sandbox.write("b", other);
+    let outcome = sandbox.run(&format!("diff a b {options}"));
     assert_eq!((outcome.code, (outcome.stdout + &outcome.stderr).lines().next()), (Some(code), Some(expected)));
 }
 

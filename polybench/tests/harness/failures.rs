@@ -1,29 +1,29 @@
 //! What goes wrong with one tool is one row, and tools get what they ask for.
 
-use crate::session::{Session, assert_contains, column, kernel_source, replacing_tool};
+use crate::sandbox::{Sandbox, assert_contains, column, kernel_source, replacing_tool};
 use serde_json::json;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 #[test]
 fn crashes_hangs_and_build_errors_are_rows() {
-    let session = Session::new();
+    let sandbox = Sandbox::new();
     let mut tools = "[absent]\ncompile = 'no-such-cc {flags} {source} {object}'\ninstall = 'ask for it'\n".to_owned();
     for (tool, statement) in
         [("crash", "__builtin_trap();"), ("quit", "__builtin_exit(0);"), ("hang", "for (;;);"), ("typo", "oops;")]
     {
-        session.write(&format!("{tool}/atax.c"), kernel_source("atax").replace("#pragma scop", statement));
+        sandbox.write(&format!("{tool}/atax.c"), kernel_source("atax").replace("#pragma scop", statement));
         tools += &replacing_tool(tool);
     }
-    session.write("tools.toml", tools);
-    let rows = session.bench("atax --timeout 5 --tools-file tools.toml --tools crash,quit,hang,typo,absent,clang", 4);
+    sandbox.write("tools.toml", tools);
+    let rows = sandbox.bench("atax --timeout 5 --tools-file tools.toml --tools crash,quit,hang,typo,absent,clang", 4);
     assert_eq!(column(&rows, "status"), ["crashed", "crashed", "timeout", "build-failed", "unavailable", "ok"]);
     let messages = column(&rows, "message");
     assert_contains(messages[0], "signal");
     assert_contains(messages[3], "\ntypo/atax.c:");
     assert_eq!(messages[4], "`no-such-cc` was not found; to get it: ask for it");
-    assert!(!session.read("run.json").contains("a folder's name"));
-    assert_eq!(fs::read_dir(session.path("tmp")).unwrap().count(), 0);
+    assert!(!sandbox.read("run.json").contains("a folder's name"));
+    assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0);
 }
 
 /// Stands in for polyopt. Its kernel traces itself, and calls the run parallel if it was built and started as such.
@@ -41,11 +41,11 @@ sed "s/#pragma scop/$trace/" "$source" | gcc -include stdio.h -include stdlib.h 
 
 #[test]
 fn polyopt_rows_say_what_ran() {
-    let session = Session::new();
-    session.write("stand-in", STAND_IN);
-    fs::set_permissions(session.path("stand-in"), Permissions::from_mode(0o755)).unwrap();
+    let sandbox = Sandbox::new();
+    sandbox.write("stand-in", STAND_IN);
+    fs::set_permissions(sandbox.path("stand-in"), Permissions::from_mode(0o755)).unwrap();
     let tools = "gcc,polyopt,polyopt@3,polyopt-cuda,polyopt-fast";
-    let rows = session.bench(&format!("mvt --no-fma --runs 2 --polyopt ./stand-in --threads 1,2 --tools {tools}"), 0);
+    let rows = sandbox.bench(&format!("mvt --no-fma --runs 2 --polyopt ./stand-in --threads 1,2 --tools {tools}"), 0);
     let found: Vec<_> =
         rows.iter().map(|row| json!([row["tool"], row["threads"], row["status"], row["ran"]])).collect();
     let expected = [
@@ -59,18 +59,20 @@ fn polyopt_rows_say_what_ran() {
     ];
     assert_eq!(found, expected);
     assert_eq!(rows[4]["warnings"], json!(["nothing ran on cuda, so the time is the CPU's; no device"]));
-    assert_eq!(session.results()["tools"]["polyopt"]["version"], "polyopt 9.9");
+    assert_eq!(sandbox.results()["tools"]["polyopt"]["version"], "polyopt 9.9");
 }
 
 #[test]
 fn a_tool_with_both_prototypes_gets_one_that_works() {
     for (bad, directive, good) in [("c99", "ifdef", "fixed"), ("fixed", "ifndef", "c99")] {
-        let session = Session::new();
+        let sandbox = Sandbox::new();
         let trap = format!("#{directive} POLYBENCH_USE_C99_PROTO\n__builtin_trap();\n#endif");
-        session.write("picky/mvt.c", kernel_source("mvt").replace("#pragma scop", &trap));
-        session.write("tools.toml", replacing_tool("picky") + "prototypes = ['c99', 'fixed']");
-        let arguments = "mvt --runs 1 --tools-file tools.toml --tools picky";
-        assert_eq!(column(&session.bench(arguments, 0), "prototypes"), [good]);
-        assert_eq!(column(&session.bench(&format!("{arguments} --prototypes {bad}"), 4), "status"), ["crashed"]);
+        sandbox.write("picky/mvt.c", kernel_source("mvt").replace("#pragma scop", &trap));
+        sandbox.write("tools.toml", replacing_tool("picky") + "prototypes = ['c99', 'fixed']");
+        let arguments = "bench mvt --dataset small --out run.json --runs 1 --tools-file tools.toml --tools picky";
+        assert_eq!(sandbox.run(arguments).code, Some(0));
+        assert_eq!(column(&sandbox.rows(), "prototypes"), [good]);
+        assert_eq!(sandbox.run(&format!("{arguments} --prototypes {bad}")).code, Some(4));
+        assert_eq!(column(&sandbox.rows(), "status"), ["crashed"]);
     }
 }

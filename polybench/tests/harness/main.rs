@@ -4,6 +4,6 @@ mod checks;
 mod diff;
 mod failures;
 mod interruption;
-mod session;
+mod sandbox;
 mod suite;
 mod usage;

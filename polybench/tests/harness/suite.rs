@@ -1,6 +1,6 @@
 //! `--suite`, on a small suite in PolyBench's layout.
 
-use crate::session::{Session, assert_contains, column};
+use crate::sandbox::{Sandbox, assert_contains, column};
 
 const HEADER: &str = "#if !defined(N) && !defined(M)\r\n#  ifdef MINI_DATASET\r\n#   define N 3\r\n#   define M 7\r\n\
                       #  endif\r\n#endif\r\n";
@@ -23,20 +23,20 @@ int main(void) {
 
 #[test]
 fn an_outside_suite_is_checked_to_the_last_digit() {
-    let session = Session::new();
-    session.write("own/utilities/polybench.c", "#include <stdio.h>\nvoid print_time(void) { puts(\"0.250000\"); }\n");
-    session.write("own/misc/thirds/thirds.c", PROGRAM);
-    session.write("own/misc/thirds/thirds.h", HEADER);
-    session.write("own/misc/silent/silent.c", "void print_time(void);\nint main(void) { print_time(); }\n");
+    let sandbox = Sandbox::new();
+    sandbox.write("own/utilities/polybench.c", "#include <stdio.h>\nvoid print_time(void) { puts(\"0.250000\"); }\n");
+    sandbox.write("own/misc/thirds/thirds.c", PROGRAM);
+    sandbox.write("own/misc/thirds/thirds.h", HEADER);
+    sandbox.write("own/misc/silent/silent.c", "void print_time(void);\nint main(void) { print_time(); }\n");
     let tool = |name, flag| format!("[{name}]\ncompile = 'gcc {flag} {{flags}} -c {{source}} -o {{object}}'\n");
-    session.write("tools.toml", tool("traced", "-DARGUMENT=--trace") + &tool("off", "-DERROR=1e-6"));
+    sandbox.write("tools.toml", tool("traced", "-DARGUMENT=--trace") + &tool("off", "-DERROR=1e-6"));
 
-    let rows = session.bench("--suite own --size N=2 --runs 3 --tools-file tools.toml --tools traced,off --dumps d", 4);
+    let rows = sandbox.bench("--suite own --size N=2 --runs 3 --tools-file tools.toml --tools traced,off --dumps d", 4);
     assert_eq!(column(&rows, "kernel"), ["silent", "silent", "thirds", "thirds"]);
     assert_eq!(column(&rows, "status"), ["mismatch", "mismatch", "ok", "mismatch"]);
     assert_contains(column(&rows, "message")[0], "there is no `begin dump:` line");
     assert_eq!(rows[2]["seconds"], serde_json::json!([0.25, 0.25, 0.25]));
     assert_eq!(rows[2]["ran"], serde_json::json!(["cpu"]));
-    assert_eq!(session.read("d/traced/thirds.dump"), "begin dump: A\n7.00 7.33 \nend   dump: A\n");
+    assert_eq!(sandbox.read("d/traced/thirds.dump"), "begin dump: A\n7.00 7.33 \nend   dump: A\n");
     assert_contains(column(&rows, "message")[3], "A[0]: expected 7.0, found 7.000001; 2 of 2 values differ");
 }

@@ -1,14 +1,14 @@
 //! Mistakes get a message that names the cause, before anything is built or written.
 
-use crate::session::{Session, assert_contains, column};
+use crate::sandbox::{Sandbox, assert_contains, column};
 
 fn check(tools_file: &str, arguments: &str, code: i32, expected: &str) {
-    let session = Session::new();
-    session.write("t.toml", tools_file);
-    let outcome = session.run(&format!("bench {arguments}"));
+    let sandbox = Sandbox::new();
+    sandbox.write("t.toml", tools_file);
+    let outcome = sandbox.run(&format!("bench {arguments}"));
     assert_contains(&outcome.stderr, expected);
     assert_eq!(outcome.code, Some(code));
-    assert!(!session.path("results").exists());
+    assert!(!sandbox.path("results").exists());
 }
 
 #[test]
@@ -38,8 +38,8 @@ fn mistakes_in_a_tools_file() {
 
 #[test]
 fn a_tools_file_from_windows_is_read() {
-    let session = Session::new();
-    session.write("t.toml", "\u{feff}\r\n[MyCC]\r\ncompile = [\"gcc {flags} -c {source} -o {object}\"]\r\n\r\n");
-    let rows = session.bench("atax --runs 1 --tools-file t.toml --tools MYCC", 0);
+    let sandbox = Sandbox::new();
+    sandbox.write("t.toml", "\u{feff}\r\n[MyCC]\r\ncompile = [\"gcc {flags} -c {source} -o {object}\"]\r\n\r\n");
+    let rows = sandbox.bench("atax --runs 1 --tools-file t.toml --tools MYCC", 0);
     assert_eq!((column(&rows, "tool"), column(&rows, "status")), (vec!["mycc"], vec!["ok"]));
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
 
-pub struct Session(TempDir);
+pub struct Sandbox(TempDir);
 
 pub struct Outcome {
     pub code: Option<i32>,
@@ -23,7 +23,7 @@ pub fn replacing_tool(name: &str) -> String {
     format!("[{name}]\nsources = '{name}'\ncompile = 'gcc {{flags}} -c {{source}} -o {{object}}'\n")
 }
 
-impl Session {
+impl Sandbox {
     pub fn new() -> Self {
         Self(tempfile::Builder::new().prefix("a folder's name ").tempdir().unwrap())
     }
