@@ -1,1 +1,151 @@
-//! Writes polyopt's plans as LLVM IR, objects and GPU code.
+//! Writes [`Plan`]s as LLVM IR for CPUs and GPUs, splices them in behind their guards, and compiles modules.
+//!
+//! It decides nothing. New code is built and verified apart from the user's module before it is linked in.
+
+mod compute;
+mod control;
+mod emitter;
+mod kernel;
+mod llvm;
+mod offload;
+mod record;
+mod region;
+mod retarget;
+mod runtime;
+mod splice;
+mod target;
+mod text;
+
+pub use kernel::Image;
+pub use llvm::parse;
+pub use retarget::retarget;
+pub use target::Target;
+
+use emitter::Unit;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::{Linkage, Module};
+use inkwell::targets::FileType;
+use inkwell::values::FunctionValue;
+use polyopt_model::{Machine, Plan};
+use polyopt_scop::Site;
+use splice::Callees;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The module or the target cannot be used as asked.
+    #[error("{0}")]
+    Input(String),
+    #[error("internal error: {0}")]
+    Bug(String),
+}
+
+/// What the program does besides computing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Instruments {
+    /// Print which version of each region runs.
+    pub trace: bool,
+    /// Record each region's time and what it wrote.
+    pub record: bool,
+    /// Always run the original loops.
+    pub originals_only: bool,
+}
+
+/// The code of one region, verified and not yet part of the program.
+pub struct Code<'ctx> {
+    pub images: Vec<Image>,
+    module: Module<'ctx>,
+    symbol: String,
+    frame_slots: usize,
+}
+
+/// A region to write code for.
+pub struct Region<'a> {
+    /// Unique in the module.
+    pub number: usize,
+    pub function: &'a str,
+    pub plan: &'a Plan,
+    pub target: &'a Target,
+    pub machine: &'a Machine,
+}
+
+pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Instruments) -> Result<Code<'ctx>, Error> {
+    let mut symbol = format!("polyopt.{}.{}", region.function, region.number);
+    while program.get_function(&symbol).is_some() {
+        symbol.push('_');
+    }
+    let (plan, attributes) = (region.plan, region.target.attributes());
+    let unit = Unit { plan, symbol: &symbol, attributes: &attributes, fuses_multiply_add: region.machine.fuses_multiply_add };
+    let (mut text, mut images) = (text::ModuleText::default(), Vec::new());
+    if !instruments.originals_only {
+        for (version, offload) in plan.versions.iter().filter_map(|version| Some((version, version.offload.as_ref()?))) {
+            for &backend in &offload.backends {
+                images.push(kernel::compile(&unit, region.number, &version.body, offload, backend)?);
+            }
+        }
+        let record_as = instruments.record.then_some(region.number);
+        region::define_region(&unit, region::Voice { function: region.function, trace: instruments.trace, record_as }, &images, &mut text);
+    }
+    if instruments.record {
+        record::define_recorders(&unit, region.number, &mut text);
+    }
+    let layout = program.get_data_layout().as_str().to_string_lossy().into_owned();
+    let module = llvm::parse_own(program.get_context(), &text.finish(&Target::of_module(program).triple, &layout))?;
+    Ok(Code { images, module, frame_slots: record::frame_slots(&unit), symbol })
+}
+
+/// Links each region's code into `module` and calls it from its site. Sites come in the order of their functions' blocks.
+///
+/// With `polish`, the new code goes through LLVM's optimiser first, for when the whole module will not.
+pub fn install<'ctx>(module: &Module<'ctx>, regions: Vec<(Site<'ctx>, Code<'ctx>)>, target: &Target, polish: bool) -> Result<(), Error> {
+    let (sites, modules): (Vec<_>, Vec<_>) = regions.into_iter().map(|(site, code)| ((site, code.symbol, code.frame_slots), code.module)).unzip();
+    let Some(generated) = link_all(modules)? else { return Ok(()) };
+    if polish {
+        llvm::run_passes(&generated, "default<O2>", &target.llvm()?)?;
+    }
+    llvm::link(module, generated)?;
+    runtime::link_runtime(module, target)?;
+    for (site, symbol, frame_slots) in sites.iter().rev() {
+        let internal = |name: String| module.get_function(&name).inspect(|function| function.set_linkage(Linkage::Internal));
+        let recorders = internal(format!("{symbol}.begin")).zip(internal(format!("{symbol}.end")));
+        splice::splice(site, &Callees { region: internal(symbol.clone()), recorders: recorders.map(|(begin, end)| (begin, end, *frame_slots)) });
+        forget_inferred_attributes(module, site.function);
+    }
+    module.verify().map_err(|message| Error::Bug(message.to_string()))
+}
+
+/// In halves, since each link takes time in proportion to the module linked into.
+fn link_all(mut modules: Vec<Module>) -> Result<Option<Module>, Error> {
+    if modules.len() < 2 {
+        return Ok(modules.pop());
+    }
+    let second = link_all(modules.split_off(modules.len() / 2))?;
+    let both = link_all(modules)?.zip(second);
+    both.map(|(first, second)| llvm::link(&first, second).map(|()| first)).transpose()
+}
+
+/// The function now allocates, starts threads and hands its pointers to them.
+fn forget_inferred_attributes(module: &Module, function: FunctionValue) {
+    let remove = |at, names: &[&str]| names.iter().for_each(|name| function.remove_enum_attribute(at, Attribute::get_named_enum_kind_id(name)));
+    remove(AttributeLoc::Function, &["memory", "nosync", "nofree", "speculatable"]);
+    (0..function.count_params()).for_each(|n| remove(AttributeLoc::Param(n), &["captures", "writeonly", "initializes"]));
+    function.add_attribute(AttributeLoc::Function, module.get_context().create_string_attribute(polyopt_scop::OPTIMIZED_ATTRIBUTE, ""));
+}
+
+/// Links definitions, given as text, that the module may refer to.
+fn link_text(module: &Module, text: &str) -> Result<(), Error> {
+    let extra = llvm::parse_own(module.get_context(), text)?;
+    extra.set_triple(&module.get_triple());
+    extra.set_data_layout(&module.get_data_layout());
+    llvm::link(module, extra)
+}
+
+/// Runs LLVM's `default<O3>` on the whole module, and returns a position-independent object file.
+pub fn compile_object(module: &Module, target: &Target) -> Result<Vec<u8>, Error> {
+    let machine = target.llvm()?;
+    llvm::run_passes(module, "default<O3>", &machine)?;
+    llvm::compile(module, &machine, FileType::Object)
+}
+
+pub fn bitcode(module: &Module) -> Vec<u8> {
+    llvm::contents(&module.write_bitcode_to_memory())
+}

@@ -128,6 +128,11 @@ impl<P> Op<P> {
         matches!(self.kind, Kind::Libm { errno_time: Some(_), .. })
     }
 
+    /// The one library function that every target computes exactly, in vectors too.
+    pub fn is_square_root(&self) -> bool {
+        matches!(&self.kind, Kind::Libm { name, .. } if name == "sqrt" || name == "sqrtf")
+    }
+
     pub fn has_effect(&self) -> bool {
         self.is_store() || self.sets_errno() || matches!(self.kind, Kind::Digest)
     }

@@ -59,7 +59,6 @@ pub struct Binding {
     function: Rc<ir::Function>,
     entry: ir::BlockId,
     exit: ir::BlockId,
-    blocks: Vec<ir::BlockId>,
     arguments: Vec<ir::ValueId>,
     live_outs: Vec<ir::ValueId>,
 }
@@ -69,8 +68,6 @@ pub struct Site<'ctx> {
     pub function: FunctionValue<'ctx>,
     pub entry: BasicBlock<'ctx>,
     pub exit: BasicBlock<'ctx>,
-    /// The blocks in between.
-    pub blocks: Vec<BasicBlock<'ctx>>,
     /// The values of the parameters that are arguments.
     pub arguments: Vec<BasicValueEnum<'ctx>>,
     /// What the results stand for: phis of `exit`, and values of the region that are used from `exit` on.
@@ -127,7 +124,6 @@ pub fn open<'ctx>(module: &Module<'ctx>, bindings: &[&Binding]) -> (Module<'ctx>
             function,
             entry: snapshot.blocks[binding.entry],
             exit: snapshot.blocks[binding.exit],
-            blocks: binding.blocks.iter().map(|&block| snapshot.blocks[block]).collect(),
             arguments: values(&binding.arguments)?,
             live_outs: values(&binding.live_outs)?,
         })

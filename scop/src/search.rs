@@ -65,8 +65,8 @@ impl<T> Search<'_, T> {
         }));
         let (kept, arguments, live_outs) = judged.map_err(|_| Reason::Bug("a panic, whose message is above".into()))??;
         let Region { entry, exit, .. } = *region;
-        let (name, function, blocks) = (self.name.into(), self.function.clone(), region.blocks.clone());
-        self.record(nest, Ok((kept, Binding { name, function, entry, exit, blocks, arguments, live_outs })));
+        let (name, function) = (self.name.into(), self.function.clone());
+        self.record(nest, Ok((kept, Binding { name, function, entry, exit, arguments, live_outs })));
         self.free = self.cfg.rank[exit];
         Ok(())
     }

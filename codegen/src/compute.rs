@@ -1,0 +1,275 @@
+//! Writes a computation as scalar or vector instructions.
+
+use crate::emitter::Emitter;
+use crate::text::{emit, type_name, value};
+use polyopt_model::{Address, Computation, Index, Kind, Lanes, Op, Type};
+
+/// The number of `EDOM` on every supported system.
+const DOMAIN_ERROR: i32 = 33;
+
+#[derive(Clone)]
+struct Value {
+    name: String,
+    ty: Type,
+    /// 1 for a scalar.
+    width: i64,
+}
+
+fn shaped(ty: Type, width: i64) -> String {
+    if width == 1 { type_name(ty) } else { format!("<{width} x {}>", type_name(ty)) }
+}
+
+/// How an intrinsic's name spells a type.
+fn suffix(ty: Type, width: i64) -> String {
+    let element = match ty {
+        Type::Float => "f32".into(),
+        Type::Double => "f64".into(),
+        Type::Pointer => "p0".into(),
+        integer => type_name(integer),
+    };
+    if width == 1 { element } else { format!("v{width}{element}") }
+}
+
+fn constant(ty: Type, bits: u64) -> String {
+    match ty {
+        Type::Double => format!("0x{bits:016X}"),
+        Type::Float => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
+        Type::Pointer => "null".into(),
+        Type::Int(width) => (((bits << (64 - width)) as i64) >> (64 - width)).to_string(),
+    }
+}
+
+fn flags(bits: u32) -> String {
+    let names = ["reassoc ", "nnan ", "ninf ", "nsz ", "arcp ", "contract ", "afn "];
+    names.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0).map(|(_, name)| *name).collect()
+}
+
+impl Value {
+    fn typed(&self) -> String {
+        format!("{} {}", shaped(self.ty, self.width), self.name)
+    }
+}
+
+impl Emitter<'_> {
+    pub fn run(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>) {
+        let mut values: Vec<Value> = Vec::new();
+        for op in &computation.ops {
+            let (args, guard): (Vec<Value>, _) = (op.args.iter().map(|&arg| values[arg].clone()).collect(), op.guard.map(|guard| values[guard].clone()));
+            let varies = |lanes: &Lanes| {
+                args.iter().chain(&guard).any(|input| input.width > 1)
+                    || op.any_var(&mut |var| var == lanes.var)
+                    || op.place().is_some_and(|address| address.offset.uses(lanes.var))
+            };
+            values.push(match lanes.filter(varies) {
+                Some(lanes) => self.vector(op, &args, guard, lanes),
+                None => self.scalar(op, &args, guard),
+            });
+        }
+    }
+
+    fn scalar(&mut self, op: &Op<Address>, args: &[Value], guard: Option<Value>) -> Value {
+        let Some(guard) = guard else { return Value { name: self.unguarded(op, args), ty: op.ty, width: 1 } };
+        let (skipped, mut ran) = (self.f.block.clone(), Default::default());
+        self.when(&guard.name, |emitter| ran = (emitter.unguarded(op, args), emitter.f.block.clone()));
+        let (ty, (name, block)) = (type_name(op.ty), ran);
+        let name = if op.is_store() { name } else { value!(self.f, "phi {ty} [{name}, {block}], [{}, {skipped}]", constant(op.ty, 0)) };
+        Value { name, ty: op.ty, width: 1 }
+    }
+
+    fn unguarded(&mut self, op: &Op<Address>, args: &[Value]) -> String {
+        match &op.kind {
+            Kind::Constant(bits) => constant(op.ty, *bits),
+            Kind::Param(param) => self.scope.parameters[*param].clone(),
+            Kind::Index(index) => {
+                let wide = self.index(index);
+                self.narrow(op.ty, &wide)
+            }
+            Kind::Test(cond) => self.cond(cond),
+            Kind::Load(address) | Kind::Store(address) => {
+                let further = args.first().filter(|_| op.is_load()).map(|offset| offset.name.as_str());
+                let pointer = self.pointer(address, further);
+                self.transfer(op, address, &pointer, 1, args.first())
+            }
+            Kind::Libm { name, errno_time } => self.libm(op, name, errno_time.as_deref(), args),
+            Kind::Digest => {
+                self.digest(args[0].ty, &args[0].name);
+                String::new()
+            }
+            _ => self.lanewise(op, args, 1),
+        }
+    }
+
+    /// With its type.
+    pub fn pointer(&mut self, address: &Address, further: Option<&str>) -> String {
+        let unbound = || (format!("%unbound.buffer{}", address.buffer), "0".into());
+        let (base, first) = self.scope.buffers.get(&address.buffer).cloned().unwrap_or_else(unbound);
+        let mut offset = self.index(&address.offset);
+        if first != "0" {
+            offset = self.arithmetic("sub", &offset, &first);
+        }
+        if let Some(further) = further {
+            offset = self.arithmetic("add", &offset, further);
+        }
+        let ty = if self.device.is_some() { "ptr addrspace(1)" } else { "ptr" };
+        format!("{ty} {}", value!(self.f, "getelementptr i8, {ty} {base}, i64 {offset}"))
+    }
+
+    /// The guard keeps buffers apart. Each gets a type of its own for LLVM's type-based alias analysis.
+    fn alias_tag(&mut self, buffer: usize) -> String {
+        let root = self.module.node(&format!("!\"{}\"", crate::text::escaped(self.unit.symbol.as_bytes())));
+        let ty = self.module.node(&format!("!\"buffer {buffer}\", {root}, i64 0"));
+        format!(", !tbaa {}", self.module.node(&format!("{ty}, {ty}, i64 0")))
+    }
+
+    fn transfer(&mut self, op: &Op<Address>, address: &Address, pointer: &str, width: i64, stored: Option<&Value>) -> String {
+        // Only aligned arrays go to a device; CPUs do not care.
+        let (align, tag) = (if self.device.is_some() { op.ty.bytes() } else { 1 }, self.alias_tag(address.buffer));
+        match stored.filter(|_| op.is_store()) {
+            Some(stored) => emit!(self.f, "store {}, {pointer}, align {align}{tag}", stored.typed()),
+            None => return value!(self.f, "load {}, {pointer}, align {align}{tag}", shaped(op.ty, width)),
+        }
+        String::new()
+    }
+
+    /// The operations that are written alike for scalars and vectors.
+    fn lanewise(&mut self, op: &Op<Address>, args: &[Value], width: i64) -> String {
+        let (ty, flags) = (shaped(op.ty, width), flags(op.fast_math));
+        let typed: Vec<String> = args.iter().map(Value::typed).collect();
+        match op.kind {
+            Kind::Binary(binary) => value!(self.f, "{} {flags}{}, {}", format!("{binary:?}").to_lowercase(), typed[0], args[1].name),
+            Kind::Negate => value!(self.f, "fneg {flags}{}", typed[0]),
+            Kind::Compare(predicate) => {
+                let instruction = if args[0].ty.is_floating() { "fcmp" } else { "icmp" };
+                value!(self.f, "{instruction} {flags}{predicate} {}, {}", typed[0], args[1].name)
+            }
+            Kind::Cast(cast) => value!(self.f, "{cast} {} to {ty}", typed[0]),
+            Kind::Select => value!(self.f, "select {flags}{}", typed.join(", ")),
+            Kind::Advance => value!(self.f, "getelementptr i8, {}", typed.join(", ")),
+            Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
+                let product = value!(self.f, "fmul {flags}{}, {}", typed[0], args[1].name);
+                value!(self.f, "fadd {flags}{ty} {product}, {}", args[2].name)
+            }
+            Kind::Intrinsic(name) => {
+                let name = if name == "fmuladd" { "fma" } else { name };
+                let arguments: Vec<String> = typed.into_iter().chain((name == "abs").then(|| "i1 false".into())).collect();
+                self.call(&ty, &format!("llvm.{name}.{}", suffix(op.ty, width)), &arguments)
+            }
+            _ => "%unbound.operation".into(),
+        }
+    }
+
+    fn libm(&mut self, op: &Op<Address>, name: &str, errno_time: Option<&[Index]>, args: &[Value]) -> String {
+        let typed: Vec<String> = args.iter().map(Value::typed).collect();
+        if op.is_square_root() {
+            if let Some(time) = errno_time {
+                let is_negative = value!(self.f, "fcmp olt {}, 0.0", typed[0]);
+                self.when(&is_negative, |emitter| emitter.math_error(&DOMAIN_ERROR.to_string(), time));
+            }
+            return self.call(&type_name(op.ty), &format!("llvm.sqrt.{}", suffix(op.ty, 1)), &typed);
+        }
+        let Some(time) = errno_time else { return self.call(&type_name(op.ty), name, &typed) };
+        let errno = self.call("ptr", "polyopt_v1_errno", &[]);
+        emit!(self.f, "store volatile i32 0, ptr {errno}");
+        let result = self.call(&type_name(op.ty), name, &typed);
+        let code = value!(self.f, "load volatile i32, ptr {errno}");
+        let failed = value!(self.f, "icmp ne i32 {code}, 0");
+        self.when(&failed, |emitter| emitter.math_error(&code, time));
+        result
+    }
+
+    fn math_error(&mut self, code: &str, time: &[Index]) {
+        let errors = self.scope.errors.clone();
+        if self.device.is_some() {
+            return emit!(self.f, "store i32 {code}, ptr addrspace(1) {errors}, align 4");
+        }
+        let time: Vec<String> = time.iter().map(|step| format!("i64 {}", self.index(step))).collect();
+        let frame = self.f.frame(&time);
+        self.call("void", "polyopt_v1_math_error", &[format!("ptr {errors}"), format!("i32 {code}"), format!("ptr {frame}"), format!("i64 {}", time.len())]);
+    }
+
+    fn splat(&mut self, value: &Value, width: i64) -> Value {
+        if value.width == width {
+            return value.clone();
+        }
+        let ty = shaped(value.ty, width);
+        let first = value!(self.f, "insertelement {ty} poison, {}, i64 0", value.typed());
+        let name = value!(self.f, "shufflevector {ty} {first}, {ty} poison, <{width} x i32> zeroinitializer");
+        Value { name, ty: value.ty, width }
+    }
+
+    fn reversed(&mut self, value: &Value) -> Value {
+        let (ty, width) = (shaped(value.ty, value.width), value.width);
+        let order: Vec<String> = (0..width).rev().map(|lane| format!("i32 {lane}")).collect();
+        Value { name: value!(self.f, "shufflevector {}, {ty} poison, <{width} x i32> <{}>", value.typed(), order.join(", ")), ..*value }
+    }
+
+    fn vector(&mut self, op: &Op<Address>, args: &[Value], guard: Option<Value>, lanes: Lanes) -> Value {
+        let width = lanes.count;
+        let stride = |index: &Index| index.stride(lanes.var).and_then(|stride| stride.as_constant());
+        let wide = |emitter: &mut Self| args.iter().map(|arg| emitter.splat(arg, width)).collect::<Vec<_>>();
+        let name = match &op.kind {
+            Kind::Load(address) | Kind::Store(address) => match stride(&address.offset) {
+                Some(stride) if stride.abs() == op.ty.bytes() && args.len() == usize::from(op.is_store()) => {
+                    let (stored, mask) = (wide(self).pop(), guard.map(|guard| self.splat(&guard, width)));
+                    return self.consecutive(op, address, stored, mask, lanes, stride < 0);
+                }
+                _ => return self.lane_by_lane(op, args, guard, lanes),
+            },
+            Kind::Index(index) if stride(index).is_some() => {
+                let (step, start) = (stride(index).unwrap_or(0), self.scalar(op, &[], None));
+                let steps: Vec<String> = (0..width).map(|lane| format!("{} {}", type_name(op.ty), constant(op.ty, lane.wrapping_mul(step) as u64))).collect();
+                let start = self.splat(&start, width);
+                value!(self.f, "add {}, <{}>", start.typed(), steps.join(", "))
+            }
+            Kind::Libm { errno_time, .. } if op.is_square_root() => {
+                let operand = self.splat(&args[0], width);
+                if errno_time.is_some() {
+                    let negative = value!(self.f, "fcmp olt {}, zeroinitializer", operand.typed());
+                    let any = self.call("i1", &format!("llvm.vector.reduce.or.v{width}i1"), &[format!("<{width} x i1> {negative}")]);
+                    self.when(&any, |emitter| drop(emitter.lane_by_lane(op, args, guard, lanes)));
+                }
+                self.call(&shaped(op.ty, width), &format!("llvm.sqrt.{}", suffix(op.ty, width)), &[operand.typed()])
+            }
+            Kind::Index(_) | Kind::Test(_) | Kind::Libm { .. } | Kind::Digest => return self.lane_by_lane(op, args, guard, lanes),
+            _ if guard.is_some() => return self.lane_by_lane(op, args, guard, lanes),
+            _ => {
+                let args = wide(self);
+                self.lanewise(op, &args, width)
+            }
+        };
+        Value { name, ty: op.ty, width }
+    }
+
+    fn consecutive(&mut self, op: &Op<Address>, address: &Address, stored: Option<Value>, mask: Option<Value>, lanes: Lanes, backwards: bool) -> Value {
+        let width = lanes.count;
+        let lowest = Address { offset: &address.offset - i64::from(backwards) * (width - 1) * op.ty.bytes(), ..*address };
+        let pointer = self.pointer(&lowest, None);
+        let [stored, mask] = [stored, mask].map(|value| value.map(|value| if backwards { self.reversed(&value) } else { value }));
+        let (ty, overload) = (shaped(op.ty, width), format!("{}.p0", suffix(op.ty, width)));
+        let name = match (mask, &stored) {
+            (None, _) => self.transfer(op, address, &pointer, width, stored.as_ref()),
+            (Some(mask), Some(stored)) => self.call("void", &format!("llvm.masked.store.{overload}"), &[stored.typed(), pointer, mask.typed()]),
+            (Some(mask), None) => self.call(&ty, &format!("llvm.masked.load.{overload}"), &[pointer, mask.typed(), format!("{ty} zeroinitializer")]),
+        };
+        let result = Value { name, ty: op.ty, width };
+        if backwards && op.is_load() { self.reversed(&result) } else { result }
+    }
+
+    fn lane_by_lane(&mut self, op: &Op<Address>, args: &[Value], guard: Option<Value>, lanes: Lanes) -> Value {
+        let mut result = Value { name: "poison".into(), ty: op.ty, width: lanes.count };
+        for lane in 0..lanes.count {
+            let shift = |index: &Index| index.with(lanes.var, &(Index::from(lanes.var) + lane));
+            let shifted = op.map(&mut |address: &Address| Address { offset: shift(&address.offset), ..*address }, &shift);
+            let mut pick = |value: &Value| match value.width {
+                1 => value.clone(),
+                _ => Value { name: value!(self.f, "extractelement {}, i64 {lane}", value.typed()), ty: value.ty, width: 1 },
+            };
+            let (args, guard) = (args.iter().map(&mut pick).collect::<Vec<_>>(), guard.as_ref().map(pick));
+            let element = self.scalar(&shifted, &args, guard);
+            if !element.name.is_empty() {
+                result.name = value!(self.f, "insertelement {}, {}, i64 {lane}", result.typed(), element.typed());
+            }
+        }
+        result
+    }
+}

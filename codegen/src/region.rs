@@ -1,0 +1,213 @@
+//! Writes the function that stands for a region: its parameters, its guard, and its versions in order.
+
+use crate::control::buffers_of;
+use crate::emitter::{Emitter, Unit};
+use crate::kernel::Image;
+use crate::text::{ModuleText, emit, global, type_name, value};
+use polyopt_model::{Address, Buffer, Index, Node, Sharing, Source, Version};
+
+const CACHE_LINE: i64 = 64;
+/// The size of `struct last_error` in runtime/support.c.
+const ERROR_STATE_BYTES: i64 = 160;
+
+/// What the program says about a region while it runs.
+#[derive(Clone, Copy)]
+pub struct Voice<'a> {
+    pub function: &'a str,
+    pub trace: bool,
+    /// The region's number in the records of `--verify`.
+    pub record_as: Option<usize>,
+}
+
+pub fn padded(bytes: &Index) -> Index {
+    bytes.at_least(0).ceil_div(CACHE_LINE) * CACHE_LINE
+}
+
+/// The declarations of the values that the region is called with.
+pub fn argument_list(unit: &Unit) -> Vec<String> {
+    let arguments = unit.plan.parameters.iter().enumerate().filter(|(_, parameter)| parameter.source == Source::Argument);
+    arguments.map(|(number, parameter)| format!("{} %p{number}", type_name(parameter.ty))).collect()
+}
+
+/// Defines `i1 symbol(arguments.., ptr results)`, which returns false if the original must run.
+///
+/// It is small enough to inline, so that a call with little work costs next to nothing.
+pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut ModuleText) {
+    let versions = global(&format!("{}.versions", unit.symbol));
+    let mut front = Emitter::new(unit, module);
+    front.evaluate_parameters("%unsafe");
+    let worthwhile = front.cond(&unit.plan.worthwhile);
+    front.f.continue_if(&worthwhile, "%small");
+    let typed = [front.typed_parameters(), vec!["ptr %results".into()]].concat();
+    let done = value!(front.f, "call i1 {versions}({})", typed.join(", "));
+    front.f.continue_if(&done, "%original");
+    emit!(front.f, "ret i1 true");
+    for (label, reason) in [("%unsafe", "a size is out of range"), ("%small", "there is too little work")] {
+        front.f.start(label);
+        front.note(voice, reason);
+        emit!(front.f, "br label %original");
+    }
+    front.f.start("%original");
+    front.announce(voice, "original");
+    emit!(front.f, "ret i1 false");
+    let arguments = [argument_list(unit), vec!["ptr %results".into()]].concat().join(", ");
+    let text = front.f.finish(&format!("i1 {}({arguments}) {}", global(unit.symbol), unit.attributes));
+    module.define(&text);
+
+    let mut body = Emitter::new(unit, module);
+    (0..unit.plan.parameters.len()).for_each(|number| body.bind_parameter(format!("%p{number}")));
+    let declared = [body.typed_parameters(), vec!["ptr %results".into()]].concat().join(", ");
+    body.bind_buffers();
+    for (cond, meaning) in &unit.plan.guard {
+        let holds = body.checked_cond(cond);
+        let fails = value!(body.f, "xor i1 {holds}, true");
+        body.when(&fails, |body| body.note(voice, &format!("it is not so that {meaning}")));
+        body.f.continue_if(&holds, "%fail");
+    }
+    for version in &unit.plan.versions {
+        let (next, applies) = (body.f.fresh("version"), body.checked_cond(&version.condition));
+        body.f.continue_if(&applies, &next);
+        let outer = body.scope.clone();
+        match &version.offload {
+            Some(offload) => body.offload(version, offload, images, voice),
+            None => body.on_cpu(version, voice),
+        }
+        body.scope = outer;
+        body.f.flow_into(&next);
+    }
+    body.f.flow_into("%fail");
+    emit!(body.f, "ret i1 false");
+    let text = body.f.finish(&format!("internal i1 {versions}({declared}) noinline {}", unit.attributes));
+    module.define(&text);
+}
+
+impl Emitter<'_> {
+    /// Binds all parameters, or goes to `otherwise` if one cannot be computed or read.
+    pub fn evaluate_parameters(&mut self, otherwise: &str) {
+        for (number, parameter) in self.unit.plan.parameters.iter().enumerate() {
+            let value = match &parameter.source {
+                Source::Argument => format!("%p{number}"),
+                Source::Derived(index) => {
+                    let (value, fits) = self.checked(|emitter| emitter.index(index));
+                    self.f.continue_if(&fits, otherwise);
+                    value
+                }
+                Source::Loaded { base, offset, when } => {
+                    let is_safe = self.checked_cond(when);
+                    self.f.continue_if(&is_safe, otherwise);
+                    let offset = self.index(offset);
+                    let pointer = value!(self.f, "getelementptr i8, ptr {}, i64 {offset}", self.scope.parameters[*base]);
+                    value!(self.f, "load {}, ptr {pointer}, align 1", type_name(parameter.ty))
+                }
+            };
+            // The original may never look at a value that is undefined; the guard always does.
+            let value = value!(self.f, "freeze {} {value}", type_name(parameter.ty));
+            self.bind_parameter(value);
+        }
+    }
+
+    /// Binds the buffers that need no allocation. Results lie in `%results`.
+    pub fn bind_buffers(&mut self) {
+        let plan = self.unit.plan;
+        for (buffer, kind) in plan.buffers.iter().enumerate() {
+            if let Buffer::Memory { base, .. } = kind {
+                self.scope.buffers.insert(buffer, (self.scope.parameters[*base].clone(), "0".into()));
+            }
+        }
+        for (position, &(buffer, _)) in plan.results.iter().enumerate() {
+            let slot = self.f.slot("%results", position);
+            self.scope.buffers.insert(buffer, (slot, "0".into()));
+        }
+    }
+
+    fn trace(&mut self, voice: Voice, line: &str) {
+        if voice.trace {
+            let text = self.module.string(line.as_bytes());
+            self.call("void", "polyopt_v1_trace", &[format!("ptr {text}"), format!("i64 {}", line.len())]);
+        }
+    }
+
+    /// Says why a version was passed over.
+    pub fn note(&mut self, voice: Voice, reason: &str) {
+        self.trace(voice, &format!("polyopt: note: {}: {reason}\n", voice.function));
+    }
+
+    /// Says which version runs.
+    pub fn announce(&mut self, voice: Voice, version: &str) {
+        self.trace(voice, &format!("polyopt: {}: {version}\n", voice.function));
+        voice.record_as.into_iter().for_each(|region| self.record(&format!("{region} ran {version}"), "0"));
+    }
+
+    pub fn record(&mut self, label: &str, value: &str) {
+        let label = self.module.string(label.as_bytes());
+        self.call("void", "polyopt_v1_record", &[format!("ptr {label}"), format!("i64 {value}")]);
+    }
+
+    /// Returns from the function on success.
+    fn on_cpu(&mut self, version: &Version, voice: Voice) {
+        let (refused, after) = (self.f.fresh("refused"), self.f.fresh("after"));
+        let errno = self.call("ptr", "polyopt_v1_errno", &[]);
+        let saved = value!(self.f, "load i32, ptr {errno}");
+        self.scope.errors = self.f.alloca(ERROR_STATE_BYTES, 8);
+        emit!(self.f, "store i64 0, ptr {}", self.scope.errors);
+
+        let block = self.allocate(&version.body, &refused);
+        self.announce(voice, "cpu");
+        self.reserve_stack(&version.body);
+        self.node(&version.body);
+        block.into_iter().for_each(|block| drop(self.call("void", "free", &[format!("ptr {block}")])));
+        let code = value!(self.f, "load i32, ptr {}", self.scope.errors);
+        let none = value!(self.f, "icmp eq i32 {code}, 0");
+        let last = value!(self.f, "select i1 {none}, i32 {saved}, i32 {code}");
+        emit!(self.f, "store i32 {last}, ptr {errno}");
+        emit!(self.f, "ret i1 true");
+
+        self.f.start(&refused);
+        emit!(self.f, "store i32 {saved}, ptr {errno}");
+        self.note(voice, "there is no memory for its buffers");
+        self.f.flow_into(&after);
+    }
+
+    /// Carves the heap buffers of a body out of one block, which it returns.
+    fn allocate(&mut self, body: &Node, otherwise: &str) -> Option<String> {
+        let heap = buffers_of(body).into_iter().filter_map(|buffer| match &self.unit.plan.buffers[buffer] {
+            Buffer::Heap { bytes, sharing, .. } => Some((buffer, bytes, *sharing)),
+            _ => None,
+        });
+        let heap: Vec<_> = heap.collect();
+        if heap.is_empty() {
+            return None;
+        }
+        let threads = match body {
+            Node::Team { threads, when, .. } => self.team_size(*threads, when),
+            _ => "1".into(),
+        };
+        let ((starts, total), fits) = self.checked(|emitter| {
+            let (mut starts, mut total) = (Vec::new(), CACHE_LINE.to_string());
+            for (_, bytes, sharing) in &heap {
+                let each = emitter.index(&padded(bytes));
+                let all = emitter.arithmetic("mul", &each, if *sharing == Sharing::PerThread { &threads } else { "1" });
+                starts.push(total.clone());
+                total = emitter.arithmetic("add", &total, &all);
+            }
+            (starts, total)
+        });
+        self.f.continue_if(&fits, otherwise);
+        let block = self.call("ptr", "malloc", &[format!("i64 {total}")]);
+        let succeeded = value!(self.f, "icmp ne ptr {block}, null");
+        self.f.continue_if(&succeeded, otherwise);
+        let address = value!(self.f, "ptrtoint ptr {block} to i64");
+        let misalignment = value!(self.f, "and i64 {address}, {}", CACHE_LINE - 1);
+        for ((buffer, ..), start) in heap.into_iter().zip(starts) {
+            let offset = self.arithmetic("sub", &start, &misalignment);
+            let pointer = value!(self.f, "getelementptr i8, ptr {block}, i64 {offset}");
+            self.scope.buffers.insert(buffer, (pointer, "0".into()));
+        }
+        Some(block)
+    }
+
+    /// The address of a byte of a buffer on the host, with its type.
+    pub fn host_pointer(&mut self, buffer: usize, offset: &Index) -> String {
+        self.pointer(&Address { buffer, offset: offset.clone() }, None)
+    }
+}

@@ -1,0 +1,116 @@
+//! The machine that code is written for, and what the scheduler needs to know of it.
+
+use crate::text::escaped;
+use crate::{Error, llvm};
+use inkwell::attributes::AttributeLoc;
+use inkwell::module::Module;
+use inkwell::targets::{TargetMachine, TargetTriple};
+use inkwell::values::FunctionValue;
+use polyopt_model::Machine;
+
+pub(crate) const CPU_ATTRIBUTES: [&str; 3] = ["target-cpu", "target-features", "tune-cpu"];
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub triple: String,
+    /// Empty for the architecture's baseline.
+    pub cpu: String,
+    pub features: String,
+}
+
+fn text(triple: &TargetTriple) -> String {
+    triple.as_str().to_string_lossy().into_owned()
+}
+
+impl Target {
+    pub fn native() -> Target {
+        Target {
+            triple: text(&TargetMachine::get_default_triple()),
+            cpu: TargetMachine::get_host_cpu_name().to_string(),
+            features: TargetMachine::get_host_cpu_features().to_string(),
+        }
+    }
+
+    /// The baseline CPU of a triple, which may be abbreviated.
+    pub fn named(triple: &str) -> Target {
+        let triple = text(&TargetMachine::normalize_triple(&TargetTriple::create(triple)));
+        Target { triple, cpu: String::new(), features: String::new() }
+    }
+
+    /// The module's own triple, which may be empty.
+    pub fn of_module(module: &Module) -> Target {
+        Target { triple: text(&module.get_triple()), cpu: String::new(), features: String::new() }
+    }
+
+    /// This target, with the CPU that a function asks for.
+    pub fn of_function(&self, function: FunctionValue) -> Target {
+        let attribute = |key, default: &String| match function.get_string_attribute(AttributeLoc::Function, key) {
+            Some(attribute) => attribute.get_string_value().to_string_lossy().into_owned(),
+            None => default.clone(),
+        };
+        Target { triple: self.triple.clone(), cpu: attribute("target-cpu", &self.cpu), features: attribute("target-features", &self.features) }
+    }
+
+    pub fn architecture(&self) -> &str {
+        match self.triple.split('-').next().unwrap_or_default() {
+            "arm64" => "aarch64",
+            "amd64" | "x86_64h" => "x86_64",
+            other => other,
+        }
+    }
+
+    pub fn is_apple(&self) -> bool {
+        self.triple.contains("-apple-")
+    }
+
+    pub fn is_gpu(&self) -> bool {
+        ["nvptx", "amdgcn", "r600", "spir"].iter().any(|prefix| self.architecture().starts_with(prefix))
+    }
+
+    /// Whether optimised code can be written for it.
+    pub fn is_supported(&self) -> bool {
+        let has_narrow_pointers = self.triple.ends_with("x32") || self.triple.ends_with("ilp32");
+        matches!(self.architecture(), "x86_64" | "aarch64") && !has_narrow_pointers && (self.is_apple() || self.triple.contains("-linux"))
+    }
+
+    pub(crate) fn llvm(&self) -> Result<TargetMachine, Error> {
+        llvm::target_machine(&self.triple, &self.cpu, &self.features)
+    }
+
+    /// For a function of generated code.
+    pub(crate) fn attributes(&self) -> String {
+        let pairs = [("target-cpu", &self.cpu), ("target-features", &self.features)];
+        let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());
+        let cpu: String = pairs.map(|(key, value)| format!(" \"{key}\"=\"{}\"", escaped(value.as_bytes()))).collect();
+        format!("nounwind uwtable \"{}\" \"min-legal-vector-width\"=\"512\"{cpu}", polyopt_scop::OPTIMIZED_ATTRIBUTE)
+    }
+
+    /// LLVM's C API does not say which features a CPU's name implies, so this looks at the code that it generates.
+    pub fn machine(&self) -> Result<Machine, Error> {
+        let probe = format!(
+            "target triple = \"{}\"\n\
+             define void @probe(ptr %p) {} {{\n\
+               %x = load <16 x float>, ptr %p\n\
+               %y = call <16 x float> @llvm.fmuladd.v16f32(<16 x float> %x, <16 x float> %x, <16 x float> %x)\n\
+               store <16 x float> %y, ptr %p\n\
+               ret void\n}}",
+            self.triple,
+            self.attributes()
+        );
+        let assembly = llvm::assembly_of(&probe, &self.llvm()?)?;
+        let vector_bytes = [("zmm", 64), ("ymm", 32)].iter().find(|(register, _)| assembly.contains(register)).map_or(16, |found| found.1);
+        let is_arm = self.architecture() == "aarch64";
+        let l2_kib = match vector_bytes {
+            64 => 1024,
+            _ if is_arm || self.cpu.starts_with("znver") => 512,
+            _ => 256,
+        };
+        Ok(Machine {
+            vector_bytes,
+            vector_registers: if is_arm || vector_bytes == 64 { 32 } else { 16 },
+            fuses_multiply_add: assembly.contains("fmadd") || assembly.contains("fmla"),
+            l1_bytes: 32 << 10,
+            l2_bytes: l2_kib << 10,
+        })
+    }
+}
