@@ -3,18 +3,6 @@
 use crate::emitter::Emitter;
 use crate::text::{emit, global, type_name, value};
 use polyopt_model::{Buffer, Cond, Loop, LoopKind, Node, Sharing, Var};
-use std::collections::BTreeSet;
-
-/// The buffers that a node's computations use.
-pub fn buffers_of(node: &Node) -> BTreeSet<usize> {
-    let mut buffers = BTreeSet::new();
-    node.walk(&mut |node| {
-        if let Node::Run(computation, _) = node {
-            buffers.extend(computation.accesses().map(|(_, address)| address.buffer));
-        }
-    });
-    buffers
-}
 
 impl Emitter<'_> {
     pub fn node(&mut self, node: &Node) {
@@ -121,14 +109,12 @@ impl Emitter<'_> {
         self.f.flow_into(&latch);
         emit!(self.f, "{next} = add nsw i64 {current}, {step}");
         let again = value!(self.f, "icmp sle i64 {next}, {last}");
-        // The plan has decided on vectors and unrolling; LLVM need not try again.
-        let unrolling = match repeated.kind {
-            LoopKind::Unrolled(times) => format!("!\"llvm.loop.unroll.count\", i32 {times}"),
-            _ => "!\"llvm.loop.unroll.disable\"".into(),
-        };
-        let hints = match self.device {
-            None => format!(", !llvm.loop {}", self.module.loop_node(&["!\"llvm.loop.isvectorized\", i32 1", &unrolling])),
-            Some(_) => String::new(),
+        let hints = match repeated.kind {
+            LoopKind::Unrolled(times) => {
+                let unrolling = if times > 1 { format!("!\"llvm.loop.unroll.count\", i32 {times}") } else { "!\"llvm.loop.unroll.disable\"".into() };
+                format!(", !llvm.loop {}", self.module.loop_node(&["!\"llvm.loop.isvectorized\", i32 1", &unrolling]))
+            }
+            _ => String::new(),
         };
         emit!(self.f, "br i1 {again}, label {head}, label {done}{hints}");
         self.f.start(&done);
@@ -146,7 +132,7 @@ impl Emitter<'_> {
 
     /// Gives the stack buffers of a node their place in the current function.
     pub fn reserve_stack(&mut self, node: &Node) {
-        for buffer in buffers_of(node) {
+        for buffer in node.buffers() {
             if let Buffer::Stack { bytes, .. } = self.unit.plan.buffers[buffer] {
                 let pointer = self.f.alloca(bytes, 64);
                 self.scope.buffers.insert(buffer, (pointer, "0".into()));

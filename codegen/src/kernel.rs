@@ -8,12 +8,11 @@ use crate::text::{ModuleText, emit, value};
 use crate::{Error, llvm};
 use inkwell::context::Context;
 use inkwell::targets::FileType;
-use polyopt_model::{Backend, Launch, Node, Offload, Var};
+use polyopt_model::{Backend, Launch, Node, Var};
 
 /// One region's kernels, compiled.
 pub struct Image {
     pub backend: Backend,
-    /// PTX text, or a SPIR-V binary.
     pub code: Vec<u8>,
     pub kernels: Vec<String>,
 }
@@ -35,17 +34,15 @@ fn launches<'a>(node: &'a Node, scope: &mut Vec<Var>, found: &mut Vec<(&'a Launc
     scope.truncate(outer);
 }
 
-pub fn compile(unit: &Unit, number: usize, body: &Node, offload: &Offload, backend: Backend) -> Result<Image, Error> {
-    // Both drivers optimise again. LLVM's SPIR-V writer cannot take the odd integer types that its -O pipelines make.
-    let (triple, cpu, convention, passes) = match backend {
-        Backend::Cuda => ("nvptx64-nvidia-cuda", "sm_70", "ptx_kernel", "default<O2>"),
-        Backend::OpenCl => ("spirv64v1.0-unknown-unknown", "", "spir_kernel", "function(early-cse,adce)"),
-    };
-    let (mut module, mut found, mut kernels) = (ModuleText::default(), Vec::new(), Vec::new());
+/// Defines the kernels of a region's GPU version, if it has one, and returns their names.
+pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut ModuleText) -> Vec<String> {
+    let Some((body, offload)) = unit.plan.offload() else { return Vec::new() };
+    let convention = if backend == Backend::Cuda { "ptx_kernel" } else { "spir_kernel" };
+    let (mut found, mut kernels) = (Vec::new(), Vec::new());
     launches(body, &mut Vec::new(), &mut found);
     for (launch, locals) in found {
         let name = format!("polyopt_region{number}_kernel{}", kernels.len());
-        let mut kernel = Emitter::new(unit, &mut module);
+        let mut kernel = Emitter::new(unit, module);
         kernel.device = Some(backend);
         let mut arguments: Vec<String> = (0..offload.arrays.len()).map(|n| format!("ptr addrspace(1) noalias %array{n}")).collect();
         arguments.push("ptr addrspace(1) noalias %errors".into());
@@ -72,12 +69,21 @@ pub fn compile(unit: &Unit, number: usize, body: &Node, offload: &Offload, backe
         module.define(&text);
         kernels.push(name);
     }
+    kernels
+}
 
+/// PTX text, or a SPIR-V binary.
+pub fn compile(module: ModuleText, backend: Backend) -> Result<Vec<u8>, Error> {
+    // Both drivers optimise again. LLVM's SPIR-V writer cannot take the odd integer types that its -O pipelines make.
+    let (triple, cpu, passes) = match backend {
+        Backend::Cuda => ("nvptx64-nvidia-cuda", "sm_70", "default<O2>"),
+        Backend::OpenCl => ("spirv64v1.0-unknown-unknown", "", "function(early-cse,adce)"),
+    };
     let (context, machine) = (Context::create(), llvm::target_machine(triple, cpu, "")?);
     let module = llvm::parse_own(&context, &module.finish(triple, &llvm::layout_of(&machine)))?;
     llvm::run_passes(&module, passes, &machine)?;
     let format = if backend == Backend::Cuda { FileType::Assembly } else { FileType::Object };
-    Ok(Image { backend, code: llvm::compile(&module, &machine, format)?, kernels })
+    llvm::compile(&module, &machine, format)
 }
 
 impl Emitter<'_> {

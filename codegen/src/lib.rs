@@ -16,7 +16,6 @@ mod splice;
 mod target;
 mod text;
 
-pub use kernel::Image;
 pub use llvm::parse;
 pub use retarget::retarget;
 pub use target::Target;
@@ -26,7 +25,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::FileType;
 use inkwell::values::FunctionValue;
-use polyopt_model::{Machine, Plan};
+use polyopt_model::{Backend, Machine, Plan};
 use polyopt_scop::Site;
 use splice::Callees;
 
@@ -52,7 +51,6 @@ pub struct Instruments {
 
 /// The code of one region, verified and not yet part of the program.
 pub struct Code<'ctx> {
-    pub images: Vec<Image>,
     module: Module<'ctx>,
     symbol: String,
     frame_slots: usize,
@@ -77,10 +75,10 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
     let unit = Unit { plan, symbol: &symbol, attributes: &attributes, fuses_multiply_add: region.machine.fuses_multiply_add };
     let (mut text, mut images) = (text::ModuleText::default(), Vec::new());
     if !instruments.originals_only {
-        for (version, offload) in plan.versions.iter().filter_map(|version| Some((version, version.offload.as_ref()?))) {
-            for &backend in &offload.backends {
-                images.push(kernel::compile(&unit, region.number, &version.body, offload, backend)?);
-            }
+        for &backend in plan.offload().iter().flat_map(|(_, offload)| &offload.backends) {
+            let mut device_text = text::ModuleText::default();
+            let kernels = kernel::define_kernels(&unit, region.number, backend, &mut device_text);
+            images.push(kernel::Image { backend, code: kernel::compile(device_text, backend)?, kernels });
         }
         let record_as = instruments.record.then_some(region.number);
         region::define_region(&unit, region::Voice { function: region.function, trace: instruments.trace, record_as }, &images, &mut text);
@@ -90,7 +88,17 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
     }
     let layout = program.get_data_layout().as_str().to_string_lossy().into_owned();
     let module = llvm::parse_own(program.get_context(), &text.finish(&Target::of_module(program).triple, &layout))?;
-    Ok(Code { images, module, frame_slots: record::frame_slots(&unit), symbol })
+    Ok(Code { module, frame_slots: record::frame_slots(&unit), symbol })
+}
+
+/// The kernels of all regions in one file: PTX text, or a SPIR-V binary.
+pub fn device_code(regions: &[Region], backend: Backend) -> Result<Vec<u8>, Error> {
+    let mut text = text::ModuleText::default();
+    for region in regions {
+        let unit = Unit { plan: region.plan, symbol: region.function, attributes: "", fuses_multiply_add: region.machine.fuses_multiply_add };
+        kernel::define_kernels(&unit, region.number, backend, &mut text);
+    }
+    kernel::compile(text, backend)
 }
 
 /// Links each region's code into `module` and calls it from its site. Sites come in the order of their functions' blocks.

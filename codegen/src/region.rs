@@ -1,6 +1,5 @@
 //! Writes the function that stands for a region: its parameters, its guard, and its versions in order.
 
-use crate::control::buffers_of;
 use crate::emitter::{Emitter, Unit};
 use crate::kernel::Image;
 use crate::text::{ModuleText, emit, global, type_name, value};
@@ -170,7 +169,7 @@ impl Emitter<'_> {
 
     /// Carves the heap buffers of a body out of one block, which it returns.
     fn allocate(&mut self, body: &Node, otherwise: &str) -> Option<String> {
-        let heap = buffers_of(body).into_iter().filter_map(|buffer| match &self.unit.plan.buffers[buffer] {
+        let heap = body.buffers().into_iter().filter_map(|buffer| match &self.unit.plan.buffers[buffer] {
             Buffer::Heap { bytes, sharing, .. } => Some((buffer, bytes, *sharing)),
             _ => None,
         });

@@ -100,6 +100,7 @@ pub struct Op<P> {
 
 impl<P> Op<P> {
     const REASSOCIATE: u32 = 1;
+    const NO_SIGNED_ZEROS: u32 = 8;
 
     pub fn new(kind: Kind<P>, ty: Type, args: &[usize]) -> Op<P> {
         Op { kind, ty, args: args.to_vec(), guard: None, fast_math: 0 }
@@ -107,6 +108,10 @@ impl<P> Op<P> {
 
     pub fn may_reassociate(&self) -> bool {
         self.fast_math & Self::REASSOCIATE != 0
+    }
+
+    pub fn allow_reassociation(&mut self) {
+        self.fast_math |= Self::REASSOCIATE | Self::NO_SIGNED_ZEROS;
     }
 
     pub fn place(&self) -> Option<&P> {

@@ -126,8 +126,9 @@ pub struct Loop {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoopKind {
+    /// LLVM may vectorise and unroll it.
     Sequential,
-    /// Sequential, and to be unrolled this many times.
+    /// Sequential, to be unrolled this many times and otherwise left as it is.
     Unrolled(u32),
     /// Each thread of the team takes one run of iterations. Nobody waits at the end.
     SharedEvenly,
@@ -142,6 +143,13 @@ pub struct Launch {
     pub blocks: [Index; 3],
     pub threads: [i64; 3],
     pub body: Node,
+}
+
+impl Plan {
+    /// The body of the GPU version, and what it needs.
+    pub fn offload(&self) -> Option<(&Node, &Offload)> {
+        self.versions.iter().find_map(|version| Some((&version.body, version.offload.as_ref()?)))
+    }
 }
 
 impl Node {
@@ -188,6 +196,17 @@ impl Node {
         let mut found = false;
         self.walk(&mut |node| found |= test(node));
         found
+    }
+
+    /// The buffers that its computations use.
+    pub fn buffers(&self) -> std::collections::BTreeSet<usize> {
+        let mut buffers = std::collections::BTreeSet::new();
+        self.walk(&mut |node| {
+            if let Node::Run(computation, _) = node {
+                buffers.extend(computation.accesses().map(|(_, address)| address.buffer));
+            }
+        });
+        buffers
     }
 
     pub fn any_op(&self, test: impl Fn(&crate::Op<Address>) -> bool) -> bool {

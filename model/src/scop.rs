@@ -71,6 +71,8 @@ pub struct Access {
     pub subscripts: Vec<Index>,
     /// The instances that may make the access. Its operation's guard says which do.
     pub when: Cond,
+    /// All of those do, whatever the data.
+    pub is_sure: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -92,12 +94,12 @@ pub struct SumCheck {
 
 impl Access {
     pub fn new(array: usize, subscripts: Vec<Index>) -> Access {
-        Access { array, subscripts, when: Cond::TRUE }
+        Access { array, subscripts, when: Cond::TRUE, is_sure: true }
     }
 
     pub fn map(&self, change: &dyn Fn(&Index) -> Index) -> Access {
         let subscripts = self.subscripts.iter().map(change).collect();
-        Access { array: self.array, subscripts, when: self.when.map(&mut |index| change(index)) }
+        Access { subscripts, when: self.when.map(&mut |index| change(index)), ..*self }
     }
 
     /// The subscripts are unknown: the load has an argument that gives its offset from the base.

@@ -1,1 +1,203 @@
-//! Schedules affine loop nests for CPUs and GPUs.
+//! Schedules a [`Scop`] for a CPU and a GPU, proves the schedules legal, and lowers them to a [`Plan`].
+
+mod axes;
+mod check;
+mod cpu;
+mod dependences;
+mod footprint;
+mod gpu;
+mod group;
+mod guard;
+mod lower;
+mod piece;
+mod prepare;
+mod transfer;
+mod tree;
+
+use dependences::Dependence;
+use group::Group;
+use lower::Lowering;
+use polyopt_model::{Backend, Buffer, Cond, Index, Machine, Node, Offload, Plan, Scop, Storage, Version};
+use tree::{Names, Role, Shape, Tree};
+
+/// Each of analysis, the CPU version and the GPU version gets this many isl operations.
+const ISL_OPERATIONS: u64 = 12_000_000;
+
+/// The fewest statement instances for which new loops, threads and a GPU pay.
+const MIN_WORK: i64 = 1 << 14;
+const MIN_WORK_FOR_THREADS: i64 = 1 << 21;
+const MIN_WORK_FOR_GPU: i64 = 1 << 28;
+/// How many instances a GPU must run for each byte that it is sent.
+const GPU_WORK_PER_BYTE: i64 = 8;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Outermost first; the last also serves further loops. Empty leaves the choice to the machine's caches.
+    pub tile: Vec<i64>,
+    pub threads: Threads,
+    /// The GPU back ends to try, in order.
+    pub backends: Vec<Backend>,
+    pub real_gpus_only: bool,
+    /// Skip the cost model and the tests for enough work.
+    pub force: bool,
+    pub fast_math: bool,
+    /// Fill in [`Plan::digests`].
+    pub digests: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Threads {
+    Off,
+    /// As many as the OpenMP runtime offers.
+    #[default]
+    Available,
+    Fixed(i64),
+}
+
+impl Options {
+    fn tile_size(&self, level: usize) -> Option<i64> {
+        self.tile.get(level).or(self.tile.last()).copied()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Declined {
+    #[error("no schedule is expected to beat the original loops")]
+    NothingToGain,
+    #[error("it is over the budget of isl operations")]
+    Budget,
+    #[error("internal error: {0}")]
+    Bug(String),
+}
+
+impl From<polyopt_isl::Error> for Declined {
+    fn from(error: polyopt_isl::Error) -> Declined {
+        match error {
+            polyopt_isl::Error::Failed(message) => Declined::Bug(message),
+            polyopt_isl::Error::Budget | polyopt_isl::Error::Overflow => Declined::Budget,
+        }
+    }
+}
+
+pub struct Planned {
+    pub plan: Plan,
+    /// What was done, in words.
+    pub changes: Vec<String>,
+    /// Why there is no GPU version, if one was asked for.
+    pub not_offloaded: Option<String>,
+}
+
+pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned, Declined> {
+    polyopt_isl::set_budget(ISL_OPERATIONS);
+    let prepared = prepare::prepare(scop, options.fast_math)?;
+    let dependences = dependences::dependences(&prepared)?;
+    let whole = Group::whole(&prepared, &dependences)?;
+    let work = guard::work(scop)?;
+    let mut plan = Plan {
+        parameters: scop.parameters.clone(),
+        buffers: prepared.arrays.iter().map(own_buffer).collect(),
+        guard: guard::guard(scop)?,
+        worthwhile: Cond::TRUE,
+        versions: Vec::new(),
+        results: scop.results.clone(),
+        digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
+    };
+    let planner = Planner { scop: &prepared, machine, options, dependences, whole, work, names: Names::default() };
+    let (mut changes, mut not_offloaded) = (Vec::new(), None);
+    let on_cpu = planner.cpu_version(&mut plan.buffers, &mut changes)?;
+    if !options.backends.is_empty() {
+        match planner.gpu_version(&mut plan.buffers, &mut changes) {
+            Ok(Ok(version)) => plan.versions.push(version),
+            Ok(Err(reason)) => not_offloaded = Some(reason),
+            Err(Declined::Budget) => not_offloaded = Some(Declined::Budget.to_string()),
+            Err(fault) => return Err(fault),
+        }
+    }
+    plan.versions.extend(on_cpu);
+    plan.worthwhile = plan.versions.last().ok_or(Declined::NothingToGain)?.condition.clone();
+    if plan.worthwhile.is_false() {
+        return Err(Declined::NothingToGain);
+    }
+    Ok(Planned { plan, changes, not_offloaded })
+}
+
+/// Temporaries get their real buffers from each version, unless they hold results.
+fn own_buffer(array: &polyopt_model::Array) -> Buffer {
+    match array.storage {
+        Storage::Memory { base, .. } => Buffer::Memory { name: array.name.clone(), base },
+        Storage::Temporary => Buffer::Result { name: array.name.clone() },
+    }
+}
+
+struct Planner<'a> {
+    scop: &'a Scop,
+    machine: &'a Machine,
+    options: &'a Options,
+    dependences: Vec<Dependence>,
+    whole: Group,
+    work: Index,
+    names: Names,
+}
+
+impl Planner<'_> {
+    fn has_work(&self, amount: impl Into<Index>) -> Cond {
+        if self.options.force { Cond::TRUE } else { self.work.is_ge(amount) }
+    }
+
+    fn lower(&self, tree: &Tree, buffers: &mut Vec<Buffer>) -> Result<(Node, Option<polyopt_model::Var>), Declined> {
+        check::check(self.scop, &self.dependences, tree)?;
+        Ok(Lowering::new(self.scop, self.machine, self.options, &self.names, buffers).version(tree)?)
+    }
+
+    fn cpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Option<Version>, Declined> {
+        polyopt_isl::set_budget(ISL_OPERATIONS);
+        let (scop, machine, options, names) = (self.scop, self.machine, self.options, &self.names);
+        let scheduler = cpu::Scheduler { scop, machine, options, names, gains: Default::default() };
+        let tree = scheduler.schedule(&self.whole)?;
+        let gains = scheduler.gains.into_inner();
+        // A single loop is as well off with LLVM, and threads alone need more work to pay.
+        let least_work = match (gains.is_empty(), tree.uses_threads()) {
+            _ if options.force => 0,
+            _ if scop.depth() < 2 => return Ok(None),
+            (false, _) => MIN_WORK,
+            (true, true) => MIN_WORK_FOR_THREADS,
+            (true, false) => return Ok(None),
+        };
+        let (mut body, team) = self.lower(&tree, buffers)?;
+        changes.extend(gains);
+        changes.extend(body.any(|node| matches!(node, Node::Run(_, Some(_)))).then(|| "vectors".into()));
+        if let Some(size) = team {
+            changes.push("threads".into());
+            let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
+            body = Node::Team { threads, when: self.has_work(MIN_WORK_FOR_THREADS), size, body: Box::new(body) };
+        }
+        Ok(Some(Version { condition: self.has_work(least_work), body, offload: None }))
+    }
+
+    /// The inner error says why the region stays on the CPU.
+    fn gpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Result<Version, String>, Declined> {
+        polyopt_isl::set_budget(ISL_OPERATIONS);
+        let (scop, options) = (self.scop, self.options);
+        if let Some(reason) = gpu::obstacle(scop) {
+            return Ok(Err(reason));
+        }
+        if let Some(array) = transfer::uncertain_array(scop)? {
+            return Ok(Err(format!("parts of {} are touched only under a condition, and may not exist", scop.arrays[array].name)));
+        }
+        let tree = gpu::Mapper { scop, options, names: &self.names }.map(&self.whole, None)?;
+        if !tree.any(&|shape| matches!(shape, Shape::Loop { role: Role::Grid { .. }, .. })) {
+            return Ok(Err("it has no parallel loop".into()));
+        }
+        let (body, _) = self.lower(&tree, buffers)?;
+        let mut added = buffers.clone();
+        let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), &mut added)?;
+        *buffers = added;
+        let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
+        let condition = self.has_work(MIN_WORK_FOR_GPU) & self.has_work(bytes * GPU_WORK_PER_BYTE);
+        let mut kernels = 0;
+        body.walk(&mut |node| kernels += usize::from(matches!(node, Node::Launch(_))));
+        changes.push(format!("{kernels} GPU kernel{}", if kernels == 1 { "" } else { "s" }));
+        let offload = Offload { backends: options.backends.clone(), real_gpus_only: options.real_gpus_only, arrays, write_back };
+        Ok(Ok(Version { condition, body, offload: Some(offload) }))
+    }
+}

@@ -26,9 +26,10 @@ impl<'f, 'a> Forming<'f, 'a> {
     }
 
     /// Ends the statement with a store, which happens if its block runs and `also` holds.
-    pub fn store(mut self, target: Access, value: usize, also: Option<Path>) -> Result<Option<Statement>> {
+    pub fn store(mut self, mut target: Access, value: usize, also: Option<Path>) -> Result<Option<Statement>> {
         let own = self.builder.values.data_guard(self.at.block).ok_or(Reason::ControlFlow)?;
         let guard = self.guard(own.into_iter().chain(also).reduce(Path::and))?;
+        target.is_sure = guard.is_none();
         self.body.push(Op { guard, ..Op::new(Kind::Store(target), self.body.ops[value].ty, &[value]) });
         self.finish()
     }
@@ -147,6 +148,7 @@ impl<'f, 'a> Forming<'f, 'a> {
             access.when = self.builder.domains[&block].gist(&self.at.domain).to_cond()?;
         }
         let guard = self.guard_of(block)?;
+        access.is_sure = guard.is_none_or(|guard| matches!(self.body.ops[guard].kind, Kind::Test(_)));
         Ok(self.body.push(Op { guard, ..Op::new(Kind::Load(access), ty, offset) }))
     }
 

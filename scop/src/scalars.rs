@@ -34,7 +34,7 @@ impl Builder<'_> {
                 }
                 let Some(target) = self.final_element(statements, array)? else { continue };
                 for statement in statements.iter_mut() {
-                    replace(statement, array, |access| Access { when: access.when.clone(), ..target.clone() });
+                    replace(statement, array, |access| Access { array: target.array, subscripts: target.subscripts.clone(), ..access.clone() });
                 }
                 statements.retain(|statement| !is_idle(&statement.body));
                 changed = true;

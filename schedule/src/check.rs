@@ -1,0 +1,171 @@
+//! Proves that a schedule runs every instance once and respects every dependence, whatever built it.
+
+use crate::dependences::Dependence;
+use crate::group::in_tile;
+use crate::piece::Piece;
+use crate::tree::{Contraction, Role, Shape, Tree};
+use crate::Declined;
+use polyopt_isl::Set;
+use polyopt_model::{Cond, Index, Scop};
+use std::collections::BTreeMap;
+
+type Checked = Result<(), Declined>;
+
+/// The instances of each statement.
+type Instances = BTreeMap<usize, Set>;
+
+pub fn check(scop: &Scop, dependences: &[Dependence], tree: &Tree) -> Checked {
+    let all = scop.statements.iter().enumerate().map(|(statement, described)| (statement, Set::new(&described.domain)));
+    covers(&all.collect(), &tree.pieces.iter().collect::<Vec<_>>())?;
+    node(tree, dependences)
+}
+
+fn ensure(holds: bool, fault: &str) -> Checked {
+    if holds { Ok(()) } else { Err(Declined::Bug(format!("the schedule {fault}"))) }
+}
+
+fn instances<'a>(pieces: impl IntoIterator<Item = (usize, &'a Set)>) -> Instances {
+    let mut all = Instances::new();
+    for (statement, set) in pieces {
+        all.entry(statement).and_modify(|union| *union = union.or(set)).or_insert(set.clone());
+    }
+    all
+}
+
+fn instances_of(pieces: &[Piece]) -> Instances {
+    instances(pieces.iter().map(|piece| (piece.statement, &piece.set)))
+}
+
+/// That the parts are disjoint and make up the whole.
+fn covers(whole: &Instances, parts: &[&Piece]) -> Checked {
+    for (position, part) in parts.iter().enumerate() {
+        ensure(whole.contains_key(&part.statement), "invents instances")?;
+        for other in parts[..position].iter().filter(|other| other.statement == part.statement) {
+            ensure(part.set.and(&other.set).is_empty()?, "runs an instance twice")?;
+        }
+    }
+    let union = instances(parts.iter().map(|part| (part.statement, &part.set)));
+    whole.iter().try_for_each(|(statement, set)| {
+        ensure(set.equals(union.get(statement).unwrap_or(&Set::none()))?, "loses or invents instances")
+    })
+}
+
+/// The dependences from one set of instances to another.
+fn between(dependences: &[Dependence], from: &Instances, to: &Instances) -> Result<Vec<Dependence>, Declined> {
+    let mut found = Vec::new();
+    for dependence in dependences {
+        if let Some((from, to)) = from.get(&dependence.source).zip(to.get(&dependence.sink)) {
+            let pairs = dependence.pairs.and(from).and(&to.later());
+            if !pairs.is_empty()? {
+                found.push(Dependence { pairs, ..dependence.clone() });
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn descend(child: &Tree, dependences: &[Dependence]) -> Checked {
+    let inside = instances_of(&child.pieces);
+    node(child, &between(dependences, &inside, &inside)?)
+}
+
+/// `dependences` have both ends below this node.
+fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
+    let whole = instances_of(&tree.pieces);
+    match &tree.shape {
+        Shape::Instance => ensure(tree.pieces.len() == 1 && tree.pieces[0].free.is_empty(), "leaves a counter without a loop"),
+        Shape::Sequence(_) | Shape::Launch(_) => {
+            let children = tree.children();
+            covers(&whole, &children.iter().flat_map(|child| &child.pieces).collect::<Vec<_>>())?;
+            let ordered: Vec<Dependence> = dependences.iter().filter(|dependence| !dependence.commutes).cloned().collect();
+            for (position, child) in children.iter().enumerate() {
+                for earlier in &children[..position] {
+                    let backwards = between(&ordered, &instances_of(&child.pieces), &instances_of(&earlier.pieces))?;
+                    ensure(backwards.is_empty(), "runs a statement before one that it depends on")?;
+                }
+                descend(child, dependences)?;
+            }
+            Ok(())
+        }
+        Shape::Loop { var, axis, size, role, body } => {
+            along(tree, dependences, axis, *size, *role != Role::Sequential)?;
+            iteration(tree, dependences, body, |position| in_tile(&axis[position], *size, *var))
+        }
+        Shape::Ranges { first, last, axis, body } => {
+            along(tree, dependences, axis, 1, true)?;
+            iteration(tree, dependences, body, |position| axis[position].within(*first, *last))
+        }
+        Shape::Contraction(contraction) => contracts(tree, dependences, contraction),
+    }
+}
+
+fn along(tree: &Tree, dependences: &[Dependence], axis: &[Index], size: i64, at_once: bool) -> Checked {
+    for dependence in dependences.iter().filter(|dependence| at_once || !dependence.commutes) {
+        let pieces_of = |statement| tree.pieces.iter().zip(axis).filter(move |(piece, _)| piece.statement == statement);
+        for (source, from) in pieces_of(dependence.source) {
+            for (sink, to) in pieces_of(dependence.sink) {
+                let pairs = dependence.pairs.and(&source.set).and(&sink.set.later());
+                let rule = |distance: Index| if at_once { distance.equals(0) } else { distance.is_ge(0) };
+                let holds = pairs.implies(&rule(to.later() - from))? || pairs.implies(&rule(to.later().floor_div(size) - from.floor_div(size)))?;
+                ensure(holds, if at_once { "runs dependent iterations at once" } else { "runs a dependence backwards" })?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn iteration(tree: &Tree, dependences: &[Dependence], body: &Tree, current: impl Fn(usize) -> Cond) -> Checked {
+    let sets: Vec<Set> = tree.pieces.iter().enumerate().map(|(position, piece)| piece.set.given(&current(position))).collect();
+    covers(&instances(tree.pieces.iter().map(|piece| piece.statement).zip(&sets)), &body.pieces.iter().collect::<Vec<_>>())?;
+    descend(body, dependences)
+}
+
+fn contracts(tree: &Tree, dependences: &[Dependence], contraction: &Contraction) -> Checked {
+    let counters = [contraction.row, contraction.column].into_iter().chain(contraction.steps.iter().map(|step| step.0));
+    let counters: Vec<_> = counters.collect();
+    ensure(tree.pieces.iter().all(|piece| piece.free.iter().all(|var| counters.contains(var))), "leaves a counter without a loop")?;
+    dependences.iter().try_for_each(|dependence| ensure(dependence.pairs.implies(&contraction.keeps(dependence.commutes))?, "reorders updates in a register tile"))
+}
+
+impl Contraction {
+    /// The pairs of instances whose order it keeps.
+    pub fn keeps(&self, commutes: bool) -> Cond {
+        let later = |indices: &[Index]| indices.iter().map(Index::later).collect::<Vec<_>>();
+        let cell = [self.row.into(), self.column.into()];
+        let steps: Vec<Index> = self.steps.iter().map(|&(var, sign)| Index::from(var) * sign).collect();
+        Cond::all_equal(&cell, &later(&cell)) & if commutes { Cond::TRUE } else { Cond::precedes(&steps, &later(&steps)) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dependences::dependences;
+    use crate::group::Group;
+    use crate::tree::Names;
+    use polyopt_model::{Access, Array, Computation, Statement, Storage, Type, Var};
+
+    /// `for i in 1..=n { a[i] = a[i - 1] }`, as one loop along `sign * i`, or with the last iteration left out.
+    fn verdict(sign: i64, role: Role, loses_last: bool) -> Checked {
+        polyopt_isl::set_budget(1_000_000);
+        let i = Index::from(Var::Counter(0));
+        let body = Computation::copy(Access::new(0, vec![&i - 1]), Access::new(0, vec![i.clone()]), Type::Double);
+        let statement = Statement { depth: 1, domain: i.within(1, Var::Param(0)), time: vec![0.into(), i.clone(), 1.into()], body };
+        let arrays = vec![Array { name: "a".into(), storage: Storage::Temporary, unit: 8 }];
+        let scop = Scop { arrays, statements: vec![statement], ..Scop::default() };
+        let dependences = dependences(&scop)?;
+        let group = Group::whole(&scop, &dependences)?.given(|_| if loses_last { i.is_lt(Var::Param(0)) } else { Cond::TRUE })?;
+        let tree = Tree::looped(&group, &Names::default(), &[&i * sign], 1, role, |body, _| Ok(Tree::new(body, Shape::Instance)))?;
+        check(&scop, &dependences, &tree)
+    }
+
+    #[test]
+    fn only_the_legal_schedule_passes() {
+        let fault = |text: &str| Err(Declined::Bug(format!("the schedule {text}")));
+        assert_eq!(verdict(1, Role::Sequential, false), Ok(()));
+        assert_eq!(verdict(-1, Role::Sequential, false), fault("runs a dependence backwards"));
+        assert_eq!(verdict(1, Role::Shared, false), fault("runs dependent iterations at once"));
+        assert_eq!(verdict(1, Role::Vector, false), fault("runs dependent iterations at once"));
+        assert_eq!(verdict(1, Role::Sequential, true), fault("loses or invents instances"));
+    }
+}

@@ -1,0 +1,88 @@
+//! Groups with parallel loops: one goes innermost as vectors, and another to the threads.
+
+use super::{Around, Scheduler};
+use crate::axes::Walk;
+use crate::group::{Axis, Group, pick};
+use crate::piece::Piece;
+use crate::tree::{Role, Tree};
+use polyopt_isl::Result;
+use polyopt_model::{Index, Var};
+
+/// The rows whose recurrences run side by side, to hide the latency of each.
+pub const JAM_ROWS: i64 = 8;
+
+impl Scheduler<'_> {
+    pub(super) fn parallel(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> Result<Tree> {
+        let leader = &group.pieces[group.leader()];
+        let walk = |counter: Var| Walk::of(self.scop, leader, counter);
+        let cost = |counter: Var| (!walk(counter).suits_vectors(), walk(counter).scattered, std::cmp::Reverse(counter));
+        let Some((counter, lanes)) = axes.iter().min_by_key(|(counter, _)| cost(*counter)) else { return self.sequential(group, around) };
+        let has_recurrence = axes.len() < group.depth();
+        let jams = !walk(*counter).suits_vectors() && has_recurrence;
+
+        if let Some((outer, axis)) = axes.iter().find(|(other, _)| other != counter) {
+            if outer > counter {
+                self.gain("loops interchanged");
+            }
+            return self.spread(group, axis, 1, around, |body, around| self.group(body, around));
+        }
+        if jams {
+            self.gain(format!("{JAM_ROWS} rows jammed"));
+            return match leader.span(&lanes[group.leader()])? {
+                Some(span) if span <= JAM_ROWS => self.sink(group, lanes),
+                _ => self.spread(group, lanes, JAM_ROWS, around, |strip, _| self.sink(strip, lanes)),
+            };
+        }
+        if leader.free.last() != Some(counter) {
+            self.gain("loops interchanged");
+        }
+        if around.has_threads { self.ranges(group, lanes, |range| self.sink(range, lanes)) } else { self.sink(group, lanes) }
+    }
+
+    /// Schedules a group with the parallel axis `lanes` innermost.
+    fn sink(&self, group: &Group, lanes: &Axis) -> Result<Tree> {
+        let is_flat = |piece: &Piece, position: &Index| piece.free.len() <= usize::from(piece.varies(position));
+        let components = group.components();
+        if group.pieces.iter().zip(lanes).all(|(piece, position)| is_flat(piece, position)) && self.have_one_range(group, lanes)? {
+            let in_order = |body: &Group, _| {
+                let parts = body.components().into_iter().map(|component| Tree::in_source_order(self.scop, &body.select(&component), self.names));
+                Ok(Tree::sequence(body, parts.collect::<Result<_>>()?))
+            };
+            return self.looped(group, lanes, 1, Role::Vector, in_order);
+        }
+        if components.len() > 1 {
+            let parts = components.iter().map(|component| self.sink(&group.select(component), &pick(lanes, component)));
+            return Ok(Tree::sequence(group, parts.collect::<Result<_>>()?));
+        }
+        // An outer loop is of use if it fixes a counter that the lanes do not.
+        let narrows = |axis: &Axis| {
+            let mut pieces = group.pieces.iter().zip(lanes.iter().zip(axis));
+            pieces.any(|(piece, (lane, position))| piece.given(&lane.equals(self.names.fresh())).varies(position))
+        };
+        let keeps_lanes = |axis: &Axis| {
+            let leader = group.leader();
+            !group.pieces[leader].resolve(&lanes[leader]).vars().iter().any(|&var| matches!(var, Var::Counter(_)) && group.pieces[leader].resolve(&axis[leader]).uses(var))
+        };
+        let mut candidates = group.source_axes(self.scop);
+        candidates.retain(keeps_lanes);
+        for axis in candidates.iter().filter(|axis| narrows(axis)).take(1) {
+            if group.is_forward(axis)? {
+                return self.looped(group, axis, 1, Role::Sequential, |body, _| self.sink(body, lanes));
+            }
+        }
+        for &counter in &group.pieces[group.leader()].free {
+            if let Some(axis) = group.forward_axis(self.scop, counter)?.filter(narrows) {
+                return self.looped(group, &axis, 1, Role::Sequential, |body, _| self.sink(body, lanes));
+            }
+        }
+        Tree::in_source_order(self.scop, group, self.names)
+    }
+
+    /// Whether all pieces cover the same lanes, so that one loop needs no test inside.
+    fn have_one_range(&self, group: &Group, lanes: &Axis) -> Result<bool> {
+        let lane = self.names.fresh();
+        let mut ranges = group.pieces.iter().zip(lanes).map(|(piece, position)| piece.set.given(&position.equals(lane)).without_counters());
+        let Some(first) = ranges.next() else { return Ok(true) };
+        ranges.try_fold(true, |all, range| Ok(all && range.equals(&first)?))
+    }
+}

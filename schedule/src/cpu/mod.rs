@@ -1,0 +1,134 @@
+//! Schedules a region for a CPU.
+//!
+//! A group falls apart into components that run one after another. Each gets the first strategy that fits it,
+//! and every strategy hands what is left inside its loops back here.
+
+mod contraction;
+mod fusion;
+mod lanes;
+mod sequential;
+mod steps;
+mod tiling;
+
+pub use contraction::{Operands, RegisterTile, Side};
+
+use crate::group::{Axis, Group};
+use crate::tree::{Names, Role, Shape, Tree};
+use crate::Options;
+use polyopt_isl::Result;
+use polyopt_model::{Index, Machine, Scop, Var};
+use std::cell::RefCell;
+
+pub struct Scheduler<'a> {
+    pub scop: &'a Scop,
+    pub machine: &'a Machine,
+    pub options: &'a Options,
+    pub names: &'a Names,
+    /// What has been done that the source's loops lack, in words. Threads are not listed.
+    pub gains: RefCell<Vec<String>>,
+}
+
+/// What the loops around a group have already seen to.
+#[derive(Clone, Copy)]
+struct Around {
+    /// Threads are still to be given work.
+    has_threads: bool,
+    /// The group fits in the cache.
+    is_tiled: bool,
+    /// The group's components already share their rows.
+    is_fused: bool,
+    /// Pieces have been cut at the enclosing loop's position since that loop began.
+    is_split: bool,
+    /// How many levels of elimination steps are around the group.
+    step_level: usize,
+    /// The innermost sequential loop that the group's counters can be cut at.
+    position: Option<(Var, i64)>,
+}
+
+impl Around {
+    fn shared(self) -> Around {
+        Around { has_threads: false, ..self }
+    }
+
+    fn tiled(self) -> Around {
+        Around { is_tiled: true, is_fused: true, ..self }
+    }
+}
+
+impl Scheduler<'_> {
+    pub fn schedule(&self, group: &Group) -> Result<Tree> {
+        let has_threads = self.options.threads != crate::Threads::Off;
+        self.group(group, Around { has_threads, is_tiled: false, is_fused: false, is_split: false, step_level: 0, position: None })
+    }
+
+    fn group(&self, group: &Group, around: Around) -> Result<Tree> {
+        let components = group.components();
+        if components.len() == 1 {
+            return self.component(group, around);
+        }
+        let (mut children, mut rest) = (Vec::new(), &components[..]);
+        while let Some(first) = rest.first() {
+            let (tree, taken) = match self.fused(group, rest, around)? {
+                Some(fused) => fused,
+                None => (self.component(&group.select(first), around)?, 1),
+            };
+            children.push(tree);
+            rest = &rest[taken..];
+        }
+        Ok(Tree::sequence(group, children))
+    }
+
+    fn component(&self, group: &Group, mut around: Around) -> Result<Tree> {
+        if group.depth() == 0 {
+            return Tree::in_source_order(self.scop, group, self.names);
+        }
+        // A single loop beside deeper ones is not worth a barrier.
+        around.has_threads &= group.depth() > 1 || self.scop.depth() == 1;
+        if let Some(tree) = self.contraction(group, around)? {
+            return Ok(tree);
+        }
+        let parallel = group.parallel_axes(self.scop)?;
+        if let Some(tree) = self.elimination(group, &parallel, around)? {
+            return Ok(tree);
+        }
+        if let Some(tree) = self.tiled(group, &parallel, around)? {
+            return Ok(tree);
+        }
+        if parallel.is_empty() { self.sequential(group, around) } else { self.parallel(group, &parallel, around) }
+    }
+
+    fn gain(&self, what: impl Into<String>) {
+        let (what, mut gains) = (what.into(), self.gains.borrow_mut());
+        if !gains.contains(&what) {
+            gains.push(what);
+        }
+    }
+
+    fn looped(&self, group: &Group, axis: &[Index], size: i64, role: Role, inner: impl FnOnce(&Group, Var) -> Result<Tree>) -> Result<Tree> {
+        Tree::looped(group, self.names, axis, size, role, inner)
+    }
+
+    /// A loop along a parallel axis, on threads if they are still free.
+    fn spread(&self, group: &Group, axis: &[Index], size: i64, around: Around, inner: impl FnOnce(&Group, Around) -> Result<Tree>) -> Result<Tree> {
+        let role = if around.has_threads { Role::Shared } else { Role::Sequential };
+        self.looped(group, axis, size, role, |body, _| inner(body, around.shared()))
+    }
+
+    /// One range of a parallel axis for each thread.
+    fn ranges(&self, group: &Group, axis: &Axis, inner: impl FnOnce(&Group) -> Result<Tree>) -> Result<Tree> {
+        let (first, last) = (self.names.fresh(), self.names.fresh());
+        let part = group.given(|piece| axis[piece].within(first, last))?;
+        let body = Box::new(Tree::sequence(&part, vec![inner(&part)?]));
+        Ok(Tree::new(group, Shape::Ranges { first, last, axis: axis.clone(), body }))
+    }
+
+    /// The widest element that the leader loads or stores.
+    fn element_bytes(&self, group: &Group) -> i64 {
+        let body = &self.scop.statements[group.pieces[group.leader()].statement].body;
+        body.accesses().map(|(op, _)| op.ty.bytes()).max().unwrap_or(8)
+    }
+}
+
+pub fn knob(name: &str, default: i64) -> i64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}

@@ -1,0 +1,56 @@
+//! The pairs of statement instances that touch the same element, one of them writing.
+//!
+//! All such pairs are kept, not only each value's last writer. Then the dependences inside any part of a region are
+//! simply those with both ends in that part.
+
+use crate::prepare::reductions::reorderable;
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Cond, Index, Scop, overlap};
+
+/// From `Var::Counter`s of `source` to `Var::Later`s of `sink`.
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    pub source: usize,
+    pub sink: usize,
+    pub pairs: Set,
+    /// The two may run in either order, though not at the same time.
+    pub commutes: bool,
+}
+
+/// Between the statements of the region.
+pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
+    let domains: Vec<Set> = scop.statements.iter().map(|statement| Set::new(&statement.domain)).collect();
+    let reductions: Vec<_> = scop.statements.iter().map(|statement| reorderable(&statement.body)).collect();
+    let later = |indices: &[Index]| indices.iter().map(Index::later).collect::<Vec<_>>();
+    let mut found = Vec::new();
+    for (source, first) in scop.statements.iter().enumerate() {
+        for (sink, second) in scop.statements.iter().enumerate() {
+            let in_order = Cond::precedes(&first.time, &later(&second.time));
+            let mut conflicts = [Cond::FALSE, Cond::FALSE];
+            for (a, (x, here)) in first.body.ops.iter().enumerate().filter_map(|(n, op)| Some((n, (op, op.place()?)))) {
+                for (b, (y, there)) in second.body.ops.iter().enumerate().filter_map(|(n, op)| Some((n, (op, op.place()?)))) {
+                    if here.array != there.array || !(x.is_store() || y.is_store()) {
+                        continue;
+                    }
+                    let unit = scop.arrays[here.array].unit;
+                    let commutes = reductions[source].as_ref().zip(reductions[sink].as_ref()).is_some_and(|(p, q)| {
+                        p.operator == q.operator && x.ty.bytes() == unit && [p.load, p.store].contains(&a) && [q.load, q.store].contains(&b)
+                    });
+                    let shared = overlap((&here.subscripts, x.ty.bytes() / unit), (&later(&there.subscripts), y.ty.bytes() / unit));
+                    let conflict = shared & here.when.clone() & there.when.map(&mut Index::later);
+                    conflicts[usize::from(commutes)] = conflicts[usize::from(commutes)].clone() | conflict;
+                }
+            }
+            for (conflict, commutes) in conflicts.into_iter().zip([false, true]) {
+                if conflict.is_false() || in_order.is_false() {
+                    continue;
+                }
+                let pairs = domains[source].and(&domains[sink].later()).given(&conflict).given(&in_order);
+                if !pairs.is_empty()? {
+                    found.push(Dependence { source, sink, pairs: pairs.simplified(), commutes });
+                }
+            }
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,177 @@
+//! Pieces that are scheduled together, with the dependences that no enclosing loop carries.
+
+use crate::dependences::Dependence;
+use crate::piece::Piece;
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Cond, Index, Scop, Var};
+
+/// A loop direction: for each piece, the function of its counters that says where an instance lies along it.
+pub type Axis = Vec<Index>;
+
+#[derive(Clone, Default)]
+pub struct Group {
+    /// In the order of the source.
+    pub pieces: Vec<Piece>,
+    /// Their ends are positions in `pieces`.
+    pub dependences: Vec<Dependence>,
+}
+
+/// The instances whose place on an axis falls into tile number `tile`.
+pub fn in_tile(position: &Index, size: i64, tile: impl Into<Index>) -> Cond {
+    let first = tile.into() * size;
+    if size == 1 { position.equals(first) } else { position.within(&first, &first + (size - 1)) }
+}
+
+impl Dependence {
+    /// How far the sink lies beyond the source.
+    pub fn distance(&self, axis: &[Index]) -> Index {
+        axis[self.sink].later() - &axis[self.source]
+    }
+}
+
+impl Group {
+    /// All of a region. A statement whose domain has a few convex parts becomes that many pieces.
+    pub fn whole(scop: &Scop, dependences: &[Dependence]) -> Result<Group> {
+        const MAX_PARTS: usize = 3;
+        let pieces = scop.statements.iter().enumerate().map(|(n, statement)| Piece::new(n, statement.depth, Set::new(&statement.domain)));
+        let group = Group { pieces: pieces.collect::<Result<_>>()?, dependences: dependences.to_vec() };
+        group.split(|piece| {
+            let (mut parts, mut rest) = (Vec::new(), piece.set.clone());
+            for part in piece.set.pieces()? {
+                parts.extend(rest.and(&part).simplified().pieces()?);
+                rest = rest.minus(&part);
+            }
+            let are_disjoint = parts.len() == piece.set.pieces()?.len();
+            Ok(if are_disjoint && (2..=MAX_PARTS).contains(&parts.len()) { parts } else { vec![piece.set.clone()] })
+        })
+    }
+
+    /// Loops that vary nothing. For walks whose order does not matter.
+    pub fn unordered(pieces: Vec<Piece>) -> Group {
+        Group { pieces, dependences: Vec::new() }
+    }
+
+    /// The most counters that vary in one piece.
+    pub fn depth(&self) -> usize {
+        self.pieces.iter().map(|piece| piece.free.len()).max().unwrap_or(0)
+    }
+
+    /// The position of the first deepest piece.
+    pub fn leader(&self) -> usize {
+        self.pieces.iter().position(|piece| piece.free.len() == self.depth()).unwrap_or(0)
+    }
+
+    /// The instances that satisfy a condition for their piece.
+    pub fn given(&self, cond: impl Fn(usize) -> Cond) -> Result<Group> {
+        let conds: Vec<Cond> = (0..self.pieces.len()).map(cond).collect();
+        let pieces = self.pieces.iter().zip(&conds).map(|(piece, cond)| piece.given(cond)).collect();
+        let mut dependences = Vec::new();
+        for dependence in &self.dependences {
+            let pairs = dependence.pairs.given(&(conds[dependence.source].clone() & conds[dependence.sink].map(&mut Index::later)));
+            let pieces: Vec<Set> = pairs.pieces()?.into_iter().filter(|piece| piece.is_empty() != Ok(true)).collect();
+            if !pieces.is_empty() {
+                dependences.push(Dependence { pairs: Set::union_of(pieces), ..dependence.clone() });
+            }
+        }
+        Ok(Group { pieces, dependences })
+    }
+
+    /// One iteration of a loop over tiles of an axis.
+    pub fn iteration(&self, axis: &[Index], size: i64, var: Var) -> Result<Group> {
+        self.given(|piece| in_tile(&axis[piece], size, var))
+    }
+
+    /// Replaces each piece by disjoint parts of it.
+    pub fn split(&self, parts: impl Fn(&Piece) -> Result<Vec<Set>>) -> Result<Group> {
+        let (mut group, mut origins) = (Group::default(), Vec::new());
+        for (position, piece) in self.pieces.iter().enumerate() {
+            let parts = parts(piece)?;
+            let is_whole = parts.len() == 1;
+            for part in parts {
+                if is_whole || !part.is_empty()? {
+                    group.pieces.push(if is_whole { piece.clone() } else { piece.narrowed_to(part.simplified())? });
+                    origins.push((position, is_whole));
+                }
+            }
+        }
+        for dependence in &self.dependences {
+            let parts_of = |old: usize| origins.iter().enumerate().filter(move |(_, origin)| origin.0 == old);
+            for (source, &(_, source_is_whole)) in parts_of(dependence.source) {
+                let from = if source_is_whole { dependence.pairs.clone() } else { dependence.pairs.and(&group.pieces[source].set) };
+                if !source_is_whole && from.is_empty()? {
+                    continue;
+                }
+                for (sink, &(_, sink_is_whole)) in parts_of(dependence.sink) {
+                    let pairs = if sink_is_whole { from.clone() } else { from.and(&group.pieces[sink].set.later()) };
+                    if sink_is_whole || !pairs.is_empty()? {
+                        group.dependences.push(Dependence { source, sink, pairs, commutes: dependence.commutes });
+                    }
+                }
+            }
+        }
+        Ok(group)
+    }
+
+    /// The pieces at these positions.
+    pub fn select(&self, positions: &[usize]) -> Group {
+        let new = |old: usize| positions.iter().position(|&position| position == old);
+        let inside = |d: &Dependence| Some(Dependence { source: new(d.source)?, sink: new(d.sink)?, ..d.clone() });
+        Group { pieces: positions.iter().map(|&n| self.pieces[n].clone()).collect(), dependences: self.dependences.iter().filter_map(inside).collect() }
+    }
+
+    /// The positions of pieces that depend on each other in a cycle, each set in an order in which they can run.
+    pub fn components(&self) -> Vec<Vec<usize>> {
+        let count = self.pieces.len();
+        let mut reaches: Vec<Vec<bool>> = (0..count).map(|from| (0..count).map(|to| from == to).collect()).collect();
+        self.dependences.iter().filter(|d| !d.commutes).for_each(|d| reaches[d.source][d.sink] = true);
+        for via in 0..count {
+            let onwards = reaches[via].clone();
+            reaches.iter_mut().filter(|row| row[via]).for_each(|row| row.iter_mut().zip(&onwards).for_each(|(cell, &on)| *cell |= on));
+        }
+        let (mut left, mut components): (Vec<usize>, Vec<Vec<usize>>) = ((0..count).collect(), Vec::new());
+        while let Some(&ready) = left.iter().find(|&&piece| left.iter().all(|&other| !reaches[other][piece] || reaches[piece][other])) {
+            let (component, rest) = left.iter().partition(|&&other| reaches[other][ready]);
+            components.push(component);
+            left = rest;
+        }
+        components
+    }
+
+    /// Whether no dependence goes backwards along the axis.
+    pub fn is_forward(&self, axis: &[Index]) -> Result<bool> {
+        self.dependences.iter().filter(|d| !d.commutes).try_fold(true, |all, d| Ok(all && d.pairs.implies(&d.distance(axis).is_ge(0))?))
+    }
+
+    pub fn is_parallel(&self, axis: &[Index]) -> Result<bool> {
+        self.dependences.iter().try_fold(true, |all, d| Ok(all && d.pairs.implies(&d.distance(axis).equals(0))?))
+    }
+
+    pub fn varies_along(&self, axis: &[Index]) -> bool {
+        self.pieces.iter().zip(axis).any(|(piece, position)| piece.varies(position))
+    }
+}
+
+pub fn pick(axis: &[Index], positions: &[usize]) -> Axis {
+    positions.iter().map(|&position| axis[position].clone()).collect()
+}
+
+/// Cuts every unbounded counter where the current tiles begin and end. A tile is its variable, direction and size.
+pub fn cut_at(group: &Group, tiles: &[(Var, i64, i64)]) -> Result<Group> {
+    const MAX_PIECES: usize = 32;
+    let cut = group.split(|piece| {
+        let mut parts: Vec<Set> = vec![piece.set.clone()];
+        for &counter in &piece.free {
+            if piece.span(&counter.into())?.is_some() {
+                continue;
+            }
+            for &(var, sign, size) in tiles {
+                let (position, first) = (Index::from(counter) * sign, Index::from(var) * size);
+                let sides: [Cond; 3] = [position.is_lt(&first), position.within(&first, &first + (size - 1)), position.is_ge(&first + size)];
+                let all = parts.iter().flat_map(|part| sides.iter().map(|side| part.given(side)));
+                parts = all.filter(|part| part.is_empty() != Ok(true)).collect();
+            }
+        }
+        Ok(parts)
+    })?;
+    Ok(if cut.pieces.len() <= MAX_PIECES { cut } else { group.clone() })
+}

@@ -1,0 +1,86 @@
+//! The least and greatest values of an index over a set, as expressions of the other variables.
+
+use polyopt_isl::{Error, Result, Set};
+use polyopt_model::{Cond, Index, Var};
+
+/// Stands for the value whose bounds are sought.
+pub const VALUE: Var = Var::Local(1 << 20);
+
+pub struct Bounds {
+    pub first: Index,
+    pub last: Index,
+    /// Where this fails, the set is empty.
+    pub exists: Cond,
+    /// All that `exists` and being between the bounds imply.
+    pub known: Set,
+}
+
+impl Bounds {
+    pub fn count(&self) -> Index {
+        &self.last - &self.first + 1
+    }
+}
+
+/// The lower bounds, upper bounds and other conditions that a convex condition puts on `var`.
+pub fn separate(cond: &Cond, var: Var) -> (Vec<Index>, Vec<Index>, Cond) {
+    let (mut lower, mut upper, mut others) = (Vec::new(), Vec::new(), Vec::new());
+    for part in cond.conjuncts() {
+        let sides = match part {
+            Cond::NonNegative(index) if index.coefficient(var) != 0 => vec![index.clone()],
+            Cond::Zero(index) if index.coefficient(var) != 0 => vec![index.clone(), -index.clone()],
+            other => {
+                others.push(other.clone());
+                continue;
+            }
+        };
+        for side in sides {
+            let (slope, rest) = (side.coefficient(var), side.with(var, &0.into()));
+            if slope > 0 { lower.push((-rest).ceil_div(slope)) } else { upper.push(rest.floor_div(-slope)) }
+        }
+    }
+    (lower, upper, Cond::all(others))
+}
+
+pub fn greatest(values: impl IntoIterator<Item = Index>) -> Option<Index> {
+    values.into_iter().reduce(|a, b| a.at_least(b))
+}
+
+pub fn least(values: impl IntoIterator<Item = Index>) -> Option<Index> {
+    values.into_iter().reduce(|a, b| a.at_most(b))
+}
+
+fn of_convex(set: &Set, var: Var, context: &Set) -> Result<Option<Bounds>> {
+    let simple = set.gist(context).relaxed().hull();
+    if simple.and(context).is_empty()? {
+        return Ok(Some(Bounds { first: 0.into(), last: (-1).into(), exists: Cond::FALSE, known: Set::none() }));
+    }
+    let (lower, upper, exists) = separate(&simple.to_cond()?, var);
+    Ok(greatest(lower).zip(least(upper)).map(|(first, last)| Bounds { first, last, exists, known: simple }))
+}
+
+/// Bounds that enclose the values of `var` in a set. They hold wherever `context` does.
+pub fn bounds(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
+    let values = values.relaxed().simplified();
+    if let Some(bounds) = of_convex(&values.hull(), var, context)? {
+        return Ok(bounds);
+    }
+    // No single bound holds for all pieces.
+    let mut parts = Vec::new();
+    for piece in values.pieces()? {
+        parts.push(of_convex(&piece, var, context)?.ok_or_else(|| Error::Failed(format!("{var} has no bound in {piece:?}")))?);
+    }
+    parts.retain(|part| !part.exists.is_false());
+    let first = least(parts.iter().map(|part| part.first.clone())).unwrap_or_default();
+    let last = greatest(parts.iter().map(|part| part.last.clone())).unwrap_or((-1).into());
+    Ok(Bounds { first, last, exists: Cond::any(parts.into_iter().map(|part| part.exists)), known: Set::all() })
+}
+
+/// The values that an index takes, as `VALUE`.
+pub fn values_of(set: &Set, index: &Index) -> Set {
+    set.given(&index.equals(VALUE)).without_counters()
+}
+
+/// Bounds over all iterations of the enclosing loops, in terms of parameters alone.
+pub fn overall(set: &Set, index: &Index) -> Result<Bounds> {
+    bounds(&values_of(set, index).exists(|var| matches!(var, Var::Local(_)) && var != VALUE), VALUE, &Set::all())
+}

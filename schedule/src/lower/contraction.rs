@@ -1,0 +1,213 @@
+//! The loops around a contraction's register tiles: blocks of steps, packing, and the tasks that threads share.
+//!
+//! For each block of steps, both sides are packed into strips as wide as a register tile. A task then keeps
+//! some column strips in the second-level cache while row strips stream past, and walks along the target's rows.
+
+use super::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
+use super::tile::Tile;
+use super::{Lowering, malformed};
+use crate::cpu::{Operands, Side, knob};
+use crate::piece::Piece;
+use crate::tree::Contraction;
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Sharing, Type, Var};
+
+/// The row strips of one task.
+const TASK_STRIPS: i64 = 32;
+/// Strips that are packed together, so that each visit to a row of the source reads several cache lines.
+const PACKED_TOGETHER: i64 = 8;
+
+/// One packed side. A strip holds, for each step and each value, `width` consecutive rows or columns.
+pub struct Panel {
+    pub buffer: usize,
+    /// The positions of the packed values in the computation.
+    pub values: Vec<usize>,
+    pub width: i64,
+    pub slot_bytes: i64,
+    pub strip_bytes: Index,
+    pub first: Var,
+    pub last: Var,
+}
+
+impl Panel {
+    /// `step` counts from the start of the block, `lane` from the start of the strip.
+    pub fn address(&self, strip: Var, step: &Index, value: usize, lane: &Index, ty: Type) -> Address {
+        let slot = (step * self.values.len() as i64 + value as i64) * (self.width * self.slot_bytes);
+        Address { buffer: self.buffer, offset: &self.strip_bytes * strip + slot + lane * ty.bytes() }
+    }
+
+    fn strips(&self) -> Index {
+        (Index::from(self.last) - self.first).floor_div(self.width) + 1
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn contraction(&mut self, pieces: &[Piece], contraction: &Contraction, context: &Set) -> Result<Node> {
+        let Contraction { row, column, is_shared, .. } = *contraction;
+        let operands = Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
+        let shape = operands.register_tile(self.machine);
+        let is_fixed = |var: Var| matches!(var, Var::Counter(_)) && !pieces[0].free.contains(&var);
+        let instances = Set::union_of(pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?.exists(is_fixed);
+        let exists = instances.without_counters().simplified().gist(context);
+        let context = context.and(&instances.without_counters().hull());
+
+        let (step, block) = (self.names.fresh(), self.names.fresh());
+        let steps = self.flatten(&instances, contraction, step, &context)?;
+        let values = operands.packed(Side::Row).len().max(operands.packed(Side::Column).len()).max(1) as i64;
+        let usual = knob("KC", self.machine.l1_bytes / 128) * 8 / operands.slot_bytes() / values;
+        let depth = steps.most.unwrap_or(i64::MAX).min(self.options.tile_size(0).unwrap_or(usual)).max(1);
+        let is_one_block = steps.most.is_some_and(|most| most <= depth);
+        let (first_step, last_step) = (self.names.fresh(), self.names.fresh());
+        let domain = if is_one_block { steps.domain.clone() } else { steps.domain.given(&Index::from(step).within(block, Index::from(block) + (depth - 1))) };
+
+        let mut nodes = vec![Node::Let(first_step, block.into()), Node::Let(last_step, (Index::from(block) + (depth - 1)).at_most(&steps.range.last))];
+        let mut panels = Vec::new();
+        for (side, counter, other, width) in [(Side::Row, row, column, shape.rows), (Side::Column, column, row, shape.columns())] {
+            let range = bounds(&values_of(&domain, &counter.into()).exists(|var| var == step), VALUE, &context)?;
+            let panel = self.panel(&operands, side, width, depth, &Piece::new(0, 0, instances.clone())?, counter)?;
+            nodes.extend([Node::Let(panel.first, range.first), Node::Let(panel.last, range.last)]);
+            let valid = steps.domain.exists(|var| var == other).simplified().gist(&context).to_cond()?;
+            let pack = Packing { operands: &operands, panel: &panel, counter, step, steps: (first_step, last_step), counters: &steps.counters, valid };
+            nodes.push(self.pack(&pack, is_shared));
+            panels.push(panel);
+        }
+        nodes.extend(is_shared.then_some(Node::Barrier));
+
+        let (lower, upper, _) = separate(&steps.domain.simplified().gist(&context).to_cond()?, step);
+        let of_cell = |bounds: Vec<Index>| bounds.into_iter().filter(Index::uses_counters).collect();
+        let tile = Tile {
+            operands: &operands,
+            shape,
+            rows: &panels[0],
+            columns: &panels[1],
+            row,
+            column,
+            strips: [(); 2].map(|()| self.names.fresh()),
+            steps: (first_step, last_step),
+            cells: domain.exists(|var| var == step).simplified().gist(&context).to_cond()?,
+            lower: of_cell(lower),
+            upper: of_cell(upper),
+        };
+        let body = self.tile(&tile);
+        nodes.push(self.tasks(&tile, depth, is_shared, body));
+        nodes.extend(is_shared.then_some(Node::Barrier));
+        let blocks = Node::repeat(block, &steps.range.first, &steps.range.last, depth, Node::Block(nodes));
+        Ok(Node::Block([steps.bindings, vec![blocks]].concat()).only_if(exists.to_cond()?))
+    }
+
+    /// Numbers the steps of a contraction with one variable that counts upwards.
+    fn flatten(&self, instances: &Set, contraction: &Contraction, step: Var, context: &Set) -> Result<Steps> {
+        let is_step = |var: Var| contraction.steps.iter().any(|step| step.0 == var);
+        let whole = Piece::new(0, 0, instances.clone())?;
+        if let [(counter, sign)] = contraction.steps[..] {
+            let domain = instances.given(&(Index::from(counter) * sign).equals(step)).exists(is_step);
+            let range = bounds(&domain.without_counters(), step, context)?;
+            return Ok(Steps { domain, range, most: whole.span(&counter.into())?, counters: vec![(counter, Index::from(step) * sign)], bindings: Vec::new() });
+        }
+        let (mut counters, mut bindings, mut rest, mut total, mut most) = (Vec::new(), Vec::new(), Index::from(step), Index::from(1), Some(1i64));
+        for &(counter, sign) in contraction.steps.iter().rev() {
+            let range = bounds(&values_of(instances, &(Index::from(counter) * sign)), VALUE, context)?;
+            let count = range.count().at_least(1);
+            counters.push((counter, (rest.modulo(&count) + range.first) * sign));
+            (rest, total) = (rest.floor_div(&count), total * count);
+            most = most.zip(whole.span(&counter.into())?).and_then(|(a, b)| a.checked_mul(b));
+        }
+        let count = self.names.fresh();
+        bindings.push(Node::Let(count, total));
+        let domain = instances.exists(is_step).given(&Index::from(step).within(0, Index::from(count) - 1));
+        let range = Bounds { first: 0.into(), last: Index::from(count) - 1, exists: Cond::TRUE, known: Set::all() };
+        Ok(Steps { domain, range, most, counters, bindings })
+    }
+
+    fn panel(&mut self, operands: &Operands, side: Side, width: i64, depth: i64, whole: &Piece, counter: Var) -> Result<Panel> {
+        let length = match whole.span(&counter.into())? {
+            Some(span) => span.into(),
+            None => overall(&whole.set, &counter.into())?.count().at_least(0),
+        };
+        let (values, slot_bytes) = (operands.packed(side), operands.slot_bytes());
+        let strip_bytes = Index::from(depth * values.len() as i64 * width * slot_bytes);
+        let name = if side == Side::Row { "packed_rows" } else { "packed_columns" }.into();
+        let sharing = if self.is_private { Sharing::PerThread } else { Sharing::Team };
+        let buffer = self.add_buffer(Buffer::Heap { name, bytes: length.ceil_div(width) * &strip_bytes, sharing });
+        Ok(Panel { buffer, values, width, slot_bytes, strip_bytes, first: self.names.fresh(), last: self.names.fresh() })
+    }
+
+    fn pack(&self, packing: &Packing, is_shared: bool) -> Node {
+        let Packing { operands, panel, counter, step, steps, .. } = *packing;
+        let [batch, strip, lane] = [(); 3].map(|()| self.names.fresh());
+        let start = Index::from(strip) * panel.width + panel.first;
+        let position = &start + lane;
+        let value = |var: Var| if var == counter { Some(position.clone()) } else { packing.counters.iter().find(|known| known.0 == var).map(|known| known.1.clone()) };
+        let substitute = |index: &Index| index.substitute(&value);
+        let source = operands.body.map(|access| self.address(&access.map(&substitute)), substitute);
+        let copy = |guard: Option<Cond>| {
+            let mut body = Computation::default();
+            let guard = guard.map(|cond| body.add(Kind::Test(cond), Type::BOOL, &[]));
+            let mut moved = Vec::new();
+            for (op, &side) in source.ops.iter().zip(&operands.sides) {
+                let op = Op { guard: guard.filter(|_| op.is_load()), ..op.clone().rewired(|input| moved[input]) };
+                let position = if side == Side::Both { 0 } else { body.push(op) };
+                moved.push(position);
+            }
+            for (number, &packed) in panel.values.iter().enumerate() {
+                let ty = source.ops[packed].ty;
+                body.add(Kind::Store(panel.address(strip, &(Index::from(step) - steps.0), number, &lane.into(), ty)), ty, &[moved[packed]]);
+            }
+            body.pruned()
+        };
+        let valid = |at: &Index| packing.valid.with(counter, at) & at.is_le(panel.last);
+        let whole = Node::Block(vec![Node::Let(lane, 0.into()), Node::Run(copy(None), Some(Lanes { var: lane, count: panel.width }).filter(|_| panel.width > 1))]);
+        let partial = Node::repeat_as(LoopKind::Unrolled(1), lane, 0.into(), (panel.width - 1).into(), 1, Node::Run(copy(Some(valid(&position))), None));
+        let one = Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial);
+
+        let over_steps = |body| Node::repeat_as(LoopKind::Unrolled(1), step, steps.0.into(), steps.1.into(), 1, body);
+        let last_strip = (Index::from(batch) + (PACKED_TOGETHER - 1)).at_most(panel.strips() - 1);
+        let over_strips = |body| Node::repeat_as(LoopKind::Unrolled(1), strip, batch.into(), last_strip.clone(), 1, body);
+        let runs_across = copy(None).loads().all(|(op, address)| address.offset.stride(lane).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() <= op.ty.bytes()));
+        let body = if runs_across { over_steps(over_strips(one)) } else { over_strips(over_steps(one)) };
+        let kind = if is_shared { LoopKind::SharedEvenly } else { LoopKind::Sequential };
+        if panel.values.is_empty() { Node::NOTHING } else { Node::repeat_as(kind, batch, 0.into(), panel.strips() - 1, PACKED_TOGETHER, body) }
+    }
+
+    fn tasks(&self, tile: &Tile, depth: i64, is_shared: bool, body: Node) -> Node {
+        let strip_bytes = depth * tile.columns.values.len().max(1) as i64 * tile.columns.width * tile.columns.slot_bytes;
+        let across = (knob("L2", self.machine.l2_bytes / 2) / strip_bytes).max(1);
+        let down = self.options.tile_size(1).map_or(knob("TS", TASK_STRIPS), |rows| (rows + tile.rows.width - 1) / tile.rows.width);
+        let [task, row_tasks, row_task, column_task] = [(); 4].map(|()| self.names.fresh());
+        let over = |strip: Var, number: Var, count: i64, panel: &Panel, body: Node| {
+            let first = Index::from(number) * count;
+            Node::repeat_as(LoopKind::Unrolled(1), strip, first.clone(), (first + (count - 1)).at_most(panel.strips() - 1), 1, body)
+        };
+        let one = Node::Block(vec![
+            Node::Let(column_task, Index::from(task).floor_div(row_tasks)),
+            Node::Let(row_task, Index::from(task) - Index::from(column_task) * row_tasks),
+            over(tile.strips[0], row_task, down, tile.rows, over(tile.strips[1], column_task, across, tile.columns, body)),
+        ]);
+        let count = tile.columns.strips().at_least(0).ceil_div(across) * row_tasks;
+        let kind = if is_shared { LoopKind::SharedOnDemand } else { LoopKind::Sequential };
+        Node::Block(vec![Node::Let(row_tasks, tile.rows.strips().at_least(1).ceil_div(down)), Node::repeat_as(kind, task, 0.into(), count - 1, 1, one)])
+    }
+}
+
+struct Steps {
+    /// Over the row, the column and the step.
+    domain: Set,
+    range: Bounds,
+    /// A constant bound on their number.
+    most: Option<i64>,
+    /// The statement's counters in terms of the step.
+    counters: Vec<(Var, Index)>,
+    bindings: Vec<Node>,
+}
+
+struct Packing<'a> {
+    operands: &'a Operands,
+    panel: &'a Panel,
+    counter: Var,
+    step: Var,
+    /// The first and last step of the block.
+    steps: (Var, Var),
+    counters: &'a [(Var, Index)],
+    /// The values of the counter and the step at which some instance reads this side.
+    valid: Cond,
+}

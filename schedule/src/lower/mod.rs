@@ -1,0 +1,107 @@
+//! Turns a schedule into the loops, conditions and addresses of a plan.
+
+pub mod bounds;
+mod contraction;
+mod loops;
+mod storage;
+mod tile;
+
+use crate::Options;
+use crate::piece::Piece;
+use crate::tree::{Names, Shape, Tree};
+use polyopt_isl::{Error, Result, Set};
+use polyopt_model::{Access, Address, Buffer, Index, Machine, Node, Scop, Storage, Var};
+use std::collections::BTreeMap;
+use storage::Layout;
+
+pub struct Lowering<'a> {
+    scop: &'a Scop,
+    machine: &'a Machine,
+    options: &'a Options,
+    names: &'a Names,
+    pub buffers: &'a mut Vec<Buffer>,
+    /// Where this version keeps each temporary.
+    layouts: BTreeMap<usize, Layout>,
+    /// The size of the team, if the version has one.
+    team: Option<Var>,
+    /// The code being lowered is run by one thread among others, which needs buffers of its own.
+    is_private: bool,
+}
+
+impl<'a> Lowering<'a> {
+    /// `buffers` begins with one for each array; the temporaries' are added.
+    pub fn new(scop: &'a Scop, machine: &'a Machine, options: &'a Options, names: &'a Names, buffers: &'a mut Vec<Buffer>) -> Self {
+        Lowering { scop, machine, options, names, buffers, layouts: BTreeMap::new(), team: None, is_private: false }
+    }
+
+    /// The body of a version, and the variable for the size of the team that must run it, if it needs one.
+    pub fn version(&mut self, tree: &Tree) -> Result<(Node, Option<Var>)> {
+        self.team = tree.uses_threads().then(|| self.names.fresh());
+        self.lay_out_temporaries(tree)?;
+        let body = if self.team.is_some() { self.together(tree, &Set::all())? } else { self.alone(tree, &Set::all())? };
+        Ok((body, self.team))
+    }
+
+    /// Code that every thread of the team runs, and that ends with a barrier.
+    fn together(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
+        let by_one = |nodes: Vec<Node>| Node::Block(vec![Node::Single(Box::new(Node::Block(nodes))), Node::Barrier]);
+        match &tree.shape {
+            _ if !tree.uses_threads() => Ok(by_one(vec![self.alone(tree, context)?])),
+            Shape::Sequence(children) => {
+                let mut nodes = Vec::new();
+                for run in children.chunk_by(|a, b| !a.uses_threads() && !b.uses_threads()) {
+                    nodes.push(match run {
+                        [shared] if shared.uses_threads() => self.together(shared, context)?,
+                        _ => by_one(run.iter().map(|child| self.alone(child, context)).collect::<Result<_>>()?),
+                    });
+                }
+                Ok(Node::Block(nodes))
+            }
+            Shape::Contraction(contraction) => self.contraction(&tree.pieces, contraction, context),
+            shape if shape.is_shared() => {
+                self.is_private = true;
+                let shared = self.alone(tree, context)?;
+                self.is_private = false;
+                Ok(Node::Block(vec![shared, Node::Barrier]))
+            }
+            _ => self.looped(tree, context, Self::together),
+        }
+    }
+
+    /// Code for one thread. `context` is what the loops and conditions around it guarantee.
+    pub fn alone(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
+        match &tree.shape {
+            Shape::Instance => self.instance(&tree.pieces[0], context),
+            Shape::Sequence(children) => Ok(Node::Block(children.iter().map(|child| self.alone(child, context)).collect::<Result<_>>()?)),
+            Shape::Loop { .. } => self.looped(tree, context, Self::alone),
+            Shape::Ranges { .. } => self.ranges(tree, context),
+            Shape::Contraction(contraction) => self.contraction(&tree.pieces, contraction, context),
+            Shape::Launch(body) => self.launch(body, context),
+        }
+    }
+
+    fn instance(&mut self, piece: &Piece, context: &Set) -> Result<Node> {
+        let exists = piece.set.without_counters().simplified().gist(context).to_cond()?;
+        let resolve = |index: &Index| piece.resolve(index);
+        let body = self.scop.statements[piece.statement].body.map(|access| self.address(&access.map(&resolve)), resolve);
+        Ok(Node::Run(body, None).only_if(exists))
+    }
+
+    pub fn address(&self, access: &Access) -> Address {
+        let dot = |strides: &[Index]| access.subscripts.iter().zip(strides).map(|(subscript, stride)| subscript * stride).sum::<Index>();
+        match (&self.scop.arrays[access.array].storage, self.layouts.get(&access.array)) {
+            (Storage::Memory { origin, strides, .. }, _) if !access.subscripts.is_empty() => Address { buffer: access.array, offset: dot(strides) + origin },
+            (_, Some(layout)) => Address { buffer: layout.buffer, offset: dot(&layout.strides) - &layout.start },
+            _ => Address { buffer: access.array, offset: Index::default() },
+        }
+    }
+
+    fn add_buffer(&mut self, buffer: Buffer) -> usize {
+        self.buffers.push(buffer);
+        self.buffers.len() - 1
+    }
+}
+
+fn malformed(what: &str) -> Error {
+    Error::Failed(format!("the schedule has {what}"))
+}

@@ -1,0 +1,89 @@
+//! Gives each temporary room for only those of its copies that are live at the same time.
+
+use super::bounds::{VALUE, overall, separate};
+use super::Lowering;
+use crate::footprint::{element, elements};
+use crate::tree::{Role, Shape, Tree};
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Buffer, Index, Sharing, Storage, Var};
+
+const MAX_STACK_BYTES: i64 = 512;
+
+pub struct Layout {
+    pub buffer: usize,
+    /// In bytes.
+    pub strides: Vec<Index>,
+    /// The offset that the buffer's first byte would have.
+    pub start: Index,
+}
+
+impl Lowering<'_> {
+    pub(super) fn lay_out_temporaries(&mut self, tree: &Tree) -> Result<()> {
+        for (array, described) in self.scop.arrays.iter().enumerate() {
+            let is_result = self.scop.results.iter().any(|result| result.0 == array);
+            let rank = self.scop.statements.iter().flat_map(|s| s.body.accesses()).find(|(_, access)| access.array == array).map(|(_, access)| access.subscripts.len());
+            if let (Storage::Temporary, false, Some(rank)) = (&described.storage, is_result, rank) {
+                self.lay_out(tree, array, rank)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn touched(&self, tree: &Tree, array: usize) -> Set {
+        let parts = tree.pieces.iter().map(|piece| elements(self.scop, &self.scop.statements[piece.statement], &piece.set, array, |_| true));
+        Set::union_of(parts).simplified()
+    }
+
+    fn lay_out(&mut self, root: &Tree, array: usize, rank: usize) -> Result<()> {
+        let uses = |tree: &&Tree| tree.pieces.iter().any(|piece| self.scop.statements[piece.statement].body.accesses().any(|(_, access)| access.array == array));
+        let (mut scope, mut is_private) = (root, false);
+        loop {
+            let [child] = scope.children().iter().filter(uses).collect::<Vec<_>>()[..] else { break };
+            match &scope.shape {
+                Shape::Sequence(_) => {}
+                Shape::Loop { var, role: role @ (Role::Sequential | Role::Shared), .. } => {
+                    let here = self.touched(child, array);
+                    let again = here.renamed(|other| if other == *var { VALUE } else { other });
+                    if here.and(&again).admits(&Index::from(*var).is_lt(VALUE))? {
+                        break;
+                    }
+                    is_private |= *role == Role::Shared;
+                }
+                _ => break,
+            }
+            scope = child;
+        }
+
+        let touched = self.touched(scope, array);
+        let mut layout = Layout { buffer: self.buffers.len(), strides: Vec::new(), start: Index::default() };
+        let mut stride = Index::from(self.scop.arrays[array].unit);
+        for dimension in (0..rank).rev() {
+            let (first, count) = extent(&touched, element(dimension))?;
+            layout.start = layout.start + first * &stride;
+            layout.strides.insert(0, stride.clone());
+            stride = stride * count;
+        }
+        let (name, on_device) = (self.scop.arrays[array].name.clone(), root.any(&|shape| matches!(shape, Shape::Launch(_))));
+        let is_one_threads = !on_device && (is_private || !scope.uses_threads());
+        self.add_buffer(match stride.as_constant() {
+            Some(bytes @ 1..=MAX_STACK_BYTES) if is_one_threads => Buffer::Stack { name, bytes },
+            _ => Buffer::Heap { name, bytes: stride, sharing: if is_private { Sharing::PerThread } else { Sharing::Team } },
+        });
+        self.layouts.insert(array, layout);
+        Ok(())
+    }
+}
+
+/// Where a dimension starts in the current iteration, and how long it can be in any.
+fn extent(touched: &Set, subscript: Var) -> Result<(Index, Index)> {
+    let values = touched.exists(|var| matches!(var, Var::Later(_)) && var != subscript);
+    let (mut lower, ..) = separate(&values.hull().to_cond()?, subscript);
+    lower.sort_by_key(|bound| std::cmp::Reverse(bound.vars().last().copied()));
+    for first in lower {
+        if let Some(reach) = values.max(&(Index::from(subscript) - &first))? {
+            return Ok((first, (reach + 1).into()));
+        }
+    }
+    let all = overall(&values, &subscript.into())?;
+    Ok((all.first.clone(), all.count().at_least(0)))
+}

@@ -1,0 +1,65 @@
+//! Some of one statement's instances.
+
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Cond, Index, Var};
+
+/// The instances that fall into the current iteration of the enclosing loops, whose variables the set mentions.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub statement: usize,
+    pub set: Set,
+    /// The counters that still vary.
+    pub free: Vec<Var>,
+    /// Every counter in terms of the free ones.
+    values: Vec<Index>,
+}
+
+impl Piece {
+    pub fn new(statement: usize, depth: usize, set: Set) -> Result<Piece> {
+        let (free, values) = ((0..depth).map(Var::Counter).collect(), (0..depth).map(|n| Var::Counter(n).into()).collect());
+        Piece { statement, set: Set::all(), free, values }.narrowed_to(set)
+    }
+
+    /// `set` is a subset. Its equalities are searched for counters that they fix.
+    pub fn narrowed_to(&self, set: Set) -> Result<Piece> {
+        let equalities = set.equalities().to_cond()?;
+        let mut piece = Piece { set, ..self.clone() };
+        equalities.conjuncts().iter().for_each(|equality| piece.learn(equality));
+        Ok(piece)
+    }
+
+    pub fn given(&self, cond: &Cond) -> Piece {
+        let mut piece = Piece { set: self.set.given(cond), ..self.clone() };
+        cond.conjuncts().iter().for_each(|part| piece.learn(part));
+        piece
+    }
+
+    fn learn(&mut self, equality: &Cond) {
+        let Cond::Zero(zero) = equality else { return };
+        let zero = self.resolve(zero);
+        let solvable = |var: &Var| zero.stride(*var).and_then(|stride| stride.as_constant()).filter(|&stride| stride != 0).map(|stride| (*var, stride));
+        let candidates: Vec<(Var, i64)> = self.free.iter().filter_map(solvable).collect();
+        let Some(&(var, stride)) = candidates.iter().rev().min_by_key(|(_, stride)| stride.unsigned_abs()) else { return };
+        let value = (zero.with(var, &0.into()) * -stride.signum()).floor_div(stride.abs());
+        self.values.iter_mut().for_each(|known| *known = known.with(var, &value));
+        self.free.retain(|&free| free != var);
+    }
+
+    /// The same index without the counters that are fixed.
+    pub fn resolve(&self, index: &Index) -> Index {
+        index.substitute(&|var| if let Var::Counter(n) = var { self.values.get(n).cloned() } else { None })
+    }
+
+    pub fn varies(&self, index: &Index) -> bool {
+        self.resolve(index).uses_counters()
+    }
+
+    pub fn counters(&self) -> impl Iterator<Item = Var> + use<> {
+        (0..self.values.len()).map(Var::Counter)
+    }
+
+    /// The most values that `index` takes in one iteration of the enclosing loops, if a constant bounds that.
+    pub fn span(&self, index: &Index) -> Result<Option<i64>> {
+        Ok(self.set.and(&self.set.later()).max(&(index.later() - index))?.map(|distance| distance + 1))
+    }
+}

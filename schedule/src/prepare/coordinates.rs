@@ -1,0 +1,27 @@
+//! Makes each counter equal to a subscript, so that statements that work on the same rows agree on their names.
+
+use polyopt_model::{Index, Statement, Var};
+
+pub fn count_in_subscripts(statement: &Statement) -> Statement {
+    statement.counters().fold(statement.clone(), |statement, counter| {
+        let is_inner = |var| matches!(var, Var::Counter(_)) && var > counter;
+        let stores = statement.body.stores().chain(statement.body.loads());
+        let usable: Vec<&Index> = stores
+            .flat_map(|(_, access)| &access.subscripts)
+            .filter(|subscript| subscript.stride(counter).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() == 1))
+            .filter(|subscript| !subscript.any_var(&mut |var| is_inner(var)))
+            .collect();
+        // A sum of counters such as `y + ky` is no better a name than `ky`.
+        let renamed = |subscript: &Index| {
+            let sign = subscript.coefficient(counter);
+            let old = (Index::from(counter) - subscript.with(counter, &0.into())) * sign;
+            statement.substitute(&|var| (var == counter).then(|| old.clone()))
+        };
+        let clutter = |statement: &Statement| -> usize {
+            let subscripts = statement.body.accesses().flat_map(|(_, access)| &access.subscripts);
+            subscripts.map(|subscript| subscript.vars().len()).sum()
+        };
+        let candidates = usable.into_iter().map(renamed).filter(|candidate| clutter(candidate) <= clutter(&statement));
+        candidates.min_by_key(clutter).unwrap_or(statement.clone())
+    })
+}

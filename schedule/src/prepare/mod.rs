@@ -1,0 +1,21 @@
+//! Rewrites of a region that keep its meaning and make it easier to schedule.
+
+mod coordinates;
+mod privatize;
+pub mod reductions;
+
+use polyopt_isl::Result;
+use polyopt_model::Scop;
+
+pub fn prepare(scop: &Scop, fast_math: bool) -> Result<Scop> {
+    let mut scop = scop.clone();
+    privatize::expand_scratch_arrays(&mut scop)?;
+    for statement in &mut scop.statements {
+        reductions::name_minima_and_maxima(&mut statement.body);
+        if fast_math {
+            reductions::allow_reordering(&mut statement.body);
+        }
+        *statement = coordinates::count_in_subscripts(statement);
+    }
+    Ok(scop)
+}

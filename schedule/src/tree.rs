@@ -1,0 +1,126 @@
+//! A schedule: a tree that divides statement instances among loops and sequences.
+
+use crate::group::{Axis, Group};
+use crate::piece::Piece;
+use polyopt_isl::Result;
+use polyopt_model::{Index, Scop, Var};
+use std::cell::Cell;
+
+pub struct Tree {
+    /// The instances below this node, in one iteration of the loops above it.
+    pub pieces: Vec<Piece>,
+    pub shape: Shape,
+}
+
+pub enum Shape {
+    /// At most one instance of one piece.
+    Instance,
+    Sequence(Vec<Tree>),
+    /// `var` counts tiles of `size` positions along the axis. The body has the same pieces in the same order.
+    Loop { var: Var, axis: Axis, size: i64, role: Role, body: Box<Tree> },
+    /// Each thread takes one range of the axis, from `first` to `last`.
+    Ranges { first: Var, last: Var, axis: Axis, body: Box<Tree> },
+    Contraction(Contraction),
+    /// One GPU kernel. Its body begins with its grid loops, if it has any.
+    Launch(Box<Tree>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Sequential,
+    /// Threads share the iterations.
+    Shared,
+    Vector,
+    /// A dimension of a GPU grid, with so many threads in a block.
+    Grid { dimension: usize, threads: i64 },
+}
+
+/// Instances that update a matrix of elements again and again, run in register tiles from packed operands.
+///
+/// All pieces have the same computation. Only updates of the same element depend on each other.
+#[derive(Clone, Debug)]
+pub struct Contraction {
+    pub row: Var,
+    pub column: Var,
+    /// The counters along which one element is updated, outermost first, each with its direction.
+    pub steps: Vec<(Var, i64)>,
+    pub is_shared: bool,
+}
+
+/// Hands out the variables of one plan.
+#[derive(Default)]
+pub struct Names(Cell<usize>);
+
+impl Names {
+    pub fn fresh(&self) -> Var {
+        Var::Local(self.0.replace(self.0.get() + 1))
+    }
+}
+
+impl Tree {
+    pub fn new(group: &Group, shape: Shape) -> Tree {
+        Tree { pieces: group.pieces.clone(), shape }
+    }
+
+    pub fn sequence(group: &Group, mut children: Vec<Tree>) -> Tree {
+        if children.len() == 1 && children[0].pieces.len() == group.pieces.len() { children.remove(0) } else { Tree::new(group, Shape::Sequence(children)) }
+    }
+
+    /// A loop whose body `inner` schedules, given the loop's variable.
+    pub fn looped(group: &Group, names: &Names, axis: &[Index], size: i64, role: Role, inner: impl FnOnce(&Group, Var) -> Result<Tree>) -> Result<Tree> {
+        let var = names.fresh();
+        let iteration = group.iteration(axis, size, var)?;
+        let body = Tree::sequence(&iteration, vec![inner(&iteration, var)?]);
+        Ok(Tree::new(group, Shape::Loop { var, axis: axis.to_vec(), size, role, body: Box::new(body) }))
+    }
+
+    /// The order of the source, which is always legal.
+    pub fn in_source_order(scop: &Scop, group: &Group, names: &Names) -> Result<Tree> {
+        Tree::from_level(scop, &Group::unordered(group.pieces.clone()), names, 0)
+    }
+
+    fn from_level(scop: &Scop, group: &Group, names: &Names, level: usize) -> Result<Tree> {
+        if group.pieces.len() == 1 && group.depth() == 0 {
+            return Ok(Tree::new(group, Shape::Instance));
+        }
+        let step = |piece: &Piece| scop.statements[piece.statement].time.get(level).cloned();
+        if level % 2 == 1 {
+            let Some(axis) = group.pieces.iter().map(step).collect::<Option<Axis>>() else {
+                // Disjoint pieces of one statement, of which at most one has an instance here.
+                let alone = |position| Tree::new(&group.select(&[position]), Shape::Instance);
+                return Ok(Tree::sequence(group, (0..group.pieces.len()).map(alone).collect()));
+            };
+            let resolved: Axis = group.pieces.iter().zip(&axis).map(|(piece, position)| piece.resolve(position)).collect();
+            return match resolved.iter().all(|position| *position == resolved[0] && !position.uses_counters()) {
+                true => Tree::from_level(scop, group, names, level + 1),
+                false => Tree::looped(group, names, &axis, 1, Role::Sequential, |body, _| Tree::from_level(scop, body, names, level + 1)),
+            };
+        }
+        let places: Vec<_> = group.pieces.iter().map(|piece| step(piece).and_then(|place| place.as_constant())).collect();
+        let at = |place| (0..places.len()).filter(|&position| places[position] == place).collect::<Vec<_>>();
+        let children = std::collections::BTreeSet::from_iter(places.iter().copied()).into_iter();
+        Ok(Tree::sequence(group, children.map(|place| Tree::from_level(scop, &group.select(&at(place)), names, level + 1)).collect::<Result<_>>()?))
+    }
+
+    pub fn children(&self) -> &[Tree] {
+        match &self.shape {
+            Shape::Instance | Shape::Contraction(_) => &[],
+            Shape::Sequence(children) => children,
+            Shape::Loop { body, .. } | Shape::Ranges { body, .. } | Shape::Launch(body) => std::slice::from_ref(body),
+        }
+    }
+
+    pub fn any(&self, test: &dyn Fn(&Shape) -> bool) -> bool {
+        test(&self.shape) || self.children().iter().any(|child| child.any(test))
+    }
+
+    pub fn uses_threads(&self) -> bool {
+        self.any(&Shape::is_shared)
+    }
+}
+
+impl Shape {
+    pub fn is_shared(&self) -> bool {
+        matches!(self, Shape::Loop { role: Role::Shared, .. } | Shape::Ranges { .. } | Shape::Contraction(Contraction { is_shared: true, .. }))
+    }
+}

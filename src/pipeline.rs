@@ -1,0 +1,177 @@
+//! The three stages in a line: detect, schedule, generate.
+
+use crate::report::{Nest, Report, Status};
+use crate::{Error, Gpu, Options, Threads};
+use inkwell::module::Module;
+use polyopt_codegen::{self as codegen, Instruments, Target};
+use polyopt_model::{Backend, Machine, Plan};
+use polyopt_schedule::{self as schedule, Declined, Planned};
+use polyopt_scop::{Binding, Reason, Verdict};
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+const REPORT_A_BUG: &str = "this is a fault in polyopt; please report it, with the input file and the command";
+
+/// A module whose regions have been planned.
+pub struct Analysis<'a, 'ctx> {
+    module: &'a Module<'ctx>,
+    target: &'a Target,
+    regions: Vec<Region>,
+    pub report: Report,
+}
+
+struct Region {
+    /// Its position in the report.
+    number: usize,
+    function: String,
+    plan: Plan,
+    binding: Binding,
+    target: Target,
+    machine: Machine,
+}
+
+impl Region {
+    fn for_codegen(&self) -> codegen::Region<'_> {
+        codegen::Region { number: self.number, function: &self.function, plan: &self.plan, target: &self.target, machine: &self.machine }
+    }
+}
+
+pub fn convert(error: codegen::Error) -> Error {
+    match error {
+        codegen::Error::Input(message) => Error::Input(message),
+        codegen::Error::Bug(message) => Error::Bug(message),
+    }
+}
+
+fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
+    schedule::Options {
+        tile: options.tile.iter().map(|&size| size.into()).collect(),
+        threads: match options.threads {
+            Threads::Off => schedule::Threads::Off,
+            Threads::Available => schedule::Threads::Available,
+            Threads::Fixed(count) => schedule::Threads::Fixed(count.get().into()),
+        },
+        backends: match options.gpu {
+            None => vec![],
+            Some(Gpu::Automatic) => vec![Backend::Cuda, Backend::OpenCl],
+            Some(Gpu::Cuda) => vec![Backend::Cuda],
+            Some(Gpu::OpenCl) => vec![Backend::OpenCl],
+        },
+        real_gpus_only: options.gpu == Some(Gpu::Automatic),
+        force: options.force || !options.tile.is_empty() || matches!(options.gpu, Some(Gpu::Cuda | Gpu::OpenCl)),
+        fast_math: options.fast_math,
+        digests,
+    }
+}
+
+impl Nest {
+    fn leave(&mut self, status: Status, reason: String, is_bug: bool) {
+        (self.status, self.reason, self.internal_error) = (status, Some(reason), is_bug);
+        self.hint = is_bug.then(|| REPORT_A_BUG.into()).or(self.hint.take());
+    }
+}
+
+impl<'a, 'ctx> Analysis<'a, 'ctx> {
+    /// `digests` prepares for builds that record what each region writes.
+    pub fn of(module: &'a Module<'ctx>, target: &'a Target, options: &Options, digests: bool) -> Result<Self, Error> {
+        let wishes = schedule_options(options, digests);
+        let mut machines: HashMap<Target, Result<Machine, String>> = HashMap::new();
+        let wanted = |name: &str| options.functions.is_empty() || options.functions.iter().any(|function| function == name);
+        let findings = polyopt_scop::detect(module, wanted, |name, scop| {
+            let own = module.get_function(name).map_or(target.clone(), |function| target.of_function(function));
+            let machine = machines.entry(own.clone()).or_insert_with(|| machine_of(&own)).clone();
+            let planned = match machine.map(|machine| (schedule::plan(&scop, &machine, &wishes), machine)) {
+                Ok((Ok(planned), machine)) => Ok((planned, own, machine)),
+                Ok((Err(Declined::Budget), _)) => return Verdict::Split(Reason::Budget("isl operations")),
+                Ok((Err(Declined::Bug(message)), _)) => return Verdict::Split(Reason::Bug(message)),
+                Ok((Err(declined @ Declined::NothingToGain), _)) => Err(declined.to_string()),
+                Err(unsupported) => Err(unsupported),
+            };
+            Verdict::Keep((scop.statements.len(), scop.depth(), planned))
+        });
+
+        let mut analysis = Analysis { module, target, regions: Vec::new(), report: Report::new() };
+        for (number, finding) in findings.into_iter().enumerate() {
+            let mut nest = Nest::new(&finding.function, finding.location.map(|location| location.to_string()), Status::Optimized);
+            match finding.outcome {
+                Err(rejection) => {
+                    nest.hint = rejection.reason.hint().map(String::from);
+                    nest.leave(Status::Rejected, rejection.to_string(), matches!(rejection.reason, Reason::Bug(_)));
+                }
+                Ok(((statements, depth, planned), binding)) => {
+                    (nest.statements, nest.depth) = (Some(statements), Some(depth));
+                    match planned {
+                        Err(reason) => nest.leave(Status::Unchanged, reason, false),
+                        Ok((Planned { plan, changes, not_offloaded }, target, machine)) => {
+                            (nest.changes, nest.not_offloaded) = (changes, not_offloaded);
+                            analysis.regions.push(Region { number, function: finding.function, plan, binding, target, machine });
+                        }
+                    }
+                }
+            }
+            analysis.report.scops.push(nest);
+        }
+        if analysis.report.scops.is_empty() {
+            analysis.report.notes.push("no loops were found".into());
+        }
+        if target.is_gpu() {
+            analysis.report.notes.push(format!("this is a GPU module ({}); it gets no host threads or launches", target.triple));
+        }
+        Ok(analysis)
+    }
+
+    /// A copy of the module with the new code in it. A region whose code is faulty is left out, and the report says so.
+    pub fn build(&mut self, instruments: Instruments, polish: bool) -> Result<Module<'ctx>, Error> {
+        let mut codes = Vec::new();
+        let (module, report) = (self.module, &mut self.report);
+        self.regions.retain(|region| {
+            let generated = catch_unwind(AssertUnwindSafe(|| codegen::generate(module, &region.for_codegen(), instruments)));
+            let generated = generated.unwrap_or_else(|_| Err(codegen::Error::Bug("a panic, whose message is above".into())));
+            generated.map(|code| codes.push(code)).map_err(|error| report.scops[region.number].leave(Status::Unchanged, error.to_string(), true)).is_ok()
+        });
+        let (copy, sites) = polyopt_scop::open(module, &self.regions.iter().map(|region| &region.binding).collect::<Vec<_>>());
+        let mut ready = Vec::new();
+        for ((site, code), region) in sites.into_iter().zip(codes).zip(&self.regions) {
+            match site {
+                Ok(site) => ready.push((site, code)),
+                Err(reason) => report.scops[region.number].leave(Status::Unchanged, reason.to_string(), true),
+            }
+        }
+        match codegen::install(&copy, ready, self.target, polish) {
+            Ok(()) => Ok(copy),
+            Err(codegen::Error::Bug(message)) => {
+                let fault = Error::Bug(message).to_string();
+                self.regions.drain(..).for_each(|region| report.scops[region.number].leave(Status::Unchanged, fault.clone(), true));
+                Ok(module.clone())
+            }
+            Err(error) => Err(convert(error)),
+        }
+    }
+
+    pub fn has_offloads(&self) -> bool {
+        self.regions.iter().any(|region| region.plan.offload().is_some())
+    }
+
+    pub fn device_code(&self, backend: Backend) -> Result<Vec<u8>, Error> {
+        if !self.has_offloads() {
+            return Err(Error::Input("no loop nest was mapped to a GPU, so there are no kernels to write".into()));
+        }
+        codegen::device_code(&self.regions.iter().map(Region::for_codegen).collect::<Vec<_>>(), backend).map_err(convert)
+    }
+
+    /// Each plan as C-like text. `name@(n)` is the element `n` bytes into `name`.
+    pub fn loops(&self) -> String {
+        self.regions.iter().map(|region| format!("// {}\n{}\n", region.function.escape_debug(), region.plan)).collect()
+    }
+}
+
+/// The error says why no code can be written for the target.
+fn machine_of(target: &Target) -> Result<Machine, String> {
+    if target.is_gpu() {
+        Err("it is in a GPU module".into())
+    } else if !target.is_supported() {
+        Err(format!("polyopt writes no code for {}", target.triple))
+    } else {
+        target.machine().map_err(|error| error.to_string())
+    }
+}

@@ -1,0 +1,84 @@
+//! What became of each loop nest.
+
+use serde::Serialize;
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub schema: u32,
+    pub scops: Vec<Nest>,
+    /// Remarks on the module as a whole.
+    pub notes: Vec<String>,
+}
+
+/// One loop nest, or one run of nests that were optimised together.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Nest {
+    pub function: String,
+    pub status: Status,
+    /// Why it was left as it was.
+    pub reason: Option<String>,
+    pub hint: Option<String>,
+    /// `file:line`, where there is debug information.
+    pub location: Option<String>,
+    /// Of a nest that was modelled.
+    pub statements: Option<usize>,
+    pub depth: Option<usize>,
+    /// What was done, in words.
+    pub changes: Vec<String>,
+    /// Why there is no GPU version, if one was asked for.
+    pub not_offloaded: Option<String>,
+    /// The reason is a fault in polyopt.
+    pub internal_error: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    Optimized,
+    /// Modelled, with nothing to gain.
+    Unchanged,
+    /// It could not be modelled.
+    Rejected,
+}
+
+impl Report {
+    pub(crate) fn new() -> Report {
+        Report { schema: 1, scops: Vec::new(), notes: Vec::new() }
+    }
+}
+
+impl Nest {
+    pub(crate) fn new(function: &str, location: Option<String>, status: Status) -> Nest {
+        let (reason, hint, statements, depth, changes, not_offloaded, internal_error) = Default::default();
+        Nest { function: function.into(), status, reason, hint, location, statements, depth, changes, not_offloaded, internal_error }
+    }
+}
+
+impl std::fmt::Display for Report {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        const WIDEST_ALIGNED_NAME: usize = 32;
+        let name = |nest: &Nest| {
+            let function = nest.function.escape_debug();
+            nest.location.as_ref().map_or(function.to_string(), |location| format!("{function} ({})", location.escape_debug()))
+        };
+        let width = self.scops.iter().map(|nest| name(nest).len()).filter(|&width| width <= WIDEST_ALIGNED_NAME).max().unwrap_or(0);
+        for nest in &self.scops {
+            write!(f, "{:width$} ", name(nest))?;
+            if let Some((statements, depth)) = nest.statements.zip(nest.depth) {
+                write!(f, "{statements} statement{} in {depth}-deep loops", if statements == 1 { "" } else { "s" })?;
+                write!(f, "{}", if nest.reason.is_some() { " " } else { ": " })?;
+            }
+            match &nest.reason {
+                Some(reason) => writeln!(f, "left alone: {reason}")?,
+                None if nest.changes.is_empty() => writeln!(f, "written out in the same order")?,
+                None => writeln!(f, "{}", nest.changes.join(", "))?,
+            }
+            nest.not_offloaded.iter().try_for_each(|reason| writeln!(f, "  no GPU version: {reason}"))?;
+            nest.hint.iter().try_for_each(|hint| writeln!(f, "  hint: {hint}"))?;
+        }
+        self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))
+    }
+}
