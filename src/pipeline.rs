@@ -82,7 +82,7 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
             let machine = machines.entry(own.clone()).or_insert_with(|| machine_of(&own)).clone();
             let planned = match machine.map(|machine| (schedule::plan(&scop, &machine, &wishes), machine)) {
                 Ok((Ok(planned), machine)) => Ok((planned, own, machine)),
-                Ok((Err(Declined::Budget), _)) => return Verdict::Split(Reason::Budget("isl operations")),
+                Ok((Err(Declined::Budget), _)) => return Verdict::Split(Reason::Budget(polyopt_scop::ISL_BUDGET)),
                 Ok((Err(Declined::Bug(message)), _)) => return Verdict::Split(Reason::Bug(message)),
                 Ok((Err(declined @ Declined::NothingToGain), _)) => Err(declined.to_string()),
                 Err(unsupported) => Err(unsupported),

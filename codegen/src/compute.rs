@@ -209,7 +209,7 @@ impl Emitter<'_> {
         let wide = |emitter: &mut Self| args.iter().map(|arg| emitter.splat(arg, width)).collect::<Vec<_>>();
         let name = match &op.kind {
             Kind::Load(address) | Kind::Store(address) => match stride(&address.offset) {
-                Some(stride) if stride.abs() == op.ty.bytes() && args.len() == usize::from(op.is_store()) => {
+                Some(stride) if stride.abs() == op.ty.bytes() && op.ty.fills_its_bytes() && args.len() == usize::from(op.is_store()) => {
                     let (stored, mask) = (wide(self).pop(), guard.map(|guard| self.splat(&guard, width)));
                     return self.consecutive(op, address, stored, mask, lanes, stride < 0);
                 }

@@ -1,7 +1,7 @@
 //! Between polyopt's conditions and isl's sets. Every variable is an isl parameter, known by its name.
 
 use crate::raw::{Aff, BasicSet, DIV, PARAM, PwAff, RawSet, Space, Val, ctx};
-use crate::{Error, Result};
+use crate::{Error, Result, Set};
 use polyopt_model::{Atom, Cond, Index, Var};
 use std::ffi::CString;
 
@@ -43,7 +43,7 @@ impl Builder {
             Cond::NonNegative(index) => self.value(index).non_negative(),
             Cond::Zero(index) => self.value(index).zero_set(),
             Cond::All(parts) => {
-                parts.iter().fold(RawSet::universe(self.space.clone()), |all, part| all.intersect(self.set(part)))
+                parts.iter().fold(Set(RawSet::universe(self.space.clone())), |all, part| all.and(&Set(self.set(part)))).0
             }
             Cond::Any(parts) => parts.iter().fold(RawSet::empty(self.space.clone()), |any, part| any.union(self.set(part))),
         }

@@ -56,6 +56,17 @@ pub fn status() -> Result<()> {
     })
 }
 
+/// Runs a step that may fail by its nature, and forgets its failure unless that is a spent budget.
+pub fn attempt<T>(step: impl FnOnce() -> T) -> Result<Option<T>> {
+    status()?;
+    let result = step();
+    match status() {
+        Err(Error::Failed(_)) => CONTEXT.with(|context| context.reset_error()),
+        other => return other.map(|()| Some(result)),
+    }
+    Ok(None)
+}
+
 #[derive(Clone, Copy)]
 pub struct Ctx(Pointer);
 
@@ -256,6 +267,7 @@ methods! {
     }
     BasicSet {
         take into_set = isl_set_from_basic_set() -> RawSet;
+        keep is_empty = isl_basic_set_is_empty() -> Result<bool>;
         keep constraints = isl_basic_set_get_constraint_list() -> Constraints;
     }
     BasicSets {
@@ -266,6 +278,8 @@ methods! {
         new universe = isl_set_universe(space: Space) -> RawSet;
         new empty = isl_set_empty(space: Space) -> RawSet;
         take intersect = isl_set_intersect(other: RawSet) -> RawSet;
+        take restrict = isl_set_intersect_params(other: RawSet) -> RawSet;
+        keep piece_count = isl_set_n_basic_set() -> c_int;
         take union = isl_set_union(other: RawSet) -> RawSet;
         take subtract = isl_set_subtract(other: RawSet) -> RawSet;
         take gist = isl_set_gist(context: RawSet) -> RawSet;

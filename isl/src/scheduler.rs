@@ -1,7 +1,7 @@
 //! isl's scheduler, as a source of loops that may be tiled.
 
 use crate::convert::c_name;
-use crate::raw::{BAND_NODE, IN, Requirements, SET, UnionMap, UnionSet, ctx, status};
+use crate::raw::{BAND_NODE, IN, SET, UnionMap, UnionSet, attempt, ctx};
 use crate::{Error, Result, Set};
 use polyopt_model::{Index, Var};
 
@@ -15,12 +15,13 @@ pub struct Dependence {
 
 /// The outermost band of isl's schedule for statements given by their depth and domain: for each member
 /// of the band, a function of each statement's counters. No dependence goes backwards along any member.
-/// The result is empty if the schedule does not begin with such a band.
+/// The result is empty if there is no schedule, or if it does not begin with such a band.
 pub fn outer_band(statements: &[(usize, Set)], dependences: &[Dependence]) -> Result<Vec<Vec<Index>>> {
     let name = |statement: usize| c_name(format!("S{statement}"));
     let vars = |statement: usize, kind: fn(usize) -> Var| (0..statements[statement].0).map(kind).collect::<Vec<_>>();
     let domain = |s: usize| statements[s].1.tuple_of(&vars(s, Var::Counter)).tuple_named(&name(s)).into_union();
 
+    let requirements = || {
     let (mut validity, mut proximity) = (UnionMap::empty(ctx()), UnionMap::empty(ctx()));
     for Dependence { source, sink, pairs } in dependences {
         let both = pairs.tuple_of(&[vars(*source, Var::Counter), vars(*sink, Var::Later)].concat());
@@ -31,9 +32,10 @@ pub fn outer_band(statements: &[(usize, Set)], dependences: &[Dependence]) -> Re
         validity = validity.union(map.into_union());
     }
     let instances = (0..statements.len()).fold(UnionSet::empty(ctx()), |all, s| all.union(domain(s)));
-    let requirements: Requirements = instances.requirements().validity(validity).proximity(proximity);
-    let node = requirements.schedule().root().child(0);
-    status()?;
+    instances.requirements().validity(validity).proximity(proximity)
+};
+    let Some(schedule) = attempt(|| requirements().schedule())? else { return Ok(Vec::new()) };
+    let node = schedule.root().child(0);
     if node.kind() != BAND_NODE || !node.is_permutable()? {
         return Ok(Vec::new());
     }

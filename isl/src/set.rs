@@ -1,7 +1,7 @@
 //! Sets of integer points, described by affine conditions on named variables.
 
 use crate::convert::{c_name, from_isl, integer, to_isl, var_named};
-use crate::raw::{PARAM, RawSet, SET};
+use crate::raw::{BasicSet, BasicSets, PARAM, RawSet, SET};
 use crate::{Error, Result};
 use polyopt_model::{Atom, Cond, Index, Var};
 
@@ -27,7 +27,9 @@ impl Set {
     }
 
     pub fn and(&self, other: &Set) -> Set {
-        Set(self.0.clone().intersect(other.0.clone()))
+        // isl's general intersection normalises both sides first, which is costly, and drops empty pieces.
+        let cannot_grow = self.0.piece_count() <= 1 || other.0.piece_count() <= 1;
+        Set(if cannot_grow { self.0.clone().restrict(other.0.clone()) } else { self.0.clone().intersect(other.0.clone()) })
     }
 
     pub fn given(&self, cond: &Cond) -> Set {
@@ -39,7 +41,7 @@ impl Set {
     }
 
     pub fn union_of(sets: impl IntoIterator<Item = Set>) -> Set {
-        sets.into_iter().fold(Set::none(), |union, set| union.or(&set))
+        sets.into_iter().reduce(|union, set| union.or(&set)).unwrap_or_else(Set::none)
     }
 
     pub fn minus(&self, other: &Set) -> Set {
@@ -136,12 +138,12 @@ impl Set {
                 [(1, [Atom::Select(c, a, b)])] => ((**c).clone(), a, b),
                 _ => return Ok(factor),
             };
-            let same = then.equals(&**otherwise);
+            let same = Some(then.equals(&**otherwise)).filter(Cond::is_affine).unwrap_or(Cond::FALSE);
             Ok(if !cond.is_affine() {
                 factor
-            } else if self.implies(&cond)? {
+            } else if self.given(&!cond.clone()).implies(&same)? {
                 (**then).clone()
-            } else if self.given(&cond).implies(&if same.is_affine() { same } else { Cond::FALSE })? {
+            } else if self.given(&cond).implies(&same)? {
                 (**otherwise).clone()
             } else {
                 factor
@@ -149,16 +151,29 @@ impl Set {
         })
     }
 
-    /// Convex sets, perhaps overlapping, whose union this is.
+    fn nonempty(list: BasicSets) -> Result<Vec<BasicSet>> {
+        let mut pieces = Vec::new();
+        for position in 0..list.count()? {
+            let piece = list.at(position as i32);
+            pieces.extend((!piece.is_empty()?).then_some(piece));
+        }
+        Ok(pieces)
+    }
+
+    /// Convex sets, perhaps overlapping, whose union this is. None is empty.
     pub fn pieces(&self) -> Result<Vec<Set>> {
-        let list = self.0.basic_sets();
-        Ok((0..list.count()?).map(|position| Set(list.at(position as i32).into_set())).collect())
+        Ok(Set::nonempty(self.0.basic_sets())?.into_iter().map(|piece| Set(piece.into_set())).collect())
+    }
+
+    /// The same points without the empty pieces, unless there are no points.
+    pub fn trimmed(&self) -> Result<Option<Set>> {
+        let pieces = self.pieces()?;
+        Ok(if pieces.len() == self.0.piece_count() as usize { Some(self.clone()).filter(|_| !pieces.is_empty()) } else { pieces.into_iter().reduce(|a, b| a.or(&b)) })
     }
 
     /// One conjunction for each convex piece.
     pub fn piece_conds(&self) -> Result<Vec<Cond>> {
-        let list = self.0.clone().compute_divs().basic_sets();
-        (0..list.count()?).map(|position| from_isl(&list.at(position as i32))).collect()
+        Set::nonempty(self.0.clone().compute_divs().basic_sets())?.iter().map(from_isl).collect()
     }
 
     pub fn to_cond(&self) -> Result<Cond> {

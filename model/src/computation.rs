@@ -22,6 +22,11 @@ impl Type {
         }
     }
 
+    /// Otherwise a vector of the type is packed more tightly than an array of it.
+    pub fn fills_its_bytes(self) -> bool {
+        !matches!(self, Type::Int(bits) if i64::from(bits) != 8 * self.bytes())
+    }
+
     pub fn is_floating(self) -> bool {
         matches!(self, Type::Float | Type::Double)
     }

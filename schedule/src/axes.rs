@@ -3,8 +3,8 @@
 use crate::dependences::Dependence;
 use crate::group::{Axis, Group};
 use crate::piece::Piece;
-use polyopt_isl::{Result, outer_band};
-use polyopt_model::{Index, Op, Scop, Var};
+use polyopt_isl::{Result, Set, outer_band};
+use polyopt_model::{Access, Index, Scop, Var};
 
 /// How many wrong guesses one search may make.
 const MAX_RETRIES: usize = 24;
@@ -31,22 +31,33 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn of(scop: &Scop, piece: &Piece, counter: Var) -> Walk {
+    /// Over the deepest pieces. An access that misses some of their loops is reused from the cache, and does not count.
+    pub fn of(scop: &Scop, group: &Group, axis: &[Index]) -> Walk {
         let mut walk = Walk::default();
-        for (op, access) in scop.statements[piece.statement].body.accesses() {
-            let strides: Vec<_> = access.subscripts.iter().map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant())).collect();
-            let span = op.ty.bytes() / scop.arrays[access.array].unit;
-            match strides.split_last() {
-                _ if strides.iter().all(|&stride| stride == Some(0)) => walk.fixed += 1,
-                Some((Some(last), outer)) if last.abs() == span && outer.iter().all(|&stride| stride == Some(0)) => walk.consecutive += 1,
-                _ => walk.scattered += 1 + usize::from(Op::is_store(op)),
+        for (piece, position) in group.pieces.iter().zip(axis).filter(|(piece, _)| piece.free.len() == group.depth()) {
+            let Some(counter) = piece.free.iter().copied().rfind(|&var| piece.resolve(position).uses(var)) else { continue };
+            let body = &scop.statements[piece.statement].body;
+            let loops = |access: &Access| piece.free.iter().filter(|&&var| access.subscripts.iter().any(|s| piece.resolve(s).uses(var))).count();
+            for (op, access) in body.accesses().filter(|(_, access)| loops(access) >= piece.free.len().min(2)) {
+                let strides: Vec<_> = access.subscripts.iter().map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant())).collect();
+                let span = op.ty.bytes() / scop.arrays[access.array].unit;
+                match strides.split_last() {
+                    _ if strides.iter().all(|&stride| stride == Some(0)) => walk.fixed += 1,
+                    Some((Some(last), outer)) if last.abs() == span && outer.iter().all(|&stride| stride == Some(0)) => walk.consecutive += 1,
+                    _ => walk.scattered += 1 + usize::from(op.is_store()),
+                }
             }
         }
         walk
     }
 
+    /// Along one counter of a single piece.
+    pub fn along(scop: &Scop, piece: &Piece, counter: Var) -> Walk {
+        Walk::of(scop, &Group::unordered(vec![piece.clone()]), &[counter.into()])
+    }
+
     pub fn suits_vectors(self) -> bool {
-        self.consecutive > 0 && self.scattered < self.consecutive
+        self.scattered == 0 || self.scattered < self.consecutive
     }
 }
 
@@ -94,10 +105,23 @@ impl Group {
         if self.pieces.len() > MAX_BAND_PIECES {
             return Ok(Vec::new());
         }
-        let statements: Vec<_> = self.pieces.iter().map(|piece| (scop.statements[piece.statement].depth, piece.set.clone())).collect();
-        let ordered = self.dependences.iter().filter(|dependence| !dependence.commutes);
-        let pairs: Vec<_> = ordered.map(|d| polyopt_isl::Dependence { source: d.source, sink: d.sink, pairs: d.pairs.clone() }).collect();
-        Ok(outer_band(&statements, &pairs)?.into_iter().filter(|axis| self.varies_along(axis)).collect())
+        let band = |domain: &dyn Fn(&Piece) -> Set, pairs: &dyn Fn(&Dependence) -> Set| -> Result<Vec<Axis>> {
+            let statements: Vec<_> = self.pieces.iter().map(|piece| (scop.statements[piece.statement].depth, domain(piece))).collect();
+            let ordered = self.dependences.iter().filter(|dependence| !dependence.commutes);
+            let pairs: Vec<_> = ordered.map(|d| polyopt_isl::Dependence { source: d.source, sink: d.sink, pairs: pairs(d) }).collect();
+            Ok(outer_band(&statements, &pairs)?.into_iter().filter(|axis| self.varies_along(axis)).collect())
+        };
+        // The scheduler's time grows steeply with the constraints. On boxes, the distances alone are usually enough.
+        let couples = |index: &Index| index.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count() > 1;
+        if self.pieces.iter().all(|piece| piece.set.to_cond().is_ok_and(|cond| !cond.any_index(&mut |index| couples(index)))) {
+            let loosened = |set: Set| set.exists(|var| matches!(var, Var::Param(_) | Var::Local(_))).relaxed().simplified();
+            let distances = |d: &Dependence| loosened(d.pairs.gist(&self.pieces[d.source].set.and(&self.pieces[d.sink].set.later()).hull()));
+            let unbounded = band(&|piece| loosened(piece.set.equalities()), &distances)?;
+            if unbounded.len() == self.depth() {
+                return Ok(unbounded);
+            }
+        }
+        band(&|piece| piece.set.clone(), &|d| d.pairs.clone())
     }
 }
 

@@ -56,9 +56,7 @@ fn between(dependences: &[Dependence], from: &Instances, to: &Instances) -> Resu
     for dependence in dependences {
         if let Some((from, to)) = from.get(&dependence.source).zip(to.get(&dependence.sink)) {
             let pairs = dependence.pairs.and(from).and(&to.later());
-            if !pairs.is_empty()? {
-                found.push(Dependence { pairs, ..dependence.clone() });
-            }
+            found.extend(pairs.trimmed()?.map(|pairs| Dependence { pairs, ..dependence.clone() }));
         }
     }
     Ok(found)

@@ -43,7 +43,6 @@ impl Mapper<'_> {
     }
 
     fn component(&self, group: &Group, position: Option<(Var, i64)>) -> Result<Tree> {
-        let leader = &group.pieces[group.leader()];
         let mut axes = group.parallel_axes(self.scop)?;
         if axes.is_empty() && group.depth() > 1 {
             if let Some((var, sign)) = position {
@@ -57,8 +56,8 @@ impl Mapper<'_> {
             }
         }
         // Neighbouring threads along x should touch neighbouring elements.
-        axes.sort_by_key(|(counter, _)| {
-            let walk = Walk::of(self.scop, leader, *counter);
+        axes.sort_by_key(|(counter, axis)| {
+            let walk = Walk::of(self.scop, group, axis);
             (walk.scattered, std::cmp::Reverse((walk.consecutive, *counter)))
         });
         axes.truncate(3);

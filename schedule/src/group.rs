@@ -68,10 +68,7 @@ impl Group {
         let mut dependences = Vec::new();
         for dependence in &self.dependences {
             let pairs = dependence.pairs.given(&(conds[dependence.source].clone() & conds[dependence.sink].map(&mut Index::later)));
-            let pieces: Vec<Set> = pairs.pieces()?.into_iter().filter(|piece| piece.is_empty() != Ok(true)).collect();
-            if !pieces.is_empty() {
-                dependences.push(Dependence { pairs: Set::union_of(pieces), ..dependence.clone() });
-            }
+            dependences.extend(pairs.trimmed()?.map(|pairs| Dependence { pairs, ..dependence.clone() }));
         }
         Ok(Group { pieces, dependences })
     }
@@ -103,9 +100,7 @@ impl Group {
                 }
                 for (sink, &(_, sink_is_whole)) in parts_of(dependence.sink) {
                     let pairs = if sink_is_whole { from.clone() } else { from.and(&group.pieces[sink].set.later()) };
-                    if sink_is_whole || !pairs.is_empty()? {
-                        group.dependences.push(Dependence { source, sink, pairs, commutes: dependence.commutes });
-                    }
+                    group.dependences.extend(pairs.trimmed()?.map(|pairs| Dependence { source, sink, pairs, commutes: dependence.commutes }));
                 }
             }
         }

@@ -21,7 +21,9 @@ use polyopt_model::{Backend, Buffer, Cond, Index, Machine, Node, Offload, Plan, 
 use tree::{Names, Role, Shape, Tree};
 
 /// Each of analysis, the CPU version and the GPU version gets this many isl operations.
-const ISL_OPERATIONS: u64 = 12_000_000;
+const ISL_OPERATIONS: u64 = 1_200_000;
+/// Each operation takes time in the square of the variables, so regions with more than this get fewer.
+const USUAL_VARIABLES: u64 = 12;
 
 /// The fewest statement instances for which new loops, threads and a GPU pay.
 const MIN_WORK: i64 = 1 << 14;
@@ -88,7 +90,7 @@ pub struct Planned {
 }
 
 pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned, Declined> {
-    polyopt_isl::set_budget(ISL_OPERATIONS);
+    polyopt_isl::set_budget(budget(scop));
     let prepared = prepare::prepare(scop, options.fast_math)?;
     let dependences = dependences::dependences(&prepared)?;
     let whole = Group::whole(&prepared, &dependences)?;
@@ -121,6 +123,11 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     Ok(Planned { plan, changes, not_offloaded })
 }
 
+fn budget(scop: &Scop) -> u64 {
+    let variables = scop.statements.iter().map(|statement| (statement.domain.vars().len() + statement.depth) as u64).max();
+    ISL_OPERATIONS * USUAL_VARIABLES.pow(2) / variables.unwrap_or(0).max(USUAL_VARIABLES).pow(2)
+}
+
 /// Temporaries get their real buffers from each version, unless they hold results.
 fn own_buffer(array: &polyopt_model::Array) -> Buffer {
     match array.storage {
@@ -150,7 +157,7 @@ impl Planner<'_> {
     }
 
     fn cpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Option<Version>, Declined> {
-        polyopt_isl::set_budget(ISL_OPERATIONS);
+        polyopt_isl::set_budget(budget(self.scop));
         let (scop, machine, options, names) = (self.scop, self.machine, self.options, &self.names);
         let scheduler = cpu::Scheduler { scop, machine, options, names, gains: Default::default() };
         let tree = scheduler.schedule(&self.whole)?;
@@ -176,7 +183,7 @@ impl Planner<'_> {
 
     /// The inner error says why the region stays on the CPU.
     fn gpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Result<Version, String>, Declined> {
-        polyopt_isl::set_budget(ISL_OPERATIONS);
+        polyopt_isl::set_budget(budget(self.scop));
         let (scop, options) = (self.scop, self.options);
         if let Some(reason) = gpu::obstacle(scop) {
             return Ok(Err(reason));

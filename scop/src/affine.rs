@@ -182,7 +182,8 @@ impl<'a> Evaluator<'a> {
             Binary::Shl => arithmetic(&a.index * power?),
             Binary::Or if disjoint => a.with(&a.index + &b.index, signed, unsigned),
             Binary::Or if (0..fixed_low).contains(&constant?) => a.with(&a.index - low + (low | constant?), signed, unsigned),
-            Binary::Xor if constant == Some(-1) => a.with(-a.index.clone() - 1, a.signed, false),
+            Binary::Xor if (0..fixed_low).contains(&constant?) => a.with(&a.index - low + (low ^ constant?), signed, unsigned),
+            Binary::Xor if (0..fixed_low).contains(&!constant?) => a.with(-(&a.index - low + (low ^ !constant?)) - 1, a.signed, false),
             Binary::And => masked(&a, constant?, bits)?,
             Binary::AShr => {
                 let a = a.as_signed(bits);
@@ -357,7 +358,8 @@ fn masked(value: &Affine, mask: i64, bits: u32) -> Option<Affine> {
     }
     let kept = if high >= bits {
         value.clone()
-    } else if high >= 31 {
+    } else if high >= 31 || (low > 0 && high >= low + 3) {
+        // LLVM narrows the mask that rounds a trip count down to the bits that the count can have.
         value.with(value.index.clone(), true, true).needing(&fits(&value.index, high, false))
     } else {
         value.with(value.index.modulo(1 << high), true, true)

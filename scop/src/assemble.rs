@@ -13,7 +13,7 @@ use std::collections::BTreeSet;
 const MAX_STATEMENTS: usize = 64;
 const MAX_SIZE_PARAMETERS: usize = 24;
 const MAX_COEFFICIENT: u64 = 1 << 22;
-const ISL_OPERATIONS: u64 = 4_000_000;
+const ISL_OPERATIONS: u64 = 1_500_000;
 
 /// A region's description, and the LLVM values that go into it and come out.
 pub struct Model {

@@ -125,7 +125,7 @@ impl<'a> Builder<'a> {
             _ => return Ok(()),
         };
         let here = |rejection: crate::Rejection| rejection.reason.at(&value.location);
-        let ty = self.values.at(stored.unwrap_or(id)).scalar().filter(|ty| fills_its_bytes(*ty)).ok_or(Reason::Type.at(&value.location))?;
+        let ty = self.values.at(stored.unwrap_or(id)).scalar().filter(|ty| ty.fills_its_bytes()).ok_or(Reason::Type.at(&value.location))?;
         let at = self.point_of(id);
         let access = self.locate(pointer, &at).map_err(here)?;
         self.touch(&access, ty, &at.domain, stored.is_some()).map_err(here)?;
@@ -178,9 +178,4 @@ impl<'a> Builder<'a> {
         self.writes.push(Write { instruction: id, access: step(&target), ty, at, value: None });
         Ok(())
     }
-}
-
-/// Vectors of other integer types are laid out differently from arrays of them.
-fn fills_its_bytes(ty: Type) -> bool {
-    !matches!(ty, Type::Int(bits) if i64::from(bits) != 8 * ty.bytes())
 }

@@ -6,8 +6,9 @@
 
 use crate::cfg::{Cfg, LoopId};
 use crate::edit;
-use crate::ir::{BlockId, End, Function};
+use crate::ir::{BlockId, Def, End, Function, Ty, ValueId};
 use crate::snapshot::Snapshot;
+use polyopt_model::{Binary, Type};
 
 /// Returns whether it changed anything.
 pub fn devectorize(snapshot: &Snapshot) -> bool {
@@ -23,7 +24,46 @@ pub fn devectorize(snapshot: &Snapshot) -> bool {
             changed = true;
         }
     }
+    for &test in &cfg.order {
+        if let Some((conflict_first, scalar)) = overlap_test(function, &cfg, test, &is_marked) {
+            edit::decide_branch(snapshot.blocks[test], conflict_first);
+            scalar.iter().flat_map(|&id| &cfg.loops[id].latches).for_each(|&latch| edit::forget_loop_hints(snapshot.blocks[latch]));
+            changed = true;
+        }
+    }
     changed
+}
+
+/// A test of addresses that chooses between vector loops and their originals, which then never meet again.
+/// Returns whether the originals are on the first side, and those loops.
+fn overlap_test(function: &Function, cfg: &Cfg, test: BlockId, is_marked: &dyn Fn(LoopId) -> bool) -> Option<(bool, Vec<LoopId>)> {
+    let (End::Branch(cond), &[first, second]) = (function.blocks[test].end, &function.blocks[test].successors[..]) else { return None };
+    if !compares_addresses(function, cond, 0) {
+        return None;
+    }
+    let has_vectors = |id: &LoopId| {
+        let mut values = cfg.loops[*id].blocks.iter().flat_map(|&block| &function.blocks[block].instructions);
+        values.any(|&value| function.values[value].ty == Ty::Vector)
+    };
+    let [first, second] = [first, second].map(|side| -> (Vec<LoopId>, Vec<LoopId>) {
+        let is_own = |id: &LoopId| cfg.idom[side] == test && is_marked(*id) && cfg.dominates(side, cfg.loops[*id].header);
+        (0..cfg.loops.len()).filter(is_own).partition(has_vectors)
+    });
+    let conflict_first = first.0.len() < second.0.len();
+    let (originals, other) = if conflict_first { (first, second) } else { (second, first) };
+    (originals.0.len() < other.0.len() && !originals.1.is_empty()).then_some((conflict_first, originals.1))
+}
+
+fn compares_addresses(function: &Function, value: ValueId, depth: usize) -> bool {
+    const MAX_DEPTH: usize = 12;
+    let value = &function.values[value];
+    let below = || value.operands.iter().any(|&operand| depth < MAX_DEPTH && compares_addresses(function, operand, depth + 1));
+    match value.def {
+        Def::Compare { predicate, .. } if predicate.starts_with('u') => function.values[value.operands[0]].scalar() == Some(Type::Pointer) || below(),
+        Def::Cast { name, .. } => name == "ptrtoint",
+        Def::Binary { op: Binary::And | Binary::Or | Binary::Add | Binary::Sub, .. } | Def::Select | Def::Freeze => below(),
+        _ => false,
+    }
 }
 
 /// The branch that skips all vector loops in front of `scalar`, and the successor by which it does.

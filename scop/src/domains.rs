@@ -111,5 +111,16 @@ fn iterations(values: &mut Evaluator, assumptions: &mut Assumptions, id: LoopId,
             assumptions.forbid(&values.parameters, &piece)?;
         }
     }
-    Ok(bounded.convex_if_possible()?)
+    // A rotated loop also runs once for sizes that no program means, such as negative ones.
+    let pieces = bounded.convex_if_possible()?.pieces()?;
+    let mut kept = Set::none();
+    for piece in &pieces {
+        let repeats = || bounded.given(&counter.is_ge(1)).without_counters();
+        if pieces.len() > 1 && !repeats().is_empty()? && piece.without_counters().and(&repeats().hull()).is_empty()? {
+            assumptions.forbid(&values.parameters, piece)?;
+        } else {
+            kept = kept.or(piece);
+        }
+    }
+    Ok(kept)
 }

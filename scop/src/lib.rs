@@ -29,7 +29,7 @@ mod snapshot;
 mod statements;
 
 pub use ir::Location;
-pub use reason::{Reason, Rejection};
+pub use reason::{ISL_BUDGET, Reason, Rejection};
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::basic_block::BasicBlock;

@@ -6,7 +6,7 @@ use crate::ir::{BlockId, Def, ValueId};
 use crate::paths::Path;
 use crate::reason::{Reason, Result};
 use crate::statements::Temporaries;
-use polyopt_model::{Access, Binary, Computation, Cond, Kind, Op, Statement, Type};
+use polyopt_model::{Access, Atom, Binary, Computation, Cond, Kind, Op, Statement, Type, Var};
 use std::collections::HashMap;
 
 const MAX_OPS: usize = 1000;
@@ -96,12 +96,17 @@ impl<'f, 'a> Forming<'f, 'a> {
     fn counter(&mut self, id: ValueId, ty: Type, block: BlockId) -> Result<Option<usize>> {
         let values = &mut self.builder.values;
         let value = values.at(id);
-        let is_stepped = matches!(value.def, Def::Binary { op: Binary::Add | Binary::Or, .. }) && values.at(value.operands[1]).constant().is_some();
+        let is_stepped = matches!(value.def, Def::Binary { op: Binary::Add | Binary::Sub | Binary::Or | Binary::Xor, .. } | Def::Cast { name: "trunc", .. })
+            && value.bits() > Some(1)
+            && (value.operands.len() == 1 || value.operands.iter().any(|&operand| values.at(operand).constant().is_some()));
         let wanted = value.is_phi() || ty == Type::Pointer || is_stepped;
         let Some(affine) = wanted.then(|| values.value(id)).flatten() else { return Ok(None) };
         let address = values.parameters.split_address(&affine.index).filter(|_| ty == Type::Pointer);
         let index = address.as_ref().map_or(&affine.index, |(_, offset)| offset);
-        let is_loose = is_stepped && (!affine.needs.is_true() || !index.uses_counters());
+        // Other arithmetic stays as it is: its parameters may be hashes, which are too large for indices.
+        let is_linear = index.terms().all(|(_, factors)| matches!(factors, [] | [Atom::Var(Var::Counter(_))]));
+        let is_bound = || index.is_affine() && index.vars().iter().all(|var| self.at.domain.vars().contains(var));
+        let is_loose = is_stepped && !(affine.needs.is_true() && (is_linear || is_bound()));
         if is_loose || values.parameters.has_pointer(index) || (ty == Type::Pointer && address.is_none()) {
             return Ok(None);
         }

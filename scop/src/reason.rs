@@ -2,6 +2,8 @@
 
 use crate::ir::Location;
 
+pub const ISL_BUDGET: &str = "isl operations";
+
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Reason {
     #[error("the call to {0} may have side effects")]
@@ -83,7 +85,7 @@ impl From<Reason> for Rejection {
 impl From<polyopt_isl::Error> for Rejection {
     fn from(error: polyopt_isl::Error) -> Rejection {
         match error {
-            polyopt_isl::Error::Budget => Reason::Budget("isl operations"),
+            polyopt_isl::Error::Budget => Reason::Budget(ISL_BUDGET),
             polyopt_isl::Error::Overflow => Reason::Budget("64-bit coefficients"),
             polyopt_isl::Error::Failed(message) => Reason::Bug(message),
         }

@@ -22,7 +22,7 @@ pub fn reroll(builder: &mut Builder, statements: &mut Vec<Statement>) -> Result<
             continue;
         }
         let separable = statements[body.clone()].iter().map(|s| reads_miss_target(builder, s)).collect::<Result<Vec<_>>>()?;
-        let rolled = roll(&statements[body.clone()], &separable);
+        let rolled = roll(&statements[body.clone()], &separable).map(with_simple_domains).transpose()?;
         let count = rolled.as_ref().map_or(body.len(), Vec::len);
         if let Some(rolled) = rolled {
             statements.splice(body.clone(), rolled);
@@ -34,14 +34,21 @@ pub fn reroll(builder: &mut Builder, statements: &mut Vec<Statement>) -> Result<
     join_alternatives(statements)
 }
 
-/// The statements of the innermost loop that begins at `start`, if all have the same domain.
+/// The statements of the innermost loop that begins at `start`, if none is in a deeper one.
 fn innermost_loop_at(statements: &[Statement], start: usize) -> Range<usize> {
     let head = &statements[start];
     let inside = |statement: &&Statement| statement.time.starts_with(loops(head));
     let members: Vec<_> = statements[start..].iter().take_while(inside).collect();
     let is_whole = head.depth > 0 && !statements[..start].iter().any(|earlier| inside(&earlier));
-    let is_plain = members.iter().all(|member| member.depth == head.depth && member.domain == head.domain);
+    let is_plain = members.iter().all(|member| member.depth == head.depth);
     start..if is_whole && is_plain { start + members.len() } else { start }
+}
+
+fn with_simple_domains(mut statements: Vec<Statement>) -> Result<Vec<Statement>> {
+    for statement in &mut statements {
+        statement.domain = Set::new(&statement.domain).convex_if_possible()?.to_cond()?;
+    }
+    Ok(statements)
 }
 
 /// A body without its indices, and the indices in order.
@@ -112,8 +119,14 @@ fn roll_by(copies: &[Statement], factor: i64) -> Option<Vec<Statement>> {
             let members = (0..factor).map(member).collect::<Option<Vec<_>>>().filter(|members| members[0] != members[1])?;
             Some((pattern, members))
         })?;
-        members.into_iter().zip(0..).for_each(|(member, step)| roles[member] = Some((step, rolled.len())));
-        rolled.push(pattern);
+        members.iter().zip(0..).for_each(|(&member, step)| roles[member] = Some((step, rolled.len())));
+        // An exit between two copies gives them different domains.
+        let domain_of = |member: usize| copies[member].domain.with(counter, &Index::from(counter).floor_div(factor));
+        let domain = match members.iter().all(|&member| copies[member].domain == pattern.domain) {
+            true => domain_of(members[0]),
+            false => Cond::any(members.iter().zip(0..).map(|(&member, step)| domain_of(member) & Index::from(counter).modulo(factor).equals(step))),
+        };
+        rolled.push(Statement { domain, ..pattern });
     }
     // Vector code interleaves iterations. That can be undone where the copies that change places are independent.
     for (position, earlier) in copies.iter().enumerate() {
@@ -128,10 +141,7 @@ fn roll_by(copies: &[Statement], factor: i64) -> Option<Vec<Statement>> {
     });
     let from_zero = Index::from(counter) - start.filter(Index::is_affine).unwrap_or_default();
     let mut places: Vec<Vec<Index>> = copies.iter().map(|copy| copy.time.clone()).collect();
-    let finish = |(statement, time): (Statement, Vec<Index>)| {
-        let domain = statement.domain.with(counter, &Index::from(counter).floor_div(factor));
-        Statement { time, ..at_iteration(&Statement { domain, ..statement }, counter, &from_zero) }
-    };
+    let finish = |(statement, time): (Statement, Vec<Index>)| Statement { time, ..at_iteration(&statement, counter, &from_zero) };
     places.dedup();
     (places.len() >= rolled.len()).then(|| rolled.into_iter().zip(places).map(finish).collect())
 }
@@ -200,7 +210,7 @@ fn absorb_neighbours(statements: &mut Vec<Statement>, body: &mut Range<usize>, a
     let (patterns, first) = (&statements[body.clone()], &copies[0]);
     let (depth, counter) = (patterns[0].depth, Var::Counter(patterns[0].depth - 1));
     let is_loop = first.depth == depth && innermost_loop_at(statements, start).len() == count;
-    let is_beside = |copy: &Statement| copy.time.starts_with(&patterns[0].time[..2 * depth - 2]) && copy.domain == first.domain;
+    let is_beside = |copy: &Statement| copy.time.starts_with(&patterns[0].time[..2 * depth - 2]);
     if !(is_loop || copies.iter().all(|copy| copy.depth == depth - 1)) || !copies.iter().all(is_beside) {
         return Ok(false);
     }
@@ -214,15 +224,19 @@ fn absorb_neighbours(statements: &mut Vec<Statement>, body: &mut Range<usize>, a
             return Ok(false);
         }
     }
-    let gained = if is_loop { first.domain.with(counter, &(Index::from(counter) - shift)) } else { first.domain.clone() & shift.equals(counter) };
-    let (gained, own) = (Set::new(&gained), Set::new(&patterns[0].domain));
+    let gained = |copy: &Statement| match is_loop {
+        true => copy.domain.with(counter, &(Index::from(counter) - &shift)),
+        false => copy.domain.clone() & shift.equals(counter),
+    };
+    let all_own = Set::new(&Cond::any(patterns.iter().map(|pattern| pattern.domain.clone())));
+    let all_gained = Set::new(&Cond::any(copies.iter().map(gained))).renamed(|var| if var == counter { var.later() } else { var });
     let (moved, here) = (Index::from(counter.later()), Index::from(counter));
-    let both = own.and(&gained.renamed(|var| if var == counter { var.later() } else { var }));
-    if both.admits(&if after { moved.is_le(here) } else { moved.is_ge(here) })? {
+    if all_own.and(&all_gained).admits(&if after { moved.is_le(here) } else { moved.is_ge(here) })? {
         return Ok(false);
     }
-    let domain = own.or(&gained).convex_if_possible()?.to_cond()?;
-    statements[body.clone()].iter_mut().for_each(|statement| statement.domain = domain.clone());
+    let grown = patterns.iter().zip(copies).map(|(pattern, copy)| Statement { domain: pattern.domain.clone() | gained(copy), ..pattern.clone() });
+    let grown = with_simple_domains(grown.collect())?;
+    statements.splice(body.clone(), grown);
     statements.drain(start..start + count);
     if !after {
         *body = start..start + count;

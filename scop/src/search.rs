@@ -3,7 +3,7 @@
 use crate::assemble::model;
 use crate::cfg::{Cfg, LoopId};
 use crate::ir::{Def, Function};
-use crate::reason::{Reason, Rejection, Result};
+use crate::reason::{ISL_BUDGET, Reason, Rejection, Result};
 use crate::region::Region;
 use crate::{Binding, Finding, Verdict};
 use polyopt_model::Scop;
@@ -50,7 +50,11 @@ impl<T> Search<'_, T> {
                 if reported != Some(&rejection) {
                     self.record(nest, Err(rejection.clone()));
                 }
-                self.level(Some(nest), Some(&rejection));
+                // Each try may take seconds, and a deep nest has many levels.
+                let is_spent = |rejection: &Rejection| rejection.reason == Reason::Budget(ISL_BUDGET);
+                if !(is_spent(&rejection) && reported.is_some_and(is_spent)) {
+                    self.level(Some(nest), Some(&rejection));
+                }
             }
         }
     }

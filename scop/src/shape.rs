@@ -41,6 +41,9 @@ impl Shape {
                 assumptions.absorb(parameters, needed)?;
                 return Ok(Some(shape));
             }
+            if !variable.is_empty() && constant.iter().any(|&row| row >= SHORTEST_UNDECLARED_ROW * unit) {
+                break;
+            }
         }
         Ok(None)
     }
@@ -56,6 +59,13 @@ impl Shape {
         let last = self.strides.len() - 1;
         if last == 0 {
             return Ok(Some(needed));
+        }
+        // Two accesses that each have a row length of their own are two views, not two dimensions.
+        for dimension in 1..last {
+            let uses = |both: usize| all.iter().any(|subscripts| subscripts[dimension - both..=dimension].iter().all(Index::uses_counters));
+            if !self.size(dimension, parameters).1 && uses(0) && !uses(1) {
+                return Ok(None);
+            }
         }
         // A pointer into the middle of a buffer starts its rows anywhere.
         let mut least = Some(i64::MAX);

@@ -62,7 +62,7 @@ impl Operands {
         let (target, ty) = (target.clone(), store.ty);
         let updates = body.loads().any(|(load, access)| *access == target && load.ty == ty);
         let operands = Operands { body, sides, target, ty };
-        let is_storable = |side| operands.packed(side).iter().all(|&op| !matches!(operands.body.ops[op].ty, Type::Int(bits) if bits < 8 || !bits.is_power_of_two()));
+        let is_storable = |side| operands.packed(side).iter().all(|&op| operands.body.ops[op].ty.fills_its_bytes());
         (updates && is_storable(Side::Row) && is_storable(Side::Column)).then_some(operands)
     }
 
@@ -136,7 +136,7 @@ impl Scheduler<'_> {
             return Ok(None);
         }
         let is_last = |var: &Var| target.subscripts.last().is_some_and(|subscript| piece.resolve(subscript).uses(*var));
-        long.sort_by_key(|var| (is_last(var), std::cmp::Reverse(Walk::of(self.scop, piece, *var).scattered * usize::from(is_last(var)))));
+        long.sort_by_key(|var| (is_last(var), std::cmp::Reverse(Walk::along(self.scop, piece, *var).scattered * usize::from(is_last(var)))));
         let mut pairs = long.iter().rev().flat_map(|&column| long.iter().rev().map(move |&row| (row, column)));
         let Some((row, column)) = pairs.find(|&(row, column)| row != column && Operands::of(self.scop, piece, row, column).is_some()) else { return Ok(None) };
         let direction = |var: Var| statement.time.iter().map(|step| step.coefficient(var).signum()).find(|&sign| sign != 0).unwrap_or(1);

@@ -14,11 +14,11 @@ pub const JAM_ROWS: i64 = 8;
 impl Scheduler<'_> {
     pub(super) fn parallel(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> Result<Tree> {
         let leader = &group.pieces[group.leader()];
-        let walk = |counter: Var| Walk::of(self.scop, leader, counter);
-        let cost = |counter: Var| (!walk(counter).suits_vectors(), walk(counter).scattered, std::cmp::Reverse(counter));
-        let Some((counter, lanes)) = axes.iter().min_by_key(|(counter, _)| cost(*counter)) else { return self.sequential(group, around) };
+        let walk = |axis: &Axis| Walk::of(self.scop, group, axis);
+        let cost = |(counter, axis): &&(Var, Axis)| (!walk(axis).suits_vectors(), walk(axis).scattered, std::cmp::Reverse(*counter));
+        let Some((counter, lanes)) = axes.iter().min_by_key(cost) else { return self.sequential(group, around) };
         let has_recurrence = axes.len() < group.depth();
-        let jams = !walk(*counter).suits_vectors() && has_recurrence;
+        let jams = !walk(lanes).suits_vectors() && has_recurrence;
 
         if let Some((outer, axis)) = axes.iter().find(|(other, _)| other != counter) {
             if outer > counter {

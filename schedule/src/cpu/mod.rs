@@ -91,6 +91,11 @@ impl Scheduler<'_> {
         if let Some(tree) = self.elimination(group, &parallel, around)? {
             return Ok(tree);
         }
+        if parallel.is_empty()
+            && let Some(tree) = self.split_at_position(group, around)?
+        {
+            return Ok(tree);
+        }
         if let Some(tree) = self.tiled(group, &parallel, around)? {
             return Ok(tree);
         }

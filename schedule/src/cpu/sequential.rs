@@ -8,15 +8,18 @@ use crate::tree::{Role, Tree};
 use polyopt_isl::Result;
 
 impl Scheduler<'_> {
-    pub(super) fn sequential(&self, group: &Group, around: Around) -> Result<Tree> {
-        // One row and one column are often all that ties the rest together.
-        if let Some((var, sign)) = around.position.filter(|_| !around.is_split) {
-            let parts = cut_at(group, &[(var, sign, 1)])?;
-            if parts.pieces.len() > group.pieces.len() && self.has_vectors(&parts)? {
-                self.gain("split at the outer loop's row and column");
-                return self.group(&parts, Around { is_split: true, is_fused: true, ..around });
-            }
+    /// One row and one column are often all that ties the rest together.
+    pub(super) fn split_at_position(&self, group: &Group, around: Around) -> Result<Option<Tree>> {
+        let Some((var, sign)) = around.position.filter(|_| !around.is_split) else { return Ok(None) };
+        let parts = cut_at(group, &[(var, sign, 1)])?;
+        if parts.pieces.len() == group.pieces.len() || !self.has_vectors(&parts)? {
+            return Ok(None);
         }
+        self.gain("split at the outer loop's row and column");
+        self.group(&parts, Around { is_split: true, ..around.tiled() }).map(Some)
+    }
+
+    pub(super) fn sequential(&self, group: &Group, around: Around) -> Result<Tree> {
         let source = group.source_axes(self.scop).into_iter().next();
         let source = match source {
             Some(axis) if group.is_forward(&axis)? => Some(axis),
@@ -52,8 +55,7 @@ impl Scheduler<'_> {
     /// Whether each of the deepest components has a parallel loop along rows.
     fn has_vectors(&self, group: &Group) -> Result<bool> {
         for part in group.components().iter().map(|component| group.select(component)).filter(|part| part.depth() == group.depth()) {
-            let leader = &part.pieces[part.leader()];
-            if !part.parallel_axes(self.scop)?.iter().any(|(counter, _)| Walk::of(self.scop, leader, *counter).suits_vectors()) {
+            if !part.parallel_axes(self.scop)?.iter().any(|(_, axis)| Walk::of(self.scop, &part, axis).suits_vectors()) {
                 return Ok(false);
             }
         }

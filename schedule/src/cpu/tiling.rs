@@ -14,7 +14,7 @@ const USUAL_EXTENT: i64 = 1024;
 impl Scheduler<'_> {
     pub(super) fn tiled(&self, group: &Group, parallel: &[(Var, Axis)], around: Around) -> Result<Option<Tree>> {
         let leader = &group.pieces[group.leader()];
-        let walks: Vec<Walk> = leader.free.iter().map(|&counter| Walk::of(self.scop, leader, counter)).collect();
+        let walks: Vec<Walk> = leader.free.iter().map(|&counter| Walk::along(self.scop, leader, counter)).collect();
         let is_asked = self.options.tile_size(0).is_some();
         let reuses = group.depth() > 2 && walks.iter().any(|walk| walk.fixed > 0);
         let transposes = parallel.len() == group.depth() && walks.iter().all(|walk| walk.scattered > 0);
@@ -25,6 +25,7 @@ impl Scheduler<'_> {
             return Ok(Some(tree));
         }
         let mut band = group.permutable_band(self.scop)?;
+        if knob("DBG",0)==1 { eprintln!("{:?}", band.iter().map(|a| a.iter().map(|i| i.to_string()).collect::<Vec<_>>()).collect::<Vec<_>>()); }
         if band.len() < 2 {
             return Ok(None);
         }

@@ -1,0 +1,75 @@
+//! Random affine programs must print the same with and without polyopt, whatever the options.
+//!
+//! `POLYOPT_SEEDS=0..10000 scripts/test --test random` makes a long run.
+
+mod generator;
+#[path = "../support/mod.rs"]
+mod support;
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
+use support::Folder;
+
+const QUICK_SEEDS: &str = "0..60";
+
+/// One of `choices`, independently for each `salt`.
+fn pick<'a>(seed: u64, salt: u64, choices: &[&'a str]) -> &'a str {
+    let mixed = (seed * 8 + salt + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    choices[((mixed ^ mixed >> 31).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 33) as usize % choices.len()]
+}
+
+/// Whether an optimised version ran, or what went wrong.
+fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
+    let folder = Folder::with("program.c", generator::program(seed));
+    let level = pick(seed, 0, &["-O0", "-O1", "-O1", "-O2", "-O3", "-O2 -g"]);
+    let flags = pick(seed, 1, &["-ffp-contract=off", "-ffp-contract=off -march=native"]);
+    let tile = pick(seed, 2, &["", "", "", "--tile 4", "--tile 16,5,9", "--tile 32"]);
+    let threads = pick(seed, 3, &["--no-parallel", "--threads 2", "--threads 3", ""]);
+    let gpu = if has_opencl { pick(seed, 4, &["", "", "", "", "", "", "", "--gpu=opencl"]) } else { "" };
+    let compile = format!("clang-22 {level} {flags} -w -S -emit-llvm program.c -o program.ll");
+    let optimize = format!("polyopt program.ll --function kernel --force --trace --emit exe -o optimized {tile} {threads} {gpu}");
+    let step = |command: &str| {
+        let finished = folder.run(&format!("OMP_WAIT_POLICY=passive timeout 120 {command}"));
+        let last_words = || finished.stderr.lines().filter(|line| !line.starts_with("polyopt: ")).take(6).collect::<Vec<_>>().join("\n  ");
+        if finished.code == Some(0) { Ok(finished) } else { Err(format!("`{command}` ended with {:?}\n  {}", finished.code, last_words())) }
+    };
+    let compare = || {
+        step("clang-22 -O0 -ffp-contract=off -w program.c -o reference -lm")?;
+        let expected = step("./reference")?;
+        step(&compile).and_then(|_| step(&optimize))?;
+        let actual = step("./optimized")?;
+        let ran = actual.versions("kernel").iter().any(|&version| version != "original");
+        if actual.stdout == expected.stdout { Ok(ran) } else { Err("WRONG RESULT".to_string()) }
+    };
+    compare().map_err(|fault| {
+        let kept = format!("{}/random-{seed}", env!("CARGO_TARGET_TMPDIR"));
+        folder.ok(&format!("mkdir -p {kept} && cp program.* {kept}"));
+        format!("seed {seed}: {fault}\n  in {kept}: {compile} && {optimize}")
+    })
+}
+
+#[test]
+fn random_programs_keep_their_bits() {
+    let seeds = std::env::var("POLYOPT_SEEDS").unwrap_or(QUICK_SEEDS.into());
+    let (first, end) = seeds.split_once("..").map(|(first, end)| (first.parse().unwrap(), end.parse::<u64>().unwrap())).unwrap();
+    let (next, optimized, faults, has_opencl) = (AtomicU64::new(first), AtomicU64::new(0), Mutex::new(Vec::new()), support::has_opencl());
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
+            scope.spawn(|| {
+                while let Some(seed) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&seed| seed < end) {
+                    match check(seed, has_opencl) {
+                        Ok(ran) => drop(optimized.fetch_add(ran.into(), Ordering::Relaxed)),
+                        Err(fault) => {
+                            eprintln!("{fault}");
+                            faults.lock().unwrap().push(seed);
+                        }
+                    }
+                }
+            });
+        }
+    });
+    let (optimized, faults) = (optimized.into_inner(), faults.into_inner().unwrap());
+    eprintln!("{} programs, {optimized} with an optimised version that ran, {} faults", end - first, faults.len());
+    assert!(faults.is_empty(), "seeds {faults:?}");
+    assert!(2 * optimized >= end - first, "too few programs were optimised to prove much");
+}
