@@ -79,6 +79,7 @@ pub fn optimize<'ctx>(module: &Module<'ctx>, options: &Options) -> Result<(Modul
         polyopt_codegen::retarget(&module, &target).map_err(pipeline::convert)?;
     }
     let mut analysis = pipeline::Analysis::of(&module, &target, options, false)?;
-    let optimized = analysis.build(polyopt_codegen::Instruments { trace: options.trace, ..Default::default() }, true)?;
+    let optimized =
+        analysis.build(polyopt_codegen::Instruments { trace: options.trace, ..Default::default() }, true)?;
     Ok((optimized, analysis.report))
 }

@@ -32,7 +32,13 @@ struct Region {
 
 impl Region {
     fn for_codegen(&self) -> codegen::Region<'_> {
-        codegen::Region { number: self.number, function: &self.function, plan: &self.plan, target: &self.target, machine: &self.machine }
+        codegen::Region {
+            number: self.number,
+            function: &self.function,
+            plan: &self.plan,
+            target: &self.target,
+            machine: &self.machine,
+        }
     }
 }
 
@@ -76,7 +82,8 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
     pub fn of(module: &'a Module<'ctx>, target: &'a Target, options: &Options, digests: bool) -> Result<Self, Error> {
         let wishes = schedule_options(options, digests);
         let mut machines: HashMap<Target, Result<Machine, String>> = HashMap::new();
-        let wanted = |name: &str| options.functions.is_empty() || options.functions.iter().any(|function| function == name);
+        let wanted =
+            |name: &str| options.functions.is_empty() || options.functions.iter().any(|function| function == name);
         let findings = polyopt_scop::detect(module, wanted, |name, scop| {
             let own = module.get_function(name).map_or(target.clone(), |function| target.of_function(function));
             let machine = machines.entry(own.clone()).or_insert_with(|| machine_of(&own)).clone();
@@ -92,7 +99,8 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
 
         let mut analysis = Analysis { module, target, regions: Vec::new(), report: Report::new() };
         for (number, finding) in findings.into_iter().enumerate() {
-            let mut nest = Nest::new(&finding.function, finding.location.map(|location| location.to_string()), Status::Optimized);
+            let mut nest =
+                Nest::new(&finding.function, finding.location.map(|location| location.to_string()), Status::Optimized);
             match finding.outcome {
                 Err(rejection) => {
                     nest.hint = rejection.reason.hint().map(String::from);
@@ -104,7 +112,14 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                         Err(reason) => nest.leave(Status::Unchanged, reason, false),
                         Ok((Planned { plan, changes, not_offloaded }, target, machine)) => {
                             (nest.changes, nest.not_offloaded) = (changes, not_offloaded);
-                            analysis.regions.push(Region { number, function: finding.function, plan, binding, target, machine });
+                            analysis.regions.push(Region {
+                                number,
+                                function: finding.function,
+                                plan,
+                                binding,
+                                target,
+                                machine,
+                            });
                         }
                     }
                 }
@@ -115,7 +130,10 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
             analysis.report.notes.push("no loops were found".into());
         }
         if target.is_gpu() {
-            analysis.report.notes.push(format!("this is a GPU module ({}); it gets no host threads or launches", target.triple));
+            analysis
+                .report
+                .notes
+                .push(format!("this is a GPU module ({}); it gets no host threads or launches", target.triple));
         }
         Ok(analysis)
     }
@@ -125,11 +143,17 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         let mut codes = Vec::new();
         let (module, report) = (self.module, &mut self.report);
         self.regions.retain(|region| {
-            let generated = catch_unwind(AssertUnwindSafe(|| codegen::generate(module, &region.for_codegen(), instruments)));
-            let generated = generated.unwrap_or_else(|_| Err(codegen::Error::Bug("a panic, whose message is above".into())));
-            generated.map(|code| codes.push(code)).map_err(|error| report.scops[region.number].leave(Status::Unchanged, error.to_string(), true)).is_ok()
+            let generated =
+                catch_unwind(AssertUnwindSafe(|| codegen::generate(module, &region.for_codegen(), instruments)));
+            let generated =
+                generated.unwrap_or_else(|_| Err(codegen::Error::Bug("a panic, whose message is above".into())));
+            generated
+                .map(|code| codes.push(code))
+                .map_err(|error| report.scops[region.number].leave(Status::Unchanged, error.to_string(), true))
+                .is_ok()
         });
-        let (copy, sites) = polyopt_scop::open(module, &self.regions.iter().map(|region| &region.binding).collect::<Vec<_>>());
+        let (copy, sites) =
+            polyopt_scop::open(module, &self.regions.iter().map(|region| &region.binding).collect::<Vec<_>>());
         let mut ready = Vec::new();
         for ((site, code), region) in sites.into_iter().zip(codes).zip(&self.regions) {
             match site {
@@ -141,7 +165,9 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
             Ok(()) => Ok(copy),
             Err(codegen::Error::Bug(message)) => {
                 let fault = Error::Bug(message).to_string();
-                self.regions.drain(..).for_each(|region| report.scops[region.number].leave(Status::Unchanged, fault.clone(), true));
+                self.regions
+                    .drain(..)
+                    .for_each(|region| report.scops[region.number].leave(Status::Unchanged, fault.clone(), true));
                 Ok(module.clone())
             }
             Err(error) => Err(convert(error)),
@@ -156,7 +182,8 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         if !self.has_offloads() {
             return Err(Error::Input("no loop nest was mapped to a GPU, so there are no kernels to write".into()));
         }
-        codegen::device_code(&self.regions.iter().map(Region::for_codegen).collect::<Vec<_>>(), backend).map_err(convert)
+        codegen::device_code(&self.regions.iter().map(Region::for_codegen).collect::<Vec<_>>(), backend)
+            .map_err(convert)
     }
 
     /// Each plan as C-like text. `name@(n)` is the element `n` bytes into `name`.

@@ -53,7 +53,18 @@ impl Report {
 impl Nest {
     pub(crate) fn new(function: &str, location: Option<String>, status: Status) -> Nest {
         let (reason, hint, statements, depth, changes, not_offloaded, internal_error) = Default::default();
-        Nest { function: function.into(), status, reason, hint, location, statements, depth, changes, not_offloaded, internal_error }
+        Nest {
+            function: function.into(),
+            status,
+            reason,
+            hint,
+            location,
+            statements,
+            depth,
+            changes,
+            not_offloaded,
+            internal_error,
+        }
     }
 }
 
@@ -62,9 +73,17 @@ impl std::fmt::Display for Report {
         const WIDEST_ALIGNED_NAME: usize = 32;
         let name = |nest: &Nest| {
             let function = nest.function.escape_debug();
-            nest.location.as_ref().map_or(function.to_string(), |location| format!("{function} ({})", location.escape_debug()))
+            nest.location
+                .as_ref()
+                .map_or(function.to_string(), |location| format!("{function} ({})", location.escape_debug()))
         };
-        let width = self.scops.iter().map(|nest| name(nest).len()).filter(|&width| width <= WIDEST_ALIGNED_NAME).max().unwrap_or(0);
+        let width = self
+            .scops
+            .iter()
+            .map(|nest| name(nest).len())
+            .filter(|&width| width <= WIDEST_ALIGNED_NAME)
+            .max()
+            .unwrap_or(0);
         for nest in &self.scops {
             write!(f, "{:width$} ", name(nest))?;
             if let Some((statements, depth)) = nest.statements.zip(nest.depth) {

@@ -54,7 +54,8 @@ impl Emitter<'_> {
     pub fn run(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>) {
         let mut values: Vec<Value> = Vec::new();
         for op in &computation.ops {
-            let (args, guard): (Vec<Value>, _) = (op.args.iter().map(|&arg| values[arg].clone()).collect(), op.guard.map(|guard| values[guard].clone()));
+            let (args, guard): (Vec<Value>, _) =
+                (op.args.iter().map(|&arg| values[arg].clone()).collect(), op.guard.map(|guard| values[guard].clone()));
             let varies = |lanes: &Lanes| {
                 args.iter().chain(&guard).any(|input| input.width > 1)
                     || op.any_var(&mut |var| var == lanes.var)
@@ -72,7 +73,11 @@ impl Emitter<'_> {
         let (skipped, mut ran) = (self.f.block.clone(), Default::default());
         self.when(&guard.name, |emitter| ran = (emitter.unguarded(op, args), emitter.f.block.clone()));
         let (ty, (name, block)) = (type_name(op.ty), ran);
-        let name = if op.is_store() { name } else { value!(self.f, "phi {ty} [{name}, {block}], [{}, {skipped}]", constant(op.ty, 0)) };
+        let name = if op.is_store() {
+            name
+        } else {
+            value!(self.f, "phi {ty} [{name}, {block}], [{}, {skipped}]", constant(op.ty, 0))
+        };
         Value { name, ty: op.ty, width: 1 }
     }
 
@@ -121,7 +126,14 @@ impl Emitter<'_> {
         format!(", !tbaa {}", self.module.node(&format!("{ty}, {ty}, i64 0")))
     }
 
-    fn transfer(&mut self, op: &Op<Address>, address: &Address, pointer: &str, width: i64, stored: Option<&Value>) -> String {
+    fn transfer(
+        &mut self,
+        op: &Op<Address>,
+        address: &Address,
+        pointer: &str,
+        width: i64,
+        stored: Option<&Value>,
+    ) -> String {
         // Only aligned arrays go to a device; CPUs do not care.
         let (align, tag) = (if self.device.is_some() { op.ty.bytes() } else { 1 }, self.alias_tag(address.buffer));
         match stored.filter(|_| op.is_store()) {
@@ -136,7 +148,9 @@ impl Emitter<'_> {
         let (ty, flags) = (shaped(op.ty, width), flags(op.fast_math));
         let typed: Vec<String> = args.iter().map(Value::typed).collect();
         match op.kind {
-            Kind::Binary(binary) => value!(self.f, "{} {flags}{}, {}", format!("{binary:?}").to_lowercase(), typed[0], args[1].name),
+            Kind::Binary(binary) => {
+                value!(self.f, "{} {flags}{}, {}", format!("{binary:?}").to_lowercase(), typed[0], args[1].name)
+            }
             Kind::Negate => value!(self.f, "fneg {flags}{}", typed[0]),
             Kind::Compare(predicate) => {
                 let instruction = if args[0].ty.is_floating() { "fcmp" } else { "icmp" };
@@ -151,7 +165,8 @@ impl Emitter<'_> {
             }
             Kind::Intrinsic(name) => {
                 let name = if name == "fmuladd" { "fma" } else { name };
-                let arguments: Vec<String> = typed.into_iter().chain((name == "abs").then(|| "i1 false".into())).collect();
+                let arguments: Vec<String> =
+                    typed.into_iter().chain((name == "abs").then(|| "i1 false".into())).collect();
                 self.call(&ty, &format!("llvm.{name}.{}", suffix(op.ty, width)), &arguments)
             }
             _ => "%unbound.operation".into(),
@@ -184,7 +199,11 @@ impl Emitter<'_> {
         }
         let time: Vec<String> = time.iter().map(|step| format!("i64 {}", self.index(step))).collect();
         let frame = self.f.frame(&time);
-        self.call("void", "polyopt_v1_math_error", &[format!("ptr {errors}"), format!("i32 {code}"), format!("ptr {frame}"), format!("i64 {}", time.len())]);
+        self.call(
+            "void",
+            "polyopt_v1_math_error",
+            &[format!("ptr {errors}"), format!("i32 {code}"), format!("ptr {frame}"), format!("i64 {}", time.len())],
+        );
     }
 
     fn splat(&mut self, value: &Value, width: i64) -> Value {
@@ -200,7 +219,15 @@ impl Emitter<'_> {
     fn reversed(&mut self, value: &Value) -> Value {
         let (ty, width) = (shaped(value.ty, value.width), value.width);
         let order: Vec<String> = (0..width).rev().map(|lane| format!("i32 {lane}")).collect();
-        Value { name: value!(self.f, "shufflevector {}, {ty} poison, <{width} x i32> <{}>", value.typed(), order.join(", ")), ..*value }
+        Value {
+            name: value!(
+                self.f,
+                "shufflevector {}, {ty} poison, <{width} x i32> <{}>",
+                value.typed(),
+                order.join(", ")
+            ),
+            ..*value
+        }
     }
 
     fn vector(&mut self, op: &Op<Address>, args: &[Value], guard: Option<Value>, lanes: Lanes) -> Value {
@@ -209,7 +236,11 @@ impl Emitter<'_> {
         let wide = |emitter: &mut Self| args.iter().map(|arg| emitter.splat(arg, width)).collect::<Vec<_>>();
         let name = match &op.kind {
             Kind::Load(address) | Kind::Store(address) => match stride(&address.offset) {
-                Some(stride) if stride.abs() == op.ty.bytes() && op.ty.fills_its_bytes() && args.len() == usize::from(op.is_store()) => {
+                Some(stride)
+                    if stride.abs() == op.ty.bytes()
+                        && op.ty.fills_its_bytes()
+                        && args.len() == usize::from(op.is_store()) =>
+                {
                     let (stored, mask) = (wide(self).pop(), guard.map(|guard| self.splat(&guard, width)));
                     return self.consecutive(op, address, stored, mask, lanes, stride < 0);
                 }
@@ -217,7 +248,9 @@ impl Emitter<'_> {
             },
             Kind::Index(index) if stride(index).is_some() => {
                 let (step, start) = (stride(index).unwrap_or(0), self.scalar(op, &[], None));
-                let steps: Vec<String> = (0..width).map(|lane| format!("{} {}", type_name(op.ty), constant(op.ty, lane.wrapping_mul(step) as u64))).collect();
+                let steps: Vec<String> = (0..width)
+                    .map(|lane| format!("{} {}", type_name(op.ty), constant(op.ty, lane.wrapping_mul(step) as u64)))
+                    .collect();
                 let start = self.splat(&start, width);
                 value!(self.f, "add {}, <{}>", start.typed(), steps.join(", "))
             }
@@ -225,12 +258,18 @@ impl Emitter<'_> {
                 let operand = self.splat(&args[0], width);
                 if errno_time.is_some() {
                     let negative = value!(self.f, "fcmp olt {}, zeroinitializer", operand.typed());
-                    let any = self.call("i1", &format!("llvm.vector.reduce.or.v{width}i1"), &[format!("<{width} x i1> {negative}")]);
+                    let any = self.call(
+                        "i1",
+                        &format!("llvm.vector.reduce.or.v{width}i1"),
+                        &[format!("<{width} x i1> {negative}")],
+                    );
                     self.when(&any, |emitter| drop(emitter.lane_by_lane(op, args, guard, lanes)));
                 }
                 self.call(&shaped(op.ty, width), &format!("llvm.sqrt.{}", suffix(op.ty, width)), &[operand.typed()])
             }
-            Kind::Index(_) | Kind::Test(_) | Kind::Libm { .. } | Kind::Digest => return self.lane_by_lane(op, args, guard, lanes),
+            Kind::Index(_) | Kind::Test(_) | Kind::Libm { .. } | Kind::Digest => {
+                return self.lane_by_lane(op, args, guard, lanes);
+            }
             _ if guard.is_some() => return self.lane_by_lane(op, args, guard, lanes),
             _ => {
                 let args = wide(self);
@@ -240,16 +279,32 @@ impl Emitter<'_> {
         Value { name, ty: op.ty, width }
     }
 
-    fn consecutive(&mut self, op: &Op<Address>, address: &Address, stored: Option<Value>, mask: Option<Value>, lanes: Lanes, backwards: bool) -> Value {
+    fn consecutive(
+        &mut self,
+        op: &Op<Address>,
+        address: &Address,
+        stored: Option<Value>,
+        mask: Option<Value>,
+        lanes: Lanes,
+        backwards: bool,
+    ) -> Value {
         let width = lanes.count;
-        let lowest = Address { offset: &address.offset - i64::from(backwards) * (width - 1) * op.ty.bytes(), ..*address };
+        let lowest =
+            Address { offset: &address.offset - i64::from(backwards) * (width - 1) * op.ty.bytes(), ..*address };
         let pointer = self.pointer(&lowest, None);
-        let [stored, mask] = [stored, mask].map(|value| value.map(|value| if backwards { self.reversed(&value) } else { value }));
+        let [stored, mask] =
+            [stored, mask].map(|value| value.map(|value| if backwards { self.reversed(&value) } else { value }));
         let (ty, overload) = (shaped(op.ty, width), format!("{}.p0", suffix(op.ty, width)));
         let name = match (mask, &stored) {
             (None, _) => self.transfer(op, address, &pointer, width, stored.as_ref()),
-            (Some(mask), Some(stored)) => self.call("void", &format!("llvm.masked.store.{overload}"), &[stored.typed(), pointer, mask.typed()]),
-            (Some(mask), None) => self.call(&ty, &format!("llvm.masked.load.{overload}"), &[pointer, mask.typed(), format!("{ty} zeroinitializer")]),
+            (Some(mask), Some(stored)) => {
+                self.call("void", &format!("llvm.masked.store.{overload}"), &[stored.typed(), pointer, mask.typed()])
+            }
+            (Some(mask), None) => self.call(
+                &ty,
+                &format!("llvm.masked.load.{overload}"),
+                &[pointer, mask.typed(), format!("{ty} zeroinitializer")],
+            ),
         };
         let result = Value { name, ty: op.ty, width };
         if backwards && op.is_load() { self.reversed(&result) } else { result }
@@ -259,10 +314,15 @@ impl Emitter<'_> {
         let mut result = Value { name: "poison".into(), ty: op.ty, width: lanes.count };
         for lane in 0..lanes.count {
             let shift = |index: &Index| index.with(lanes.var, &(Index::from(lanes.var) + lane));
-            let shifted = op.map(&mut |address: &Address| Address { offset: shift(&address.offset), ..*address }, &shift);
+            let shifted =
+                op.map(&mut |address: &Address| Address { offset: shift(&address.offset), ..*address }, &shift);
             let mut pick = |value: &Value| match value.width {
                 1 => value.clone(),
-                _ => Value { name: value!(self.f, "extractelement {}, i64 {lane}", value.typed()), ty: value.ty, width: 1 },
+                _ => Value {
+                    name: value!(self.f, "extractelement {}, i64 {lane}", value.typed()),
+                    ty: value.ty,
+                    width: 1,
+                },
             };
             let (args, guard) = (args.iter().map(&mut pick).collect::<Vec<_>>(), guard.as_ref().map(pick));
             let element = self.scalar(&shifted, &args, guard);

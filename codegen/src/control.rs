@@ -55,7 +55,8 @@ impl Emitter<'_> {
             LoopKind::Sequential | LoopKind::Unrolled(_) => self.count(repeated, &first, &last, &step),
             LoopKind::Grid(dimension) => {
                 let (position, threads) = self.grid_position(dimension);
-                let (skipped, stride) = (self.arithmetic("mul", &position, &step), self.arithmetic("mul", &threads, &step));
+                let (skipped, stride) =
+                    (self.arithmetic("mul", &position, &step), self.arithmetic("mul", &threads, &step));
                 let start = self.arithmetic("add", &first, &skipped);
                 self.count(repeated, &start, &last, &stride);
             }
@@ -76,8 +77,15 @@ impl Emitter<'_> {
                 let [start, end] = [(); 2].map(|()| format!("ptr {}", self.f.alloca(8, 8)));
                 let past = self.arithmetic("add", &last, "1");
                 let bounds = [&first, &past, &step, "1"].map(|bound| format!("i64 {bound}"));
-                let got = self.call("i8", "GOMP_loop_dynamic_start", &[&bounds[..], &[start.clone(), end.clone()]].concat());
-                let (before, head, back, done, again) = (self.f.block.clone(), self.f.fresh("claim"), self.f.fresh("next"), self.f.fresh("done"), self.f.fresh("v"));
+                let got =
+                    self.call("i8", "GOMP_loop_dynamic_start", &[&bounds[..], &[start.clone(), end.clone()]].concat());
+                let (before, head, back, done, again) = (
+                    self.f.block.clone(),
+                    self.f.fresh("claim"),
+                    self.f.fresh("next"),
+                    self.f.fresh("done"),
+                    self.f.fresh("v"),
+                );
                 self.f.flow_into(&head);
                 let claimed = value!(self.f, "phi i8 [{got}, {before}], [{again}, {back}]");
                 let has_work = value!(self.f, "trunc i8 {claimed} to i1");
@@ -111,7 +119,11 @@ impl Emitter<'_> {
         let again = value!(self.f, "icmp sle i64 {next}, {last}");
         let hints = match repeated.kind {
             LoopKind::Unrolled(times) => {
-                let unrolling = if times > 1 { format!("!\"llvm.loop.unroll.count\", i32 {times}") } else { "!\"llvm.loop.unroll.disable\"".into() };
+                let unrolling = if times > 1 {
+                    format!("!\"llvm.loop.unroll.count\", i32 {times}")
+                } else {
+                    "!\"llvm.loop.unroll.disable\"".into()
+                };
                 format!(", !llvm.loop {}", self.module.loop_node(&["!\"llvm.loop.isvectorized\", i32 1", &unrolling]))
             }
             _ => String::new(),

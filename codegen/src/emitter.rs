@@ -52,7 +52,16 @@ pub struct Emitter<'a> {
 
 impl<'a> Emitter<'a> {
     pub fn new(unit: &'a Unit<'a>, module: &'a mut ModuleText) -> Emitter<'a> {
-        Emitter { unit, module, f: FunctionText::default(), scope: Scope::default(), device: None, block_shape: [1; 3], overflowed: None, launches: 0 }
+        Emitter {
+            unit,
+            module,
+            f: FunctionText::default(),
+            scope: Scope::default(),
+            device: None,
+            block_shape: [1; 3],
+            overflowed: None,
+            launches: 0,
+        }
     }
 
     /// Calls a function that is declared on the way. Arguments come with their types.
@@ -115,7 +124,11 @@ impl<'a> Emitter<'a> {
 
     pub fn arithmetic(&mut self, operation: &str, a: &str, b: &str) -> String {
         let Some(earlier) = self.overflowed.clone() else { return value!(self.f, "{operation} i64 {a}, {b}") };
-        let pair = self.call("{i64, i1}", &format!("llvm.s{operation}.with.overflow.i64"), &[format!("i64 {a}"), format!("i64 {b}")]);
+        let pair = self.call(
+            "{i64, i1}",
+            &format!("llvm.s{operation}.with.overflow.i64"),
+            &[format!("i64 {a}"), format!("i64 {b}")],
+        );
         let overflowed = value!(self.f, "extractvalue {{i64, i1}} {pair}, 1");
         self.overflowed = Some(value!(self.f, "or i1 {earlier}, {overflowed}"));
         value!(self.f, "extractvalue {{i64, i1}} {pair}, 0")
@@ -159,7 +172,11 @@ impl<'a> Emitter<'a> {
             }
             Atom::Min(a, b) | Atom::Max(a, b) => {
                 let arguments = [format!("i64 {}", self.index(a)), format!("i64 {}", self.index(b))];
-                self.call("i64", if matches!(atom, Atom::Min(..)) { "llvm.smin.i64" } else { "llvm.smax.i64" }, &arguments)
+                self.call(
+                    "i64",
+                    if matches!(atom, Atom::Min(..)) { "llvm.smin.i64" } else { "llvm.smax.i64" },
+                    &arguments,
+                )
             }
             Atom::Select(cond, a, b) => {
                 let (cond, a, b) = (self.cond(cond), self.index(a), self.index(b));
@@ -171,9 +188,14 @@ impl<'a> Emitter<'a> {
     pub fn cond(&mut self, cond: &Cond) -> String {
         let (parts, operation, start) = match cond {
             Cond::NonNegative(index) | Cond::Zero(index) => {
-                let left: Index = index.terms().filter(|term| term.0 > 0).map(|(c, factors)| Index::term(c, factors)).sum();
+                let left: Index =
+                    index.terms().filter(|term| term.0 > 0).map(|(c, factors)| Index::term(c, factors)).sum();
                 let (right, left) = (self.index(&(&left - index)), self.index(&left));
-                return value!(self.f, "icmp {} i64 {left}, {right}", if matches!(cond, Cond::Zero(_)) { "eq" } else { "sge" });
+                return value!(
+                    self.f,
+                    "icmp {} i64 {left}, {right}",
+                    if matches!(cond, Cond::Zero(_)) { "eq" } else { "sge" }
+                );
             }
             Cond::All(parts) => (parts, "and", "true"),
             Cond::Any(parts) => (parts, "or", "false"),

@@ -28,7 +28,9 @@ fn launches<'a>(node: &'a Node, scope: &mut Vec<Var>, found: &mut Vec<(&'a Launc
             launches(&repeated.body, scope, found);
         }
         Node::If(_, then, otherwise) => [then, otherwise].iter().for_each(|node| launches(node, scope, found)),
-        Node::Launch(launch) => found.push((launch, std::collections::BTreeSet::from_iter(scope.clone()).into_iter().collect())),
+        Node::Launch(launch) => {
+            found.push((launch, std::collections::BTreeSet::from_iter(scope.clone()).into_iter().collect()))
+        }
         _ => {}
     }
     scope.truncate(outer);
@@ -44,7 +46,8 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
         let name = format!("polyopt_region{number}_kernel{}", kernels.len());
         let mut kernel = Emitter::new(unit, module);
         kernel.device = Some(backend);
-        let mut arguments: Vec<String> = (0..offload.arrays.len()).map(|n| format!("ptr addrspace(1) noalias %array{n}")).collect();
+        let mut arguments: Vec<String> =
+            (0..offload.arrays.len()).map(|n| format!("ptr addrspace(1) noalias %array{n}")).collect();
         arguments.push("ptr addrspace(1) noalias %errors".into());
         kernel.scope.errors = "%errors".into();
         for (n, array) in offload.arrays.iter().enumerate() {
@@ -93,7 +96,11 @@ impl Emitter<'_> {
             Some(Backend::OpenCl) => ["group.id", "thread.id.in.group", "num.workgroups"]
                 .map(|query| self.call("i64", &format!("llvm.spv.{query}.i64"), &[format!("i32 {dimension}")])),
             _ => ["ctaid", "tid", "nctaid"].map(|register| {
-                let narrow = self.call("i32", &format!("llvm.nvvm.read.ptx.sreg.{register}.{}", ["x", "y", "z"][dimension]), &[]);
+                let narrow = self.call(
+                    "i32",
+                    &format!("llvm.nvvm.read.ptx.sreg.{register}.{}", ["x", "y", "z"][dimension]),
+                    &[],
+                );
                 value!(self.f, "zext i32 {narrow} to i64")
             }),
         };

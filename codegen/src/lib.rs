@@ -72,7 +72,8 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
         symbol.push('_');
     }
     let (plan, attributes) = (region.plan, region.target.attributes());
-    let unit = Unit { plan, symbol: &symbol, attributes: &attributes, fuses_multiply_add: region.machine.fuses_multiply_add };
+    let unit =
+        Unit { plan, symbol: &symbol, attributes: &attributes, fuses_multiply_add: region.machine.fuses_multiply_add };
     let (mut text, mut images) = (text::ModuleText::default(), Vec::new());
     if !instruments.originals_only {
         for &backend in plan.offload().iter().flat_map(|(_, offload)| &offload.backends) {
@@ -81,7 +82,12 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
             images.push(kernel::Image { backend, code: kernel::compile(device_text, backend)?, kernels });
         }
         let record_as = instruments.record.then_some(region.number);
-        region::define_region(&unit, region::Voice { function: region.function, trace: instruments.trace, record_as }, &images, &mut text);
+        region::define_region(
+            &unit,
+            region::Voice { function: region.function, trace: instruments.trace, record_as },
+            &images,
+            &mut text,
+        );
     }
     if instruments.record {
         record::define_recorders(&unit, region.number, &mut text);
@@ -95,7 +101,12 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
 pub fn device_code(regions: &[Region], backend: Backend) -> Result<Vec<u8>, Error> {
     let mut text = text::ModuleText::default();
     for region in regions {
-        let unit = Unit { plan: region.plan, symbol: region.function, attributes: "", fuses_multiply_add: region.machine.fuses_multiply_add };
+        let unit = Unit {
+            plan: region.plan,
+            symbol: region.function,
+            attributes: "",
+            fuses_multiply_add: region.machine.fuses_multiply_add,
+        };
         kernel::define_kernels(&unit, region.number, backend, &mut text);
     }
     kernel::compile(text, backend)
@@ -104,8 +115,14 @@ pub fn device_code(regions: &[Region], backend: Backend) -> Result<Vec<u8>, Erro
 /// Links each region's code into `module` and calls it from its site. Sites come in the order of their functions' blocks.
 ///
 /// With `polish`, the new code goes through LLVM's optimiser first, for when the whole module will not.
-pub fn install<'ctx>(module: &Module<'ctx>, regions: Vec<(Site<'ctx>, Code<'ctx>)>, target: &Target, polish: bool) -> Result<(), Error> {
-    let (sites, modules): (Vec<_>, Vec<_>) = regions.into_iter().map(|(site, code)| ((site, code.symbol, code.frame_slots), code.module)).unzip();
+pub fn install<'ctx>(
+    module: &Module<'ctx>,
+    regions: Vec<(Site<'ctx>, Code<'ctx>)>,
+    target: &Target,
+    polish: bool,
+) -> Result<(), Error> {
+    let (sites, modules): (Vec<_>, Vec<_>) =
+        regions.into_iter().map(|(site, code)| ((site, code.symbol, code.frame_slots), code.module)).unzip();
     let Some(generated) = link_all(modules)? else { return Ok(()) };
     if polish {
         llvm::run_passes(&generated, "default<O2>", &target.llvm()?)?;
@@ -113,9 +130,16 @@ pub fn install<'ctx>(module: &Module<'ctx>, regions: Vec<(Site<'ctx>, Code<'ctx>
     llvm::link(module, generated)?;
     runtime::link_runtime(module, target)?;
     for (site, symbol, frame_slots) in sites.iter().rev() {
-        let internal = |name: String| module.get_function(&name).inspect(|function| function.set_linkage(Linkage::Internal));
+        let internal =
+            |name: String| module.get_function(&name).inspect(|function| function.set_linkage(Linkage::Internal));
         let recorders = internal(format!("{symbol}.begin")).zip(internal(format!("{symbol}.end")));
-        splice::splice(site, &Callees { region: internal(symbol.clone()), recorders: recorders.map(|(begin, end)| (begin, end, *frame_slots)) });
+        splice::splice(
+            site,
+            &Callees {
+                region: internal(symbol.clone()),
+                recorders: recorders.map(|(begin, end)| (begin, end, *frame_slots)),
+            },
+        );
         forget_inferred_attributes(module, site.function);
     }
     module.verify().map_err(|message| Error::Bug(message.to_string()))
@@ -133,10 +157,16 @@ fn link_all(mut modules: Vec<Module>) -> Result<Option<Module>, Error> {
 
 /// The function now allocates, starts threads and hands its pointers to them.
 fn forget_inferred_attributes(module: &Module, function: FunctionValue) {
-    let remove = |at, names: &[&str]| names.iter().for_each(|name| function.remove_enum_attribute(at, Attribute::get_named_enum_kind_id(name)));
+    let remove = |at, names: &[&str]| {
+        names.iter().for_each(|name| function.remove_enum_attribute(at, Attribute::get_named_enum_kind_id(name)))
+    };
     remove(AttributeLoc::Function, &["memory", "nosync", "nofree", "speculatable"]);
-    (0..function.count_params()).for_each(|n| remove(AttributeLoc::Param(n), &["captures", "writeonly", "initializes"]));
-    function.add_attribute(AttributeLoc::Function, module.get_context().create_string_attribute(polyopt_scop::OPTIMIZED_ATTRIBUTE, ""));
+    (0..function.count_params())
+        .for_each(|n| remove(AttributeLoc::Param(n), &["captures", "writeonly", "initializes"]));
+    function.add_attribute(
+        AttributeLoc::Function,
+        module.get_context().create_string_attribute(polyopt_scop::OPTIMIZED_ATTRIBUTE, ""),
+    );
 }
 
 /// Links definitions, given as text, that the module may refer to.

@@ -23,8 +23,15 @@ fn initialize() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let all = InitializationConfig::default();
-        [Target::initialize_x86, Target::initialize_aarch64, Target::initialize_nvptx].iter().for_each(|initialize| initialize(&all));
-        let spirv = [LLVMInitializeSPIRVTargetInfo, LLVMInitializeSPIRVTarget, LLVMInitializeSPIRVTargetMC, LLVMInitializeSPIRVAsmPrinter];
+        [Target::initialize_x86, Target::initialize_aarch64, Target::initialize_nvptx]
+            .iter()
+            .for_each(|initialize| initialize(&all));
+        let spirv = [
+            LLVMInitializeSPIRVTargetInfo,
+            LLVMInitializeSPIRVTarget,
+            LLVMInitializeSPIRVTargetMC,
+            LLVMInitializeSPIRVAsmPrinter,
+        ];
         spirv.iter().for_each(|initialize| initialize());
     });
 }
@@ -37,7 +44,16 @@ pub fn target_machine(triple: &str, cpu: &str, features: &str) -> Result<TargetM
     }
     let triple = TargetTriple::create(triple);
     let target = Target::from_triple(&triple).map_err(|_| unknown())?;
-    target.create_target_machine(&triple, cpu, features, OptimizationLevel::Aggressive, RelocMode::PIC, CodeModel::Default).ok_or_else(unknown)
+    target
+        .create_target_machine(
+            &triple,
+            cpu,
+            features,
+            OptimizationLevel::Aggressive,
+            RelocMode::PIC,
+            CodeModel::Default,
+        )
+        .ok_or_else(unknown)
 }
 
 pub fn layout_of(machine: &TargetMachine) -> String {
@@ -96,7 +112,13 @@ pub fn compile(module: &Module, machine: &TargetMachine, format: FileType) -> Re
 pub fn contents(buffer: &inkwell::memory_buffer::MemoryBuffer) -> Vec<u8> {
     use inkwell::llvm_sys::core::{LLVMGetBufferSize, LLVMGetBufferStart};
     // SAFETY: the buffer is live and has this many bytes. inkwell's own slice counts a closing zero as well.
-    unsafe { std::slice::from_raw_parts(LLVMGetBufferStart(buffer.as_mut_ptr()).cast(), LLVMGetBufferSize(buffer.as_mut_ptr())) }.to_vec()
+    unsafe {
+        std::slice::from_raw_parts(
+            LLVMGetBufferStart(buffer.as_mut_ptr()).cast(),
+            LLVMGetBufferSize(buffer.as_mut_ptr()),
+        )
+    }
+    .to_vec()
 }
 
 /// The assembly of a piece of IR, to see what a target makes of it.

@@ -15,16 +15,30 @@ impl Emitter<'_> {
     /// Tries each back end, and returns from the function when one succeeds.
     pub fn offload(&mut self, version: &Version, offload: &Offload, images: &[Image], voice: Voice) {
         let uses = |ty| version.body.any_op(|op| op.ty == ty);
-        let wishes = [(voice.trace, SESSION_TRACE), (offload.real_gpus_only, SESSION_REAL_GPU), (uses(Type::Double), SESSION_NEEDS_DOUBLE), (uses(Type::Float), SESSION_NEEDS_FLOAT)];
+        let wishes = [
+            (voice.trace, SESSION_TRACE),
+            (offload.real_gpus_only, SESSION_REAL_GPU),
+            (uses(Type::Double), SESSION_NEEDS_DOUBLE),
+            (uses(Type::Float), SESSION_NEEDS_FLOAT),
+        ];
         let flags: i64 = wishes.iter().map(|&(wanted, flag)| i64::from(wanted) * flag).sum();
         for image in images {
             let (next, outer) = (self.f.fresh("backend"), self.scope.clone());
-            let names: Vec<String> = image.kernels.iter().map(|name| format!("ptr {}", self.module.string(name.as_bytes()))).collect();
+            let names: Vec<String> =
+                image.kernels.iter().map(|name| format!("ptr {}", self.module.string(name.as_bytes()))).collect();
             let (code, count) = (self.module.string(&image.code), names.len());
             let names = self.module.data("constant", &format!("[{count} x ptr] [{}]", names.join(", ")));
-            let fields = format!("{{ptr, i64, ptr, i64, ptr}} {{ptr {code}, i64 {}, ptr {names}, i64 {count}, ptr null}}", image.code.len());
-            let (descriptor, backend) = (self.module.data("global", &fields), i64::from(image.backend == Backend::OpenCl));
-            let session = self.call("ptr", "polyopt_v1_gpu_open", &[format!("i64 {backend}"), format!("ptr {descriptor}"), format!("i64 {flags}")]);
+            let fields = format!(
+                "{{ptr, i64, ptr, i64, ptr}} {{ptr {code}, i64 {}, ptr {names}, i64 {count}, ptr null}}",
+                image.code.len()
+            );
+            let (descriptor, backend) =
+                (self.module.data("global", &fields), i64::from(image.backend == Backend::OpenCl));
+            let session = self.call(
+                "ptr",
+                "polyopt_v1_gpu_open",
+                &[format!("i64 {backend}"), format!("ptr {descriptor}"), format!("i64 {flags}")],
+            );
             self.continue_unless_null(&session, &next);
             self.scope.session = format!("ptr {session}");
             self.session(version, offload, image.backend, voice);
@@ -90,7 +104,11 @@ impl Emitter<'_> {
             let typed: Vec<String> = values.iter().map(|value| format!("i64 {value}")).collect();
             format!("ptr {}", self.f.frame(&typed))
         });
-        self.call("void", "polyopt_v1_gpu_launch", &[self.scope.session.clone(), format!("i64 {}", self.launches), shape, arguments, count]);
+        self.call(
+            "void",
+            "polyopt_v1_gpu_launch",
+            &[self.scope.session.clone(), format!("i64 {}", self.launches), shape, arguments, count],
+        );
         self.launches += 1;
     }
 }

@@ -24,7 +24,8 @@ pub fn padded(bytes: &Index) -> Index {
 
 /// The declarations of the values that the region is called with.
 pub fn argument_list(unit: &Unit) -> Vec<String> {
-    let arguments = unit.plan.parameters.iter().enumerate().filter(|(_, parameter)| parameter.source == Source::Argument);
+    let arguments =
+        unit.plan.parameters.iter().enumerate().filter(|(_, parameter)| parameter.source == Source::Argument);
     arguments.map(|(number, parameter)| format!("{} %p{number}", type_name(parameter.ty))).collect()
 }
 
@@ -95,7 +96,8 @@ impl Emitter<'_> {
                     let is_safe = self.checked_cond(when);
                     self.f.continue_if(&is_safe, otherwise);
                     let offset = self.index(offset);
-                    let pointer = value!(self.f, "getelementptr i8, ptr {}, i64 {offset}", self.scope.parameters[*base]);
+                    let pointer =
+                        value!(self.f, "getelementptr i8, ptr {}, i64 {offset}", self.scope.parameters[*base]);
                     value!(self.f, "load {}, ptr {pointer}, align 1", type_name(parameter.ty))
                 }
             };

@@ -1,13 +1,14 @@
 //! Moves a module to another triple or CPU, where that keeps its meaning.
 
-use crate::target::{CPU_ATTRIBUTES, Target};
 use crate::Error;
+use crate::target::{CPU_ATTRIBUTES, Target};
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
 use inkwell::targets::TargetTriple;
 
 /// What macOS's C library and glibc call the same things.
-const LIBC_NAMES: [(&str, &str); 4] = [("__stdinp", "stdin"), ("__stdoutp", "stdout"), ("__stderrp", "stderr"), ("__error", "__errno_location")];
+const LIBC_NAMES: [(&str, &str); 4] =
+    [("__stdinp", "stdin"), ("__stdoutp", "stdout"), ("__stderrp", "stderr"), ("__error", "__errno_location")];
 
 /// Functions of macOS's C library in terms of glibc's.
 const MACOS_FUNCTIONS: &str = "
@@ -53,7 +54,10 @@ pub fn retarget(module: &Module, to: &Target) -> Result<(), Error> {
     let machine = to.llvm()?;
     if !from.triple.is_empty() && from.triple != to.triple {
         if let Some(reason) = obstacle(module, &from, to) {
-            return Err(Error::Input(format!("cannot move this module from {} to {}: {reason}", from.triple, to.triple)));
+            return Err(Error::Input(format!(
+                "cannot move this module from {} to {}: {reason}",
+                from.triple, to.triple
+            )));
         }
         rename_libc(module, &from, to);
     }
@@ -63,10 +67,14 @@ pub fn retarget(module: &Module, to: &Target) -> Result<(), Error> {
         crate::link_text(module, MACOS_FUNCTIONS)?;
     }
     for function in module.get_functions() {
-        CPU_ATTRIBUTES.iter().chain(&["probe-stack"]).for_each(|key| function.remove_string_attribute(AttributeLoc::Function, key));
+        CPU_ATTRIBUTES
+            .iter()
+            .chain(&["probe-stack"])
+            .for_each(|key| function.remove_string_attribute(AttributeLoc::Function, key));
         for (key, value) in [("target-cpu", &to.cpu), ("target-features", &to.features)] {
             if !value.is_empty() && function.count_basic_blocks() > 0 {
-                function.add_attribute(AttributeLoc::Function, module.get_context().create_string_attribute(key, value));
+                function
+                    .add_attribute(AttributeLoc::Function, module.get_context().create_string_attribute(key, value));
             }
         }
     }

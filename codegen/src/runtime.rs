@@ -7,7 +7,8 @@ use inkwell::GlobalVisibility;
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::{Linkage, Module};
 
-const UNITS: [&[u8]; 2] = [include_bytes!(concat!(env!("OUT_DIR"), "/support.bc")), include_bytes!(concat!(env!("OUT_DIR"), "/gpu.bc"))];
+const UNITS: [&[u8]; 2] =
+    [include_bytes!(concat!(env!("OUT_DIR"), "/support.bc")), include_bytes!(concat!(env!("OUT_DIR"), "/gpu.bc"))];
 
 /// Adds the parts of the support that `module` refers to. Several such modules share one copy when linked.
 pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
@@ -18,7 +19,10 @@ pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
         unit.set_data_layout(&module.get_data_layout());
         for function in unit.get_functions() {
             CPU_ATTRIBUTES.iter().for_each(|key| function.remove_string_attribute(AttributeLoc::Function, key));
-            function.add_attribute(AttributeLoc::Function, context.create_string_attribute(polyopt_scop::OPTIMIZED_ATTRIBUTE, ""));
+            function.add_attribute(
+                AttributeLoc::Function,
+                context.create_string_attribute(polyopt_scop::OPTIMIZED_ATTRIBUTE, ""),
+            );
         }
         let symbols = unit.get_functions().map(|function| function.as_global_value()).chain(unit.get_globals());
         for symbol in symbols.filter(|symbol| !symbol.is_declaration() && symbol.get_linkage() == Linkage::External) {
@@ -33,7 +37,11 @@ pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
         false => ("__errno_location", "libcuda.so.1", "libOpenCL.so.1"),
     };
     let library = |name: &str, path: &str| {
-        format!("@polyopt_v1_{name}_library = linkonce_odr hidden constant [{} x i8] c\"{}\\00\"\n", path.len() + 1, escaped(path.as_bytes()))
+        format!(
+            "@polyopt_v1_{name}_library = linkonce_odr hidden constant [{} x i8] c\"{}\\00\"\n",
+            path.len() + 1,
+            escaped(path.as_bytes())
+        )
     };
     let text = format!(
         "{}{}declare ptr @{errno}() nounwind willreturn memory(none)\n\

@@ -39,14 +39,18 @@ impl Splicer<'_, '_> {
     unsafe fn splice(&self, callees: &Callees) {
         let (entry, exit) = (self.site.entry.as_mut_ptr(), self.site.exit.as_mut_ptr());
         let arguments: Vec<LLVMValueRef> = self.site.arguments.iter().map(AsValueRef::as_value_ref).collect();
-        let live_outs: Vec<LLVMValueRef> = self.site.live_outs.iter().map(|value| self.phi_for(value.as_value_ref())).collect();
+        let live_outs: Vec<LLVMValueRef> =
+            self.site.live_outs.iter().map(|value| self.phi_for(value.as_value_ref())).collect();
         if let Some((begin, end, slots)) = callees.recorders {
             let frame = self.slots(slots);
             LLVMBuildStore(self.builder, self.number(0), frame);
             LLVMPositionBuilderBefore(self.builder, LLVMGetBasicBlockTerminator(entry));
             self.call(begin, &arguments, frame);
             let first = successors(present(LLVMGetFirstInstruction(exit)), |&at| present(LLVMGetNextInstruction(at)));
-            first.filter(|&at| LLVMIsAPHINode(at).is_null()).take(1).for_each(|at| LLVMPositionBuilderBefore(self.builder, at));
+            first
+                .filter(|&at| LLVMIsAPHINode(at).is_null())
+                .take(1)
+                .for_each(|at| LLVMPositionBuilderBefore(self.builder, at));
             self.call(end, &live_outs, frame);
         }
         let Some(region) = callees.region else { return };
@@ -58,7 +62,12 @@ impl Splicer<'_, '_> {
         for (position, &phi) in live_outs.iter().enumerate() {
             let mut index = self.number(position);
             let slot = LLVMBuildGEP2(self.builder, LLVMTypeOf(index), results, &mut index, 1, c"".as_ptr());
-            LLVMAddIncoming(phi, &mut LLVMBuildLoad2(self.builder, LLVMTypeOf(phi), slot, c"".as_ptr()), &mut optimized, 1);
+            LLVMAddIncoming(
+                phi,
+                &mut LLVMBuildLoad2(self.builder, LLVMTypeOf(phi), slot, c"".as_ptr()),
+                &mut optimized,
+                1,
+            );
         }
         LLVMBuildBr(self.builder, exit);
     }
@@ -75,12 +84,23 @@ impl Splicer<'_, '_> {
     unsafe fn slots(&self, count: usize) -> LLVMValueRef {
         let first = LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(self.site.function.as_value_ref()));
         LLVMPositionBuilderBefore(self.builder, first);
-        LLVMBuildAlloca(self.builder, LLVMArrayType2(LLVMTypeOf(self.number(0)), count as u64), c"polyopt.slots".as_ptr())
+        LLVMBuildAlloca(
+            self.builder,
+            LLVMArrayType2(LLVMTypeOf(self.number(0)), count as u64),
+            c"polyopt.slots".as_ptr(),
+        )
     }
 
     unsafe fn call(&self, callee: FunctionValue, arguments: &[LLVMValueRef], last: LLVMValueRef) -> LLVMValueRef {
         let (mut arguments, callee) = ([arguments, &[last]].concat(), callee.as_value_ref());
-        LLVMBuildCall2(self.builder, LLVMGlobalGetValueType(callee), callee, arguments.as_mut_ptr(), arguments.len() as u32, c"".as_ptr())
+        LLVMBuildCall2(
+            self.builder,
+            LLVMGlobalGetValueType(callee),
+            callee,
+            arguments.as_mut_ptr(),
+            arguments.len() as u32,
+            c"".as_ptr(),
+        )
     }
 
     /// Each use of a value: its user, and the operand's position.
@@ -122,7 +142,11 @@ impl Splicer<'_, '_> {
         LLVMPositionBuilderBeforeInstrAndDbgRecords(self.builder, LLVMGetFirstInstruction(exit));
         let phi = LLVMBuildPhi(self.builder, LLVMTypeOf(value), c"polyopt.result".as_ptr());
         for (user, position) in Self::uses(value) {
-            let used_in = if LLVMIsAPHINode(user).is_null() { LLVMGetInstructionParent(user) } else { LLVMGetIncomingBlock(user, position) };
+            let used_in = if LLVMIsAPHINode(user).is_null() {
+                LLVMGetInstructionParent(user)
+            } else {
+                LLVMGetIncomingBlock(user, position)
+            };
             if after.contains(&used_in) {
                 LLVMSetOperand(user, position, phi);
             }

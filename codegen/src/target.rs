@@ -48,7 +48,11 @@ impl Target {
             Some(attribute) => attribute.get_string_value().to_string_lossy().into_owned(),
             None => default.clone(),
         };
-        Target { triple: self.triple.clone(), cpu: attribute("target-cpu", &self.cpu), features: attribute("target-features", &self.features) }
+        Target {
+            triple: self.triple.clone(),
+            cpu: attribute("target-cpu", &self.cpu),
+            features: attribute("target-features", &self.features),
+        }
     }
 
     pub fn architecture(&self) -> &str {
@@ -70,7 +74,9 @@ impl Target {
     /// Whether optimised code can be written for it.
     pub fn is_supported(&self) -> bool {
         let has_narrow_pointers = self.triple.ends_with("x32") || self.triple.ends_with("ilp32");
-        matches!(self.architecture(), "x86_64" | "aarch64") && !has_narrow_pointers && (self.is_apple() || self.triple.contains("-linux"))
+        matches!(self.architecture(), "x86_64" | "aarch64")
+            && !has_narrow_pointers
+            && (self.is_apple() || self.triple.contains("-linux"))
     }
 
     pub(crate) fn llvm(&self) -> Result<TargetMachine, Error> {
@@ -98,7 +104,10 @@ impl Target {
             self.attributes()
         );
         let assembly = llvm::assembly_of(&probe, &self.llvm()?)?;
-        let vector_bytes = [("zmm", 64), ("ymm", 32)].iter().find(|(register, _)| assembly.contains(register)).map_or(16, |found| found.1);
+        let vector_bytes = [("zmm", 64), ("ymm", 32)]
+            .iter()
+            .find(|(register, _)| assembly.contains(register))
+            .map_or(16, |found| found.1);
         let is_arm = self.architecture() == "aarch64";
         let l2_kib = match vector_bytes {
             64 => 1024,

@@ -27,7 +27,10 @@ pub fn type_name(ty: Type) -> String {
 /// Any bytes as the inside of a quoted name or string.
 pub fn escaped(bytes: &[u8]) -> String {
     let is_plain = |byte: u8| byte == b' ' || (byte.is_ascii_graphic() && !b"\"\\".contains(&byte));
-    bytes.iter().map(|&byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:02X}") }).collect()
+    bytes
+        .iter()
+        .map(|&byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("\\{byte:02X}") })
+        .collect()
 }
 
 pub fn global(name: &str) -> String {

@@ -43,9 +43,14 @@ impl Builder {
             Cond::NonNegative(index) => self.value(index).non_negative(),
             Cond::Zero(index) => self.value(index).zero_set(),
             Cond::All(parts) => {
-                parts.iter().fold(Set(RawSet::universe(self.space.clone())), |all, part| all.and(&Set(self.set(part)))).0
+                parts
+                    .iter()
+                    .fold(Set(RawSet::universe(self.space.clone())), |all, part| all.and(&Set(self.set(part))))
+                    .0
             }
-            Cond::Any(parts) => parts.iter().fold(RawSet::empty(self.space.clone()), |any, part| any.union(self.set(part))),
+            Cond::Any(parts) => {
+                parts.iter().fold(RawSet::empty(self.space.clone()), |any, part| any.union(self.set(part)))
+            }
         }
     }
 

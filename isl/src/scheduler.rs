@@ -22,18 +22,18 @@ pub fn outer_band(statements: &[(usize, Set)], dependences: &[Dependence]) -> Re
     let domain = |s: usize| statements[s].1.tuple_of(&vars(s, Var::Counter)).tuple_named(&name(s)).into_union();
 
     let requirements = || {
-    let (mut validity, mut proximity) = (UnionMap::empty(ctx()), UnionMap::empty(ctx()));
-    for Dependence { source, sink, pairs } in dependences {
-        let both = pairs.tuple_of(&[vars(*source, Var::Counter), vars(*sink, Var::Later)].concat());
-        let map = both.as_range().move_dims(IN, 0, SET, 0, statements[*source].0 as u32);
-        let map = map.tuple_named(IN, &name(*source)).tuple_named(SET, &name(*sink));
-        // Only the nearest use says anything about locality.
-        proximity = proximity.union(map.clone().lexmin().into_union());
-        validity = validity.union(map.into_union());
-    }
-    let instances = (0..statements.len()).fold(UnionSet::empty(ctx()), |all, s| all.union(domain(s)));
-    instances.requirements().validity(validity).proximity(proximity)
-};
+        let (mut validity, mut proximity) = (UnionMap::empty(ctx()), UnionMap::empty(ctx()));
+        for Dependence { source, sink, pairs } in dependences {
+            let both = pairs.tuple_of(&[vars(*source, Var::Counter), vars(*sink, Var::Later)].concat());
+            let map = both.as_range().move_dims(IN, 0, SET, 0, statements[*source].0 as u32);
+            let map = map.tuple_named(IN, &name(*source)).tuple_named(SET, &name(*sink));
+            // Only the nearest use says anything about locality.
+            proximity = proximity.union(map.clone().lexmin().into_union());
+            validity = validity.union(map.into_union());
+        }
+        let instances = (0..statements.len()).fold(UnionSet::empty(ctx()), |all, s| all.union(domain(s)));
+        instances.requirements().validity(validity).proximity(proximity)
+    };
     let Some(schedule) = attempt(|| requirements().schedule())? else { return Ok(Vec::new()) };
     let node = schedule.root().child(0);
     if node.kind() != BAND_NODE || !node.is_permutable()? {

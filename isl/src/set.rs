@@ -29,7 +29,11 @@ impl Set {
     pub fn and(&self, other: &Set) -> Set {
         // isl's general intersection normalises both sides first, which is costly, and drops empty pieces.
         let cannot_grow = self.0.piece_count() <= 1 || other.0.piece_count() <= 1;
-        Set(if cannot_grow { self.0.clone().restrict(other.0.clone()) } else { self.0.clone().intersect(other.0.clone()) })
+        Set(if cannot_grow {
+            self.0.clone().restrict(other.0.clone())
+        } else {
+            self.0.clone().intersect(other.0.clone())
+        })
     }
 
     pub fn given(&self, cond: &Cond) -> Set {
@@ -71,7 +75,15 @@ impl Set {
     /// The same points, as one convex piece if that is possible.
     pub fn convex_if_possible(&self) -> Result<Set> {
         let simple = self.simplified();
-        let hull = simple.hull();
+        let mut hull = simple.hull();
+        if !hull.is_subset(&simple)? {
+            // A constraint of one piece may hold in another only because of that one's strides.
+            for constraint in simple.relaxed().piece_conds()?.iter().flat_map(Cond::conjuncts) {
+                if simple.implies(constraint)? {
+                    hull = hull.given(constraint);
+                }
+            }
+        }
         Ok(if hull.is_subset(&simple)? { hull.simplified() } else { simple })
     }
 
@@ -168,7 +180,11 @@ impl Set {
     /// The same points without the empty pieces, unless there are no points.
     pub fn trimmed(&self) -> Result<Option<Set>> {
         let pieces = self.pieces()?;
-        Ok(if pieces.len() == self.0.piece_count() as usize { Some(self.clone()).filter(|_| !pieces.is_empty()) } else { pieces.into_iter().reduce(|a, b| a.or(&b)) })
+        Ok(if pieces.len() == self.0.piece_count() as usize {
+            Some(self.clone()).filter(|_| !pieces.is_empty())
+        } else {
+            pieces.into_iter().reduce(|a, b| a.or(&b))
+        })
     }
 
     /// One conjunction for each convex piece.
@@ -222,7 +238,12 @@ impl Set {
     pub(crate) fn from_tuple(mut set: RawSet, vars: &[Var]) -> Set {
         for (var, dimension) in vars.iter().zip(0..) {
             let position = set.count(PARAM).unwrap_or(0);
-            set = set.add_dims(PARAM, 1).named(PARAM, position, &c_name(var)).equate(PARAM, position as i32, SET, dimension);
+            set = set.add_dims(PARAM, 1).named(PARAM, position, &c_name(var)).equate(
+                PARAM,
+                position as i32,
+                SET,
+                dimension,
+            );
         }
         Set(set.params())
     }

@@ -115,6 +115,15 @@ impl Cond {
         !self.any_index(&mut |index| !index.is_affine())
     }
 
+    pub fn divisions(&self) -> usize {
+        let mut count = 0;
+        self.any_index(&mut |index| {
+            count += index.divisions();
+            false
+        });
+        count
+    }
+
     pub fn size(&self) -> usize {
         match self {
             Cond::NonNegative(index) | Cond::Zero(index) => index.size(),

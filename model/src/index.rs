@@ -232,6 +232,11 @@ impl Index {
         self.0.keys().all(|factors| factors.len() <= 1 && factors.iter().all(Atom::is_affine))
     }
 
+    /// The number of factors that are more than a variable. Each costs isl a variable of its own, or a case.
+    pub fn divisions(&self) -> usize {
+        self.0.keys().flatten().filter(|atom| !matches!(atom, Atom::Var(_))).count()
+    }
+
     /// The number of terms and factors, nested ones included.
     pub fn size(&self) -> usize {
         self.0.len() + self.0.keys().flatten().map(Atom::size).sum::<usize>()

@@ -190,7 +190,8 @@ impl Plan {
                 if otherwise.is_nothing() { Ok(()) } else { self.print_nested(f, depth, "else", otherwise) }
             }
             Node::Run(computation, lanes) => {
-                let lanes = lanes.map(|lanes| format!(" // {} lanes of {}", lanes.count, lanes.var)).unwrap_or_default();
+                let lanes =
+                    lanes.map(|lanes| format!(" // {} lanes of {}", lanes.count, lanes.var)).unwrap_or_default();
                 let lines = computation.lines(|address| self.address(address));
                 lines.iter().try_for_each(|line| writeln!(f, "{indent}{line}{lanes}"))
             }

@@ -35,15 +35,27 @@ impl Walk {
     pub fn of(scop: &Scop, group: &Group, axis: &[Index]) -> Walk {
         let mut walk = Walk::default();
         for (piece, position) in group.pieces.iter().zip(axis).filter(|(piece, _)| piece.free.len() == group.depth()) {
-            let Some(counter) = piece.free.iter().copied().rfind(|&var| piece.resolve(position).uses(var)) else { continue };
+            let Some(counter) = piece.free.iter().copied().rfind(|&var| piece.resolve(position).uses(var)) else {
+                continue;
+            };
             let body = &scop.statements[piece.statement].body;
-            let loops = |access: &Access| piece.free.iter().filter(|&&var| access.subscripts.iter().any(|s| piece.resolve(s).uses(var))).count();
+            let loops = |access: &Access| {
+                piece.free.iter().filter(|&&var| access.subscripts.iter().any(|s| piece.resolve(s).uses(var))).count()
+            };
             for (op, access) in body.accesses().filter(|(_, access)| loops(access) >= piece.free.len().min(2)) {
-                let strides: Vec<_> = access.subscripts.iter().map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant())).collect();
+                let strides: Vec<_> = access
+                    .subscripts
+                    .iter()
+                    .map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant()))
+                    .collect();
                 let span = op.ty.bytes() / scop.arrays[access.array].unit;
                 match strides.split_last() {
                     _ if strides.iter().all(|&stride| stride == Some(0)) => walk.fixed += 1,
-                    Some((Some(last), outer)) if last.abs() == span && outer.iter().all(|&stride| stride == Some(0)) => walk.consecutive += 1,
+                    Some((Some(last), outer))
+                        if last.abs() == span && outer.iter().all(|&stride| stride == Some(0)) =>
+                    {
+                        walk.consecutive += 1
+                    }
                     _ => walk.scattered += 1 + usize::from(op.is_store()),
                 }
             }
@@ -68,10 +80,15 @@ impl Group {
         let mut order = vec![leader];
         while order.len() < self.pieces.len() {
             let left = || (0..self.pieces.len()).filter(|piece| !order.contains(piece));
-            let is_tied = |piece: &usize| self.dependences.iter().any(|d| (d.source == *piece && order.contains(&d.sink)) || (d.sink == *piece && order.contains(&d.source)));
+            let is_tied = |piece: &usize| {
+                self.dependences.iter().any(|d| {
+                    (d.source == *piece && order.contains(&d.sink)) || (d.sink == *piece && order.contains(&d.source))
+                })
+            };
             order.extend(left().find(is_tied).or(left().next()));
         }
-        let mut search = Search { group: self, scop, demand, order, axis: vec![Index::default(); self.pieces.len()], retries: 0 };
+        let mut search =
+            Search { group: self, scop, demand, order, axis: vec![Index::default(); self.pieces.len()], retries: 0 };
         search.axis[leader] = position.clone();
         Ok((search.fits(0)? && search.place(1)?).then_some(search.axis))
     }
@@ -80,7 +97,9 @@ impl Group {
     pub fn parallel_axes(&self, scop: &Scop) -> Result<Vec<(Var, Axis)>> {
         let mut axes = Vec::new();
         for &counter in &self.pieces[self.leader()].free {
-            axes.extend(self.extend_axis(scop, self.leader(), &counter.into(), Demand::Parallel)?.map(|axis| (counter, axis)));
+            axes.extend(
+                self.extend_axis(scop, self.leader(), &counter.into(), Demand::Parallel)?.map(|axis| (counter, axis)),
+            );
         }
         Ok(axes)
     }
@@ -95,8 +114,12 @@ impl Group {
     /// The source's loops that all pieces are in, outermost first, without those that are fixed.
     pub fn source_axes(&self, scop: &Scop) -> Vec<Axis> {
         let times: Vec<&[Index]> = self.pieces.iter().map(|piece| &scop.statements[piece.statement].time[..]).collect();
-        let is_shared = |level: &usize| times.iter().all(|time| time.len() > 2 * level + 1 && time[2 * level] == times[0][2 * level]);
-        let axes = (0..).take_while(is_shared).map(|level| times.iter().map(|time| time[2 * level + 1].clone()).collect::<Axis>());
+        let is_shared = |level: &usize| {
+            times.iter().all(|time| time.len() > 2 * level + 1 && time[2 * level] == times[0][2 * level])
+        };
+        let axes = (0..)
+            .take_while(is_shared)
+            .map(|level| times.iter().map(|time| time[2 * level + 1].clone()).collect::<Axis>());
         axes.filter(|axis| self.varies_along(axis)).collect()
     }
 
@@ -106,16 +129,25 @@ impl Group {
             return Ok(Vec::new());
         }
         let band = |domain: &dyn Fn(&Piece) -> Set, pairs: &dyn Fn(&Dependence) -> Set| -> Result<Vec<Axis>> {
-            let statements: Vec<_> = self.pieces.iter().map(|piece| (scop.statements[piece.statement].depth, domain(piece))).collect();
+            let statements: Vec<_> =
+                self.pieces.iter().map(|piece| (scop.statements[piece.statement].depth, domain(piece))).collect();
             let ordered = self.dependences.iter().filter(|dependence| !dependence.commutes);
-            let pairs: Vec<_> = ordered.map(|d| polyopt_isl::Dependence { source: d.source, sink: d.sink, pairs: pairs(d) }).collect();
+            let pairs: Vec<_> =
+                ordered.map(|d| polyopt_isl::Dependence { source: d.source, sink: d.sink, pairs: pairs(d) }).collect();
             Ok(outer_band(&statements, &pairs)?.into_iter().filter(|axis| self.varies_along(axis)).collect())
         };
         // The scheduler's time grows steeply with the constraints. On boxes, the distances alone are usually enough.
         let couples = |index: &Index| index.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count() > 1;
-        if self.pieces.iter().all(|piece| piece.set.to_cond().is_ok_and(|cond| !cond.any_index(&mut |index| couples(index)))) {
-            let loosened = |set: Set| set.exists(|var| matches!(var, Var::Param(_) | Var::Local(_))).relaxed().simplified();
-            let distances = |d: &Dependence| loosened(d.pairs.gist(&self.pieces[d.source].set.and(&self.pieces[d.sink].set.later()).hull()));
+        if self
+            .pieces
+            .iter()
+            .all(|piece| piece.set.to_cond().is_ok_and(|cond| !cond.any_index(&mut |index| couples(index))))
+        {
+            let loosened =
+                |set: Set| set.exists(|var| matches!(var, Var::Param(_) | Var::Local(_))).relaxed().simplified();
+            let distances = |d: &Dependence| {
+                loosened(d.pairs.gist(&self.pieces[d.source].set.and(&self.pieces[d.sink].set.later()).hull()))
+            };
             let unbounded = band(&|piece| loosened(piece.set.equalities()), &distances)?;
             if unbounded.len() == self.depth() {
                 return Ok(unbounded);
@@ -156,15 +188,23 @@ impl Search<'_> {
         let sign = self.axis[leader].terms().next().map_or(1, |(coefficient, _)| coefficient.signum());
         let dimensions = |piece: &Piece, position: &Index| -> Vec<(usize, usize)> {
             let accesses = self.scop.statements[piece.statement].body.accesses();
-            let subscripts = accesses.flat_map(|(_, access)| access.subscripts.iter().enumerate().map(|(n, subscript)| (access.array, n, subscript)));
-            subscripts.filter(|(.., subscript)| position.vars().iter().any(|&var| subscript.uses(var))).map(|(array, n, _)| (array, n)).collect()
+            let subscripts = accesses.flat_map(|(_, access)| {
+                access.subscripts.iter().enumerate().map(|(n, subscript)| (access.array, n, subscript))
+            });
+            subscripts
+                .filter(|(.., subscript)| position.vars().iter().any(|&var| subscript.uses(var)))
+                .map(|(array, n, _)| (array, n))
+                .collect()
         };
         let wanted = dimensions(&self.group.pieces[leader], &self.axis[leader]);
         let mut candidates: Vec<Index> = piece.counters().map(|counter| Index::from(counter) * sign).collect();
-        candidates.sort_by_cached_key(|candidate| (!dimensions(piece, candidate).iter().any(|used| wanted.contains(used)), !piece.varies(candidate)));
+        candidates.sort_by_cached_key(|candidate| {
+            (!dimensions(piece, candidate).iter().any(|used| wanted.contains(used)), !piece.varies(candidate))
+        });
         if self.demand == Demand::Forward {
             // An update may need the element just before its own, so that the others run a step ahead.
-            let shifted: Vec<Index> = [-1, 1].iter().flat_map(|shift| candidates.iter().map(move |candidate| candidate + *shift)).collect();
+            let shifted: Vec<Index> =
+                [-1, 1].iter().flat_map(|shift| candidates.iter().map(move |candidate| candidate + *shift)).collect();
             candidates.extend(shifted);
         }
         candidates
@@ -173,7 +213,9 @@ impl Search<'_> {
     /// Whether the piece of this step agrees with those before it.
     fn fits(&self, step: usize) -> Result<bool> {
         let (piece, placed) = (self.order[step], &self.order[..=step]);
-        let is_new = |d: &&Dependence| (d.source == piece && placed.contains(&d.sink)) || (d.sink == piece && placed.contains(&d.source));
+        let is_new = |d: &&Dependence| {
+            (d.source == piece && placed.contains(&d.sink)) || (d.sink == piece && placed.contains(&d.source))
+        };
         self.group.dependences.iter().filter(is_new).try_fold(true, |all, d| {
             Ok(all
                 && match self.demand {

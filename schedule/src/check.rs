@@ -1,10 +1,10 @@
 //! Proves that a schedule runs every instance once and respects every dependence, whatever built it.
 
+use crate::Declined;
 use crate::dependences::Dependence;
 use crate::group::in_tile;
 use crate::piece::Piece;
 use crate::tree::{Contraction, Role, Shape, Tree};
-use crate::Declined;
 use polyopt_isl::Set;
 use polyopt_model::{Cond, Index, Scop};
 use std::collections::BTreeMap;
@@ -71,11 +71,14 @@ fn descend(child: &Tree, dependences: &[Dependence]) -> Checked {
 fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
     let whole = instances_of(&tree.pieces);
     match &tree.shape {
-        Shape::Instance => ensure(tree.pieces.len() == 1 && tree.pieces[0].free.is_empty(), "leaves a counter without a loop"),
+        Shape::Instance => {
+            ensure(tree.pieces.len() == 1 && tree.pieces[0].free.is_empty(), "leaves a counter without a loop")
+        }
         Shape::Sequence(_) | Shape::Launch(_) => {
             let children = tree.children();
             covers(&whole, &children.iter().flat_map(|child| &child.pieces).collect::<Vec<_>>())?;
-            let ordered: Vec<Dependence> = dependences.iter().filter(|dependence| !dependence.commutes).cloned().collect();
+            let ordered: Vec<Dependence> =
+                dependences.iter().filter(|dependence| !dependence.commutes).cloned().collect();
             for (position, child) in children.iter().enumerate() {
                 for earlier in &children[..position] {
                     let backwards = between(&ordered, &instances_of(&child.pieces), &instances_of(&earlier.pieces))?;
@@ -104,8 +107,12 @@ fn along(tree: &Tree, dependences: &[Dependence], axis: &[Index], size: i64, at_
             for (sink, to) in pieces_of(dependence.sink) {
                 let pairs = dependence.pairs.and(&source.set).and(&sink.set.later());
                 let rule = |distance: Index| if at_once { distance.equals(0) } else { distance.is_ge(0) };
-                let holds = pairs.implies(&rule(to.later() - from))? || pairs.implies(&rule(to.later().floor_div(size) - from.floor_div(size)))?;
-                ensure(holds, if at_once { "runs dependent iterations at once" } else { "runs a dependence backwards" })?;
+                let holds = pairs.implies(&rule(to.later() - from))?
+                    || pairs.implies(&rule(to.later().floor_div(size) - from.floor_div(size)))?;
+                ensure(
+                    holds,
+                    if at_once { "runs dependent iterations at once" } else { "runs a dependence backwards" },
+                )?;
             }
         }
     }
@@ -113,16 +120,28 @@ fn along(tree: &Tree, dependences: &[Dependence], axis: &[Index], size: i64, at_
 }
 
 fn iteration(tree: &Tree, dependences: &[Dependence], body: &Tree, current: impl Fn(usize) -> Cond) -> Checked {
-    let sets: Vec<Set> = tree.pieces.iter().enumerate().map(|(position, piece)| piece.set.given(&current(position))).collect();
-    covers(&instances(tree.pieces.iter().map(|piece| piece.statement).zip(&sets)), &body.pieces.iter().collect::<Vec<_>>())?;
+    let sets: Vec<Set> =
+        tree.pieces.iter().enumerate().map(|(position, piece)| piece.set.given(&current(position))).collect();
+    covers(
+        &instances(tree.pieces.iter().map(|piece| piece.statement).zip(&sets)),
+        &body.pieces.iter().collect::<Vec<_>>(),
+    )?;
     descend(body, dependences)
 }
 
 fn contracts(tree: &Tree, dependences: &[Dependence], contraction: &Contraction) -> Checked {
     let counters = [contraction.row, contraction.column].into_iter().chain(contraction.steps.iter().map(|step| step.0));
     let counters: Vec<_> = counters.collect();
-    ensure(tree.pieces.iter().all(|piece| piece.free.iter().all(|var| counters.contains(var))), "leaves a counter without a loop")?;
-    dependences.iter().try_for_each(|dependence| ensure(dependence.pairs.implies(&contraction.keeps(dependence.commutes))?, "reorders updates in a register tile"))
+    ensure(
+        tree.pieces.iter().all(|piece| piece.free.iter().all(|var| counters.contains(var))),
+        "leaves a counter without a loop",
+    )?;
+    dependences.iter().try_for_each(|dependence| {
+        ensure(
+            dependence.pairs.implies(&contraction.keeps(dependence.commutes))?,
+            "reorders updates in a register tile",
+        )
+    })
 }
 
 impl Contraction {
@@ -131,7 +150,8 @@ impl Contraction {
         let later = |indices: &[Index]| indices.iter().map(Index::later).collect::<Vec<_>>();
         let cell = [self.row.into(), self.column.into()];
         let steps: Vec<Index> = self.steps.iter().map(|&(var, sign)| Index::from(var) * sign).collect();
-        Cond::all_equal(&cell, &later(&cell)) & if commutes { Cond::TRUE } else { Cond::precedes(&steps, &later(&steps)) }
+        Cond::all_equal(&cell, &later(&cell))
+            & if commutes { Cond::TRUE } else { Cond::precedes(&steps, &later(&steps)) }
     }
 }
 
@@ -148,12 +168,16 @@ mod tests {
         polyopt_isl::set_budget(1_000_000);
         let i = Index::from(Var::Counter(0));
         let body = Computation::copy(Access::new(0, vec![&i - 1]), Access::new(0, vec![i.clone()]), Type::Double);
-        let statement = Statement { depth: 1, domain: i.within(1, Var::Param(0)), time: vec![0.into(), i.clone(), 1.into()], body };
+        let statement =
+            Statement { depth: 1, domain: i.within(1, Var::Param(0)), time: vec![0.into(), i.clone(), 1.into()], body };
         let arrays = vec![Array { name: "a".into(), storage: Storage::Temporary, unit: 8 }];
         let scop = Scop { arrays, statements: vec![statement], ..Scop::default() };
         let dependences = dependences(&scop)?;
-        let group = Group::whole(&scop, &dependences)?.given(|_| if loses_last { i.is_lt(Var::Param(0)) } else { Cond::TRUE })?;
-        let tree = Tree::looped(&group, &Names::default(), &[&i * sign], 1, role, |body, _| Ok(Tree::new(body, Shape::Instance)))?;
+        let group = Group::whole(&scop, &dependences)?
+            .given(|_| if loses_last { i.is_lt(Var::Param(0)) } else { Cond::TRUE })?;
+        let tree = Tree::looped(&group, &Names::default(), &[&i * sign], 1, role, |body, _| {
+            Ok(Tree::new(body, Shape::Instance))
+        })?;
         check(&scop, &dependences, &tree)
     }
 

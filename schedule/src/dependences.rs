@@ -28,15 +28,23 @@ pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
             let in_order = Cond::precedes(&first.time, &later(&second.time));
             let mut conflicts = [Cond::FALSE, Cond::FALSE];
             for (a, (x, here)) in first.body.ops.iter().enumerate().filter_map(|(n, op)| Some((n, (op, op.place()?)))) {
-                for (b, (y, there)) in second.body.ops.iter().enumerate().filter_map(|(n, op)| Some((n, (op, op.place()?)))) {
+                for (b, (y, there)) in
+                    second.body.ops.iter().enumerate().filter_map(|(n, op)| Some((n, (op, op.place()?))))
+                {
                     if here.array != there.array || !(x.is_store() || y.is_store()) {
                         continue;
                     }
                     let unit = scop.arrays[here.array].unit;
                     let commutes = reductions[source].as_ref().zip(reductions[sink].as_ref()).is_some_and(|(p, q)| {
-                        p.operator == q.operator && x.ty.bytes() == unit && [p.load, p.store].contains(&a) && [q.load, q.store].contains(&b)
+                        p.operator == q.operator
+                            && x.ty.bytes() == unit
+                            && [p.load, p.store].contains(&a)
+                            && [q.load, q.store].contains(&b)
                     });
-                    let shared = overlap((&here.subscripts, x.ty.bytes() / unit), (&later(&there.subscripts), y.ty.bytes() / unit));
+                    let shared = overlap(
+                        (&here.subscripts, x.ty.bytes() / unit),
+                        (&later(&there.subscripts), y.ty.bytes() / unit),
+                    );
                     let conflict = shared & here.when.clone() & there.when.map(&mut Index::later);
                     conflicts[usize::from(commutes)] = conflicts[usize::from(commutes)].clone() | conflict;
                 }

@@ -15,18 +15,29 @@ pub fn element(dimension: usize) -> Var {
 fn starts(statement: &Statement, instances: &Set, array: usize, wanted: impl Fn(&Op<Access>) -> Option<i64>) -> Set {
     let touched = statement.body.accesses().filter(|(_, access)| access.array == array).filter_map(|(op, access)| {
         let span = wanted(op)?;
-        let is_at = |(dimension, subscript): (usize, &Index)| match dimension + 1 == access.subscripts.len() && span > 1 {
+        let is_at = |(dimension, subscript): (usize, &Index)| match dimension + 1 == access.subscripts.len() && span > 1
+        {
             true => Index::from(element(dimension)).within(subscript, subscript + (span - 1)),
             false => subscript.equals(element(dimension)),
         };
         Some(Cond::all(access.subscripts.iter().enumerate().map(is_at)) & access.when.clone())
     });
     let touched = Cond::any(touched);
-    if touched.is_false() { Set::none() } else { instances.given(&touched).exists(|var| matches!(var, Var::Counter(_))) }
+    if touched.is_false() {
+        Set::none()
+    } else {
+        instances.given(&touched).exists(|var| matches!(var, Var::Counter(_)))
+    }
 }
 
 /// Every unit of the array that the wanted accesses of some instances cover.
-pub fn elements(scop: &Scop, statement: &Statement, instances: &Set, array: usize, wanted: impl Fn(&Op<Access>) -> bool) -> Set {
+pub fn elements(
+    scop: &Scop,
+    statement: &Statement,
+    instances: &Set,
+    array: usize,
+    wanted: impl Fn(&Op<Access>) -> bool,
+) -> Set {
     starts(statement, instances, array, |op| wanted(op).then(|| op.ty.bytes() / scop.arrays[array].unit))
 }
 
@@ -46,12 +57,21 @@ impl<'a> Footprint<'a> {
     }
 
     pub fn units(&self, wanted: impl Fn(&Op<Access>) -> bool + Copy) -> Set {
-        Set::union_of(self.scop.statements.iter().map(|s| elements(self.scop, s, &Set::new(&s.domain), self.array, wanted))).simplified()
+        Set::union_of(
+            self.scop.statements.iter().map(|s| elements(self.scop, s, &Set::new(&s.domain), self.array, wanted)),
+        )
+        .simplified()
     }
 
     /// Where the wanted accesses begin.
     pub fn starts(&self, wanted: impl Fn(&Op<Access>) -> bool + Copy) -> Set {
-        Set::union_of(self.scop.statements.iter().map(|s| starts(s, &Set::new(&s.domain), self.array, |op| wanted(op).then_some(1)))).simplified()
+        Set::union_of(
+            self.scop
+                .statements
+                .iter()
+                .map(|s| starts(s, &Set::new(&s.domain), self.array, |op| wanted(op).then_some(1))),
+        )
+        .simplified()
     }
 
     fn offset(&self, subscripts: &[Index]) -> Index {
@@ -63,14 +83,18 @@ impl<'a> Footprint<'a> {
         let units = self.units(|_| true);
         let [first, last] = [1, -1].map(|sign| self.ends(&units, sign, exact));
         let first = least(first?.into_iter().map(|(exists, offset)| Index::select(exists, offset, NOWHERE.into())));
-        let end = greatest(last?.into_iter().map(|(exists, offset)| Index::select(exists, offset + self.scop.arrays[self.array].unit, (-NOWHERE).into())));
+        let end = greatest(last?.into_iter().map(|(exists, offset)| {
+            Index::select(exists, offset + self.scop.arrays[self.array].unit, (-NOWHERE).into())
+        }));
         Ok((first.unwrap_or(NOWHERE.into()), end.unwrap_or((-NOWHERE).into())))
     }
 
     /// For each convex part: when it has elements, and the offset of its first (`sign` 1) or last one.
     fn ends(&self, units: &Set, sign: i64, exact: bool) -> Result<Vec<(Cond, Index)>> {
         let vars: Vec<Var> = (0..self.strides.len()).map(Var::Counter).collect();
-        let signed = Cond::all(vars.iter().enumerate().map(|(dimension, &var)| (Index::from(element(dimension)) * sign).equals(var)));
+        let signed = Cond::all(
+            vars.iter().enumerate().map(|(dimension, &var)| (Index::from(element(dimension)) * sign).equals(var)),
+        );
         let signed = units.given(&signed).exists(|var| matches!(var, Var::Later(_)));
         let parts = if exact { signed.lexmin(&vars) } else { signed.relaxed().simplified() }.pieces()?;
         let mut ends = Vec::new();
@@ -80,8 +104,13 @@ impl<'a> Footprint<'a> {
                 let value = if exact {
                     part.solve(var, |other| vars.contains(&other))?
                 } else {
-                    let (lower, ..) = separate(&part.exists(|other| vars.contains(&other) && other > var).hull().to_cond()?, var);
-                    greatest(lower).map(|bound| bound.substitute(&|outer| vars.iter().zip(&subscripts).find(|pair| *pair.0 == outer).map(|pair| pair.1.clone())))
+                    let (lower, ..) =
+                        separate(&part.exists(|other| vars.contains(&other) && other > var).hull().to_cond()?, var);
+                    greatest(lower).map(|bound| {
+                        bound.substitute(&|outer| {
+                            vars.iter().zip(&subscripts).find(|pair| *pair.0 == outer).map(|pair| pair.1.clone())
+                        })
+                    })
                 };
                 match value {
                     Some(value) => subscripts.push(value),
@@ -90,7 +119,10 @@ impl<'a> Footprint<'a> {
                 }
             }
             let exists = if exact { part.without_counters() } else { part.without_counters().hull() };
-            ends.push((exists.simplified().to_cond()?, self.offset(&subscripts.iter().map(|value| value * sign).collect::<Vec<_>>())));
+            ends.push((
+                exists.simplified().to_cond()?,
+                self.offset(&subscripts.iter().map(|value| value * sign).collect::<Vec<_>>()),
+            ));
         }
         Ok(ends)
     }
@@ -98,7 +130,10 @@ impl<'a> Footprint<'a> {
     /// Runs `visit` on each of a set of elements, perhaps more than once.
     pub fn walk(&self, set: &Set, visit: impl Fn(Address) -> Computation<Address>) -> Result<Node> {
         let vars: Vec<Var> = (0..self.strides.len()).map(element).collect();
-        let address = Address { buffer: self.array, offset: self.offset(&vars.iter().map(|&var| var.into()).collect::<Vec<_>>()) };
+        let address = Address {
+            buffer: self.array,
+            offset: self.offset(&vars.iter().map(|&var| var.into()).collect::<Vec<_>>()),
+        };
         let mut nests = Vec::new();
         for part in set.pieces()? {
             let (mut context, mut ranges) = (Set::all(), Vec::new());
@@ -108,7 +143,9 @@ impl<'a> Footprint<'a> {
                 ranges.push((var, range));
             }
             let body = Node::Run(visit(address.clone()), None).only_if(part.gist(&context).to_cond()?);
-            nests.push(ranges.into_iter().rev().fold(body, |body, (var, range)| Node::repeat(var, range.first, range.last, 1, body).only_if(range.exists)));
+            nests.push(ranges.into_iter().rev().fold(body, |body, (var, range)| {
+                Node::repeat(var, range.first, range.last, 1, body).only_if(range.exists)
+            }));
         }
         Ok(Node::Block(nests))
     }

@@ -11,18 +11,38 @@ const MAX_BLOCK_THREADS: i64 = 1024;
 const MAX_BLOCK_DEPTH: i64 = 64;
 
 /// Those that every device computes exactly as a CPU does.
-const EXACT_INTRINSICS: [&str; 15] = ["fmuladd", "fma", "fabs", "sqrt", "copysign", "floor", "ceil", "trunc", "rint", "nearbyint", "smin", "smax", "umin", "umax", "abs"];
+const EXACT_INTRINSICS: [&str; 15] = [
+    "fmuladd",
+    "fma",
+    "fabs",
+    "sqrt",
+    "copysign",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+    "nearbyint",
+    "smin",
+    "smax",
+    "umin",
+    "umax",
+    "abs",
+];
 
 /// Why the region's statements cannot run on a device, if they cannot.
 pub fn obstacle(scop: &Scop) -> Option<String> {
     scop.statements.iter().flat_map(|statement| &statement.body.ops).find_map(|op| match (&op.kind, op.ty) {
         (Kind::Libm { name, .. }, _) if !op.is_square_root() => Some(format!("a device may round {name} differently")),
-        (Kind::Intrinsic(name), _) if !EXACT_INTRINSICS.contains(name) => Some(format!("a device may compute {name} differently")),
+        (Kind::Intrinsic(name), _) if !EXACT_INTRINSICS.contains(name) => {
+            Some(format!("a device may compute {name} differently"))
+        }
         (_, Type::Pointer) => Some("it computes with pointers".into()),
         (_, Type::Int(bits)) if ![1, 8, 16, 32, 64].contains(&bits) => Some(format!("it has {bits}-bit integers")),
         (Kind::Load(access) | Kind::Store(access), _) => match &scop.arrays[access.array] {
             array if access.is_indirect(array) => Some(format!("{} is read through an index array", array.name)),
-            array if matches!(array.storage, Storage::Memory { aligned: false, .. }) => Some(format!("{} may be misaligned", array.name)),
+            array if matches!(array.storage, Storage::Memory { aligned: false, .. }) => {
+                Some(format!("{} may be misaligned", array.name))
+            }
             _ => None,
         },
         _ => None,
@@ -52,7 +72,9 @@ impl Mapper<'_> {
                 }
             }
             if let Some((axis, sign)) = self.host_axis(group)? {
-                return Tree::looped(group, self.names, &axis, 1, Role::Sequential, |body, var| self.map(body, Some((var, sign))));
+                return Tree::looped(group, self.names, &axis, 1, Role::Sequential, |body, var| {
+                    self.map(body, Some((var, sign)))
+                });
             }
         }
         // Neighbouring threads along x should touch neighbouring elements.
@@ -75,15 +97,27 @@ impl Mapper<'_> {
 
     fn grid(&self, group: &Group, loops: &[(&Axis, Role)]) -> Result<Tree> {
         match loops.split_last() {
-            Some((&(axis, role), inner)) => Tree::looped(group, self.names, axis, 1, role, |body, _| self.grid(body, inner)),
+            Some((&(axis, role), inner)) => {
+                Tree::looped(group, self.names, axis, 1, role, |body, _| self.grid(body, inner))
+            }
             None => Tree::in_source_order(self.scop, group, self.names),
         }
     }
 
     /// The fewest parallel loops that a deepest component has.
     fn parallelism(&self, group: &Group) -> Result<usize> {
-        let deepest = group.components().into_iter().map(|component| group.select(&component)).filter(|part| part.depth() == group.depth());
-        Ok(deepest.map(|part| part.parallel_axes(self.scop)).collect::<Result<Vec<_>>>()?.iter().map(Vec::len).min().unwrap_or(0))
+        let deepest = group
+            .components()
+            .into_iter()
+            .map(|component| group.select(&component))
+            .filter(|part| part.depth() == group.depth());
+        Ok(deepest
+            .map(|part| part.parallel_axes(self.scop))
+            .collect::<Result<Vec<_>>>()?
+            .iter()
+            .map(Vec::len)
+            .min()
+            .unwrap_or(0))
     }
 
     /// The sequential loop that leaves the most parallelism inside it, and its direction.
@@ -105,12 +139,15 @@ impl Mapper<'_> {
             return Ok(best);
         }
         let band = group.permutable_band(self.scop)?;
-        let wavefront: Axis = (0..group.pieces.len()).map(|piece| band.iter().map(|axis| axis[piece].clone()).sum::<Index>()).collect();
+        let wavefront: Axis =
+            (0..group.pieces.len()).map(|piece| band.iter().map(|axis| axis[piece].clone()).sum::<Index>()).collect();
         if band.len() > 1 && self.parallelism(&group.iteration(&wavefront, 1, self.names.fresh())?)? > 0 {
             return Ok(Some((wavefront, 1)));
         }
         let source = group.source_axes(self.scop).into_iter().next().filter(|axis| group.is_forward(axis) == Ok(true));
-        let has_more = |axis: &Axis| -> Result<bool> { Ok(group.depth() > 2 || group.iteration(axis, 1, self.names.fresh())?.components().len() > 1) };
+        let has_more = |axis: &Axis| -> Result<bool> {
+            Ok(group.depth() > 2 || group.iteration(axis, 1, self.names.fresh())?.components().len() > 1)
+        };
         Ok(source.filter(|axis| has_more(axis) == Ok(true)).map(|axis| (axis, 1)))
     }
 }

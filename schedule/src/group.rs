@@ -33,7 +33,11 @@ impl Group {
     /// All of a region. A statement whose domain has a few convex parts becomes that many pieces.
     pub fn whole(scop: &Scop, dependences: &[Dependence]) -> Result<Group> {
         const MAX_PARTS: usize = 3;
-        let pieces = scop.statements.iter().enumerate().map(|(n, statement)| Piece::new(n, statement.depth, Set::new(&statement.domain)));
+        let pieces = scop
+            .statements
+            .iter()
+            .enumerate()
+            .map(|(n, statement)| Piece::new(n, statement.depth, Set::new(&statement.domain)));
         let group = Group { pieces: pieces.collect::<Result<_>>()?, dependences: dependences.to_vec() };
         group.split(|piece| {
             let (mut parts, mut rest) = (Vec::new(), piece.set.clone());
@@ -67,7 +71,9 @@ impl Group {
         let pieces = self.pieces.iter().zip(&conds).map(|(piece, cond)| piece.given(cond)).collect();
         let mut dependences = Vec::new();
         for dependence in &self.dependences {
-            let pairs = dependence.pairs.given(&(conds[dependence.source].clone() & conds[dependence.sink].map(&mut Index::later)));
+            let pairs = dependence
+                .pairs
+                .given(&(conds[dependence.source].clone() & conds[dependence.sink].map(&mut Index::later)));
             dependences.extend(pairs.trimmed()?.map(|pairs| Dependence { pairs, ..dependence.clone() }));
         }
         Ok(Group { pieces, dependences })
@@ -94,13 +100,22 @@ impl Group {
         for dependence in &self.dependences {
             let parts_of = |old: usize| origins.iter().enumerate().filter(move |(_, origin)| origin.0 == old);
             for (source, &(_, source_is_whole)) in parts_of(dependence.source) {
-                let from = if source_is_whole { dependence.pairs.clone() } else { dependence.pairs.and(&group.pieces[source].set) };
+                let from = if source_is_whole {
+                    dependence.pairs.clone()
+                } else {
+                    dependence.pairs.and(&group.pieces[source].set)
+                };
                 if !source_is_whole && from.is_empty()? {
                     continue;
                 }
                 for (sink, &(_, sink_is_whole)) in parts_of(dependence.sink) {
                     let pairs = if sink_is_whole { from.clone() } else { from.and(&group.pieces[sink].set.later()) };
-                    group.dependences.extend(pairs.trimmed()?.map(|pairs| Dependence { source, sink, pairs, commutes: dependence.commutes }));
+                    group.dependences.extend(pairs.trimmed()?.map(|pairs| Dependence {
+                        source,
+                        sink,
+                        pairs,
+                        commutes: dependence.commutes,
+                    }));
                 }
             }
         }
@@ -111,7 +126,10 @@ impl Group {
     pub fn select(&self, positions: &[usize]) -> Group {
         let new = |old: usize| positions.iter().position(|&position| position == old);
         let inside = |d: &Dependence| Some(Dependence { source: new(d.source)?, sink: new(d.sink)?, ..d.clone() });
-        Group { pieces: positions.iter().map(|&n| self.pieces[n].clone()).collect(), dependences: self.dependences.iter().filter_map(inside).collect() }
+        Group {
+            pieces: positions.iter().map(|&n| self.pieces[n].clone()).collect(),
+            dependences: self.dependences.iter().filter_map(inside).collect(),
+        }
     }
 
     /// The positions of pieces that depend on each other in a cycle, each set in an order in which they can run.
@@ -121,10 +139,15 @@ impl Group {
         self.dependences.iter().filter(|d| !d.commutes).for_each(|d| reaches[d.source][d.sink] = true);
         for via in 0..count {
             let onwards = reaches[via].clone();
-            reaches.iter_mut().filter(|row| row[via]).for_each(|row| row.iter_mut().zip(&onwards).for_each(|(cell, &on)| *cell |= on));
+            reaches
+                .iter_mut()
+                .filter(|row| row[via])
+                .for_each(|row| row.iter_mut().zip(&onwards).for_each(|(cell, &on)| *cell |= on));
         }
         let (mut left, mut components): (Vec<usize>, Vec<Vec<usize>>) = ((0..count).collect(), Vec::new());
-        while let Some(&ready) = left.iter().find(|&&piece| left.iter().all(|&other| !reaches[other][piece] || reaches[piece][other])) {
+        while let Some(&ready) =
+            left.iter().find(|&&piece| left.iter().all(|&other| !reaches[other][piece] || reaches[piece][other]))
+        {
             let (component, rest) = left.iter().partition(|&&other| reaches[other][ready]);
             components.push(component);
             left = rest;
@@ -134,7 +157,10 @@ impl Group {
 
     /// Whether no dependence goes backwards along the axis.
     pub fn is_forward(&self, axis: &[Index]) -> Result<bool> {
-        self.dependences.iter().filter(|d| !d.commutes).try_fold(true, |all, d| Ok(all && d.pairs.implies(&d.distance(axis).is_ge(0))?))
+        self.dependences
+            .iter()
+            .filter(|d| !d.commutes)
+            .try_fold(true, |all, d| Ok(all && d.pairs.implies(&d.distance(axis).is_ge(0))?))
     }
 
     pub fn is_parallel(&self, axis: &[Index]) -> Result<bool> {
@@ -161,7 +187,11 @@ pub fn cut_at(group: &Group, tiles: &[(Var, i64, i64)]) -> Result<Group> {
             }
             for &(var, sign, size) in tiles {
                 let (position, first) = (Index::from(counter) * sign, Index::from(var) * size);
-                let sides: [Cond; 3] = [position.is_lt(&first), position.within(&first, &first + (size - 1)), position.is_ge(&first + size)];
+                let sides: [Cond; 3] = [
+                    position.is_lt(&first),
+                    position.within(&first, &first + (size - 1)),
+                    position.is_ge(&first + size),
+                ];
                 let all = parts.iter().flat_map(|part| sides.iter().map(|side| part.given(side)));
                 parts = all.filter(|part| part.is_empty() != Ok(true)).collect();
             }

@@ -9,7 +9,10 @@ use std::collections::{BTreeMap, BTreeSet};
 /// Each condition with its meaning.
 pub fn guard(scop: &Scop) -> Result<Vec<(Cond, String)>> {
     let mut guard = vec![(sizes_in_range(scop), "its sizes are below 2^36".to_string())];
-    guard.push((Cond::all(scop.assumptions.iter().cloned()), "its integers stay in range and its subscripts in their rows".into()));
+    guard.push((
+        Cond::all(scop.assumptions.iter().cloned()),
+        "its integers stay in range and its subscripts in their rows".into(),
+    ));
     for check in &scop.sum_checks {
         guard.push((sum_holds(check)?, "its subscripts pass their bounds checks".into()));
     }
@@ -19,10 +22,17 @@ pub fn guard(scop: &Scop) -> Result<Vec<(Cond, String)>> {
         _ => None,
     });
     let loaded: Vec<_> = loaded.collect();
-    let written: Vec<usize> = (0..scop.arrays.len()).filter(|&array| scop.writes(array) && Footprint::of(scop, array).is_some()).collect();
-    let compared = scop.assumed_apart.iter().flat_map(|&(a, b)| [a, b]).chain(written.iter().copied().filter(|_| !loaded.is_empty()));
+    let written: Vec<usize> =
+        (0..scop.arrays.len()).filter(|&array| scop.writes(array) && Footprint::of(scop, array).is_some()).collect();
+    let compared = scop
+        .assumed_apart
+        .iter()
+        .flat_map(|&(a, b)| [a, b])
+        .chain(written.iter().copied().filter(|_| !loaded.is_empty()));
     let mut ranges = BTreeMap::new();
-    for (array, footprint) in BTreeSet::from_iter(compared).into_iter().filter_map(|array| Some((array, Footprint::of(scop, array)?))) {
+    for (array, footprint) in
+        BTreeSet::from_iter(compared).into_iter().filter_map(|array| Some((array, Footprint::of(scop, array)?)))
+    {
         let (first, end) = footprint.range(false)?;
         ranges.insert(array, (first + Var::Param(footprint.base), end + Var::Param(footprint.base)));
     }
@@ -33,7 +43,9 @@ pub fn guard(scop: &Scop) -> Result<Vec<(Cond, String)>> {
     }
     for (parameter, address) in loaded {
         let place = (address.clone(), address + parameter.ty.bytes());
-        guard.extend(written.iter().map(|array| (apart(&ranges[array], &place), format!("{} and {} are apart", name(*array), parameter.name))));
+        guard.extend(written.iter().map(|array| {
+            (apart(&ranges[array], &place), format!("{} and {} are apart", name(*array), parameter.name))
+        }));
     }
     guard.retain(|(cond, _)| !cond.is_true());
     Ok(guard)
@@ -44,7 +56,9 @@ fn sizes_in_range(scop: &Scop) -> Cond {
     for statement in &scop.statements {
         sizes.extend(statement.domain.vars());
         for op in &statement.body.ops {
-            op.place().into_iter().for_each(|access| sizes.extend(access.subscripts.iter().flat_map(Index::vars).chain(access.when.vars())));
+            op.place().into_iter().for_each(|access| {
+                sizes.extend(access.subscripts.iter().flat_map(Index::vars).chain(access.when.vars()))
+            });
             if !matches!(op.kind, polyopt_model::Kind::Param(_)) {
                 op.any_var(&mut |var| {
                     sizes.insert(var);
@@ -74,8 +88,12 @@ pub fn work(scop: &Scop) -> Result<Index> {
     let mut boxes = BTreeSet::new();
     for statement in scop.statements.iter().filter(|statement| statement.depth + 1 >= scop.depth()) {
         let domain = Set::new(&statement.domain);
-        let extents = statement.counters().map(|counter| Ok(overall(&domain, &counter.into())?.count().at_least(0).at_most(cap)));
-        boxes.insert((statement.depth, extents.collect::<Result<Vec<_>>>()?.into_iter().fold(Index::from(1), |volume, extent| volume * extent)));
+        let extents =
+            statement.counters().map(|counter| Ok(overall(&domain, &counter.into())?.count().at_least(0).at_most(cap)));
+        boxes.insert((
+            statement.depth,
+            extents.collect::<Result<Vec<_>>>()?.into_iter().fold(Index::from(1), |volume, extent| volume * extent),
+        ));
     }
     // A few terms keep the test cheap.
     Ok(boxes.into_iter().rev().take(4).map(|(_, volume)| volume).sum())

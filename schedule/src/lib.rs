@@ -124,7 +124,12 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
 }
 
 fn budget(scop: &Scop) -> u64 {
-    let variables = scop.statements.iter().map(|statement| (statement.domain.vars().len() + statement.depth) as u64).max();
+    let variables = scop.statements.iter().map(|statement| {
+        let divisions: usize =
+            statement.body.accesses().flat_map(|(_, access)| &access.subscripts).map(Index::divisions).sum();
+        (statement.domain.vars().len() + statement.depth + 2 * (divisions + statement.domain.divisions()).min(6)) as u64
+    });
+    let variables = variables.max();
     ISL_OPERATIONS * USUAL_VARIABLES.pow(2) / variables.unwrap_or(0).max(USUAL_VARIABLES).pow(2)
 }
 
@@ -182,14 +187,21 @@ impl Planner<'_> {
     }
 
     /// The inner error says why the region stays on the CPU.
-    fn gpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Result<Version, String>, Declined> {
+    fn gpu_version(
+        &self,
+        buffers: &mut Vec<Buffer>,
+        changes: &mut Vec<String>,
+    ) -> Result<Result<Version, String>, Declined> {
         polyopt_isl::set_budget(budget(self.scop));
         let (scop, options) = (self.scop, self.options);
         if let Some(reason) = gpu::obstacle(scop) {
             return Ok(Err(reason));
         }
         if let Some(array) = transfer::uncertain_array(scop)? {
-            return Ok(Err(format!("parts of {} are touched only under a condition, and may not exist", scop.arrays[array].name)));
+            return Ok(Err(format!(
+                "parts of {} are touched only under a condition, and may not exist",
+                scop.arrays[array].name
+            )));
         }
         let tree = gpu::Mapper { scop, options, names: &self.names }.map(&self.whole, None)?;
         if !tree.any(&|shape| matches!(shape, Shape::Loop { role: Role::Grid { .. }, .. })) {
@@ -204,7 +216,8 @@ impl Planner<'_> {
         let mut kernels = 0;
         body.walk(&mut |node| kernels += usize::from(matches!(node, Node::Launch(_))));
         changes.push(format!("{kernels} GPU kernel{}", if kernels == 1 { "" } else { "s" }));
-        let offload = Offload { backends: options.backends.clone(), real_gpus_only: options.real_gpus_only, arrays, write_back };
+        let offload =
+            Offload { backends: options.backends.clone(), real_gpus_only: options.real_gpus_only, arrays, write_back };
         Ok(Ok(Version { condition, body, offload: Some(offload) }))
     }
 }

@@ -16,7 +16,8 @@ pub struct Piece {
 
 impl Piece {
     pub fn new(statement: usize, depth: usize, set: Set) -> Result<Piece> {
-        let (free, values) = ((0..depth).map(Var::Counter).collect(), (0..depth).map(|n| Var::Counter(n).into()).collect());
+        let (free, values) =
+            ((0..depth).map(Var::Counter).collect(), (0..depth).map(|n| Var::Counter(n).into()).collect());
         Piece { statement, set: Set::all(), free, values }.narrowed_to(set)
     }
 
@@ -37,9 +38,16 @@ impl Piece {
     fn learn(&mut self, equality: &Cond) {
         let Cond::Zero(zero) = equality else { return };
         let zero = self.resolve(zero);
-        let solvable = |var: &Var| zero.stride(*var).and_then(|stride| stride.as_constant()).filter(|&stride| stride != 0).map(|stride| (*var, stride));
+        let solvable = |var: &Var| {
+            zero.stride(*var)
+                .and_then(|stride| stride.as_constant())
+                .filter(|&stride| stride != 0)
+                .map(|stride| (*var, stride))
+        };
         let candidates: Vec<(Var, i64)> = self.free.iter().filter_map(solvable).collect();
-        let Some(&(var, stride)) = candidates.iter().rev().min_by_key(|(_, stride)| stride.unsigned_abs()) else { return };
+        let Some(&(var, stride)) = candidates.iter().rev().min_by_key(|(_, stride)| stride.unsigned_abs()) else {
+            return;
+        };
         let value = (zero.with(var, &0.into()) * -stride.signum()).floor_div(stride.abs());
         self.values.iter_mut().for_each(|known| *known = known.with(var, &value));
         self.free.retain(|&free| free != var);

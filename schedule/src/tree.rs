@@ -17,9 +17,20 @@ pub enum Shape {
     Instance,
     Sequence(Vec<Tree>),
     /// `var` counts tiles of `size` positions along the axis. The body has the same pieces in the same order.
-    Loop { var: Var, axis: Axis, size: i64, role: Role, body: Box<Tree> },
+    Loop {
+        var: Var,
+        axis: Axis,
+        size: i64,
+        role: Role,
+        body: Box<Tree>,
+    },
     /// Each thread takes one range of the axis, from `first` to `last`.
-    Ranges { first: Var, last: Var, axis: Axis, body: Box<Tree> },
+    Ranges {
+        first: Var,
+        last: Var,
+        axis: Axis,
+        body: Box<Tree>,
+    },
     Contraction(Contraction),
     /// One GPU kernel. Its body begins with its grid loops, if it has any.
     Launch(Box<Tree>),
@@ -32,7 +43,10 @@ pub enum Role {
     Shared,
     Vector,
     /// A dimension of a GPU grid, with so many threads in a block.
-    Grid { dimension: usize, threads: i64 },
+    Grid {
+        dimension: usize,
+        threads: i64,
+    },
 }
 
 /// Instances that update a matrix of elements again and again, run in register tiles from packed operands.
@@ -63,11 +77,22 @@ impl Tree {
     }
 
     pub fn sequence(group: &Group, mut children: Vec<Tree>) -> Tree {
-        if children.len() == 1 && children[0].pieces.len() == group.pieces.len() { children.remove(0) } else { Tree::new(group, Shape::Sequence(children)) }
+        if children.len() == 1 && children[0].pieces.len() == group.pieces.len() {
+            children.remove(0)
+        } else {
+            Tree::new(group, Shape::Sequence(children))
+        }
     }
 
     /// A loop whose body `inner` schedules, given the loop's variable.
-    pub fn looped(group: &Group, names: &Names, axis: &[Index], size: i64, role: Role, inner: impl FnOnce(&Group, Var) -> Result<Tree>) -> Result<Tree> {
+    pub fn looped(
+        group: &Group,
+        names: &Names,
+        axis: &[Index],
+        size: i64,
+        role: Role,
+        inner: impl FnOnce(&Group, Var) -> Result<Tree>,
+    ) -> Result<Tree> {
         let var = names.fresh();
         let iteration = group.iteration(axis, size, var)?;
         let body = Tree::sequence(&iteration, vec![inner(&iteration, var)?]);
@@ -90,16 +115,25 @@ impl Tree {
                 let alone = |position| Tree::new(&group.select(&[position]), Shape::Instance);
                 return Ok(Tree::sequence(group, (0..group.pieces.len()).map(alone).collect()));
             };
-            let resolved: Axis = group.pieces.iter().zip(&axis).map(|(piece, position)| piece.resolve(position)).collect();
+            let resolved: Axis =
+                group.pieces.iter().zip(&axis).map(|(piece, position)| piece.resolve(position)).collect();
             return match resolved.iter().all(|position| *position == resolved[0] && !position.uses_counters()) {
                 true => Tree::from_level(scop, group, names, level + 1),
-                false => Tree::looped(group, names, &axis, 1, Role::Sequential, |body, _| Tree::from_level(scop, body, names, level + 1)),
+                false => Tree::looped(group, names, &axis, 1, Role::Sequential, |body, _| {
+                    Tree::from_level(scop, body, names, level + 1)
+                }),
             };
         }
-        let places: Vec<_> = group.pieces.iter().map(|piece| step(piece).and_then(|place| place.as_constant())).collect();
+        let places: Vec<_> =
+            group.pieces.iter().map(|piece| step(piece).and_then(|place| place.as_constant())).collect();
         let at = |place| (0..places.len()).filter(|&position| places[position] == place).collect::<Vec<_>>();
         let children = std::collections::BTreeSet::from_iter(places.iter().copied()).into_iter();
-        Ok(Tree::sequence(group, children.map(|place| Tree::from_level(scop, &group.select(&at(place)), names, level + 1)).collect::<Result<_>>()?))
+        Ok(Tree::sequence(
+            group,
+            children
+                .map(|place| Tree::from_level(scop, &group.select(&at(place)), names, level + 1))
+                .collect::<Result<_>>()?,
+        ))
     }
 
     pub fn children(&self) -> &[Tree] {
@@ -121,6 +155,11 @@ impl Tree {
 
 impl Shape {
     pub fn is_shared(&self) -> bool {
-        matches!(self, Shape::Loop { role: Role::Shared, .. } | Shape::Ranges { .. } | Shape::Contraction(Contraction { is_shared: true, .. }))
+        matches!(
+            self,
+            Shape::Loop { role: Role::Shared, .. }
+                | Shape::Ranges { .. }
+                | Shape::Contraction(Contraction { is_shared: true, .. })
+        )
     }
 }

@@ -118,7 +118,10 @@ impl<'a> Evaluator<'a> {
         let value = self.at(id);
         match value.def {
             Def::Constant(_) | Def::Offset { .. } => true,
-            Def::Binary { op, .. } => matches!(op, Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl | Binary::And | Binary::Xor | Binary::Or),
+            Def::Binary { op, .. } => matches!(
+                op,
+                Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl | Binary::And | Binary::Xor | Binary::Or
+            ),
             Def::Cast { name, .. } => name != "ptrtoint" && self.at(value.operands[0]).bits() >= Some(32),
             _ => false,
         }
@@ -181,9 +184,15 @@ impl<'a> Evaluator<'a> {
             Binary::Mul => arithmetic(&a.index * &b.index),
             Binary::Shl => arithmetic(&a.index * power?),
             Binary::Or if disjoint => a.with(&a.index + &b.index, signed, unsigned),
-            Binary::Or if (0..fixed_low).contains(&constant?) => a.with(&a.index - low + (low | constant?), signed, unsigned),
-            Binary::Xor if (0..fixed_low).contains(&constant?) => a.with(&a.index - low + (low ^ constant?), signed, unsigned),
-            Binary::Xor if (0..fixed_low).contains(&!constant?) => a.with(-(&a.index - low + (low ^ !constant?)) - 1, a.signed, false),
+            Binary::Or if (0..fixed_low).contains(&constant?) => {
+                a.with(&a.index - low + (low | constant?), signed, unsigned)
+            }
+            Binary::Xor if (0..fixed_low).contains(&constant?) => {
+                a.with(&a.index - low + (low ^ constant?), signed, unsigned)
+            }
+            Binary::Xor if (0..fixed_low).contains(&!constant?) => {
+                a.with(-(&a.index - low + (low ^ !constant?)) - 1, a.signed, false)
+            }
             Binary::And => masked(&a, constant?, bits)?,
             Binary::AShr => {
                 let a = a.as_signed(bits);
@@ -212,7 +221,17 @@ impl<'a> Evaluator<'a> {
             "sext" => Affine { unsigned: from.signed && from.unsigned, ..from.as_signed(bits) },
             "zext" if non_negative && from.signed => Affine { unsigned: true, ..from },
             "zext" if bits == 1 && from.signed => from.with(-from.index.clone(), true, true),
-            "zext" => Affine { signed: true, ..from.as_unsigned(bits) },
+            "zext" => {
+                let mut wide = Affine { signed: true, ..from.as_unsigned(bits) };
+                // A size that is reduced modulo a narrow type is simpler as a size of its own.
+                if wide.index != from.index
+                    && !wide.index.any_var(&mut |var| !matches!(var, Var::Param(_)))
+                    && bits >= 8
+                {
+                    wide.index = self.parameters.derived(wide.index);
+                }
+                wide
+            }
             _ => return None,
         })
     }
@@ -265,7 +284,11 @@ impl<'a> Evaluator<'a> {
     /// A phi after a loop or after a branch.
     fn merge(&mut self, phi: &Value, block: BlockId) -> Option<Affine> {
         let mut merged: Option<Affine> = None;
-        for (incoming, from) in phi.incoming().filter(|&(value, _)| self.region.function.values[value].def != Def::Undefined).collect::<Vec<_>>() {
+        for (incoming, from) in phi
+            .incoming()
+            .filter(|&(value, _)| self.region.function.values[value].def != Def::Undefined)
+            .collect::<Vec<_>>()
+        {
             let mut affine = self.value(incoming)?;
             if let Some(left) = self.region.cfg.loop_of[from].filter(|&id| !self.region.cfg.contains(id, block)) {
                 let counter = self.region.counter(left);
@@ -340,7 +363,9 @@ impl<'a> Evaluator<'a> {
 }
 
 fn choose(cond: Cond, then: Affine, otherwise: Affine) -> Affine {
-    let on = |side: Cond, needs: Cond| if needs.is_affine() && side.is_affine() && !cond.is_true() { !side | needs } else { needs };
+    let on = |side: Cond, needs: Cond| {
+        if needs.is_affine() && side.is_affine() && !cond.is_true() { !side | needs } else { needs }
+    };
     Affine {
         index: Index::select(cond.clone(), then.index, otherwise.index),
         signed: then.signed && otherwise.signed,

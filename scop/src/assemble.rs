@@ -32,9 +32,12 @@ pub fn model(region: &Region) -> Result<Model> {
     builder.join_statements(&mut statements, &results);
     check_size(&statements)?;
 
-    let arrays = (0..builder.memory.variables.len()).map(|array| builder.shape(array, &mut statements)).collect::<Result<_>>()?;
+    let arrays = (0..builder.memory.variables.len())
+        .map(|array| builder.shape(array, &mut statements))
+        .collect::<Result<_>>()?;
     let typed = |array: usize| Ok((array, builder.memory.variables[array].ty.ok_or(Reason::Type)?));
-    let mut scop = Scop { arrays, statements, results: results.into_iter().map(typed).collect::<Result<_>>()?, ..Scop::default() };
+    let mut scop =
+        Scop { arrays, statements, results: results.into_iter().map(typed).collect::<Result<_>>()?, ..Scop::default() };
     scop.assumed_apart = builder.possible_overlaps(&scop)?;
     builder.guard_loaded_parameters()?;
     for deepest in scop.statements.iter().filter(|statement| statement.depth == scop.depth()).take(1) {
@@ -52,12 +55,17 @@ pub fn model(region: &Region) -> Result<Model> {
 
 fn check_size(statements: &[Statement]) -> Result<()> {
     let bounds: BTreeSet<Var> = statements.iter().flat_map(|statement| statement.domain.vars()).collect();
-    let is_steep = |index: &Index| index.terms().any(|(c, factors)| !factors.is_empty() && c.unsigned_abs() > MAX_COEFFICIENT);
+    let is_steep =
+        |index: &Index| index.terms().any(|(c, factors)| !factors.is_empty() && c.unsigned_abs() > MAX_COEFFICIENT);
     Err(match statements.len() {
         _ if statements.iter().all(|statement| statement.depth == 0) => Reason::NoEffect,
         count if count > MAX_STATEMENTS => Reason::Budget("64 statements"),
-        _ if bounds.iter().filter(|var| matches!(var, Var::Param(_))).count() > MAX_SIZE_PARAMETERS => Reason::Budget("24 parameters in bounds"),
-        _ if statements.iter().any(|statement| statement.domain.any_index(&mut |index| is_steep(index))) => Reason::Budget("22-bit coefficients in bounds"),
+        _ if bounds.iter().filter(|var| matches!(var, Var::Param(_))).count() > MAX_SIZE_PARAMETERS => {
+            Reason::Budget("24 parameters in bounds")
+        }
+        _ if statements.iter().any(|statement| statement.domain.any_index(&mut |index| is_steep(index))) => {
+            Reason::Budget("22-bit coefficients in bounds")
+        }
         _ => return Ok(()),
     }
     .into())
@@ -92,7 +100,8 @@ impl Builder<'_> {
                 && is_direct(access)
                 && let Some(touch) = touches.next()
             {
-                access.subscripts = shape.subscripts(&touch.offset, &touch.domain, parameters)?.ok_or_else(not_affine)?;
+                access.subscripts =
+                    shape.subscripts(&touch.offset, &touch.domain, parameters)?.ok_or_else(not_affine)?;
             }
         }
         let storage = Storage::Memory { base, origin: shape.origin, strides: shape.strides, aligned: variable.aligned };
@@ -111,10 +120,13 @@ impl Builder<'_> {
         };
         let is_own = |array| is_object(array) && !matches!(def(array), Some(Def::Global { .. }));
         let is_argument = |array| matches!(def(array), Some(Def::Argument { .. }));
-        let are_distinct = |a, b| (is_object(a) && is_object(b)) || (is_own(a) && is_argument(b)) || (is_argument(a) && is_own(b));
+        let are_distinct =
+            |a, b| (is_object(a) && is_object(b)) || (is_own(a) && is_argument(b)) || (is_argument(a) && is_own(b));
 
-        let accesses = || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|(_, access)| access);
-        let used: BTreeSet<usize> = accesses().map(|access| access.array).filter(|&array| !self.memory.is_temporary(array)).collect();
+        let accesses =
+            || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|(_, access)| access);
+        let used: BTreeSet<usize> =
+            accesses().map(|access| access.array).filter(|&array| !self.memory.is_temporary(array)).collect();
         let is_indirect = |array: usize| accesses().any(|access| access.array == array && access.subscripts.is_empty());
         let mut pairs = Vec::new();
         for &written in used.iter().filter(|&&array| scop.writes(array)) {
@@ -138,13 +150,17 @@ impl Builder<'_> {
         let parameters = &mut self.values.parameters;
         for (param, parameter) in parameters.list.iter_mut().enumerate() {
             let Source::Loaded { when, .. } = &mut parameter.source else { continue };
-            let blocks = parameters.reads.iter().filter(|read| read.0 == param).filter_map(|read| self.domains.get(&read.1));
+            let blocks =
+                parameters.reads.iter().filter(|read| read.0 == param).filter_map(|read| self.domains.get(&read.1));
             let read = Set::union_of(blocks.map(Set::without_counters));
             let is_unknown = |var| matches!(var, Var::Param(other) if other >= param);
             let mut unsure = Set::all().minus(&read).exists(is_unknown).simplified().to_cond()?;
             // The domains themselves hold only under the assumptions.
             if !unsure.is_false() {
-                unsure = unsure | !Cond::all(self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var))));
+                unsure = unsure
+                    | !Cond::all(
+                        self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var))),
+                    );
             }
             *when = !unsure;
         }
@@ -205,7 +221,11 @@ fn renumber_uses(scop: &mut Scop, number: &dyn Fn(usize) -> usize) {
         }
     }
     for check in &mut scop.sum_checks {
-        check.terms.iter_mut().flat_map(|(factor, value)| [factor, value]).for_each(|index| *index = index.substitute(&rename));
+        check
+            .terms
+            .iter_mut()
+            .flat_map(|(factor, value)| [factor, value])
+            .for_each(|index| *index = index.substitute(&rename));
     }
     let conds = scop.assumptions.iter_mut().chain(scop.sum_checks.iter_mut().map(|check| &mut check.domain));
     conds.for_each(|cond| *cond = cond.substitute(&rename));

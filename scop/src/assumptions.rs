@@ -44,7 +44,8 @@ impl Assumptions {
         let values = points.without_counters().simplified();
         let in_range = Set::new(&Cond::all(values.vars().into_iter().map(|var| range(parameters, var))));
         for piece in values.pieces()? {
-            if piece.and(&in_range).is_empty()? || self.forbidden.iter().any(|known| piece.is_subset(known) == Ok(true)) {
+            if piece.and(&in_range).is_empty()? || self.forbidden.iter().any(|known| piece.is_subset(known) == Ok(true))
+            {
                 continue;
             }
             self.forbidden.retain(|known| known.is_subset(&piece) != Ok(true));

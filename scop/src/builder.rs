@@ -106,7 +106,9 @@ impl<'a> Builder<'a> {
     fn touch(&mut self, access: &Access, ty: Type, domain: &Set, is_write: bool) -> Result<()> {
         let variable = &mut self.memory.variables[access.array];
         match access.subscripts.first() {
-            Some(offset) => variable.touches.push(Touch { offset: offset.clone(), bytes: ty.bytes(), domain: domain.clone() }),
+            Some(offset) => {
+                variable.touches.push(Touch { offset: offset.clone(), bytes: ty.bytes(), domain: domain.clone() })
+            }
             None if is_write => return Err(Reason::IndirectWrite(variable.name.clone()).into()),
             None => {}
         }
@@ -125,7 +127,12 @@ impl<'a> Builder<'a> {
             _ => return Ok(()),
         };
         let here = |rejection: crate::Rejection| rejection.reason.at(&value.location);
-        let ty = self.values.at(stored.unwrap_or(id)).scalar().filter(|ty| ty.fills_its_bytes()).ok_or(Reason::Type.at(&value.location))?;
+        let ty = self
+            .values
+            .at(stored.unwrap_or(id))
+            .scalar()
+            .filter(|ty| ty.fills_its_bytes())
+            .ok_or(Reason::Type.at(&value.location))?;
         let at = self.point_of(id);
         let access = self.locate(pointer, &at).map_err(here)?;
         self.touch(&access, ty, &at.domain, stored.is_some()).map_err(here)?;
@@ -149,18 +156,26 @@ impl<'a> Builder<'a> {
         };
         let unsupported = || Reason::Call("memset or memcpy with this length or overlap".into()).at(&value.location);
         let mut at = self.point_of(id);
-        let length = self.values.value(value.operands[2]).ok_or_else(unsupported)?.as_unsigned(self.values.at(value.operands[2]).bits().unwrap_or(64));
+        let length = self
+            .values
+            .value(value.operands[2])
+            .ok_or_else(unsupported)?
+            .as_unsigned(self.values.at(value.operands[2]).bits().unwrap_or(64));
         self.require(&at.domain, &length.needs)?;
         let length = at.domain.simplify(&length.index)?;
         let target = self.locate(value.operands[0], &at)?;
         let source = copies.map(|_| self.locate(value.operands[1], &at)).transpose()?;
         let sides = || [Some(&target), source.as_ref()].into_iter().flatten();
-        if sides().any(|side| side.subscripts.is_empty()) || (copies == Some(true) && sides().all(|side| side.array == target.array)) {
+        if sides().any(|side| side.subscripts.is_empty())
+            || (copies == Some(true) && sides().all(|side| side.array == target.array))
+        {
             return Err(unsupported());
         }
 
         let grain = sides().fold(gcd(length.content(), 8), |grain, side| gcd(grain, side.subscripts[0].content()));
-        let usual = sides().find_map(|side| self.memory.variables[side.array].ty).filter(|ty| grain % ty.bytes() == 0 && *ty != Type::Pointer);
+        let usual = sides()
+            .find_map(|side| self.memory.variables[side.array].ty)
+            .filter(|ty| grain % ty.bytes() == 0 && *ty != Type::Pointer);
         let ty = usual.unwrap_or(Type::Int(8 * grain as u32));
         let count = self.values.parameters.linearize(&length.exact_div(ty.bytes()).ok_or_else(unsupported)?);
         if !count.is_affine() {
@@ -172,7 +187,8 @@ impl<'a> Builder<'a> {
         let step = |side: &Access| side.map(&|offset| offset + &element * ty.bytes());
         for side in sides() {
             self.touch(&step(side), ty, &at.domain, false)?;
-            self.memory.variables[side.array].aligned &= self.memory.variables[side.array].ty.is_some_and(|usual| usual.bytes() >= ty.bytes());
+            self.memory.variables[side.array].aligned &=
+                self.memory.variables[side.array].ty.is_some_and(|usual| usual.bytes() >= ty.bytes());
         }
         self.reads.extend(source.as_ref().map(|source| (id, step(source))));
         self.writes.push(Write { instruction: id, access: step(&target), ty, at, value: None });

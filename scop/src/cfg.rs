@@ -87,7 +87,8 @@ impl Cfg {
 
     fn find_loops(&mut self) {
         for header in self.order.clone() {
-            let latches: Vec<_> = self.predecessors[header].iter().copied().filter(|&b| self.dominates(header, b)).collect();
+            let latches: Vec<_> =
+                self.predecessors[header].iter().copied().filter(|&b| self.dominates(header, b)).collect();
             if latches.is_empty() {
                 continue;
             }
@@ -117,7 +118,8 @@ impl Cfg {
         let mut doomed = vec![false; self.idom.len()];
         for &block in self.order.iter().rev() {
             let next = &self.successors[block];
-            doomed[block] = function.blocks[block].end == End::Dead || (!next.is_empty() && next.iter().all(|&n| doomed[n]));
+            doomed[block] =
+                function.blocks[block].end == End::Dead || (!next.is_empty() && next.iter().all(|&n| doomed[n]));
         }
         // A loop that is followed by `exit(0)` must keep one way out.
         for id in 0..self.loops.len() {
@@ -166,7 +168,8 @@ impl Cfg {
     }
 
     pub fn exits(&self, id: LoopId) -> Vec<(BlockId, BlockId)> {
-        let edges = self.loops[id].blocks.iter().flat_map(|&from| self.successors[from].iter().map(move |&to| (from, to)));
+        let edges =
+            self.loops[id].blocks.iter().flat_map(|&from| self.successors[from].iter().map(move |&to| (from, to)));
         edges.filter(|&(_, to)| !self.contains(id, to)).collect()
     }
 

@@ -27,7 +27,10 @@ pub fn devectorize(snapshot: &Snapshot) -> bool {
     for &test in &cfg.order {
         if let Some((conflict_first, scalar)) = overlap_test(function, &cfg, test, &is_marked) {
             edit::decide_branch(snapshot.blocks[test], conflict_first);
-            scalar.iter().flat_map(|&id| &cfg.loops[id].latches).for_each(|&latch| edit::forget_loop_hints(snapshot.blocks[latch]));
+            scalar
+                .iter()
+                .flat_map(|&id| &cfg.loops[id].latches)
+                .for_each(|&latch| edit::forget_loop_hints(snapshot.blocks[latch]));
             changed = true;
         }
     }
@@ -36,8 +39,16 @@ pub fn devectorize(snapshot: &Snapshot) -> bool {
 
 /// A test of addresses that chooses between vector loops and their originals, which then never meet again.
 /// Returns whether the originals are on the first side, and those loops.
-fn overlap_test(function: &Function, cfg: &Cfg, test: BlockId, is_marked: &dyn Fn(LoopId) -> bool) -> Option<(bool, Vec<LoopId>)> {
-    let (End::Branch(cond), &[first, second]) = (function.blocks[test].end, &function.blocks[test].successors[..]) else { return None };
+fn overlap_test(
+    function: &Function,
+    cfg: &Cfg,
+    test: BlockId,
+    is_marked: &dyn Fn(LoopId) -> bool,
+) -> Option<(bool, Vec<LoopId>)> {
+    let (End::Branch(cond), &[first, second]) = (function.blocks[test].end, &function.blocks[test].successors[..])
+    else {
+        return None;
+    };
     if !compares_addresses(function, cond, 0) {
         return None;
     }
@@ -46,7 +57,8 @@ fn overlap_test(function: &Function, cfg: &Cfg, test: BlockId, is_marked: &dyn F
         values.any(|&value| function.values[value].ty == Ty::Vector)
     };
     let [first, second] = [first, second].map(|side| -> (Vec<LoopId>, Vec<LoopId>) {
-        let is_own = |id: &LoopId| cfg.idom[side] == test && is_marked(*id) && cfg.dominates(side, cfg.loops[*id].header);
+        let is_own =
+            |id: &LoopId| cfg.idom[side] == test && is_marked(*id) && cfg.dominates(side, cfg.loops[*id].header);
         (0..cfg.loops.len()).filter(is_own).partition(has_vectors)
     });
     let conflict_first = first.0.len() < second.0.len();
@@ -57,17 +69,27 @@ fn overlap_test(function: &Function, cfg: &Cfg, test: BlockId, is_marked: &dyn F
 fn compares_addresses(function: &Function, value: ValueId, depth: usize) -> bool {
     const MAX_DEPTH: usize = 12;
     let value = &function.values[value];
-    let below = || value.operands.iter().any(|&operand| depth < MAX_DEPTH && compares_addresses(function, operand, depth + 1));
+    let below =
+        || value.operands.iter().any(|&operand| depth < MAX_DEPTH && compares_addresses(function, operand, depth + 1));
     match value.def {
-        Def::Compare { predicate, .. } if predicate.starts_with('u') => function.values[value.operands[0]].scalar() == Some(Type::Pointer) || below(),
+        Def::Compare { predicate, .. } if predicate.starts_with('u') => {
+            function.values[value.operands[0]].scalar() == Some(Type::Pointer) || below()
+        }
         Def::Cast { name, .. } => name == "ptrtoint",
-        Def::Binary { op: Binary::And | Binary::Or | Binary::Add | Binary::Sub, .. } | Def::Select | Def::Freeze => below(),
+        Def::Binary { op: Binary::And | Binary::Or | Binary::Add | Binary::Sub, .. } | Def::Select | Def::Freeze => {
+            below()
+        }
         _ => false,
     }
 }
 
 /// The branch that skips all vector loops in front of `scalar`, and the successor by which it does.
-fn bypass_to(function: &Function, cfg: &Cfg, scalar: LoopId, is_marked: &dyn Fn(LoopId) -> bool) -> Option<(BlockId, BlockId)> {
+fn bypass_to(
+    function: &Function,
+    cfg: &Cfg,
+    scalar: LoopId,
+    is_marked: &dyn Fn(LoopId) -> bool,
+) -> Option<(BlockId, BlockId)> {
     // The remainder may have been unrolled since, which puts a prologue between the join and the loop.
     const MAX_CLIMB: usize = 5;
     let first = cfg.preheader(scalar);
@@ -80,7 +102,8 @@ fn bypass_to(function: &Function, cfg: &Cfg, scalar: LoopId, is_marked: &dyn Fn(
             continue;
         }
         // The loop resumes from a phi at the join, and only the vectoriser's code is skipped.
-        let is_bypass = matches!(function.blocks[test].end, End::Branch(_)) && function.blocks[test].successors.contains(&join);
+        let is_bypass =
+            matches!(function.blocks[test].end, End::Branch(_)) && function.blocks[test].successors.contains(&join);
         return (is_bypass && loops.iter().all(|&id| is_marked(id)) && starts_from(function, cfg, scalar, join))
             .then_some((test, join));
     }

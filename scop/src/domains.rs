@@ -64,7 +64,8 @@ fn facts_on_entry(values: &mut Evaluator) -> Vec<(Cond, Cond)> {
     let dominators = std::iter::successors(Some(values.region.entry), |&block| (block != 0).then(|| cfg.idom[block]));
     let fact = |block: BlockId| {
         let &[from] = &cfg.predecessors[block][..] else { return None };
-        let (End::Branch(test), &[first, second]) = (function.blocks[from].end, &function.blocks[from].successors[..]) else {
+        let (End::Branch(test), &[first, second]) = (function.blocks[from].end, &function.blocks[from].successors[..])
+        else {
             return None;
         };
         let (cond, needs) = values.affine_branch(test).filter(|_| first != second)?;
@@ -73,7 +74,13 @@ fn facts_on_entry(values: &mut Evaluator) -> Vec<(Cond, Cond)> {
     dominators.filter_map(fact).take(MAX_FACTS).collect()
 }
 
-fn iterations(values: &mut Evaluator, assumptions: &mut Assumptions, id: LoopId, outer: &Set, facts: &[(Cond, Cond)]) -> Result<Set> {
+fn iterations(
+    values: &mut Evaluator,
+    assumptions: &mut Assumptions,
+    id: LoopId,
+    outer: &Set,
+    facts: &[(Cond, Cond)],
+) -> Result<Set> {
     let region = values.region;
     let exiting = region.cfg.exits(id)[0].0;
     let continues = values.continues(id).ok_or(Reason::Bound.at(&region.function.blocks[exiting].location))?;

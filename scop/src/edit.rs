@@ -70,7 +70,8 @@ pub fn annotated_functions(module: &Module, text: &str) -> Vec<String> {
             let mut length = 0;
             let bytes = std::slice::from_raw_parts(LLVMGetAsString(label, &mut length).cast::<u8>(), length);
             let function = FunctionValue::new(LLVMIsAFunction(function))?;
-            (bytes.strip_suffix(b"\0") == Some(text.as_bytes())).then(|| function.get_name().to_string_lossy().into_owned())
+            (bytes.strip_suffix(b"\0") == Some(text.as_bytes()))
+                .then(|| function.get_name().to_string_lossy().into_owned())
         }
     };
     entries.filter_map(name_if_marked).collect()

@@ -11,10 +11,12 @@ const MAX_CHAIN: usize = 8;
 impl Builder<'_> {
     /// Whether nothing writes to `access` after `since` and before `at`, which is in the same loops or deeper.
     pub fn is_unchanged(&mut self, access: &Access, ty: Type, since: &Point, at: &Point) -> Result<bool> {
-        for write in self.writes.iter().filter(|write| write.access.array == access.array).cloned().collect::<Vec<_>>() {
+        for write in self.writes.iter().filter(|write| write.access.array == access.array).cloned().collect::<Vec<_>>()
+        {
             let same_loops = |point: &Point| point.time[..point.time.len() - 1] == since.time[..since.time.len() - 1];
             if same_loops(at) && same_loops(&write.at) {
-                let distance = access.subscripts.first().and_then(|offset| (offset - &write.access.subscripts[0]).as_constant());
+                let distance =
+                    access.subscripts.first().and_then(|offset| (offset - &write.access.subscripts[0]).as_constant());
                 let is_apart = distance.is_some_and(|distance| distance >= write.ty.bytes() || distance <= -ty.bytes());
                 if is_apart || write.at.place <= since.place || write.at.place >= at.place {
                     continue;
@@ -26,7 +28,8 @@ impl Builder<'_> {
             if !both.admits(&between)? {
                 continue;
             }
-            let overlap = self.overlap((access, ty.bytes(), &at.domain), (&write.access, write.ty.bytes(), &write.at.domain))?;
+            let overlap =
+                self.overlap((access, ty.bytes(), &at.domain), (&write.access, write.ty.bytes(), &write.at.domain))?;
             if both.admits(&(overlap & between))? {
                 return Ok(false);
             }
@@ -38,7 +41,9 @@ impl Builder<'_> {
     pub fn stores_before(&self, value: ValueId, at: &Point) -> Vec<(Access, Point)> {
         let cfg = self.region.cfg;
         let precedes = |store: &Point| {
-            store.place < at.place && cfg.dominates(store.block, at.block) && cfg.loop_of[store.block].is_none_or(|id| cfg.contains(id, at.block))
+            store.place < at.place
+                && cfg.dominates(store.block, at.block)
+                && cfg.loop_of[store.block].is_none_or(|id| cfg.contains(id, at.block))
         };
         let stores = self.writes.iter().rev().filter(|write| write.value == Some(value) && precedes(&write.at));
         stores.map(|write| (write.access.clone(), write.at.clone())).collect()
@@ -66,15 +71,19 @@ impl Builder<'_> {
         let (cfg, instruction) = (self.region.cfg, self.values.at(value));
         let mut found: Vec<Access> = Vec::new();
         if !visiting.is_empty() {
-            found.extend(self.writes.iter().filter(|write| write.value == Some(value)).map(|write| write.access.clone()));
+            found.extend(
+                self.writes.iter().filter(|write| write.value == Some(value)).map(|write| write.access.clone()),
+            );
             found.extend(self.reads.get(&value).filter(|access| !access.subscripts.is_empty()).cloned());
         }
         if visiting.len() < MAX_CHAIN && !visiting.contains(&value) {
             visiting.push(value);
             for (incoming, from) in instruction.incoming() {
-                let stepped = cfg.loop_headed_by(block).filter(|&id| cfg.contains(id, from)).map(|id| self.region.counter(id));
+                let stepped =
+                    cfg.loop_headed_by(block).filter(|&id| cfg.contains(id, from)).map(|id| self.region.counter(id));
                 for access in self.candidates(incoming, visiting) {
-                    let access = stepped.map_or(access.clone(), |var| access.map(&|offset| offset.with(var, &(Index::from(var) - 1))));
+                    let access = stepped
+                        .map_or(access.clone(), |var| access.map(&|offset| offset.with(var, &(Index::from(var) - 1))));
                     let is_deeper = |var| matches!(var, Var::Counter(depth) if depth >= self.region.depth(block));
                     if !access.subscripts[0].any_var(&mut |var| is_deeper(var)) && !found.contains(&access) {
                         found.push(access);
@@ -110,7 +119,13 @@ impl Builder<'_> {
         access.map(&|offset| offset.with(counter, &value))
     }
 
-    fn holds(&mut self, value: ValueId, access: &Access, at: &Point, assumed: &mut Vec<(ValueId, Access)>) -> Result<bool> {
+    fn holds(
+        &mut self,
+        value: ValueId,
+        access: &Access,
+        at: &Point,
+        assumed: &mut Vec<(ValueId, Access)>,
+    ) -> Result<bool> {
         let Some(ty) = self.values.at(value).scalar() else { return Ok(false) };
         let mut sources = self.stores_before(value, at);
         sources.extend(self.reads.get(&value).map(|read| (read.clone(), self.point_of(value))));
@@ -121,7 +136,9 @@ impl Builder<'_> {
                 return Ok(true);
             }
         }
-        let Some(block) = self.region.block_of(value).filter(|_| self.values.at(value).is_phi()) else { return Ok(false) };
+        let Some(block) = self.region.block_of(value).filter(|_| self.values.at(value).is_phi()) else {
+            return Ok(false);
+        };
         let is_deeper = |var| matches!(var, Var::Counter(depth) if depth >= self.region.depth(block));
         Ok(!access.subscripts[0].any_var(&mut |var| is_deeper(var))
             && self.starts_equal(value, access, assumed)?

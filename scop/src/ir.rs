@@ -84,27 +84,51 @@ pub enum Def {
     /// Integers are sign-extended; floating-point values are their bits.
     Constant(u64),
     Undefined,
-    Argument { noalias: bool },
+    Argument {
+        noalias: bool,
+    },
     /// `bytes` is known where the whole object may always be read.
-    Global { bytes: Option<i64> },
+    Global {
+        bytes: Option<i64>,
+    },
     Alloca,
-    Binary { op: Binary, no_signed_wrap: bool, no_unsigned_wrap: bool, disjoint: bool },
+    Binary {
+        op: Binary,
+        no_signed_wrap: bool,
+        no_unsigned_wrap: bool,
+        disjoint: bool,
+    },
     Negate,
-    Compare { predicate: &'static str, same_sign: bool },
-    Cast { name: &'static str, non_negative: bool },
+    Compare {
+        predicate: &'static str,
+        same_sign: bool,
+    },
+    Cast {
+        name: &'static str,
+        non_negative: bool,
+    },
     Select,
     Freeze,
     /// The block that each operand comes from.
     Phi(Vec<BlockId>),
     /// The first operand, moved by `constant` bytes and by each further operand times its scale.
-    Offset { constant: i64, scales: Vec<i64> },
-    Load { align: i64 },
+    Offset {
+        constant: i64,
+        scales: Vec<i64>,
+    },
+    Load {
+        align: i64,
+    },
     /// Stores the first operand at the second.
-    Store { align: i64 },
+    Store {
+        align: i64,
+    },
     Call(Call),
     /// A volatile or atomic access, or a fence.
     Ordered,
-    Unknown { opcode: String },
+    Unknown {
+        opcode: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

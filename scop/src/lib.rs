@@ -82,14 +82,21 @@ pub enum Verdict<T> {
 }
 
 /// Offers each region of the wanted functions to `judge`. The module must be valid, and is not changed.
-pub fn detect<T>(module: &Module, wanted: impl Fn(&str) -> bool, mut judge: impl FnMut(&str, Scop) -> Verdict<T>) -> Vec<Finding<T>> {
-    let name = |function: FunctionValue| function.get_name().to_str().ok().filter(|name| !name.is_empty()).map(String::from);
+pub fn detect<T>(
+    module: &Module,
+    wanted: impl Fn(&str) -> bool,
+    mut judge: impl FnMut(&str, Scop) -> Verdict<T>,
+) -> Vec<Finding<T>> {
+    let name =
+        |function: FunctionValue| function.get_name().to_str().ok().filter(|name| !name.is_empty()).map(String::from);
     let with_loops = module.get_functions().filter(|&function| normalize::has_loops(function));
     let names: Vec<String> = with_loops.filter_map(name).filter(|name| wanted(name)).collect();
     let opted_out = edit::annotated_functions(module, OPT_OUT);
     let refusal = |name: &String| match module.get_function(name)? {
         _ if opted_out.contains(name) => Some(Reason::OptedOut),
-        function if function.get_string_attribute(AttributeLoc::Function, OPTIMIZED_ATTRIBUTE).is_some() => Some(Reason::AlreadyOptimized),
+        function if function.get_string_attribute(AttributeLoc::Function, OPTIMIZED_ATTRIBUTE).is_some() => {
+            Some(Reason::AlreadyOptimized)
+        }
         function => normalize::has_attribute(function, "strictfp").then_some(Reason::StrictFloatingPoint),
     };
 
@@ -98,8 +105,12 @@ pub fn detect<T>(module: &Module, wanted: impl Fn(&str) -> bool, mut judge: impl
     let mut findings = Vec::new();
     for name in &names {
         match (refusal(name), copy.get_function(name)) {
-            (Some(reason), _) => findings.push(Finding { function: name.clone(), location: None, outcome: Err(reason.into()) }),
-            (None, Some(function)) => findings.extend(search::search(name, Snapshot::of(function).function, &mut judge)),
+            (Some(reason), _) => {
+                findings.push(Finding { function: name.clone(), location: None, outcome: Err(reason.into()) })
+            }
+            (None, Some(function)) => {
+                findings.extend(search::search(name, Snapshot::of(function).function, &mut judge))
+            }
             (None, None) => {}
         }
     }

@@ -52,7 +52,13 @@ impl Memory {
     }
 
     /// That the first access shares a byte with the second, whose counters become `Var::Later`s.
-    pub fn overlap(&mut self, first: Extent, second: Extent, parameters: &mut Parameters, assumptions: &mut Assumptions) -> Result<Cond> {
+    pub fn overlap(
+        &mut self,
+        first: Extent,
+        second: Extent,
+        parameters: &mut Parameters,
+        assumptions: &mut Assumptions,
+    ) -> Result<Cond> {
         let later = |subscripts: &[Index]| subscripts.iter().map(Index::later).collect::<Vec<_>>();
         let variable = &mut self.variables[first.0.array];
         if variable.base.is_none() {

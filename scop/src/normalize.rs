@@ -76,7 +76,8 @@ fn mark_accessor_calls(module: &Module, caller: FunctionValue, accessors: &mut H
 }
 
 fn is_accessor(function: FunctionValue) -> bool {
-    let may_be_replaced = matches!(function.get_linkage(), Linkage::WeakAny | Linkage::LinkOnceAny | Linkage::ExternalWeak);
+    let may_be_replaced =
+        matches!(function.get_linkage(), Linkage::WeakAny | Linkage::LinkOnceAny | Linkage::ExternalWeak);
     // At -O0 clang marks everything `noinline optnone`; `noinline` alone is the programmer's wish.
     let is_kept_apart = has_attribute(function, "noinline") && !has_attribute(function, "optnone");
     function.count_basic_blocks() > 0

@@ -21,8 +21,19 @@ pub struct Forming<'f, 'a> {
 }
 
 impl<'f, 'a> Forming<'f, 'a> {
-    pub fn new(builder: &'f mut Builder<'a>, temporaries: &'f mut Temporaries, at: impl FnOnce(&Builder) -> Point) -> Self {
-        Forming { at: at(builder), builder, temporaries, body: Computation::default(), formed: HashMap::new(), nesting: 0 }
+    pub fn new(
+        builder: &'f mut Builder<'a>,
+        temporaries: &'f mut Temporaries,
+        at: impl FnOnce(&Builder) -> Point,
+    ) -> Self {
+        Forming {
+            at: at(builder),
+            builder,
+            temporaries,
+            body: Computation::default(),
+            formed: HashMap::new(),
+            nesting: 0,
+        }
     }
 
     /// Ends the statement with a store, which happens if its block runs and `also` holds.
@@ -96,9 +107,13 @@ impl<'f, 'a> Forming<'f, 'a> {
     fn counter(&mut self, id: ValueId, ty: Type, block: BlockId) -> Result<Option<usize>> {
         let values = &mut self.builder.values;
         let value = values.at(id);
-        let is_stepped = matches!(value.def, Def::Binary { op: Binary::Add | Binary::Sub | Binary::Or | Binary::Xor, .. } | Def::Cast { name: "trunc", .. })
-            && value.bits() > Some(1)
-            && (value.operands.len() == 1 || value.operands.iter().any(|&operand| values.at(operand).constant().is_some()));
+        let is_stepped = matches!(
+            value.def,
+            Def::Binary { op: Binary::Add | Binary::Sub | Binary::Or | Binary::Xor, .. }
+                | Def::Cast { name: "trunc", .. }
+        ) && value.bits() > Some(1)
+            && (value.operands.len() == 1
+                || value.operands.iter().any(|&operand| values.at(operand).constant().is_some()));
         let wanted = value.is_phi() || ty == Type::Pointer || is_stepped;
         let Some(affine) = wanted.then(|| values.value(id)).flatten() else { return Ok(None) };
         let address = values.parameters.split_address(&affine.index).filter(|_| ty == Type::Pointer);
@@ -112,7 +127,8 @@ impl<'f, 'a> Forming<'f, 'a> {
         }
         let domain = self.builder.domains[&block].and(&self.at.domain);
         self.builder.require(&domain, &affine.needs)?;
-        let index = self.body.add(Kind::Index(domain.simplify(index)?), if address.is_some() { Type::INDEX } else { ty }, &[]);
+        let index =
+            self.body.add(Kind::Index(domain.simplify(index)?), if address.is_some() { Type::INDEX } else { ty }, &[]);
         Ok(Some(address.map_or(index, |(base, _)| {
             let base = self.body.add(Kind::Param(base), ty, &[]);
             self.body.add(Kind::Advance, ty, &[base, index])
@@ -141,8 +157,10 @@ impl<'f, 'a> Forming<'f, 'a> {
             _ => return Err(Reason::Instruction(value.name.clone()).at(&value.location)),
         };
         let args = operands.iter().map(|&operand| self.value(operand)).collect::<Result<Vec<_>>>()?;
-        let is_harmless_divisor = || matches!(self.body.ops[args[1]].kind, Kind::Constant(divisor) if divisor as i64 > 0);
-        let needs_guard = matches!(kind, Kind::Libm { .. }) || matches!(kind, Kind::Binary(op) if op.can_trap() && !is_harmless_divisor());
+        let is_harmless_divisor =
+            || matches!(self.body.ops[args[1]].kind, Kind::Constant(divisor) if divisor as i64 > 0);
+        let needs_guard = matches!(kind, Kind::Libm { .. })
+            || matches!(kind, Kind::Binary(op) if op.can_trap() && !is_harmless_divisor());
         let guard = if needs_guard { self.guard_of(block)? } else { None };
         Ok(self.body.push(Op { kind, ty, args, guard, fast_math: value.fast_math }))
     }
@@ -174,7 +192,8 @@ impl<'f, 'a> Forming<'f, 'a> {
             let is_overwritten = self.at.block == latch && self.at.place > self.builder.copy_place(id, block, latch);
             return self.temporary(id, ty, is_overwritten);
         }
-        let incoming: Vec<_> = phi.incoming().filter(|&(_, from)| from == region.entry || region.has_block(from)).collect();
+        let incoming: Vec<_> =
+            phi.incoming().filter(|&(_, from)| from == region.entry || region.has_block(from)).collect();
         if let [(value, from)] = incoming[..]
             && let Some(carried) = self.carrier(value, from)?
         {
@@ -187,7 +206,12 @@ impl<'f, 'a> Forming<'f, 'a> {
         let spans_loop = cfg.order[cfg.rank[parent]..cfg.rank[block]].iter().any(|&b| cfg.depth(b) > cfg.depth(block));
         let is_innermost = region.depth(block) > 0 && cfg.children(cfg.loop_of[block]).is_empty();
         let paths = (!spans_loop && block != region.exit)
-            .then(|| incoming.iter().map(|&(_, from)| self.builder.values.path_by_edge(parent, from, block)).collect::<Option<Vec<_>>>())
+            .then(|| {
+                incoming
+                    .iter()
+                    .map(|&(_, from)| self.builder.values.path_by_edge(parent, from, block))
+                    .collect::<Option<Vec<_>>>()
+            })
             .flatten()
             .filter(|paths| is_innermost || paths.iter().any(|path| path.exact().is_none()));
         let Some(paths) = paths else { return self.temporary(id, ty, false) };
@@ -202,13 +226,18 @@ impl<'f, 'a> Forming<'f, 'a> {
     /// The phi whose temporary holds `value` after its loop has been left from `from`.
     fn carrier(&mut self, value: ValueId, from: BlockId) -> Result<Option<ValueId>> {
         let region = self.builder.region;
-        let Some(looped) = region.cfg.loop_of[from].filter(|&id| region.cfg.successors[from].iter().any(|&to| !region.cfg.contains(id, to)))
+        let Some(looped) = region.cfg.loop_of[from]
+            .filter(|&id| region.cfg.successors[from].iter().any(|&to| !region.cfg.contains(id, to)))
         else {
             return Ok(None);
         };
         let (header, latch) = (region.cfg.loops[looped].header, region.cfg.loops[looped].latches[0]);
         for phi in region.function.phis(header).filter(|_| region.has_block(header)) {
-            let holds = if from == latch { self.builder.values.at(phi).incoming_from(latch) == Some(value) } else { phi == value };
+            let holds = if from == latch {
+                self.builder.values.at(phi).incoming_from(latch) == Some(value)
+            } else {
+                phi == value
+            };
             if holds && self.builder.values.value(phi).is_none() && self.builder.home(phi)?.is_none() {
                 return Ok(Some(phi));
             }
@@ -259,7 +288,9 @@ impl<'f, 'a> Forming<'f, 'a> {
     }
 
     fn truth(&mut self, path: &Path) -> Result<usize> {
-        let constant = |body: &mut Computation<Access>, value: bool| body.add(Kind::Constant(if value { u64::MAX } else { 0 }), Type::BOOL, &[]);
+        let constant = |body: &mut Computation<Access>, value: bool| {
+            body.add(Kind::Constant(if value { u64::MAX } else { 0 }), Type::BOOL, &[])
+        };
         Ok(match path {
             Path::Affine(cond) => self.body.add(Kind::Test(cond.clone()), Type::BOOL, &[]),
             Path::Data(value, true) => self.value(*value)?,
@@ -273,7 +304,11 @@ impl<'f, 'a> Forming<'f, 'a> {
                 let mut answer = self.truth(&parts[0])?;
                 for part in &parts[1..] {
                     let (next, settled) = (self.truth(part)?, constant(&mut self.body, !all));
-                    answer = self.body.add(Kind::Select, Type::BOOL, &if all { [answer, next, settled] } else { [answer, settled, next] });
+                    answer = self.body.add(
+                        Kind::Select,
+                        Type::BOOL,
+                        &if all { [answer, next, settled] } else { [answer, settled, next] },
+                    );
                 }
                 answer
             }

@@ -116,7 +116,13 @@ impl Evaluator<'_> {
             }
             Def::Select => {
                 let ((test, needs), (a, a_needs), (b, b_needs)) = (operand(0)?, operand(1)?, operand(2)?);
-                let cond = if a.is_true() { test | b } else if b.is_true() { !test | a } else { (test.clone() & a) | (!test & b) };
+                let cond = if a.is_true() {
+                    test | b
+                } else if b.is_true() {
+                    !test | a
+                } else {
+                    (test.clone() & a) | (!test & b)
+                };
                 (cond, needs & a_needs & b_needs)
             }
             Def::Phi(_) | Def::Cast { .. } | Def::Load { .. } if inside.is_some() => {
@@ -154,7 +160,8 @@ impl Evaluator<'_> {
         if cfg.rank[parent] < cfg.rank[from] {
             return None;
         }
-        let always_follows = cfg.loop_headed_by(block).is_some() || cfg.meeting_points(parent).next().is_some_and(|(to, _)| to == block);
+        let always_follows =
+            cfg.loop_headed_by(block).is_some() || cfg.meeting_points(parent).next().is_some_and(|(to, _)| to == block);
         let step = if always_follows {
             Path::ALWAYS
         } else {
@@ -201,7 +208,11 @@ fn compare(predicate: &str, alike: bool, a: &Affine, b: &Affine, bits: u32) -> (
                 true => (difference.equals(0), Cond::TRUE),
                 false if bits < 8 => (difference.modulo(1 << bits).equals(0), Cond::TRUE),
                 // A narrow constant has two readings; an unsigned value has only one of them.
-                false if bits < 32 && (a.is_unsigned() || b.is_unsigned() || !a.is_signed()) && b.index.as_constant().is_some() => {
+                false
+                    if bits < 32
+                        && (a.is_unsigned() || b.is_unsigned() || !a.is_signed())
+                        && b.index.as_constant().is_some() =>
+                {
                     let (a, b) = (a.as_unsigned(bits), b.as_unsigned(bits));
                     (a.index.equals(&b.index), both(&a, &b))
                 }

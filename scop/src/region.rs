@@ -53,7 +53,9 @@ impl<'a> Region<'a> {
         let first = cfg.preheader(nest);
         let entries = std::iter::successors(Some(first), |&block| (block != 0).then(|| cfg.idom[block]));
         let mut best: Option<Region> = None;
-        for entry in entries.take(MAX_CLIMB).take_while(|&b| cfg.loop_of[b] == cfg.loop_of[first] && cfg.rank[b] >= free) {
+        for entry in
+            entries.take(MAX_CLIMB).take_while(|&b| cfg.loop_of[b] == cfg.loop_of[first] && cfg.rank[b] >= free)
+        {
             let mut blocks = Vec::new();
             for (exit, passed) in cfg.meeting_points(entry) {
                 blocks.extend(passed);
@@ -67,7 +69,13 @@ impl<'a> Region<'a> {
                     value.block.is_some_and(|block| region.depth(block) == 0)
                         && matches!(classify(function, value), Some(Callee::Fill | Callee::Copy { .. }))
                 });
-                if !is_closed || moves_memory || !is_run || !can_enter || nests.len() > MAX_NESTS || screen_blocks(function, cfg, &blocks).is_err() {
+                if !is_closed
+                    || moves_memory
+                    || !is_run
+                    || !can_enter
+                    || nests.len() > MAX_NESTS
+                    || screen_blocks(function, cfg, &blocks).is_err()
+                {
                     break;
                 }
                 if nests.len() > best.as_ref().map_or(1, |best| best.nests().len()) {
@@ -180,7 +188,8 @@ fn screen_blocks(function: &Function, cfg: &Cfg, blocks: &[BlockId]) -> Result<(
     let outside = blocks.iter().map(|&block| cfg.depth(block) - usize::from(cfg.loop_headed_by(block).is_some())).min();
     for &block in blocks {
         let here = &function.blocks[block];
-        let jumps_back = cfg.successors[block].iter().any(|&next| cfg.rank[next] <= cfg.rank[block] && !cfg.dominates(next, block));
+        let jumps_back =
+            cfg.successors[block].iter().any(|&next| cfg.rank[next] <= cfg.rank[block] && !cfg.dominates(next, block));
         if jumps_back || !matches!(here.end, End::Jump | End::Branch(_)) {
             return Err(Reason::ControlFlow.at(&here.location));
         }

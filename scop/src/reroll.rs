@@ -21,7 +21,8 @@ pub fn reroll(builder: &mut Builder, statements: &mut Vec<Statement>) -> Result<
         if body.is_empty() {
             continue;
         }
-        let separable = statements[body.clone()].iter().map(|s| reads_miss_target(builder, s)).collect::<Result<Vec<_>>>()?;
+        let separable =
+            statements[body.clone()].iter().map(|s| reads_miss_target(builder, s)).collect::<Result<Vec<_>>>()?;
         let rolled = roll(&statements[body.clone()], &separable).map(with_simple_domains).transpose()?;
         let count = rolled.as_ref().map_or(body.len(), Vec::len);
         if let Some(rolled) = rolled {
@@ -65,7 +66,8 @@ fn skeleton(body: &Computation<Access>) -> (Computation<Access>, Vec<Index>) {
             op.kind = Kind::Index((*bits as i64).into());
         }
     }
-    let has_conditions = body.ops.iter().any(|op| matches!(op.kind, Kind::Test(_)) || op.place().is_some_and(|a| !a.when.is_true()));
+    let has_conditions =
+        body.ops.iter().any(|op| matches!(op.kind, Kind::Test(_)) || op.place().is_some_and(|a| !a.when.is_true()));
     (if has_conditions { body } else { body.map(|access| access.map(&take), take) }, indices.into_inner())
 }
 
@@ -79,8 +81,10 @@ fn agree(first: &Computation<Access>, second: &Computation<Access>, domain: &Con
 /// The value of `counter` at which `pattern` would have the indices of `copy`, judged by one index.
 fn iteration_of(copy: &Statement, pattern: &Statement, counter: Var) -> Option<Index> {
     let (copy, pattern) = (skeleton(&copy.body), skeleton(&pattern.body));
-    let pairs = || copy.1.iter().zip(&pattern.1).filter_map(|(c, p)| Some((c, p, p.stride(counter).filter(|s| !s.is_zero())?)));
-    let (copied, original, stride) = pairs().min_by_key(|(_, _, stride)| stride.as_constant().is_none()).filter(|_| copy.0 == pattern.0)?;
+    let pairs =
+        || copy.1.iter().zip(&pattern.1).filter_map(|(c, p)| Some((c, p, p.stride(counter).filter(|s| !s.is_zero())?)));
+    let (copied, original, stride) =
+        pairs().min_by_key(|(_, _, stride)| stride.as_constant().is_none()).filter(|_| copy.0 == pattern.0)?;
     Some(quotient(&(copied - original.with(counter, &0.into())), &stride)).filter(Index::is_affine)
 }
 
@@ -92,9 +96,13 @@ fn at_iteration(statement: &Statement, counter: Var, value: &Index) -> Statement
 fn roll(body: &[Statement], separable: &[bool]) -> Option<Vec<Statement>> {
     const MAX_FACTOR: usize = 64;
     (2..=MAX_FACTOR).rev().find_map(|factor| {
-        let copies: Vec<Statement> = body.iter().zip(separable).flat_map(|(statement, &separable)| {
-            separable.then(|| split_chain(statement, factor)).flatten().unwrap_or_else(|| vec![statement.clone()])
-        }).collect();
+        let copies: Vec<Statement> = body
+            .iter()
+            .zip(separable)
+            .flat_map(|(statement, &separable)| {
+                separable.then(|| split_chain(statement, factor)).flatten().unwrap_or_else(|| vec![statement.clone()])
+            })
+            .collect();
         (copies.len() % factor == 0).then(|| roll_by(&copies, factor as i64)).flatten()
     })
 }
@@ -111,12 +119,16 @@ fn roll_by(copies: &[Statement], factor: i64) -> Option<Vec<Statement>> {
     let mut rolled: Vec<Statement> = Vec::new();
     while roles.contains(&None) {
         let (pattern, members) = (0..copies.len()).filter(|&first| roles[first].is_none()).find_map(|first| {
-            let pattern = Statement { body: copies[first].body.map(|access| access.map(&slowed), slowed), ..copies[first].clone() };
+            let pattern = Statement {
+                body: copies[first].body.map(|access| access.map(&slowed), slowed),
+                ..copies[first].clone()
+            };
             let member = |step: i64| {
                 let expected = skeleton(&at_iteration(&pattern, counter, &(&scaled + step)).body);
                 (0..copies.len()).find(|&other| roles[other].is_none() && skeleton(&copies[other].body) == expected)
             };
-            let members = (0..factor).map(member).collect::<Option<Vec<_>>>().filter(|members| members[0] != members[1])?;
+            let members =
+                (0..factor).map(member).collect::<Option<Vec<_>>>().filter(|members| members[0] != members[1])?;
             Some((pattern, members))
         })?;
         members.iter().zip(0..).for_each(|(&member, step)| roles[member] = Some((step, rolled.len())));
@@ -124,13 +136,23 @@ fn roll_by(copies: &[Statement], factor: i64) -> Option<Vec<Statement>> {
         let domain_of = |member: usize| copies[member].domain.with(counter, &Index::from(counter).floor_div(factor));
         let domain = match members.iter().all(|&member| copies[member].domain == pattern.domain) {
             true => domain_of(members[0]),
-            false => Cond::any(members.iter().zip(0..).map(|(&member, step)| domain_of(member) & Index::from(counter).modulo(factor).equals(step))),
+            false => Cond::any(
+                members
+                    .iter()
+                    .zip(0..)
+                    .map(|(&member, step)| domain_of(member) & Index::from(counter).modulo(factor).equals(step)),
+            ),
         };
         rolled.push(Statement { domain, ..pattern });
     }
     // Vector code interleaves iterations. That can be undone where the copies that change places are independent.
     for (position, earlier) in copies.iter().enumerate() {
-        if copies.iter().zip(&roles).skip(position).any(|(later, role)| *role < roles[position] && may_conflict(earlier, later)) {
+        if copies
+            .iter()
+            .zip(&roles)
+            .skip(position)
+            .any(|(later, role)| *role < roles[position] && may_conflict(earlier, later))
+        {
             return None;
         }
     }
@@ -141,7 +163,10 @@ fn roll_by(copies: &[Statement], factor: i64) -> Option<Vec<Statement>> {
     });
     let from_zero = Index::from(counter) - start.filter(Index::is_affine).unwrap_or_default();
     let mut places: Vec<Vec<Index>> = copies.iter().map(|copy| copy.time.clone()).collect();
-    let finish = |(statement, time): (Statement, Vec<Index>)| Statement { time, ..at_iteration(&statement, counter, &from_zero) };
+    let finish = |(statement, time): (Statement, Vec<Index>)| Statement {
+        time,
+        ..at_iteration(&statement, counter, &from_zero)
+    };
     places.dedup();
     (places.len() >= rolled.len()).then(|| rolled.into_iter().zip(places).map(finish).collect())
 }
@@ -149,10 +174,13 @@ fn roll_by(copies: &[Statement], factor: i64) -> Option<Vec<Statement>> {
 /// Within one iteration.
 fn may_conflict(first: &Statement, second: &Statement) -> bool {
     first.body.accesses().any(|(a, here)| {
-        second.body.accesses().filter(|(b, there)| here.array == there.array && (a.is_store() || b.is_store())).any(|(b, there)| {
-            let distance = here.subscripts.first().zip(there.subscripts.first()).and_then(|(x, y)| (x - y).as_constant());
-            distance.is_none_or(|distance| distance < b.ty.bytes() && distance > -a.ty.bytes())
-        })
+        second.body.accesses().filter(|(b, there)| here.array == there.array && (a.is_store() || b.is_store())).any(
+            |(b, there)| {
+                let distance =
+                    here.subscripts.first().zip(there.subscripts.first()).and_then(|(x, y)| (x - y).as_constant());
+                distance.is_none_or(|distance| distance < b.ty.bytes() && distance > -a.ty.bytes())
+            },
+        )
     })
 }
 
@@ -163,7 +191,8 @@ fn reads_miss_target(builder: &mut Builder, statement: &Statement) -> Result<boo
         return Ok(false);
     }
     let domain = Set::new(&statement.domain);
-    for (load, access) in statement.body.loads().filter(|(_, access)| access.array == target.array && *access != target) {
+    for (load, access) in statement.body.loads().filter(|(_, access)| access.array == target.array && *access != target)
+    {
         let overlap = builder.overlap((target, store.ty.bytes(), &domain), (access, load.ty.bytes(), &domain))?;
         let same_instance = |var| if let Var::Later(depth) = var { Some(Var::Counter(depth).into()) } else { None };
         if domain.admits(&overlap.substitute(&same_instance))? {
@@ -194,7 +223,9 @@ fn split_chain(statement: &Statement, parts: usize) -> Option<Vec<Statement>> {
     let part = |n: usize| {
         let (before, after) = (chain[n * stride], chain[(n + 1) * stride]);
         let mut body = Computation { ops: ops[..=after].to_vec() };
-        let reaches_back = chain[n * stride + 1..=(n + 1) * stride].iter().any(|&op| ops[op].args.iter().any(|arg| chain[..n * stride].contains(arg)));
+        let reaches_back = chain[n * stride + 1..=(n + 1) * stride]
+            .iter()
+            .any(|&op| ops[op].args.iter().any(|arg| chain[..n * stride].contains(arg)));
         body.ops[before] = ops[chain[0]].clone();
         body.ops.push(Op { args: vec![after], ..store.clone() });
         (!reaches_back && ops[before].ty == store.ty).then(|| Statement { body: body.pruned(), ..statement.clone() })
@@ -229,12 +260,16 @@ fn absorb_neighbours(statements: &mut Vec<Statement>, body: &mut Range<usize>, a
         false => copy.domain.clone() & shift.equals(counter),
     };
     let all_own = Set::new(&Cond::any(patterns.iter().map(|pattern| pattern.domain.clone())));
-    let all_gained = Set::new(&Cond::any(copies.iter().map(gained))).renamed(|var| if var == counter { var.later() } else { var });
+    let all_gained =
+        Set::new(&Cond::any(copies.iter().map(gained))).renamed(|var| if var == counter { var.later() } else { var });
     let (moved, here) = (Index::from(counter.later()), Index::from(counter));
     if all_own.and(&all_gained).admits(&if after { moved.is_le(here) } else { moved.is_ge(here) })? {
         return Ok(false);
     }
-    let grown = patterns.iter().zip(copies).map(|(pattern, copy)| Statement { domain: pattern.domain.clone() | gained(copy), ..pattern.clone() });
+    let grown = patterns
+        .iter()
+        .zip(copies)
+        .map(|(pattern, copy)| Statement { domain: pattern.domain.clone() | gained(copy), ..pattern.clone() });
     let grown = with_simple_domains(grown.collect())?;
     statements.splice(body.clone(), grown);
     statements.drain(start..start + count);

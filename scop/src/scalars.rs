@@ -19,7 +19,8 @@ fn first_and_last(statements: &[Statement], array: usize) -> Option<(usize, usiz
 }
 
 fn replace(statement: &mut Statement, array: usize, by: impl Fn(&Access) -> Access) {
-    let changed = statement.body.map(|access| if access.array == array { by(access) } else { access.clone() }, Index::clone);
+    let changed =
+        statement.body.map(|access| if access.array == array { by(access) } else { access.clone() }, Index::clone);
     statement.body = changed.pruned();
 }
 
@@ -34,7 +35,11 @@ impl Builder<'_> {
                 }
                 let Some(target) = self.final_element(statements, array)? else { continue };
                 for statement in statements.iter_mut() {
-                    replace(statement, array, |access| Access { array: target.array, subscripts: target.subscripts.clone(), ..access.clone() });
+                    replace(statement, array, |access| Access {
+                        array: target.array,
+                        subscripts: target.subscripts.clone(),
+                        ..access.clone()
+                    });
                 }
                 statements.retain(|statement| !is_idle(&statement.body));
                 changed = true;
@@ -46,21 +51,31 @@ impl Builder<'_> {
     /// An element that nothing else uses while the temporary is live, and that is overwritten when it dies.
     fn final_element(&mut self, statements: &[Statement], array: usize) -> Result<Option<Access>> {
         let Some((first, last)) = first_and_last(statements, array) else { return Ok(None) };
-        let Some((op, own)) = statements[last].body.accesses().find(|(_, access)| access.array == array) else { return Ok(None) };
+        let Some((op, own)) = statements[last].body.accesses().find(|(_, access)| access.array == array) else {
+            return Ok(None);
+        };
         let (depth, ty) = (own.subscripts.len(), op.ty);
         let window = &statements[first..=last];
-        let writers = || window.iter().filter(|statement| statement.body.stores().any(|(_, access)| access.array == array));
+        let writers =
+            || window.iter().filter(|statement| statement.body.stores().any(|(_, access)| access.array == array));
         let is_inner = |var| matches!(var, Var::Counter(level) if level >= depth);
         let outer_part = |statement: &Statement| Set::new(&statement.domain).exists(is_inner);
 
         // Branches may end the temporary's life in several statements, which must agree on the element.
         let final_store = |statement: &Statement| match statement.body.stores().collect::<Vec<_>>()[..] {
-            [(store, target)] if statement.depth == depth && store.guard.is_none() && store.ty == ty && target.array != array => Some(target.clone()),
+            [(store, target)]
+                if statement.depth == depth && store.guard.is_none() && store.ty == ty && target.array != array =>
+            {
+                Some(target.clone())
+            }
             _ => None,
         };
         let Some(target) = final_store(&statements[last]) else { return Ok(None) };
-        let ends: Vec<&Statement> = window.iter().filter(|s| touches(s, array) && final_store(s).as_ref() == Some(&target)).collect();
-        if !Set::union_of(writers().map(outer_part)).is_subset(&Set::union_of(ends.iter().map(|end| outer_part(end))))? {
+        let ends: Vec<&Statement> =
+            window.iter().filter(|s| touches(s, array) && final_store(s).as_ref() == Some(&target)).collect();
+        if !Set::union_of(writers().map(outer_part))
+            .is_subset(&Set::union_of(ends.iter().map(|end| outer_part(end))))?
+        {
             return Ok(None);
         }
 
@@ -71,8 +86,12 @@ impl Builder<'_> {
             for (op, access) in other.body.accesses().filter(|(_, access)| access.array == target.array) {
                 let is_final = op.is_store() && ends.iter().any(|end| std::ptr::eq(*end, other));
                 // A write to the temporary destroys the element's old value, and a write to the element the temporary's.
-                let harmed_writers = writers().filter(|_| !is_final).map(|writer| (writer, Cond::precedes(&writer.time, &time)));
-                let harmed_users = window[position + 1..].iter().filter(|user| is_final && touches(user, array)).map(|user| (user, Cond::TRUE));
+                let harmed_writers =
+                    writers().filter(|_| !is_final).map(|writer| (writer, Cond::precedes(&writer.time, &time)));
+                let harmed_users = window[position + 1..]
+                    .iter()
+                    .filter(|user| is_final && touches(user, array))
+                    .map(|user| (user, Cond::TRUE));
                 let shares_statement = !is_final && other.body.stores().count() > 1 && touches(other, array);
                 if shares_statement {
                     return Ok(None);
@@ -80,7 +99,10 @@ impl Builder<'_> {
                 for (harmed, order) in harmed_writers.chain(harmed_users) {
                     let here = Set::new(&harmed.domain);
                     let both = here.and(&domain.later()).given(&(same_iteration.clone() & order));
-                    if !both.is_empty()? && both.admits(&self.overlap((&target, ty.bytes(), &here), (access, op.ty.bytes(), &domain))?)? {
+                    if !both.is_empty()?
+                        && both
+                            .admits(&self.overlap((&target, ty.bytes(), &here), (access, op.ty.bytes(), &domain))?)?
+                    {
                         return Ok(None);
                     }
                 }
@@ -91,22 +113,31 @@ impl Builder<'_> {
 
     /// Turns temporaries that live within one iteration of an innermost loop back into values.
     pub fn join_statements(&self, statements: &mut Vec<Statement>, results: &[usize]) {
-        for array in (0..self.memory.variables.len()).filter(|array| self.memory.is_temporary(*array) && !results.contains(array)) {
+        for array in (0..self.memory.variables.len())
+            .filter(|array| self.memory.is_temporary(*array) && !results.contains(array))
+        {
             let Some((first, last)) = first_and_last(statements, array) else { continue };
             let (head, window) = (&statements[first], &statements[first..=last]);
-            let is_private = head.body.accesses().any(|(_, access)| access.array == array && access.subscripts.len() == head.depth);
+            let is_private =
+                head.body.accesses().any(|(_, access)| access.array == array && access.subscripts.len() == head.depth);
             if !is_private || window.iter().any(|statement| loops(statement) != loops(head)) {
                 continue;
             }
-            let writes = window.iter().flat_map(|statement| statement.body.stores()).filter(|(_, access)| access.array == array);
+            let writes =
+                window.iter().flat_map(|statement| statement.body.stores()).filter(|(_, access)| access.array == array);
             if writes.count() == 1 && window.iter().all(|statement| statement.domain == head.domain) {
                 let mut joined = head.clone();
                 window[1..].iter().for_each(|statement| joined.body.append(&statement.body));
                 joined.body = forwarded(&joined.body, array);
                 statements.splice(first..=last, [joined]);
-            } else if head.depth > 0 && !statements.iter().any(|other| other.depth > head.depth && other.time.starts_with(loops(head))) {
+            } else if head.depth > 0
+                && !statements.iter().any(|other| other.depth > head.depth && other.time.starts_with(loops(head)))
+            {
                 // One copy for each iteration of an innermost loop could outgrow the arrays.
-                let shared = |access: &Access| Access { subscripts: access.subscripts[..access.subscripts.len() - 1].to_vec(), ..access.clone() };
+                let shared = |access: &Access| Access {
+                    subscripts: access.subscripts[..access.subscripts.len() - 1].to_vec(),
+                    ..access.clone()
+                };
                 statements[first..=last].iter_mut().for_each(|statement| replace(statement, array, shared));
             }
         }
@@ -115,9 +146,11 @@ impl Builder<'_> {
 
 /// Whether a computation only stores what it loaded from the same place.
 fn is_idle(body: &Computation<Access>) -> bool {
-    body.ops.iter().filter(|op| op.has_effect()).all(|op| match (&op.kind, op.args.first().map(|&arg| &body.ops[arg].kind)) {
-        (Kind::Store(to), Some(Kind::Load(from))) => to == from && body.stores().count() == 1,
-        _ => false,
+    body.ops.iter().filter(|op| op.has_effect()).all(|op| {
+        match (&op.kind, op.args.first().map(|&arg| &body.ops[arg].kind)) {
+            (Kind::Store(to), Some(Kind::Load(from))) => to == from && body.stores().count() == 1,
+            _ => false,
+        }
     })
 }
 

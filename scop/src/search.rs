@@ -38,7 +38,9 @@ impl<T> Search<'_, T> {
             if cfg.rank[cfg.loops[nest].header] < self.free {
                 continue;
             }
-            if let Some(run) = (!failed_run.contains(&nest)).then(|| Region::of_run(function, cfg, nest, self.free)).flatten() {
+            if let Some(run) =
+                (!failed_run.contains(&nest)).then(|| Region::of_run(function, cfg, nest, self.free)).flatten()
+            {
                 match self.attempt(&run, nest) {
                     Ok(()) => continue,
                     Err(rejection) if matches!(rejection.reason, Reason::Bug(_)) => self.record(nest, Err(rejection)),
@@ -46,7 +48,8 @@ impl<T> Search<'_, T> {
                 }
                 failed_run = run.nests();
             }
-            if let Err(rejection) = Region::of_nest(function, cfg, nest).and_then(|region| self.attempt(&region, nest)) {
+            if let Err(rejection) = Region::of_nest(function, cfg, nest).and_then(|region| self.attempt(&region, nest))
+            {
                 if reported != Some(&rejection) {
                     self.record(nest, Err(rejection.clone()));
                 }
@@ -67,7 +70,8 @@ impl<T> Search<'_, T> {
                 Verdict::Split(reason) => Err(Rejection::from(reason)),
             }
         }));
-        let (kept, arguments, live_outs) = judged.map_err(|_| Reason::Bug("a panic, whose message is above".into()))??;
+        let (kept, arguments, live_outs) =
+            judged.map_err(|_| Reason::Bug("a panic, whose message is above".into()))??;
         let Region { entry, exit, .. } = *region;
         let (name, function) = (self.name.into(), self.function.clone());
         self.record(nest, Ok((kept, Binding { name, function, entry, exit, arguments, live_outs })));

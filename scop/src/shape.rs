@@ -28,10 +28,16 @@ pub struct Shape {
 
 impl Shape {
     /// The shape with the most dimensions whose rows the accesses can stay inside, which is then assumed.
-    pub fn find(touches: &[Touch], declared_rows: &[i64], parameters: &mut Parameters, assumptions: &mut Assumptions) -> Result<Option<Shape>> {
+    pub fn find(
+        touches: &[Touch],
+        declared_rows: &[i64],
+        parameters: &mut Parameters,
+        assumptions: &mut Assumptions,
+    ) -> Result<Option<Shape>> {
         let origin = common_offset(touches);
         let offsets: Vec<Index> = touches.iter().map(|touch| &touch.offset - &origin).collect();
-        let unit = touches.iter().zip(&offsets).fold(0, |unit, (touch, offset)| gcd(gcd(unit, touch.bytes), offset.content()));
+        let unit =
+            touches.iter().zip(&offsets).fold(0, |unit, (touch, offset)| gcd(gcd(unit, touch.bytes), offset.content()));
         let (variable, constant) = (variable_strides(&offsets), constant_strides(&offsets, unit, declared_rows));
         for kept in (0..=constant.len()).rev() {
             let rows = constant[..kept].iter().map(|&stride| Index::from(stride));
@@ -62,7 +68,9 @@ impl Shape {
         }
         // Two accesses that each have a row length of their own are two views, not two dimensions.
         for dimension in 1..last {
-            let uses = |both: usize| all.iter().any(|subscripts| subscripts[dimension - both..=dimension].iter().all(Index::uses_counters));
+            let uses = |both: usize| {
+                all.iter().any(|subscripts| subscripts[dimension - both..=dimension].iter().all(Index::uses_counters))
+            };
             if !self.size(dimension, parameters).1 && uses(0) && !uses(1) {
                 return Ok(None);
             }
@@ -70,7 +78,11 @@ impl Shape {
         // A pointer into the middle of a buffer starts its rows anywhere.
         let mut least = Some(i64::MAX);
         for (touch, subscripts) in touches.iter().zip(&all) {
-            let here = if subscripts[last].constant_term() > SHORTEST_ROW { touch.domain.max(&-subscripts[last].clone())? } else { None };
+            let here = if subscripts[last].constant_term() > SHORTEST_ROW {
+                touch.domain.max(&-subscripts[last].clone())?
+            } else {
+                None
+            };
             least = least.zip(here).map(|(least, here)| least.min(-here));
         }
         if let Some(least) = least.filter(|&least| least > 0) {
@@ -110,7 +122,8 @@ impl Shape {
         }
         // `a[i][n - 1]` first comes out as `a[i + 1][-1]`.
         for dimension in (1..subscripts.len()).rev() {
-            let is_plain = subscripts[dimension].terms().all(|(c, factors)| c > 0 && matches!(factors, [] | [Atom::Var(_)]));
+            let is_plain =
+                subscripts[dimension].terms().all(|(c, factors)| c > 0 && matches!(factors, [] | [Atom::Var(_)]));
             let (size, exact) = self.size(dimension, parameters);
             if is_plain || !exact {
                 continue;
@@ -179,8 +192,14 @@ fn variable_strides(offsets: &[Index]) -> Vec<Index> {
     let mut strides = Vec::new();
     for (factors, members) in classes {
         // A diagonal steps by a row and an element, so the member with the fewest terms is the row.
-        let Some((outermost, row)) = members.iter().min_by_key(|(varying, m)| (m.terms().count(), leading_term(m).0, varying)) else { continue };
-        let in_class = |offset: &Index| offset.filter(|term| without(term, &factors).is_some() && term.iter().any(Atom::uses_counters)).content();
+        let Some((outermost, row)) =
+            members.iter().min_by_key(|(varying, m)| (m.terms().count(), leading_term(m).0, varying))
+        else {
+            continue;
+        };
+        let in_class = |offset: &Index| {
+            offset.filter(|term| without(term, &factors).is_some() && term.iter().any(Atom::uses_counters)).content()
+        };
         let fixed_steps = |offset: &Index| offset.filter(|term| term == factors).content();
         let scale = offsets.iter().fold(0, |scale, offset| gcd(gcd(scale, in_class(offset)), fixed_steps(offset)));
         let stride = (row * scale).exact_div(leading_term(row).0).unwrap_or(row.clone());
@@ -199,7 +218,8 @@ fn constant_strides(offsets: &[Index], unit: i64, declared_rows: &[i64]) -> Vec<
     candidates.extend(steps.iter().filter(|&&step| step >= SHORTEST_UNDECLARED_ROW * unit));
     let (mut strides, mut inner) = (Vec::new(), unit);
     loop {
-        let possible = candidates.iter().copied().filter(|&row| row >= inner.saturating_mul(SHORTEST_ROW) && row % unit == 0);
+        let possible =
+            candidates.iter().copied().filter(|&row| row >= inner.saturating_mul(SHORTEST_ROW) && row % unit == 0);
         let Some(least) = possible.clone().min() else { break };
         // Rows, diagonals and anti-diagonals have nearly the same stride.
         let fit = |row: &i64| (declared_rows.contains(row), steps.iter().filter(|&step| step % row == 0).count(), -row);
@@ -221,7 +241,8 @@ fn without(factors: &[Atom], removed: &[Atom]) -> Option<Vec<Atom>> {
 pub fn quotient(index: &Index, stride: &Index) -> Index {
     let (divisor, leading) = leading_term(stride);
     let part = |(coefficient, factors): (i64, &[Atom])| {
-        let nearest = (2 * i128::from(coefficient) + i128::from(divisor)).div_euclid(2 * i128::from(divisor.abs())) * i128::from(divisor.signum());
+        let nearest = (2 * i128::from(coefficient) + i128::from(divisor)).div_euclid(2 * i128::from(divisor.abs()))
+            * i128::from(divisor.signum());
         let nearest = if coefficient.checked_rem(divisor) == Some(0) { coefficient / divisor } else { nearest as i64 };
         without(factors, &leading).map(|rest| Index::term(nearest, &rest))
     };

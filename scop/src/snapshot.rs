@@ -77,7 +77,9 @@ impl Reader {
             instruction = LLVMGetNextInstruction(instruction);
         }
         let end = match LLVMGetInstructionOpcode(terminator) {
-            LLVMOpcode::LLVMBr if LLVMIsConditional(terminator) != 0 => End::Branch(self.id(LLVMGetCondition(terminator))),
+            LLVMOpcode::LLVMBr if LLVMIsConditional(terminator) != 0 => {
+                End::Branch(self.id(LLVMGetCondition(terminator)))
+            }
             LLVMOpcode::LLVMBr => End::Jump,
             LLVMOpcode::LLVMUnreachable | LLVMOpcode::LLVMResume => End::Dead,
             LLVMOpcode::LLVMRet => End::Return,
@@ -87,7 +89,8 @@ impl Reader {
             }
             _ => End::Other,
         };
-        let successors = (0..LLVMGetNumSuccessors(terminator)).map(|n| self.block_ids[&LLVMGetSuccessor(terminator, n)]);
+        let successors =
+            (0..LLVMGetNumSuccessors(terminator)).map(|n| self.block_ids[&LLVMGetSuccessor(terminator, n)]);
         let successors = successors.collect();
         let operands = (0..LLVMGetNumOperands(terminator)).map(|n| LLVMGetOperand(terminator, n as u32));
         let end_operands = operands.filter(|&v| !LLVMIsAInstruction(v).is_null()).map(|v| self.id(v)).collect();
@@ -99,7 +102,8 @@ impl Reader {
         let ty = type_of(LLVMTypeOf(handle));
         let (def, operands) = if is_instruction {
             self.operation(handle, LLVMGetInstructionOpcode(handle))
-        } else if !LLVMIsAConstantExpr(handle).is_null() && LLVMGetConstOpcode(handle) == LLVMOpcode::LLVMGetElementPtr {
+        } else if !LLVMIsAConstantExpr(handle).is_null() && LLVMGetConstOpcode(handle) == LLVMOpcode::LLVMGetElementPtr
+        {
             self.offset(handle)
         } else {
             (self.leaf(handle, ty), Vec::new())
@@ -124,7 +128,9 @@ impl Reader {
                 Def::Constant(LLVMConstIntGetSExtValue(handle) as u64)
             }
             Ty::Scalar(Type::Double) if !LLVMIsAConstantFP(handle).is_null() => Def::Constant(real().to_bits()),
-            Ty::Scalar(Type::Float) if !LLVMIsAConstantFP(handle).is_null() => Def::Constant((real() as f32).to_bits().into()),
+            Ty::Scalar(Type::Float) if !LLVMIsAConstantFP(handle).is_null() => {
+                Def::Constant((real() as f32).to_bits().into())
+            }
             _ if !LLVMIsAArgument(handle).is_null() => {
                 let position = (0..LLVMCountParams(self.host)).find(|&n| LLVMGetParam(self.host, n) == handle);
                 let noalias = |n| !LLVMGetEnumAttributeAtIndex(self.host, n + 1, attribute("noalias")).is_null();
@@ -133,7 +139,9 @@ impl Reader {
             _ if !LLVMIsAGlobalVariable(handle).is_null() => {
                 let ty = LLVMGlobalGetValueType(handle);
                 let exists = LLVMTypeIsSized(ty) != 0 && LLVMGetLinkage(handle) != LLVMLinkage::LLVMExternalWeakLinkage;
-                Def::Global { bytes: exists.then(|| LLVMABISizeOfType(self.layout, ty) as i64).filter(|&bytes| bytes > 0) }
+                Def::Global {
+                    bytes: exists.then(|| LLVMABISizeOfType(self.layout, ty) as i64).filter(|&bytes| bytes > 0),
+                }
             }
             _ => Def::Unknown { opcode: "constant".into() },
         }
@@ -142,8 +150,10 @@ impl Reader {
     unsafe fn operation(&self, handle: LLVMValueRef, opcode: LLVMOpcode) -> (Def, Vec<LLVMValueRef>) {
         use LLVMOpcode::*;
         const INTEGER: [&str; 10] = ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"];
-        const REAL: [&str; 16] =
-            ["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une", "true"];
+        const REAL: [&str; 16] = [
+            "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule", "une",
+            "true",
+        ];
         let binary = |op| {
             let wraps = matches!(op, Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl);
             Def::Binary {
@@ -154,7 +164,9 @@ impl Reader {
             }
         };
         let cast = |name| Def::Cast { name, non_negative: name == "zext" && LLVMGetNNeg(handle) != 0 };
-        let ordered = || LLVMGetVolatile(handle) != 0 || LLVMGetOrdering(handle) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic;
+        let ordered = || {
+            LLVMGetVolatile(handle) != 0 || LLVMGetOrdering(handle) != LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+        };
         let def = match opcode {
             LLVMGetElementPtr => return self.offset(handle),
             LLVMCall | LLVMInvoke => {
@@ -197,7 +209,9 @@ impl Reader {
             LLVMSelect => Def::Select,
             LLVMFreeze => Def::Freeze,
             LLVMAlloca => Def::Alloca,
-            LLVMPHI => Def::Phi((0..LLVMCountIncoming(handle)).map(|n| self.block_ids[&LLVMGetIncomingBlock(handle, n)]).collect()),
+            LLVMPHI => Def::Phi(
+                (0..LLVMCountIncoming(handle)).map(|n| self.block_ids[&LLVMGetIncomingBlock(handle, n)]).collect(),
+            ),
             LLVMLoad | LLVMStore if ordered() => Def::Ordered,
             LLVMLoad => Def::Load { align: LLVMGetAlignment(handle).into() },
             LLVMStore => Def::Store { align: LLVMGetAlignment(handle).into() },
@@ -213,7 +227,8 @@ impl Reader {
         for position in 1..LLVMGetNumOperands(handle) as u32 {
             let index = LLVMGetOperand(handle, position);
             let kind = LLVMGetTypeKind(ty);
-            if kind == LLVMTypeKind::LLVMScalableVectorTypeKind || !matches!(type_of(LLVMTypeOf(index)), Ty::Scalar(_)) {
+            if kind == LLVMTypeKind::LLVMScalableVectorTypeKind || !matches!(type_of(LLVMTypeOf(index)), Ty::Scalar(_))
+            {
                 let all = (0..LLVMGetNumOperands(handle)).map(|n| LLVMGetOperand(handle, n as u32));
                 return (Def::Unknown { opcode: "getelementptr".into() }, all.collect());
             }
@@ -254,7 +269,8 @@ mod read {
 
     pub unsafe fn location(instruction: LLVMValueRef) -> Option<Location> {
         let (line, mut length) = (LLVMGetDebugLocLine(instruction), 0);
-        (line > 0).then(|| Location { file: text(LLVMGetDebugLocFilename(instruction, &mut length), length as usize), line })
+        (line > 0)
+            .then(|| Location { file: text(LLVMGetDebugLocFilename(instruction, &mut length), length as usize), line })
     }
 
     pub unsafe fn type_of(ty: LLVMTypeRef) -> Ty {
@@ -262,7 +278,9 @@ mod read {
             LLVMTypeKind::LLVMVoidTypeKind => Ty::Void,
             LLVMTypeKind::LLVMFloatTypeKind => Ty::Scalar(Type::Float),
             LLVMTypeKind::LLVMDoubleTypeKind => Ty::Scalar(Type::Double),
-            LLVMTypeKind::LLVMIntegerTypeKind if LLVMGetIntTypeWidth(ty) <= 64 => Ty::Scalar(Type::Int(LLVMGetIntTypeWidth(ty))),
+            LLVMTypeKind::LLVMIntegerTypeKind if LLVMGetIntTypeWidth(ty) <= 64 => {
+                Ty::Scalar(Type::Int(LLVMGetIntTypeWidth(ty)))
+            }
             LLVMTypeKind::LLVMPointerTypeKind if LLVMGetPointerAddressSpace(ty) == 0 => Ty::Scalar(Type::Pointer),
             LLVMTypeKind::LLVMVectorTypeKind | LLVMTypeKind::LLVMScalableVectorTypeKind => Ty::Vector,
             _ => Ty::Other,
@@ -273,13 +291,20 @@ mod read {
         let callee = LLVMIsAFunction(LLVMGetCalledValue(handle));
         let find = |index, name| {
             let at_call = LLVMGetCallSiteEnumAttribute(handle, index, attribute(name));
-            let found = if at_call.is_null() && !callee.is_null() { LLVMGetEnumAttributeAtIndex(callee, index, attribute(name)) } else { at_call };
+            let found = if at_call.is_null() && !callee.is_null() {
+                LLVMGetEnumAttributeAtIndex(callee, index, attribute(name))
+            } else {
+                at_call
+            };
             (!found.is_null()).then_some(found)
         };
         Def::Call(Call {
             callee: if callee.is_null() { String::new() } else { name(callee) },
-            is_builtin: !callee.is_null() && LLVMIsDeclaration(callee) != 0 && find(LLVMAttributeFunctionIndex, "nobuiltin").is_none(),
-            touches_memory: find(LLVMAttributeFunctionIndex, "memory").is_none_or(|effects| LLVMGetEnumAttributeValue(effects) != 0),
+            is_builtin: !callee.is_null()
+                && LLVMIsDeclaration(callee) != 0
+                && find(LLVMAttributeFunctionIndex, "nobuiltin").is_none(),
+            touches_memory: find(LLVMAttributeFunctionIndex, "memory")
+                .is_none_or(|effects| LLVMGetEnumAttributeValue(effects) != 0),
             returns_fresh_memory: find(LLVMAttributeReturnIndex, "noalias").is_some(),
         })
     }

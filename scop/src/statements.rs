@@ -54,11 +54,21 @@ impl Builder<'_> {
         for (&value, position) in live_outs.iter().zip(1..) {
             let ty = self.values.at(value).scalar().ok_or(Reason::Type)?;
             results.push(self.memory.temporary(&self.values.at(value).name, ty));
-            let mut forming = Forming::new(self, &mut temporaries, |b| b.point(region.exit, region.start_of(region.exit) + position));
-            let result = if region.block_of(value).is_some() { forming.value(value)? } else { forming.phi(value, region.exit)? };
+            let mut forming =
+                Forming::new(self, &mut temporaries, |b| b.point(region.exit, region.start_of(region.exit) + position));
+            let result = if region.block_of(value).is_some() {
+                forming.value(value)?
+            } else {
+                forming.phi(value, region.exit)?
+            };
             statements.extend(forming.store(Access::new(results[results.len() - 1], Vec::new()), result, None)?);
         }
-        let sets_errno = |&id: &ValueId| matches!(classify(region.function, &region.function.values[id]), Some(Callee::Libm { sets_errno: true, .. }));
+        let sets_errno = |&id: &ValueId| {
+            matches!(
+                classify(region.function, &region.function.values[id]),
+                Some(Callee::Libm { sets_errno: true, .. })
+            )
+        };
         let mut calls: Vec<ValueId> = region.instructions().filter(sets_errno).collect();
         loop {
             if statements.len() > MAX_RAW_STATEMENTS {
@@ -113,9 +123,11 @@ impl Builder<'_> {
     pub fn copy_place(&self, phi: ValueId, block: BlockId, from: BlockId) -> i64 {
         let function = self.region.function;
         let goes_back = self.region.cfg.rank[block] <= self.region.cfg.rank[from];
-        let others = function.blocks[from].successors.iter().filter(|&&other| other != block && (goes_back || other < block));
+        let others =
+            function.blocks[from].successors.iter().filter(|&&other| other != block && (goes_back || other < block));
         let earlier_edges = others.filter(|&&other| self.region.cfg.rank[other] > self.region.cfg.rank[from]);
-        let before = earlier_edges.flat_map(|&other| function.phis(other)).chain(function.phis(block).take_while(|&p| p != phi));
+        let before =
+            earlier_edges.flat_map(|&other| function.phis(other)).chain(function.phis(block).take_while(|&p| p != phi));
         self.region.end_of(from) + 1 + before.count() as i64
     }
 
@@ -123,7 +135,9 @@ impl Builder<'_> {
         let region = self.region;
         let block = region.block_of(phi).unwrap_or(region.exit);
         let mut copies = Vec::new();
-        for (value, from) in self.values.at(phi).incoming().filter(|&(_, from)| from == region.entry || region.has_block(from)) {
+        for (value, from) in
+            self.values.at(phi).incoming().filter(|&(_, from)| from == region.entry || region.has_block(from))
+        {
             let place = self.copy_place(phi, block, from);
             // A latch also writes in the last iteration, which leaves the final value for the code after the loop.
             let is_latch = region.cfg.rank[block] <= region.cfg.rank[from];

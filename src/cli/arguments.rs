@@ -126,8 +126,15 @@ pub enum Emit {
     Loops,
 }
 
-const EXTENSIONS: [(Emit, &str); 7] =
-    [(Emit::Ir, "ll"), (Emit::Bc, "bc"), (Emit::Obj, "o"), (Emit::Exe, "exe"), (Emit::Exe, "out"), (Emit::Ptx, "ptx"), (Emit::Spirv, "spv")];
+const EXTENSIONS: [(Emit, &str); 7] = [
+    (Emit::Ir, "ll"),
+    (Emit::Bc, "bc"),
+    (Emit::Obj, "o"),
+    (Emit::Exe, "exe"),
+    (Emit::Exe, "out"),
+    (Emit::Ptx, "ptx"),
+    (Emit::Spirv, "spv"),
+];
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
     path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
@@ -144,7 +151,9 @@ impl Arguments {
 
     /// What is to be written, and where. Running alone writes nothing.
     pub fn product(&self) -> Option<(Emit, PathBuf)> {
-        let by_extension = |path: &PathBuf| EXTENSIONS.iter().find(|(_, extension)| has_extension(path, extension)).map(|known| known.0);
+        let by_extension = |path: &PathBuf| {
+            EXTENSIONS.iter().find(|(_, extension)| has_extension(path, extension)).map(|known| known.0)
+        };
         let emit = self.emit.or(self.output.as_ref().and_then(by_extension)).unwrap_or(Emit::Ir);
         let default = || {
             let mut name = self.input().file_stem().unwrap_or_default().to_owned();
@@ -156,7 +165,8 @@ impl Arguments {
             }
             name.into()
         };
-        (!self.executes() || self.emit.is_some() || self.output.is_some()).then(|| (emit, self.output.clone().unwrap_or_else(default)))
+        (!self.executes() || self.emit.is_some() || self.output.is_some())
+            .then(|| (emit, self.output.clone().unwrap_or_else(default)))
     }
 
     pub fn links(&self) -> bool {
@@ -182,7 +192,11 @@ impl Arguments {
         };
         Options {
             tile: self.tile.clone(),
-            threads: if self.no_parallel { Threads::Off } else { self.threads.and_then(NonZeroU16::new).map_or(Threads::Available, Threads::Fixed) },
+            threads: if self.no_parallel {
+                Threads::Off
+            } else {
+                self.threads.and_then(NonZeroU16::new).map_or(Threads::Available, Threads::Fixed)
+            },
             gpu: self.gpu.or(implied).map(|backend| match backend {
                 Backend::Auto => Gpu::Automatic,
                 Backend::Cuda => Gpu::Cuda,

@@ -36,30 +36,62 @@ fn as_file(path: &Path) -> std::path::PathBuf {
 /// Its standard output, if it succeeds.
 fn run(command: &mut Command) -> Result<Option<Vec<u8>>> {
     let program = command.get_program().display().to_string();
-    let output = command.output().with_context(|| format!("cannot run {program}; install it, or name another clang in POLYOPT_CLANG"))?;
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {program}; install it, or name another clang in POLYOPT_CLANG"))?;
     Ok(output.status.success().then_some(output.stdout))
 }
 
 /// IR as the front end leaves it, with line numbers for the report.
 pub fn to_bitcode(arguments: &Arguments, target: &Target) -> Result<Vec<u8>> {
     let mut command = with_c_flags(arguments, target);
-    command.args(["-Xclang", "-disable-llvm-passes", "-gline-tables-only", "-fno-discard-value-names", "-emit-llvm", "-c", "-o", "-", "-x", "c"]);
-    run(command.arg(as_file(arguments.input())).stderr(Stdio::inherit()))?.with_context(|| format!("clang cannot compile {}", arguments.input().display()))
+    command.args([
+        "-Xclang",
+        "-disable-llvm-passes",
+        "-gline-tables-only",
+        "-fno-discard-value-names",
+        "-emit-llvm",
+        "-c",
+        "-o",
+        "-",
+        "-x",
+        "c",
+    ]);
+    run(command.arg(as_file(arguments.input())).stderr(Stdio::inherit()))?
+        .with_context(|| format!("clang cannot compile {}", arguments.input().display()))
 }
 
 /// LLVM itself would abort on a CPU that it does not know.
 pub fn check_cpu(target: &Target) -> Result<()> {
     if run(clang(target).args(["-fsyntax-only", "-x", "c", "-"]))?.is_none() {
-        bail!("`{}` is not a CPU of {}\n  hint: `clang-22 --target={1} --print-supported-cpus` lists them", target.cpu, target.triple);
+        bail!(
+            "`{}` is not a CPU of {}\n  hint: `clang-22 --target={1} --print-supported-cpus` lists them",
+            target.cpu,
+            target.triple
+        );
     }
     Ok(())
 }
 
-pub fn link(arguments: &Arguments, target: &Target, object: &Path, uses_threads: bool, executable: &Path) -> Result<()> {
+pub fn link(
+    arguments: &Arguments,
+    target: &Target,
+    object: &Path,
+    uses_threads: bool,
+    executable: &Path,
+) -> Result<()> {
     let mut command = with_c_flags(arguments, target);
-    command.arg("-Qunused-arguments").arg(object).args(arguments.more.iter().map(|path| as_file(path))).arg("-o").arg(executable);
+    command
+        .arg("-Qunused-arguments")
+        .arg(object)
+        .args(arguments.more.iter().map(|path| as_file(path)))
+        .arg("-o")
+        .arg(executable);
     command.args(flagged("-L", &arguments.library_folders)).args(flagged("-l", &arguments.libraries));
-    command.args(uses_threads.then_some(if target.is_apple() { "-lomp" } else { "-l:libgomp.so.1" })).args(["-lm", "-ldl"]);
-    let hint = "name the other source files, and libraries with -l; a file without `main` can be written with --emit obj";
+    command
+        .args(uses_threads.then_some(if target.is_apple() { "-lomp" } else { "-l:libgomp.so.1" }))
+        .args(["-lm", "-ldl"]);
+    let hint =
+        "name the other source files, and libraries with -l; a file without `main` can be written with --emit obj";
     run(command.stderr(Stdio::inherit()))?.map(drop).with_context(|| format!("linking failed\n  hint: {hint}"))
 }

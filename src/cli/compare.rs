@@ -28,11 +28,20 @@ impl Comparison<'_> {
     pub fn stderr(&self, original: &[u8], optimized: &[u8]) -> Option<String> {
         // Only the optimised program traces.
         let is_trace = |line: &[u8]| line.starts_with(b"polyopt: ");
-        optimized.split(|&byte| byte == b'\n').filter(|line| is_trace(line)).for_each(|line| eprintln!("{}", String::from_utf8_lossy(line)));
+        optimized
+            .split(|&byte| byte == b'\n')
+            .filter(|line| is_trace(line))
+            .for_each(|line| eprintln!("{}", String::from_utf8_lossy(line)));
         self.streams("stderr", original, optimized, &is_trace)
     }
 
-    fn streams(&self, name: &str, original: &[u8], optimized: &[u8], skipped: &dyn Fn(&[u8]) -> bool) -> Option<String> {
+    fn streams(
+        &self,
+        name: &str,
+        original: &[u8],
+        optimized: &[u8],
+        skipped: &dyn Fn(&[u8]) -> bool,
+    ) -> Option<String> {
         let [mut old, mut new] = [original, optimized].map(|text| {
             let lines = text.split(|&byte| byte == b'\n').zip(1..);
             lines.filter(|(line, _)| !skipped(line) && !self.ignore.iter().any(|pattern| pattern.is_match(line)))
@@ -49,10 +58,16 @@ impl Comparison<'_> {
     }
 
     fn lines_agree(&self, a: &[u8], b: &[u8]) -> bool {
-        let words = |line| <[u8]>::split(line, |byte| b" \t,;=:()[]".contains(byte)).filter(|word| !word.is_empty()).collect::<Vec<_>>();
+        let words = |line| {
+            <[u8]>::split(line, |byte| b" \t,;=:()[]".contains(byte))
+                .filter(|word| !word.is_empty())
+                .collect::<Vec<_>>()
+        };
         let words_agree = |(a, b): (&&[u8], &&[u8])| match number(a).zip(number(b)) {
             Some((x, y)) if x.is_nan() && y.is_nan() => true,
-            Some((x, y)) if x.is_finite() && y.is_finite() && a != b => self.tolerance.is_some_and(|share| (x - y).abs() <= share * x.abs().max(y.abs())),
+            Some((x, y)) if x.is_finite() && y.is_finite() && a != b => {
+                self.tolerance.is_some_and(|share| (x - y).abs() <= share * x.abs().max(y.abs()))
+            }
             _ => a == b,
         };
         if a == b {
@@ -65,11 +80,20 @@ impl Comparison<'_> {
 
 fn describe(stream: &str, line: usize, original: &[u8], optimized: &[u8]) -> String {
     let column = original.iter().zip(optimized).take_while(|(a, b)| a == b).count();
-    let shown = |text: &[u8]| String::from_utf8_lossy(&text[column.saturating_sub(CONTEXT)..text.len().min(column + CONTEXT)]).escape_debug().to_string();
+    let shown = |text: &[u8]| {
+        String::from_utf8_lossy(&text[column.saturating_sub(CONTEXT)..text.len().min(column + CONTEXT)])
+            .escape_debug()
+            .to_string()
+    };
     let timer = Regex::new(r"(?i)time|elapsed|flop|seconds|\d ?(ms|us|ns|s|sec)\b|^\s*\d+\.\d+\s*$");
     let hint = match timer.is_ok_and(|timer| timer.is_match(original)) {
         true => "\n  hint: this line looks like a timer; --ignore REGEX skips such lines",
         false => "",
     };
-    format!("line {line} of {stream} differs at column {}\n  original:  {}\n  optimised: {}{hint}", column + 1, shown(original), shown(optimized))
+    format!(
+        "line {line} of {stream} differs at column {}\n  original:  {}\n  optimised: {}{hint}",
+        column + 1,
+        shown(original),
+        shown(optimized)
+    )
 }

@@ -9,9 +9,15 @@ fn is_installed(library: &str) -> bool {
 
 pub fn outlook(gpu: Gpu) -> &'static str {
     match gpu {
-        Gpu::Automatic | Gpu::Cuda if is_installed("libcuda.so.1") => "this machine has a CUDA driver; without a usable device the CPU version runs",
-        Gpu::OpenCl if is_installed("libOpenCL.so.1") => "this machine has OpenCL; without a device that takes SPIR-V the CPU version runs",
-        Gpu::Automatic if is_installed("libOpenCL.so.1") => "this machine has no CUDA driver, so the CPU version runs unless OpenCL offers a GPU",
+        Gpu::Automatic | Gpu::Cuda if is_installed("libcuda.so.1") => {
+            "this machine has a CUDA driver; without a usable device the CPU version runs"
+        }
+        Gpu::OpenCl if is_installed("libOpenCL.so.1") => {
+            "this machine has OpenCL; without a device that takes SPIR-V the CPU version runs"
+        }
+        Gpu::Automatic if is_installed("libOpenCL.so.1") => {
+            "this machine has no CUDA driver, so the CPU version runs unless OpenCL offers a GPU"
+        }
         _ => "this machine has no GPU driver for it, so the CPU version runs",
     }
 }

@@ -22,17 +22,27 @@ pub struct Staged<'a> {
 impl Output {
     /// Fails now, before any work, if the path cannot be written or names one of `others`.
     pub fn claim(path: &Path, is_executable: bool, others: &[&Path]) -> Result<Output> {
-        let identity = |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
-        let is_same = |other: &&Path| identity(other).is_some_and(|other| identity(path) == Some(other)) || std::path::absolute(other).ok() == std::path::absolute(path).ok();
+        let identity =
+            |path: &Path| path.metadata().ok().filter(|file| file.is_file()).map(|file| (file.dev(), file.ino()));
+        let is_same = |other: &&Path| {
+            identity(other).is_some_and(|other| identity(path) == Some(other))
+                || std::path::absolute(other).ok() == std::path::absolute(path).ok()
+        };
         let is_stream = path == Path::new("-") || path.metadata().is_ok_and(|file| !file.is_file() && !file.is_dir());
         if !is_stream && others.iter().any(is_same) {
-            bail!("cannot write {}: it is also an input or another output\n  hint: choose another name", path.display());
+            bail!(
+                "cannot write {}: it is also an input or another output\n  hint: choose another name",
+                path.display()
+            );
         }
         if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
             bail!("cannot write {}: it names a folder", path.display());
         }
         // A link keeps pointing at the new contents.
-        let output = Output { path: if is_stream { path.into() } else { path.canonicalize().unwrap_or(path.into()) }, is_executable };
+        let output = Output {
+            path: if is_stream { path.into() } else { path.canonicalize().unwrap_or(path.into()) },
+            is_executable,
+        };
         output.stage(Vec::new())?;
         Ok(output)
     }

@@ -27,11 +27,24 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let threads = pick(seed, 3, &["--no-parallel", "--threads 2", "--threads 3", ""]);
     let gpu = if has_opencl { pick(seed, 4, &["", "", "", "", "", "", "", "--gpu=opencl"]) } else { "" };
     let compile = format!("clang-22 {level} {flags} -w -S -emit-llvm program.c -o program.ll");
-    let optimize = format!("polyopt program.ll --function kernel --force --trace --emit exe -o optimized {tile} {threads} {gpu}");
+    let optimize =
+        format!("polyopt program.ll --function kernel --force --trace --emit exe -o optimized {tile} {threads} {gpu}");
     let step = |command: &str| {
-        let finished = folder.run(&format!("OMP_WAIT_POLICY=passive timeout 120 {command}"));
-        let last_words = || finished.stderr.lines().filter(|line| !line.starts_with("polyopt: ")).take(6).collect::<Vec<_>>().join("\n  ");
-        if finished.code == Some(0) { Ok(finished) } else { Err(format!("`{command}` ended with {:?}\n  {}", finished.code, last_words())) }
+        let finished = folder.run(&format!("OMP_WAIT_POLICY=passive timeout 40 {command}"));
+        let last_words = || {
+            finished
+                .stderr
+                .lines()
+                .filter(|line| !line.starts_with("polyopt: "))
+                .take(6)
+                .collect::<Vec<_>>()
+                .join("\n  ")
+        };
+        if finished.code == Some(0) {
+            Ok(finished)
+        } else {
+            Err(format!("`{command}` ended with {:?}\n  {}", finished.code, last_words()))
+        }
     };
     let compare = || {
         step("clang-22 -O0 -ffp-contract=off -w program.c -o reference -lm")?;
@@ -51,8 +64,10 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
 #[test]
 fn random_programs_keep_their_bits() {
     let seeds = std::env::var("POLYOPT_SEEDS").unwrap_or(QUICK_SEEDS.into());
-    let (first, end) = seeds.split_once("..").map(|(first, end)| (first.parse().unwrap(), end.parse::<u64>().unwrap())).unwrap();
-    let (next, optimized, faults, has_opencl) = (AtomicU64::new(first), AtomicU64::new(0), Mutex::new(Vec::new()), support::has_opencl());
+    let (first, end) =
+        seeds.split_once("..").map(|(first, end)| (first.parse().unwrap(), end.parse::<u64>().unwrap())).unwrap();
+    let (next, optimized, faults, has_opencl) =
+        (AtomicU64::new(first), AtomicU64::new(0), Mutex::new(Vec::new()), support::has_opencl());
     std::thread::scope(|scope| {
         for _ in 0..std::thread::available_parallelism().map_or(1, usize::from) {
             scope.spawn(|| {

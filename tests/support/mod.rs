@@ -19,7 +19,10 @@ impl Finished {
 
     /// The versions of a function's regions that `--trace` says ran, in order.
     pub fn versions(&self, function: &str) -> Vec<&str> {
-        self.stderr.lines().filter_map(|line| line.strip_prefix("polyopt: ")?.strip_prefix(function)?.strip_prefix(": ")).collect()
+        self.stderr
+            .lines()
+            .filter_map(|line| line.strip_prefix("polyopt: ")?.strip_prefix(function)?.strip_prefix(": "))
+            .collect()
     }
 }
 
@@ -49,7 +52,10 @@ impl Folder {
     }
 
     pub fn names(&self) -> Vec<String> {
-        let mut names: Vec<_> = std::fs::read_dir(self.0.path()).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        let mut names: Vec<_> = std::fs::read_dir(self.0.path())
+            .unwrap()
+            .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+            .collect();
         names.sort();
         names
     }
@@ -58,7 +64,8 @@ impl Folder {
     pub fn run(&self, command: &str) -> Finished {
         let bin = Path::new(env!("CARGO_BIN_EXE_polyopt")).parent().unwrap();
         let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
-        let output = Command::new("sh").args(["-c", command]).env("PATH", path).current_dir(self.0.path()).output().unwrap();
+        let output =
+            Command::new("sh").args(["-c", command]).env("PATH", path).current_dir(self.0.path()).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Finished { code: output.status.code(), stdout, stderr }
     }
@@ -82,7 +89,8 @@ pub fn has(tool: &str, probe: &str) -> bool {
     if !found {
         assert!(std::env::var_os("CI").is_none(), "CI lacks {tool}");
         // Not through `eprintln!`, which the test runner swallows.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: no {tool}; run scripts/test\n").as_bytes()).unwrap();
+        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped: no {tool}; run scripts/test\n").as_bytes())
+            .unwrap();
     }
     found
 }

@@ -40,12 +40,20 @@ impl Operands {
         let [(store, target)] = body.stores().collect::<Vec<_>>()[..] else { return None };
         let mut sides: Vec<Side> = Vec::new();
         for op in &body.ops {
-            let uses = |var: Var| op.place().is_some_and(|access| access.uses(var)) || op.any_var(&mut |other| other == var);
+            let uses =
+                |var: Var| op.place().is_some_and(|access| access.uses(var)) || op.any_var(&mut |other| other == var);
             let is_target = op.place() == Some(target) && op.ty == store.ty;
             // Padding lanes compute on zeros, which must do no harm.
-            let is_risky = matches!(op.kind, Kind::Libm { .. }) || matches!(op.kind, Kind::Binary(binary) if binary.can_trap() && !is_constant(&body, op.args[1]));
+            let is_risky = matches!(op.kind, Kind::Libm { .. })
+                || matches!(op.kind, Kind::Binary(binary) if binary.can_trap() && !is_constant(&body, op.args[1]));
             let own = match (uses(row), uses(column)) {
-                _ if is_risky || op.guard.is_some() || (op.is_load() && !op.args.is_empty()) || op.ty == Type::Pointer => return None,
+                _ if is_risky
+                    || op.guard.is_some()
+                    || (op.is_load() && !op.args.is_empty())
+                    || op.ty == Type::Pointer =>
+                {
+                    return None;
+                }
                 _ if is_target => Side::Both,
                 (true, true) => return None,
                 (false, true) => Side::Column,
@@ -68,28 +76,43 @@ impl Operands {
 
     /// The values of one side that the register tile reads.
     pub fn packed(&self, side: Side) -> Vec<usize> {
-        let is_read = |position: &usize| self.body.ops.iter().zip(&self.sides).any(|(op, &user)| user == Side::Both && op.args.contains(position));
+        let is_read = |position: &usize| {
+            self.body.ops.iter().zip(&self.sides).any(|(op, &user)| user == Side::Both && op.args.contains(position))
+        };
         (0..self.sides.len()).filter(|&position| self.sides[position] == side).filter(is_read).collect()
     }
 
     /// The bytes of the widest value in the register tile, which each packed value gets.
     pub fn slot_bytes(&self) -> i64 {
         let inner = self.body.ops.iter().zip(&self.sides).filter(|(_, side)| **side == Side::Both);
-        inner.flat_map(|(op, _)| op.args.iter().map(|&arg| self.body.ops[arg].ty).chain([op.ty])).map(Type::bytes).max().unwrap_or(8)
+        inner
+            .flat_map(|(op, _)| op.args.iter().map(|&arg| self.body.ops[arg].ty).chain([op.ty]))
+            .map(Type::bytes)
+            .max()
+            .unwrap_or(8)
     }
 
     /// The shape that does the most work for each load and still fits in the registers.
     pub fn register_tile(&self, machine: &Machine) -> RegisterTile {
         let (by_row, by_column) = (self.packed(Side::Row).len() as i64, self.packed(Side::Column).len() as i64);
-        let inner: Vec<_> = self.body.ops.iter().zip(&self.sides).filter(|(op, side)| **side == Side::Both && op.place().is_none()).collect();
-        let is_one_instruction = inner.len() == 1 && (inner[0].0.kind != Kind::Intrinsic("fmuladd") || machine.fuses_multiply_add);
+        let inner: Vec<_> = self
+            .body
+            .ops
+            .iter()
+            .zip(&self.sides)
+            .filter(|(op, side)| **side == Side::Both && op.place().is_none())
+            .collect();
+        let is_one_instruction =
+            inner.len() == 1 && (inner[0].0.kind != Kind::Intrinsic("fmuladd") || machine.fuses_multiply_add);
         let spare = by_row.max(1) + i64::from(!is_one_instruction) + self.packed(Side::Fixed).len() as i64;
         let lanes = machine.vector_bytes / self.slot_bytes();
         let shapes = [2, 1, 4].into_iter().map(|vectors| {
             let rows = ((machine.vector_registers - spare - vectors * by_column) / vectors).clamp(1, 8);
             RegisterTile { rows, vectors, lanes }
         });
-        let merit = |tile: &RegisterTile| 1000 * tile.rows * tile.vectors / (tile.rows * by_row + tile.vectors * by_column).max(1);
+        let merit = |tile: &RegisterTile| {
+            1000 * tile.rows * tile.vectors / (tile.rows * by_row + tile.vectors * by_column).max(1)
+        };
         let mut tile = shapes.rev().max_by_key(merit).unwrap_or(RegisterTile { rows: 1, vectors: 1, lanes });
         tile.rows = super::knob("MR", tile.rows);
         tile.vectors = super::knob("NV", tile.vectors);
@@ -124,7 +147,9 @@ pub struct Roles {
 impl Scheduler<'_> {
     pub(super) fn roles(&self, piece: &Piece) -> Result<Option<Roles>> {
         let statement = &self.scop.statements[piece.statement];
-        let Some((_, target)) = statement.body.stores().next().filter(|_| piece.free.len() >= 3) else { return Ok(None) };
+        let Some((_, target)) = statement.body.stores().next().filter(|_| piece.free.len() >= 3) else {
+            return Ok(None);
+        };
         let picks = |var: &Var| target.subscripts.iter().any(|subscript| piece.resolve(subscript).uses(*var));
         let (cells, steps): (Vec<Var>, Vec<Var>) = piece.free.iter().partition(|var| picks(var));
         let mut long = Vec::new();
@@ -136,23 +161,44 @@ impl Scheduler<'_> {
             return Ok(None);
         }
         let is_last = |var: &Var| target.subscripts.last().is_some_and(|subscript| piece.resolve(subscript).uses(*var));
-        long.sort_by_key(|var| (is_last(var), std::cmp::Reverse(Walk::along(self.scop, piece, *var).scattered * usize::from(is_last(var)))));
+        long.sort_by_key(|var| {
+            (is_last(var), std::cmp::Reverse(Walk::along(self.scop, piece, *var).scattered * usize::from(is_last(var))))
+        });
         let mut pairs = long.iter().rev().flat_map(|&column| long.iter().rev().map(move |&row| (row, column)));
-        let Some((row, column)) = pairs.find(|&(row, column)| row != column && Operands::of(self.scop, piece, row, column).is_some()) else { return Ok(None) };
-        let direction = |var: Var| statement.time.iter().map(|step| step.coefficient(var).signum()).find(|&sign| sign != 0).unwrap_or(1);
-        let contraction = Contraction { row, column, steps: steps.into_iter().map(|var| (var, direction(var))).collect(), is_shared: false };
+        let Some((row, column)) =
+            pairs.find(|&(row, column)| row != column && Operands::of(self.scop, piece, row, column).is_some())
+        else {
+            return Ok(None);
+        };
+        let direction = |var: Var| {
+            statement.time.iter().map(|step| step.coefficient(var).signum()).find(|&sign| sign != 0).unwrap_or(1)
+        };
+        let contraction = Contraction {
+            row,
+            column,
+            steps: steps.into_iter().map(|var| (var, direction(var))).collect(),
+            is_shared: false,
+        };
         Ok(Some(Roles { contraction, others: cells.into_iter().filter(|&var| var != row && var != column).collect() }))
     }
 
     /// Register tiles for a group in which only the updates of one element depend on each other.
     pub(super) fn contraction(&self, group: &Group, around: Around) -> Result<Option<Tree>> {
         let (first, body) = (&group.pieces[0], |piece: &Piece| &self.scop.statements[piece.statement].body);
-        let are_alike = group.pieces.iter().all(|piece| body(piece) == body(first) && piece.free == first.free && (group.pieces.len() == 1 || piece.counters().all(|c| piece.varies(&c.into()))));
-        let Some(Roles { mut contraction, others }) = (if are_alike { self.roles(first)? } else { None }) else { return Ok(None) };
+        let are_alike = group.pieces.iter().all(|piece| {
+            body(piece) == body(first)
+                && piece.free == first.free
+                && (group.pieces.len() == 1 || piece.counters().all(|c| piece.varies(&c.into())))
+        });
+        let Some(Roles { mut contraction, others }) = (if are_alike { self.roles(first)? } else { None }) else {
+            return Ok(None);
+        };
         let axis = |var: Var, sign: i64| vec![Index::from(var) * sign; group.pieces.len()];
         if let Some(&other) = others.first() {
             let is_parallel = group.is_parallel(&axis(other, 1))?;
-            return is_parallel.then(|| self.spread(group, &axis(other, 1), 1, around, |body, around| self.group(body, around))).transpose();
+            return is_parallel
+                .then(|| self.spread(group, &axis(other, 1), 1, around, |body, around| self.group(body, around)))
+                .transpose();
         }
         for dependence in &group.dependences {
             if !dependence.pairs.implies(&contraction.keeps(dependence.commutes))? {
@@ -166,12 +212,21 @@ impl Scheduler<'_> {
         // Several steps become one only where they span a box.
         let (outer, sign) = contraction.steps[0];
         let is_step = |var: Var| contraction.steps.iter().any(|step| step.0 == var);
-        let couples = |cond: &Cond| cond.any_var(&mut |var| is_step(var)) && cond.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count() > 1;
+        let couples = |cond: &Cond| {
+            cond.any_var(&mut |var| is_step(var))
+                && cond.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count() > 1
+        };
         if contraction.steps.len() > 1 && union.to_cond()?.conjuncts().iter().any(couples) {
             let is_forward = group.is_forward(&axis(outer, sign))?;
-            return is_forward.then(|| self.looped(group, &axis(outer, sign), 1, Role::Sequential, |body, _| self.group(body, around))).transpose();
+            return is_forward
+                .then(|| {
+                    self.looped(group, &axis(outer, sign), 1, Role::Sequential, |body, _| self.group(body, around))
+                })
+                .transpose();
         }
-        let Some(operands) = Operands::of(self.scop, first, contraction.row, contraction.column) else { return Ok(None) };
+        let Some(operands) = Operands::of(self.scop, first, contraction.row, contraction.column) else {
+            return Ok(None);
+        };
         let tile = operands.register_tile(self.machine);
         self.gain(format!("{}×{} register tiles", tile.rows, tile.columns()));
         contraction.is_shared = around.has_threads;
@@ -179,13 +234,18 @@ impl Scheduler<'_> {
     }
 }
 
-/// Whether the set is one polyhedron whose shadows have no holes.
+/// Whether the set is one polyhedron without divisions, as are its shadows, so that all bounds on it are exact.
 fn is_simple(set: &Set, contraction: &Contraction) -> Result<bool> {
     let is_step = |var: Var| contraction.steps.iter().any(|step| step.0 == var);
-    let shadows = [set.clone(), set.exists(is_step), set.exists(|var| var == contraction.row), set.exists(|var| var == contraction.column)];
+    let shadows = [
+        set.clone(),
+        set.exists(is_step),
+        set.exists(|var| var == contraction.row),
+        set.exists(|var| var == contraction.column),
+    ];
     for shadow in shadows {
         let [cond] = &shadow.simplified().piece_conds()?[..] else { return Ok(false) };
-        if cond.any_index(&mut |index| index.terms().flat_map(|(_, factors)| factors).any(|atom| !matches!(atom, polyopt_model::Atom::Var(_)) && atom.uses_counters())) {
+        if cond.divisions() > 0 {
             return Ok(false);
         }
     }

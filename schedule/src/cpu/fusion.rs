@@ -13,9 +13,16 @@ const MAX_FUSED: usize = 16;
 
 impl Scheduler<'_> {
     /// A loop around the first few of `components`, and how many it takes.
-    pub(super) fn fused(&self, group: &Group, components: &[Vec<usize>], around: Around) -> Result<Option<(Tree, usize)>> {
+    pub(super) fn fused(
+        &self,
+        group: &Group,
+        components: &[Vec<usize>],
+        around: Around,
+    ) -> Result<Option<(Tree, usize)>> {
         let parts: Vec<Group> = components.iter().take(MAX_FUSED).map(|component| group.select(component)).collect();
-        let Some(head) = parts.iter().position(|part| part.depth() >= 2).filter(|_| !around.is_fused) else { return Ok(None) };
+        let Some(head) = parts.iter().position(|part| part.depth() >= 2).filter(|_| !around.is_fused) else {
+            return Ok(None);
+        };
         let mut best = None;
         for count in (head + 1).max(2)..=parts.len() {
             let (earlier, last) = (&parts[..count - 1], &parts[count - 1]);
@@ -29,7 +36,13 @@ impl Scheduler<'_> {
             positions.sort();
             let joined = group.select(&positions);
             match self.common_rows(&joined)? {
-                Some((axis, size)) if self.shared_rows(&parts[0], &joined.select(&(1..positions.len()).collect::<Vec<_>>())).is_some() => best = Some((joined, axis, size, count)),
+                Some((axis, size))
+                    if self
+                        .shared_rows(&parts[0], &joined.select(&(1..positions.len()).collect::<Vec<_>>()))
+                        .is_some() =>
+                {
+                    best = Some((joined, axis, size, count))
+                }
                 Some(_) => {}
                 None => break,
             }
@@ -39,7 +52,9 @@ impl Scheduler<'_> {
             self.gain("loops fused");
         }
         let inside = |strip: &Group, around: Around| self.group(strip, Around { is_fused: true, ..around });
-        let in_strips = |group: &Group| self.looped(group, &axis, size, Role::Sequential, |strip, _| inside(strip, around.shared()));
+        let in_strips = |group: &Group| {
+            self.looped(group, &axis, size, Role::Sequential, |strip, _| inside(strip, around.shared()))
+        };
         let tree = if joined.is_parallel(&axis)? {
             self.spread(&joined, &axis, size, around, inside)?
         } else {
@@ -54,9 +69,18 @@ impl Scheduler<'_> {
     /// A matrix or a temporary that both groups walk through.
     fn shared_rows(&self, first: &Group, second: &Group) -> Option<usize> {
         let arrays = |group: &Group| -> Vec<usize> {
-            let accesses = group.pieces.iter().flat_map(|piece| self.scop.statements[piece.statement].body.accesses().map(move |(_, access)| (piece, access)));
-            let is_large = |array: usize, varying: usize| varying >= if self.scop.arrays[array].storage == Storage::Temporary { 1 } else { 2 };
-            accesses.filter(|(piece, access)| is_large(access.array, access.subscripts.iter().filter(|s| piece.varies(s)).count())).map(|(_, access)| access.array).collect()
+            let accesses = group.pieces.iter().flat_map(|piece| {
+                self.scop.statements[piece.statement].body.accesses().map(move |(_, access)| (piece, access))
+            });
+            let is_large = |array: usize, varying: usize| {
+                varying >= if self.scop.arrays[array].storage == Storage::Temporary { 1 } else { 2 }
+            };
+            accesses
+                .filter(|(piece, access)| {
+                    is_large(access.array, access.subscripts.iter().filter(|s| piece.varies(s)).count())
+                })
+                .map(|(_, access)| access.array)
+                .collect()
         };
         arrays(first).into_iter().find(|array| arrays(second).contains(array))
     }
@@ -66,19 +90,34 @@ impl Scheduler<'_> {
         let leader = &joined.pieces[joined.leader()];
         // Contractions have their own way with the cache; only a loop around the whole matrix may be shared.
         if joined.depth() > 2 {
-            let Some(&outer) = self.roles(leader)?.as_ref().and_then(|roles| roles.others.first()) else { return Ok(None) };
-            return Ok(joined.extend_axis(self.scop, joined.leader(), &outer.into(), Demand::Parallel)?.map(|axis| (axis, 1)));
+            let Some(&outer) = self.roles(leader)?.as_ref().and_then(|roles| roles.others.first()) else {
+                return Ok(None);
+            };
+            return Ok(joined
+                .extend_axis(self.scop, joined.leader(), &outer.into(), Demand::Parallel)?
+                .map(|axis| (axis, 1)));
         }
         let accesses = self.scop.statements[leader.statement].body.accesses();
-        let matrices = accesses.filter(|(_, access)| access.subscripts.iter().filter(|s| leader.varies(s)).count() >= 2);
-        let rows: Vec<Var> = matrices.filter_map(|(_, access)| leader.free.iter().copied().find(|&var| access.subscripts[access.subscripts.len() - 2].uses(var))).collect();
+        let matrices =
+            accesses.filter(|(_, access)| access.subscripts.iter().filter(|s| leader.varies(s)).count() >= 2);
+        let rows: Vec<Var> = matrices
+            .filter_map(|(_, access)| {
+                leader.free.iter().copied().find(|&var| access.subscripts[access.subscripts.len() - 2].uses(var))
+            })
+            .collect();
         // Where rows are independent in one loop and not in the other, the independent ones are the strips.
         let mut counters = leader.free.clone();
         counters.retain(|counter| rows.contains(counter));
         for (demand, sign) in [(Demand::Parallel, 1), (Demand::Forward, 1), (Demand::Forward, -1)] {
             for &counter in &counters {
                 let axis = joined.extend_axis(self.scop, joined.leader(), &(Index::from(counter) * sign), demand)?;
-                if let Some(axis) = axis.filter(|axis| joined.pieces.iter().zip(axis).all(|(piece, position)| piece.free.len() < 2 || piece.varies(position))) {
+                if let Some(axis) = axis.filter(|axis| {
+                    joined
+                        .pieces
+                        .iter()
+                        .zip(axis)
+                        .all(|(piece, position)| piece.free.len() < 2 || piece.varies(position))
+                }) {
                     return Ok(Some((axis, JAM_ROWS)));
                 }
             }

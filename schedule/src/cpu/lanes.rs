@@ -15,7 +15,9 @@ impl Scheduler<'_> {
     pub(super) fn parallel(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> Result<Tree> {
         let leader = &group.pieces[group.leader()];
         let walk = |axis: &Axis| Walk::of(self.scop, group, axis);
-        let cost = |(counter, axis): &&(Var, Axis)| (!walk(axis).suits_vectors(), walk(axis).scattered, std::cmp::Reverse(*counter));
+        let cost = |(counter, axis): &&(Var, Axis)| {
+            (!walk(axis).suits_vectors(), walk(axis).scattered, std::cmp::Reverse(*counter))
+        };
         let Some((counter, lanes)) = axes.iter().min_by_key(cost) else { return self.sequential(group, around) };
         let has_recurrence = axes.len() < group.depth();
         let jams = !walk(lanes).suits_vectors() && has_recurrence;
@@ -36,16 +38,25 @@ impl Scheduler<'_> {
         if leader.free.last() != Some(counter) {
             self.gain("loops interchanged");
         }
-        if around.has_threads { self.ranges(group, lanes, |range| self.sink(range, lanes)) } else { self.sink(group, lanes) }
+        if around.has_threads {
+            self.ranges(group, lanes, |range| self.sink(range, lanes))
+        } else {
+            self.sink(group, lanes)
+        }
     }
 
     /// Schedules a group with the parallel axis `lanes` innermost.
     fn sink(&self, group: &Group, lanes: &Axis) -> Result<Tree> {
         let is_flat = |piece: &Piece, position: &Index| piece.free.len() <= usize::from(piece.varies(position));
         let components = group.components();
-        if group.pieces.iter().zip(lanes).all(|(piece, position)| is_flat(piece, position)) && self.have_one_range(group, lanes)? {
+        if group.pieces.iter().zip(lanes).all(|(piece, position)| is_flat(piece, position))
+            && self.have_one_range(group, lanes)?
+        {
             let in_order = |body: &Group, _| {
-                let parts = body.components().into_iter().map(|component| Tree::in_source_order(self.scop, &body.select(&component), self.names));
+                let parts = body
+                    .components()
+                    .into_iter()
+                    .map(|component| Tree::in_source_order(self.scop, &body.select(&component), self.names));
                 Ok(Tree::sequence(body, parts.collect::<Result<_>>()?))
             };
             return self.looped(group, lanes, 1, Role::Vector, in_order);
@@ -61,7 +72,11 @@ impl Scheduler<'_> {
         };
         let keeps_lanes = |axis: &Axis| {
             let leader = group.leader();
-            !group.pieces[leader].resolve(&lanes[leader]).vars().iter().any(|&var| matches!(var, Var::Counter(_)) && group.pieces[leader].resolve(&axis[leader]).uses(var))
+            !group.pieces[leader]
+                .resolve(&lanes[leader])
+                .vars()
+                .iter()
+                .any(|&var| matches!(var, Var::Counter(_)) && group.pieces[leader].resolve(&axis[leader]).uses(var))
         };
         let mut candidates = group.source_axes(self.scop);
         candidates.retain(keeps_lanes);
@@ -81,7 +96,11 @@ impl Scheduler<'_> {
     /// Whether all pieces cover the same lanes, so that one loop needs no test inside.
     fn have_one_range(&self, group: &Group, lanes: &Axis) -> Result<bool> {
         let lane = self.names.fresh();
-        let mut ranges = group.pieces.iter().zip(lanes).map(|(piece, position)| piece.set.given(&position.equals(lane)).without_counters());
+        let mut ranges = group
+            .pieces
+            .iter()
+            .zip(lanes)
+            .map(|(piece, position)| piece.set.given(&position.equals(lane)).without_counters());
         let Some(first) = ranges.next() else { return Ok(true) };
         ranges.try_fold(true, |all, range| Ok(all && range.equals(&first)?))
     }

@@ -12,9 +12,9 @@ mod tiling;
 
 pub use contraction::{Operands, RegisterTile, Side};
 
+use crate::Options;
 use crate::group::{Axis, Group};
 use crate::tree::{Names, Role, Shape, Tree};
-use crate::Options;
 use polyopt_isl::Result;
 use polyopt_model::{Index, Machine, Scop, Var};
 use std::cell::RefCell;
@@ -58,7 +58,10 @@ impl Around {
 impl Scheduler<'_> {
     pub fn schedule(&self, group: &Group) -> Result<Tree> {
         let has_threads = self.options.threads != crate::Threads::Off;
-        self.group(group, Around { has_threads, is_tiled: false, is_fused: false, is_split: false, step_level: 0, position: None })
+        self.group(
+            group,
+            Around { has_threads, is_tiled: false, is_fused: false, is_split: false, step_level: 0, position: None },
+        )
     }
 
     fn group(&self, group: &Group, around: Around) -> Result<Tree> {
@@ -102,6 +105,16 @@ impl Scheduler<'_> {
         if parallel.is_empty() { self.sequential(group, around) } else { self.parallel(group, &parallel, around) }
     }
 
+    /// Whether the group is simple enough to be cut into many parts. Divisions make isl slow on each of them.
+    fn is_regular(&self, group: &Group) -> Result<bool> {
+        const MAX_PAIRS: usize = 96;
+        let mut conds = Vec::new();
+        for set in group.dependences.iter().map(|dependence| &dependence.pairs) {
+            conds.extend(set.piece_conds()?);
+        }
+        Ok(conds.len() <= MAX_PAIRS && conds.iter().all(|cond| cond.divisions() == 0))
+    }
+
     fn gain(&self, what: impl Into<String>) {
         let (what, mut gains) = (what.into(), self.gains.borrow_mut());
         if !gains.contains(&what) {
@@ -109,12 +122,26 @@ impl Scheduler<'_> {
         }
     }
 
-    fn looped(&self, group: &Group, axis: &[Index], size: i64, role: Role, inner: impl FnOnce(&Group, Var) -> Result<Tree>) -> Result<Tree> {
+    fn looped(
+        &self,
+        group: &Group,
+        axis: &[Index],
+        size: i64,
+        role: Role,
+        inner: impl FnOnce(&Group, Var) -> Result<Tree>,
+    ) -> Result<Tree> {
         Tree::looped(group, self.names, axis, size, role, inner)
     }
 
     /// A loop along a parallel axis, on threads if they are still free.
-    fn spread(&self, group: &Group, axis: &[Index], size: i64, around: Around, inner: impl FnOnce(&Group, Around) -> Result<Tree>) -> Result<Tree> {
+    fn spread(
+        &self,
+        group: &Group,
+        axis: &[Index],
+        size: i64,
+        around: Around,
+        inner: impl FnOnce(&Group, Around) -> Result<Tree>,
+    ) -> Result<Tree> {
         let role = if around.has_threads { Role::Shared } else { Role::Sequential };
         self.looped(group, axis, size, role, |body, _| inner(body, around.shared()))
     }

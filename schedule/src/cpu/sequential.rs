@@ -11,6 +11,9 @@ impl Scheduler<'_> {
     /// One row and one column are often all that ties the rest together.
     pub(super) fn split_at_position(&self, group: &Group, around: Around) -> Result<Option<Tree>> {
         let Some((var, sign)) = around.position.filter(|_| !around.is_split) else { return Ok(None) };
+        if !self.is_regular(group)? {
+            return Ok(None);
+        }
         let parts = cut_at(group, &[(var, sign, 1)])?;
         if parts.pieces.len() == group.pieces.len() || !self.has_vectors(&parts)? {
             return Ok(None);
@@ -25,14 +28,18 @@ impl Scheduler<'_> {
             Some(axis) if group.is_forward(&axis)? => Some(axis),
             _ => None,
         };
-        let Some(axis) = self.better_axis(group, source.as_ref())?.or(source) else { return Tree::in_source_order(self.scop, group, self.names) };
+        let Some(axis) = self.better_axis(group, source.as_ref())?.or(source) else {
+            return Tree::in_source_order(self.scop, group, self.names);
+        };
         // A loop's variable then equals a subscript, where the counter does.
         let leader = &axis[group.leader()];
         let named = leader.filter(|factors| factors.iter().any(|atom| atom.uses_counters()));
         let shift = leader - &named;
         let axis: Axis = axis.iter().map(|position| position - &shift).collect();
         let sign = named.terms().next().map_or(1, |term| term.0.signum());
-        self.looped(group, &axis, 1, Role::Sequential, |body, var| self.group(body, Around { position: Some((var, sign)), is_split: false, ..around }))
+        self.looped(group, &axis, 1, Role::Sequential, |body, var| {
+            self.group(body, Around { position: Some((var, sign)), is_split: false, ..around })
+        })
     }
 
     /// An outer loop that leaves vectors inside it, if the source's does not.
@@ -54,8 +61,14 @@ impl Scheduler<'_> {
 
     /// Whether each of the deepest components has a parallel loop along rows.
     fn has_vectors(&self, group: &Group) -> Result<bool> {
-        for part in group.components().iter().map(|component| group.select(component)).filter(|part| part.depth() == group.depth()) {
-            if !part.parallel_axes(self.scop)?.iter().any(|(_, axis)| Walk::of(self.scop, &part, axis).suits_vectors()) {
+        for part in group
+            .components()
+            .iter()
+            .map(|component| group.select(component))
+            .filter(|part| part.depth() == group.depth())
+        {
+            if !part.parallel_axes(self.scop)?.iter().any(|(_, axis)| Walk::of(self.scop, &part, axis).suits_vectors())
+            {
                 return Ok(false);
             }
         }
@@ -70,13 +83,15 @@ impl Scheduler<'_> {
         let cut = |strip: &Group, var| cut_at(strip, &[(var, sign, JAM_ROWS)]);
         let probe = self.names.fresh();
         let parts = cut(&group.iteration(&axis, JAM_ROWS, probe)?, probe)?;
-        for part in parts.components().iter().map(|component| parts.select(component)).filter(|part| part.depth() == 2) {
+        for part in parts.components().iter().map(|component| parts.select(component)).filter(|part| part.depth() == 2)
+        {
             let piece = &part.pieces[part.leader()];
             if piece.span(&piece.free[1].into())?.is_none() && part.parallel_axes(self.scop)?.is_empty() {
                 return Ok(None);
             }
         }
         let inside = around.tiled().shared();
-        self.looped(group, &axis, JAM_ROWS, Role::Sequential, |strip, var| self.group(&cut(strip, var)?, inside)).map(Some)
+        self.looped(group, &axis, JAM_ROWS, Role::Sequential, |strip, var| self.group(&cut(strip, var)?, inside))
+            .map(Some)
     }
 }

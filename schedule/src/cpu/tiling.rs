@@ -18,19 +18,36 @@ impl Scheduler<'_> {
         let is_asked = self.options.tile_size(0).is_some();
         let reuses = group.depth() > 2 && walks.iter().any(|walk| walk.fixed > 0);
         let transposes = parallel.len() == group.depth() && walks.iter().all(|walk| walk.scattered > 0);
-        if around.is_tiled || group.depth() < 2 || !(is_asked || reuses || transposes || parallel.is_empty()) {
+        if around.is_tiled
+            || group.depth() < 2
+            || !(is_asked || reuses || transposes || parallel.is_empty())
+            || !self.is_regular(group)?
+        {
             return Ok(None);
         }
-        if group.depth() == 2 && parallel.is_empty() && let Some(tree) = self.rows_in_strips(group, around)? {
+        if group.depth() == 2
+            && parallel.is_empty()
+            && let Some(tree) = self.rows_in_strips(group, around)?
+        {
             return Ok(Some(tree));
         }
         let mut band = group.permutable_band(self.scop)?;
-        if knob("DBG",0)==1 { eprintln!("{:?}", band.iter().map(|a| a.iter().map(|i| i.to_string()).collect::<Vec<_>>()).collect::<Vec<_>>()); }
+        if knob("DBG", 0) == 1 {
+            eprintln!(
+                "{:?}",
+                band.iter().map(|a| a.iter().map(|i| i.to_string()).collect::<Vec<_>>()).collect::<Vec<_>>()
+            );
+        }
         if band.len() < 2 {
             return Ok(None);
         }
         // The member that walks along rows goes innermost, where tiles are long.
-        let along_rows = leader.free.iter().zip(&walks).max_by_key(|(_, walk)| (walk.consecutive, std::cmp::Reverse(walk.scattered))).map(|(var, _)| *var);
+        let along_rows = leader
+            .free
+            .iter()
+            .zip(&walks)
+            .max_by_key(|(_, walk)| (walk.consecutive, std::cmp::Reverse(walk.scattered)))
+            .map(|(var, _)| *var);
         band.sort_by_key(|axis| along_rows.is_some_and(|var| leader.resolve(&axis[group.leader()]).uses(var)));
         let sizes = self.tile_sizes(group, band.len(), transposes)?;
         self.gain(format!("tiled {}", sizes.iter().map(i64::to_string).collect::<Vec<_>>().join("×")));
@@ -38,13 +55,20 @@ impl Scheduler<'_> {
         let vars: Vec<Var> = band.iter().map(|_| self.names.fresh()).collect();
         let tiles = Tiles { band: &band, sizes: &sizes, vars: &vars };
         let mut order: Vec<usize> = (0..band.len()).collect();
-        let free = band.iter().map(|axis| group.is_parallel(axis)).collect::<Result<Vec<_>>>()?.iter().position(|&is_parallel| is_parallel);
+        let free = band
+            .iter()
+            .map(|axis| group.is_parallel(axis))
+            .collect::<Result<Vec<_>>>()?
+            .iter()
+            .position(|&is_parallel| is_parallel);
         match free {
             Some(member) if around.has_threads => {
                 order[..=member].rotate_right(1);
                 self.tile_loops(group, &tiles, &order, Role::Shared, around.shared())
             }
-            None if around.has_threads && self.is_strict(group, &band)? => self.wavefront(group, &tiles, around.shared()),
+            None if around.has_threads && self.is_strict(group, &band)? => {
+                self.wavefront(group, &tiles, around.shared())
+            }
             _ => self.tile_loops(group, &tiles, &order, Role::Sequential, around),
         }
         .map(Some)
@@ -53,7 +77,9 @@ impl Scheduler<'_> {
     /// Whether even the updates that may be reordered go forwards along the first two members.
     fn is_strict(&self, group: &Group, band: &[Axis]) -> Result<bool> {
         let mut commuting = group.dependences.iter().filter(|dependence| dependence.commutes);
-        commuting.try_fold(true, |all, d| Ok(all && d.pairs.implies(&(d.distance(&band[0]).is_ge(0) & d.distance(&band[1]).is_ge(0)))?))
+        commuting.try_fold(true, |all, d| {
+            Ok(all && d.pairs.implies(&(d.distance(&band[0]).is_ge(0) & d.distance(&band[1]).is_ge(0)))?)
+        })
     }
 
     fn tile_sizes(&self, group: &Group, members: usize, transposes: bool) -> Result<Vec<i64>> {
@@ -63,7 +89,10 @@ impl Scheduler<'_> {
         // One step of the outermost member should find its data where the step before left it.
         let statements = group.pieces.iter().map(|piece| &self.scop.statements[piece.statement]);
         let accesses = statements.flat_map(|statement| statement.body.accesses());
-        let arrays: BTreeSet<_> = accesses.filter(|(_, access)| access.subscripts.len() + 1 >= group.depth()).map(|(op, access)| (access.array, op.ty.bytes())).collect();
+        let arrays: BTreeSet<_> = accesses
+            .filter(|(_, access)| access.subscripts.len() + 1 >= group.depth())
+            .map(|(op, access)| (access.array, op.ty.bytes()))
+            .collect();
         let point_bytes = arrays.iter().map(|array| array.1).sum::<i64>().max(1);
         let points = self.machine.l2_bytes / 2 / point_bytes;
         let row = 4096 / self.element_bytes(group);
@@ -83,7 +112,8 @@ impl Scheduler<'_> {
         let Some((&member, rest)) = order.split_first() else { return self.points(group, tiles, around.tiled()) };
         let (var, axis, size) = (tiles.vars[member], tiles.band[member].clone(), tiles.sizes[member]);
         let tile = group.iteration(&axis, size, var)?;
-        let body = Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, rest, Role::Sequential, around)?]));
+        let body =
+            Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, rest, Role::Sequential, around)?]));
         Ok(Tree::new(group, Shape::Loop { var, axis, size, role, body }))
     }
 
@@ -96,11 +126,18 @@ impl Scheduler<'_> {
         let (wave, var) = (self.names.fresh(), tiles.vars[0]);
         let front = Group::unordered(group.pieces.clone()).iteration(&sum, 1, wave)?;
         // Said without divisions, the same tile is much easier on isl.
-        let tile = group.given(|piece| in_tile(&band[0][piece], sizes[0], var) & in_tile(&band[1][piece], sizes[1], Index::from(wave) - var))?;
+        let tile = group.given(|piece| {
+            in_tile(&band[0][piece], sizes[0], var) & in_tile(&band[1][piece], sizes[1], Index::from(wave) - var)
+        })?;
         let rest: Vec<usize> = (1..band.len()).collect();
-        let body = Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, &rest, Role::Sequential, around)?]));
-        let shared = Tree::new(&front, Shape::Loop { var, axis: band[0].clone(), size: sizes[0], role: Role::Shared, body });
-        Ok(Tree::new(group, Shape::Loop { var: wave, axis: sum, size: 1, role: Role::Sequential, body: Box::new(shared) }))
+        let body =
+            Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, &rest, Role::Sequential, around)?]));
+        let shared =
+            Tree::new(&front, Shape::Loop { var, axis: band[0].clone(), size: sizes[0], role: Role::Shared, body });
+        Ok(Tree::new(
+            group,
+            Shape::Loop { var: wave, axis: sum, size: 1, role: Role::Sequential, body: Box::new(shared) },
+        ))
     }
 
     /// Inside one tile.
@@ -108,11 +145,15 @@ impl Scheduler<'_> {
         let leader = tile.leader();
         if tiles.band.len() < tile.depth() && self.roles(&tile.pieces[leader])?.is_some() {
             // A loop that is not tiled may run through finished tiles for most of its length.
-            let direction = |axis: &Axis| axis[leader].terms().find(|(_, factors)| !factors.is_empty()).map_or(1, |term| term.0.signum());
-            let ranges: Vec<_> = (0..tiles.band.len()).map(|m| (tiles.vars[m], direction(&tiles.band[m]), tiles.sizes[m])).collect();
+            let direction = |axis: &Axis| {
+                axis[leader].terms().find(|(_, factors)| !factors.is_empty()).map_or(1, |term| term.0.signum())
+            };
+            let ranges: Vec<_> =
+                (0..tiles.band.len()).map(|m| (tiles.vars[m], direction(&tiles.band[m]), tiles.sizes[m])).collect();
             return self.off_diagonal(&cut_at(tile, &ranges)?, Around { step_level: usize::MAX / 2, ..around });
         }
-        if tile.components().len() > 1 || !tile.parallel_axes(self.scop)?.is_empty() || tiles.band.len() < tile.depth() {
+        if tile.components().len() > 1 || !tile.parallel_axes(self.scop)?.is_empty() || tiles.band.len() < tile.depth()
+        {
             return self.group(tile, around);
         }
         self.band_loops(tile, tiles.band, around)
@@ -135,7 +176,11 @@ impl Scheduler<'_> {
                 let diagonal: Axis = outer.iter().zip(inner).map(|(a, b)| a + b).collect();
                 self.looped(group, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around))
             }
-            [outer, rest @ ..] if !rest.is_empty() && (knob("ROWFUSE", 1) == 1 && components.len() > 1 || components.iter().map(is_stuck).collect::<Result<Vec<_>>>()?.contains(&true)) => {
+            [outer, rest @ ..]
+                if !rest.is_empty()
+                    && (knob("ROWFUSE", 1) == 1 && components.len() > 1
+                        || components.iter().map(is_stuck).collect::<Result<Vec<_>>>()?.contains(&true)) =>
+            {
                 self.looped(group, outer, 1, Role::Sequential, |body, _| self.band_loops(body, rest, around))
             }
             _ => self.group(group, around),

@@ -67,7 +67,10 @@ pub fn bounds(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
     // No single bound holds for all pieces.
     let mut parts = Vec::new();
     for piece in values.pieces()? {
-        parts.push(of_convex(&piece, var, context)?.ok_or_else(|| Error::Failed(format!("{var} has no bound in {piece:?}")))?);
+        parts.push(
+            of_convex(&piece, var, context)?
+                .ok_or_else(|| Error::Failed(format!("{var} has no bound in {piece:?}")))?,
+        );
     }
     parts.retain(|part| !part.exists.is_false());
     let first = least(parts.iter().map(|part| part.first.clone())).unwrap_or_default();

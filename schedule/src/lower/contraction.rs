@@ -44,10 +44,12 @@ impl Panel {
 impl Lowering<'_> {
     pub(super) fn contraction(&mut self, pieces: &[Piece], contraction: &Contraction, context: &Set) -> Result<Node> {
         let Contraction { row, column, is_shared, .. } = *contraction;
-        let operands = Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
+        let operands =
+            Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
         let shape = operands.register_tile(self.machine);
         let is_fixed = |var: Var| matches!(var, Var::Counter(_)) && !pieces[0].free.contains(&var);
-        let instances = Set::union_of(pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?.exists(is_fixed);
+        let instances =
+            Set::union_of(pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?.exists(is_fixed);
         let exists = instances.without_counters().simplified().gist(context);
         let context = context.and(&instances.without_counters().hull());
 
@@ -58,16 +60,33 @@ impl Lowering<'_> {
         let depth = steps.most.unwrap_or(i64::MAX).min(self.options.tile_size(0).unwrap_or(usual)).max(1);
         let is_one_block = steps.most.is_some_and(|most| most <= depth);
         let (first_step, last_step) = (self.names.fresh(), self.names.fresh());
-        let domain = if is_one_block { steps.domain.clone() } else { steps.domain.given(&Index::from(step).within(block, Index::from(block) + (depth - 1))) };
+        let domain = if is_one_block {
+            steps.domain.clone()
+        } else {
+            steps.domain.given(&Index::from(step).within(block, Index::from(block) + (depth - 1)))
+        };
 
-        let mut nodes = vec![Node::Let(first_step, block.into()), Node::Let(last_step, (Index::from(block) + (depth - 1)).at_most(&steps.range.last))];
+        let mut nodes = vec![
+            Node::Let(first_step, block.into()),
+            Node::Let(last_step, (Index::from(block) + (depth - 1)).at_most(&steps.range.last)),
+        ];
         let mut panels = Vec::new();
-        for (side, counter, other, width) in [(Side::Row, row, column, shape.rows), (Side::Column, column, row, shape.columns())] {
+        for (side, counter, other, width) in
+            [(Side::Row, row, column, shape.rows), (Side::Column, column, row, shape.columns())]
+        {
             let range = bounds(&values_of(&domain, &counter.into()).exists(|var| var == step), VALUE, &context)?;
             let panel = self.panel(&operands, side, width, depth, &Piece::new(0, 0, instances.clone())?, counter)?;
             nodes.extend([Node::Let(panel.first, range.first), Node::Let(panel.last, range.last)]);
             let valid = steps.domain.exists(|var| var == other).simplified().gist(&context).to_cond()?;
-            let pack = Packing { operands: &operands, panel: &panel, counter, step, steps: (first_step, last_step), counters: &steps.counters, valid };
+            let pack = Packing {
+                operands: &operands,
+                panel: &panel,
+                counter,
+                step,
+                steps: (first_step, last_step),
+                counters: &steps.counters,
+                valid,
+            };
             nodes.push(self.pack(&pack, is_shared));
             panels.push(panel);
         }
@@ -102,9 +121,16 @@ impl Lowering<'_> {
         if let [(counter, sign)] = contraction.steps[..] {
             let domain = instances.given(&(Index::from(counter) * sign).equals(step)).exists(is_step);
             let range = bounds(&domain.without_counters(), step, context)?;
-            return Ok(Steps { domain, range, most: whole.span(&counter.into())?, counters: vec![(counter, Index::from(step) * sign)], bindings: Vec::new() });
+            return Ok(Steps {
+                domain,
+                range,
+                most: whole.span(&counter.into())?,
+                counters: vec![(counter, Index::from(step) * sign)],
+                bindings: Vec::new(),
+            });
         }
-        let (mut counters, mut bindings, mut rest, mut total, mut most) = (Vec::new(), Vec::new(), Index::from(step), Index::from(1), Some(1i64));
+        let (mut counters, mut bindings, mut rest, mut total, mut most) =
+            (Vec::new(), Vec::new(), Index::from(step), Index::from(1), Some(1i64));
         for &(counter, sign) in contraction.steps.iter().rev() {
             let range = bounds(&values_of(instances, &(Index::from(counter) * sign)), VALUE, context)?;
             let count = range.count().at_least(1);
@@ -119,7 +145,15 @@ impl Lowering<'_> {
         Ok(Steps { domain, range, most, counters, bindings })
     }
 
-    fn panel(&mut self, operands: &Operands, side: Side, width: i64, depth: i64, whole: &Piece, counter: Var) -> Result<Panel> {
+    fn panel(
+        &mut self,
+        operands: &Operands,
+        side: Side,
+        width: i64,
+        depth: i64,
+        whole: &Piece,
+        counter: Var,
+    ) -> Result<Panel> {
         let length = match whole.span(&counter.into())? {
             Some(span) => span.into(),
             None => overall(&whole.set, &counter.into())?.count().at_least(0),
@@ -129,7 +163,15 @@ impl Lowering<'_> {
         let name = if side == Side::Row { "packed_rows" } else { "packed_columns" }.into();
         let sharing = if self.is_private { Sharing::PerThread } else { Sharing::Team };
         let buffer = self.add_buffer(Buffer::Heap { name, bytes: length.ceil_div(width) * &strip_bytes, sharing });
-        Ok(Panel { buffer, values, width, slot_bytes, strip_bytes, first: self.names.fresh(), last: self.names.fresh() })
+        Ok(Panel {
+            buffer,
+            values,
+            width,
+            slot_bytes,
+            strip_bytes,
+            first: self.names.fresh(),
+            last: self.names.fresh(),
+        })
     }
 
     fn pack(&self, packing: &Packing, is_shared: bool) -> Node {
@@ -137,7 +179,13 @@ impl Lowering<'_> {
         let [batch, strip, lane] = [(); 3].map(|()| self.names.fresh());
         let start = Index::from(strip) * panel.width + panel.first;
         let position = &start + lane;
-        let value = |var: Var| if var == counter { Some(position.clone()) } else { packing.counters.iter().find(|known| known.0 == var).map(|known| known.1.clone()) };
+        let value = |var: Var| {
+            if var == counter {
+                Some(position.clone())
+            } else {
+                packing.counters.iter().find(|known| known.0 == var).map(|known| known.1.clone())
+            }
+        };
         let substitute = |index: &Index| index.substitute(&value);
         let source = operands.body.map(|access| self.address(&access.map(&substitute)), substitute);
         let copy = |guard: Option<Cond>| {
@@ -151,41 +199,82 @@ impl Lowering<'_> {
             }
             for (number, &packed) in panel.values.iter().enumerate() {
                 let ty = source.ops[packed].ty;
-                body.add(Kind::Store(panel.address(strip, &(Index::from(step) - steps.0), number, &lane.into(), ty)), ty, &[moved[packed]]);
+                body.add(
+                    Kind::Store(panel.address(strip, &(Index::from(step) - steps.0), number, &lane.into(), ty)),
+                    ty,
+                    &[moved[packed]],
+                );
             }
             body.pruned()
         };
         let valid = |at: &Index| packing.valid.with(counter, at) & at.is_le(panel.last);
-        let whole = Node::Block(vec![Node::Let(lane, 0.into()), Node::Run(copy(None), Some(Lanes { var: lane, count: panel.width }).filter(|_| panel.width > 1))]);
-        let partial = Node::repeat_as(LoopKind::Unrolled(1), lane, 0.into(), (panel.width - 1).into(), 1, Node::Run(copy(Some(valid(&position))), None));
+        let whole = Node::Block(vec![
+            Node::Let(lane, 0.into()),
+            Node::Run(copy(None), Some(Lanes { var: lane, count: panel.width }).filter(|_| panel.width > 1)),
+        ]);
+        let partial = Node::repeat_as(
+            LoopKind::Unrolled(1),
+            lane,
+            0.into(),
+            (panel.width - 1).into(),
+            1,
+            Node::Run(copy(Some(valid(&position))), None),
+        );
         let one = Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial);
 
         let over_steps = |body| Node::repeat_as(LoopKind::Unrolled(1), step, steps.0.into(), steps.1.into(), 1, body);
         let last_strip = (Index::from(batch) + (PACKED_TOGETHER - 1)).at_most(panel.strips() - 1);
-        let over_strips = |body| Node::repeat_as(LoopKind::Unrolled(1), strip, batch.into(), last_strip.clone(), 1, body);
-        let runs_across = copy(None).loads().all(|(op, address)| address.offset.stride(lane).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() <= op.ty.bytes()));
+        let over_strips =
+            |body| Node::repeat_as(LoopKind::Unrolled(1), strip, batch.into(), last_strip.clone(), 1, body);
+        let runs_across = copy(None).loads().all(|(op, address)| {
+            address.offset.stride(lane).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() <= op.ty.bytes())
+        });
         let body = if runs_across { over_steps(over_strips(one)) } else { over_strips(over_steps(one)) };
         let kind = if is_shared { LoopKind::SharedEvenly } else { LoopKind::Sequential };
-        if panel.values.is_empty() { Node::NOTHING } else { Node::repeat_as(kind, batch, 0.into(), panel.strips() - 1, PACKED_TOGETHER, body) }
+        if panel.values.is_empty() {
+            Node::NOTHING
+        } else {
+            Node::repeat_as(kind, batch, 0.into(), panel.strips() - 1, PACKED_TOGETHER, body)
+        }
     }
 
     fn tasks(&self, tile: &Tile, depth: i64, is_shared: bool, body: Node) -> Node {
-        let strip_bytes = depth * tile.columns.values.len().max(1) as i64 * tile.columns.width * tile.columns.slot_bytes;
+        let strip_bytes =
+            depth * tile.columns.values.len().max(1) as i64 * tile.columns.width * tile.columns.slot_bytes;
         let across = (knob("L2", self.machine.l2_bytes / 2) / strip_bytes).max(1);
-        let down = self.options.tile_size(1).map_or(knob("TS", TASK_STRIPS), |rows| (rows + tile.rows.width - 1) / tile.rows.width);
+        let down = self
+            .options
+            .tile_size(1)
+            .map_or(knob("TS", TASK_STRIPS), |rows| (rows + tile.rows.width - 1) / tile.rows.width);
         let [task, row_tasks, row_task, column_task] = [(); 4].map(|()| self.names.fresh());
         let over = |strip: Var, number: Var, count: i64, panel: &Panel, body: Node| {
             let first = Index::from(number) * count;
-            Node::repeat_as(LoopKind::Unrolled(1), strip, first.clone(), (first + (count - 1)).at_most(panel.strips() - 1), 1, body)
+            Node::repeat_as(
+                LoopKind::Unrolled(1),
+                strip,
+                first.clone(),
+                (first + (count - 1)).at_most(panel.strips() - 1),
+                1,
+                body,
+            )
         };
         let one = Node::Block(vec![
             Node::Let(column_task, Index::from(task).floor_div(row_tasks)),
             Node::Let(row_task, Index::from(task) - Index::from(column_task) * row_tasks),
-            over(tile.strips[0], row_task, down, tile.rows, over(tile.strips[1], column_task, across, tile.columns, body)),
+            over(
+                tile.strips[0],
+                row_task,
+                down,
+                tile.rows,
+                over(tile.strips[1], column_task, across, tile.columns, body),
+            ),
         ]);
         let count = tile.columns.strips().at_least(0).ceil_div(across) * row_tasks;
         let kind = if is_shared { LoopKind::SharedOnDemand } else { LoopKind::Sequential };
-        Node::Block(vec![Node::Let(row_tasks, tile.rows.strips().at_least(1).ceil_div(down)), Node::repeat_as(kind, task, 0.into(), count - 1, 1, one)])
+        Node::Block(vec![
+            Node::Let(row_tasks, tile.rows.strips().at_least(1).ceil_div(down)),
+            Node::repeat_as(kind, task, 0.into(), count - 1, 1, one),
+        ])
     }
 }
 

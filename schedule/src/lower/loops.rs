@@ -22,8 +22,15 @@ fn axis_bounds(tree: &Tree, axis: &[Index], context: &Set) -> Result<Bounds> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn looped(&mut self, tree: &Tree, context: &Set, inner: fn(&mut Self, &Tree, &Set) -> Result<Node>) -> Result<Node> {
-        let Shape::Loop { var, axis, size, role, body } = &tree.shape else { return Err(malformed("a launch inside a team")) };
+    pub(super) fn looped(
+        &mut self,
+        tree: &Tree,
+        context: &Set,
+        inner: fn(&mut Self, &Tree, &Set) -> Result<Node>,
+    ) -> Result<Node> {
+        let Shape::Loop { var, axis, size, role, body } = &tree.shape else {
+            return Err(malformed("a launch inside a team"));
+        };
         let range = bounds(&union(body), *var, context)?;
         if range.exists.is_false() {
             return Ok(Node::NOTHING);
@@ -39,7 +46,9 @@ impl Lowering<'_> {
             }
         }
         let kind = match *role {
-            Role::Sequential if range.first == range.last => return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists)),
+            Role::Sequential if range.first == range.last => {
+                return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
+            }
             Role::Sequential => LoopKind::Sequential,
             Role::Vector => return Ok(self.vector_loop(*var, &range, node).only_if(range.exists)),
             Role::Shared if is_even(&node, *var, *size) => LoopKind::SharedEvenly,
@@ -60,8 +69,12 @@ impl Lowering<'_> {
         let count = self.machine.vector_bytes / widest;
         let (first, last) = (&range.first, &range.last);
         let Some(wide) = widened(&body, Lanes { var, count }) else { return Node::repeat(var, first, last, 1, body) };
-        if let Some(length) = range.count().as_constant().filter(|length| length % count == 0 && length / count <= MAX_STRAIGHT_VECTORS) {
-            return Node::Block((0..length / count).flat_map(|n| [Node::Let(var, first + n * count), wide.clone()]).collect());
+        if let Some(length) =
+            range.count().as_constant().filter(|length| length % count == 0 && length / count <= MAX_STRAIGHT_VECTORS)
+        {
+            return Node::Block(
+                (0..length / count).flat_map(|n| [Node::Let(var, first + n * count), wide.clone()]).collect(),
+            );
         }
         let [start, end, rest] = [(); 3].map(|()| self.names.fresh());
         let whole = (Index::from(end) - start + 1).at_least(0).floor_div(count) * count;
@@ -69,18 +82,31 @@ impl Lowering<'_> {
             Node::Let(start, first.clone()),
             Node::Let(end, last.clone()),
             Node::Let(rest, whole + start),
-            Node::repeat_as(LoopKind::Unrolled(crate::cpu::knob("VU", 1) as u32), var, start.into(), Index::from(rest) - 1, count, wide),
+            Node::repeat_as(
+                LoopKind::Unrolled(crate::cpu::knob("VU", 1) as u32),
+                var,
+                start.into(),
+                Index::from(rest) - 1,
+                count,
+                wide,
+            ),
             Node::repeat_as(LoopKind::Unrolled(1), var, rest.into(), end.into(), 1, body),
         ])
     }
 
     pub(super) fn ranges(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
-        let (Shape::Ranges { first, last, axis, body }, Some(team)) = (&tree.shape, self.team) else { return Err(malformed("ranges outside a team")) };
+        let (Shape::Ranges { first, last, axis, body }, Some(team)) = (&tree.shape, self.team) else {
+            return Err(malformed("ranges outside a team"));
+        };
         let (range, part, width) = (axis_bounds(tree, axis, context)?, self.names.fresh(), self.names.fresh());
         // Whole cache lines, whatever the element.
         let share = range.count().at_least(1).ceil_div(Index::from(team) * (CACHE_LINE / 4)) * (CACHE_LINE / 4);
         let start = &range.first + Index::from(part) * width;
-        let own = vec![Node::Let(*first, start), Node::Let(*last, Index::from(*first) + width - 1), self.alone(body, context)?];
+        let own = vec![
+            Node::Let(*first, start),
+            Node::Let(*last, Index::from(*first) + width - 1),
+            self.alone(body, context)?,
+        ];
         let parts = Node::repeat_as(LoopKind::SharedEvenly, part, 0.into(), Index::from(team) - 1, 1, Node::Block(own));
         Ok(Node::Block(vec![Node::Let(width, share), parts]).only_if(range.exists))
     }
@@ -95,7 +121,11 @@ impl Lowering<'_> {
             level = body;
         }
         let body = self.alone(kernel, context)?;
-        Ok(if body.is_nothing() { body } else { Node::Launch(Box::new(Launch { blocks, threads: block, body })).only_if(exists) })
+        Ok(if body.is_nothing() {
+            body
+        } else {
+            Node::Launch(Box::new(Launch { blocks, threads: block, body })).only_if(exists)
+        })
     }
 }
 
@@ -103,9 +133,13 @@ impl Lowering<'_> {
 fn widened(node: &Node, lanes: Lanes) -> Option<Node> {
     Some(match node {
         Node::Block(nodes) => Node::Block(nodes.iter().map(|node| widened(node, lanes)).collect::<Option<_>>()?),
-        Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => Node::either(cond.clone(), widened(then, lanes)?, widened(otherwise, lanes)?),
+        Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => {
+            Node::either(cond.clone(), widened(then, lanes)?, widened(otherwise, lanes)?)
+        }
         Node::Run(computation, None) => {
-            let is_scalar_work = |op: &polyopt_model::Op<_>| op.ty == Type::Pointer || (matches!(op.kind, Kind::Libm { .. }) && !op.is_square_root());
+            let is_scalar_work = |op: &polyopt_model::Op<_>| {
+                op.ty == Type::Pointer || (matches!(op.kind, Kind::Libm { .. }) && !op.is_square_root())
+            };
             (!computation.ops.iter().any(is_scalar_work)).then(|| Node::Run(computation.clone(), Some(lanes)))?
         }
         _ => return None,
@@ -125,8 +159,12 @@ fn without_vectors(node: &Node) -> Node {
             }
             _ => Node::Block(nodes.iter().map(without_vectors).collect()),
         },
-        Node::If(cond, then, otherwise) => Node::either(cond.clone(), without_vectors(then), without_vectors(otherwise)),
-        Node::Loop(l) => Node::repeat_as(l.kind, l.var, l.first.clone(), l.last.clone(), l.step, without_vectors(&l.body)),
+        Node::If(cond, then, otherwise) => {
+            Node::either(cond.clone(), without_vectors(then), without_vectors(otherwise))
+        }
+        Node::Loop(l) => {
+            Node::repeat_as(l.kind, l.var, l.first.clone(), l.last.clone(), l.step, without_vectors(&l.body))
+        }
         other => other.clone(),
     }
 }

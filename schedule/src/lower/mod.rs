@@ -30,7 +30,13 @@ pub struct Lowering<'a> {
 
 impl<'a> Lowering<'a> {
     /// `buffers` begins with one for each array; the temporaries' are added.
-    pub fn new(scop: &'a Scop, machine: &'a Machine, options: &'a Options, names: &'a Names, buffers: &'a mut Vec<Buffer>) -> Self {
+    pub fn new(
+        scop: &'a Scop,
+        machine: &'a Machine,
+        options: &'a Options,
+        names: &'a Names,
+        buffers: &'a mut Vec<Buffer>,
+    ) -> Self {
         Lowering { scop, machine, options, names, buffers, layouts: BTreeMap::new(), team: None, is_private: false }
     }
 
@@ -72,7 +78,9 @@ impl<'a> Lowering<'a> {
     pub fn alone(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
         match &tree.shape {
             Shape::Instance => self.instance(&tree.pieces[0], context),
-            Shape::Sequence(children) => Ok(Node::Block(children.iter().map(|child| self.alone(child, context)).collect::<Result<_>>()?)),
+            Shape::Sequence(children) => {
+                Ok(Node::Block(children.iter().map(|child| self.alone(child, context)).collect::<Result<_>>()?))
+            }
             Shape::Loop { .. } => self.looped(tree, context, Self::alone),
             Shape::Ranges { .. } => self.ranges(tree, context),
             Shape::Contraction(contraction) => self.contraction(&tree.pieces, contraction, context),
@@ -83,14 +91,19 @@ impl<'a> Lowering<'a> {
     fn instance(&mut self, piece: &Piece, context: &Set) -> Result<Node> {
         let exists = piece.set.without_counters().simplified().gist(context).to_cond()?;
         let resolve = |index: &Index| piece.resolve(index);
-        let body = self.scop.statements[piece.statement].body.map(|access| self.address(&access.map(&resolve)), resolve);
+        let body =
+            self.scop.statements[piece.statement].body.map(|access| self.address(&access.map(&resolve)), resolve);
         Ok(Node::Run(body, None).only_if(exists))
     }
 
     pub fn address(&self, access: &Access) -> Address {
-        let dot = |strides: &[Index]| access.subscripts.iter().zip(strides).map(|(subscript, stride)| subscript * stride).sum::<Index>();
+        let dot = |strides: &[Index]| {
+            access.subscripts.iter().zip(strides).map(|(subscript, stride)| subscript * stride).sum::<Index>()
+        };
         match (&self.scop.arrays[access.array].storage, self.layouts.get(&access.array)) {
-            (Storage::Memory { origin, strides, .. }, _) if !access.subscripts.is_empty() => Address { buffer: access.array, offset: dot(strides) + origin },
+            (Storage::Memory { origin, strides, .. }, _) if !access.subscripts.is_empty() => {
+                Address { buffer: access.array, offset: dot(strides) + origin }
+            }
             (_, Some(layout)) => Address { buffer: layout.buffer, offset: dot(&layout.strides) - &layout.start },
             _ => Address { buffer: access.array, offset: Index::default() },
         }

@@ -1,7 +1,7 @@
 //! Gives each temporary room for only those of its copies that are live at the same time.
 
-use super::bounds::{VALUE, overall, separate};
 use super::Lowering;
+use super::bounds::{VALUE, overall, separate};
 use crate::footprint::{element, elements};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
@@ -21,7 +21,13 @@ impl Lowering<'_> {
     pub(super) fn lay_out_temporaries(&mut self, tree: &Tree) -> Result<()> {
         for (array, described) in self.scop.arrays.iter().enumerate() {
             let is_result = self.scop.results.iter().any(|result| result.0 == array);
-            let rank = self.scop.statements.iter().flat_map(|s| s.body.accesses()).find(|(_, access)| access.array == array).map(|(_, access)| access.subscripts.len());
+            let rank = self
+                .scop
+                .statements
+                .iter()
+                .flat_map(|s| s.body.accesses())
+                .find(|(_, access)| access.array == array)
+                .map(|(_, access)| access.subscripts.len());
             if let (Storage::Temporary, false, Some(rank)) = (&described.storage, is_result, rank) {
                 self.lay_out(tree, array, rank)?;
             }
@@ -30,12 +36,19 @@ impl Lowering<'_> {
     }
 
     fn touched(&self, tree: &Tree, array: usize) -> Set {
-        let parts = tree.pieces.iter().map(|piece| elements(self.scop, &self.scop.statements[piece.statement], &piece.set, array, |_| true));
+        let parts = tree
+            .pieces
+            .iter()
+            .map(|piece| elements(self.scop, &self.scop.statements[piece.statement], &piece.set, array, |_| true));
         Set::union_of(parts).simplified()
     }
 
     fn lay_out(&mut self, root: &Tree, array: usize, rank: usize) -> Result<()> {
-        let uses = |tree: &&Tree| tree.pieces.iter().any(|piece| self.scop.statements[piece.statement].body.accesses().any(|(_, access)| access.array == array));
+        let uses = |tree: &&Tree| {
+            tree.pieces.iter().any(|piece| {
+                self.scop.statements[piece.statement].body.accesses().any(|(_, access)| access.array == array)
+            })
+        };
         let (mut scope, mut is_private) = (root, false);
         loop {
             let [child] = scope.children().iter().filter(uses).collect::<Vec<_>>()[..] else { break };
@@ -63,11 +76,16 @@ impl Lowering<'_> {
             layout.strides.insert(0, stride.clone());
             stride = stride * count;
         }
-        let (name, on_device) = (self.scop.arrays[array].name.clone(), root.any(&|shape| matches!(shape, Shape::Launch(_))));
+        let (name, on_device) =
+            (self.scop.arrays[array].name.clone(), root.any(&|shape| matches!(shape, Shape::Launch(_))));
         let is_one_threads = !on_device && (is_private || !scope.uses_threads());
         self.add_buffer(match stride.as_constant() {
             Some(bytes @ 1..=MAX_STACK_BYTES) if is_one_threads => Buffer::Stack { name, bytes },
-            _ => Buffer::Heap { name, bytes: stride, sharing: if is_private { Sharing::PerThread } else { Sharing::Team } },
+            _ => Buffer::Heap {
+                name,
+                bytes: stride,
+                sharing: if is_private { Sharing::PerThread } else { Sharing::Team },
+            },
         });
         self.layouts.insert(array, layout);
         Ok(())

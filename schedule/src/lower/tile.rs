@@ -34,7 +34,9 @@ impl Tile<'_> {
     fn at(&self, index: &Index, down: &Index, across: &Index) -> Index {
         let row = Index::from(self.strips[0]) * self.rows.width + self.rows.first + down;
         let column = Index::from(self.strips[1]) * self.columns.width + self.columns.first + across;
-        index.substitute(&|var| [(self.row, &row), (self.column, &column)].iter().find(|pair| pair.0 == var).map(|pair| pair.1.clone()))
+        index.substitute(&|var| {
+            [(self.row, &row), (self.column, &column)].iter().find(|pair| pair.0 == var).map(|pair| pair.1.clone())
+        })
     }
 
     /// The greatest or least value in the tile of an index that is monotone in the row and in the column.
@@ -42,7 +44,9 @@ impl Tile<'_> {
         let (down, across) = (self.shape.rows - 1, self.shape.columns() - 1);
         let slopes = [self.row, self.column].map(|var| index.stride(var).and_then(|stride| stride.as_constant()));
         let corners = match slopes {
-            [Some(a), Some(b)] => vec![(down * i64::from((a > 0) == is_greatest), across * i64::from((b > 0) == is_greatest))],
+            [Some(a), Some(b)] => {
+                vec![(down * i64::from((a > 0) == is_greatest), across * i64::from((b > 0) == is_greatest))]
+            }
             _ => vec![(0, 0), (0, across), (down, 0), (down, across)],
         };
         let values = corners.into_iter().map(|(down, across)| self.at(index, &down.into(), &across.into()));
@@ -64,18 +68,25 @@ impl Tile<'_> {
 
     /// One step of the cells from (`down`, `across`) on, which lie in `buffer`.
     fn update(&self, buffer: usize, step: Var, down: &Index, across: &Index, is_masked: bool) -> Computation<Address> {
-        let (operands, cell, in_block) = (self.operands, self.local(buffer, down, across), Index::from(step) - self.steps.0);
+        let (operands, cell, in_block) =
+            (self.operands, self.local(buffer, down, across), Index::from(step) - self.steps.0);
         let mut body = operands.body.map(|_| cell.clone(), Index::clone);
         for (panel, strip, lane) in [(self.rows, self.strips[0], down), (self.columns, self.strips[1], across)] {
             for (number, &position) in panel.values.iter().enumerate() {
                 let ty = body.ops[position].ty;
-                body.ops[position] = polyopt_model::Op::new(Kind::Load(panel.address(strip, &in_block, number, lane, ty)), ty, &[]);
+                body.ops[position] =
+                    polyopt_model::Op::new(Kind::Load(panel.address(strip, &in_block, number, lane, ty)), ty, &[]);
             }
         }
         if is_masked && let Some(store) = body.ops.pop() {
             let zero = body.add(Kind::Constant(0), Type::INDEX, &[]);
             let mut takes = body.add(Kind::Constant(1), Type::BOOL, &[]);
-            for room in self.lower.iter().map(|bound| Index::from(step) - bound).chain(self.upper.iter().map(|bound| bound - step)) {
+            for room in self
+                .lower
+                .iter()
+                .map(|bound| Index::from(step) - bound)
+                .chain(self.upper.iter().map(|bound| bound - step))
+            {
                 let room = body.add(Kind::Index(self.at(&room, down, across)), Type::INDEX, &[]);
                 let within = body.add(Kind::Compare("sge"), Type::BOOL, &[room, zero]);
                 takes = body.add(Kind::Binary(Binary::And), Type::BOOL, &[takes, within]);
@@ -92,20 +103,34 @@ impl Lowering<'_> {
     pub(super) fn tile(&mut self, tile: &Tile) -> Node {
         let (shape, ty) = (tile.shape, tile.operands.ty);
         let bytes = shape.rows * shape.columns() * ty.bytes();
-        let [registers, edge] = ["tile", "edge"].map(|name| self.add_buffer(Buffer::Stack { name: name.into(), bytes }));
+        let [registers, edge] =
+            ["tile", "edge"].map(|name| self.add_buffer(Buffer::Stack { name: name.into(), bytes }));
         let [step, lane, down, across, first, last] = [(); 6].map(|()| self.names.fresh());
-        let target = |down: &Index, across: &Index| self.address(&tile.operands.target.map(&|index| tile.at(index, down, across)));
-        let scalar_loop = |var, first: Index, last: Index, body| Node::repeat_as(LoopKind::Unrolled(1), var, first, last, 1, body);
+        let target = |down: &Index, across: &Index| {
+            self.address(&tile.operands.target.map(&|index| tile.at(index, down, across)))
+        };
+        let scalar_loop =
+            |var, first: Index, last: Index, body| Node::repeat_as(LoopKind::Unrolled(1), var, first, last, 1, body);
         let lanes = Some(Lanes { var: lane, count: shape.lanes }).filter(|lanes| lanes.count > 1);
         let in_row = |each: &dyn Fn(&Index) -> Computation<Address>| {
-            Node::Block((0..shape.vectors).map(|vector| Node::Run(each(&(Index::from(lane) + vector * shape.lanes)), lanes)).collect())
+            Node::Block(
+                (0..shape.vectors)
+                    .map(|vector| Node::Run(each(&(Index::from(lane) + vector * shape.lanes)), lanes))
+                    .collect(),
+            )
         };
         let in_tile = |each: &dyn Fn(&Index, &Index) -> Computation<Address>| {
             Node::Block((0..shape.rows).map(|down| in_row(&|across| each(&down.into(), across))).collect())
         };
-        let copy = |from: Address, to: Address, forwards: bool| if forwards { Computation::copy(from, to, ty) } else { Computation::copy(to, from, ty) };
-        let direct = |loads: bool| in_tile(&|down, across| copy(target(down, across), tile.local(registers, down, across), loads));
-        let staged = |loads: bool| in_tile(&|down, across| copy(tile.local(edge, down, across), tile.local(registers, down, across), loads));
+        let copy = |from: Address, to: Address, forwards: bool| {
+            if forwards { Computation::copy(from, to, ty) } else { Computation::copy(to, from, ty) }
+        };
+        let direct = |loads: bool| {
+            in_tile(&|down, across| copy(target(down, across), tile.local(registers, down, across), loads))
+        };
+        let staged = |loads: bool| {
+            in_tile(&|down, across| copy(tile.local(edge, down, across), tile.local(registers, down, across), loads))
+        };
         let each_row = |body| scalar_loop(down, 0.into(), (shape.rows - 1).into(), body);
         let partial = |loads: bool| {
             let down = Index::from(down);
@@ -115,13 +140,23 @@ impl Lowering<'_> {
             let mut cleared = Computation::default();
             let zero = cleared.add(Kind::Constant(0), ty, &[]);
             cleared.add(Kind::Store(tile.local(edge, &down, &across.into())), ty, &[zero]);
-            let one = Node::either(is_cell(across.into()), Node::Run(moved(&across.into()), None), if loads { Node::Run(cleared, None) } else { Node::NOTHING });
+            let one = Node::either(
+                is_cell(across.into()),
+                Node::Run(moved(&across.into()), None),
+                if loads { Node::Run(cleared, None) } else { Node::NOTHING },
+            );
             let some = scalar_loop(across, 0.into(), (shape.columns() - 1).into(), one);
             each_row(Node::either(is_cell(0.into()) & is_cell((shape.columns() - 1).into()), in_row(&moved), some))
         };
 
-        let from = |is_greatest| greatest(tile.lower.iter().map(|bound| tile.extreme(bound, is_greatest)).chain([tile.steps.0.into()])).unwrap_or_default();
-        let to = |is_greatest| least(tile.upper.iter().map(|bound| tile.extreme(bound, is_greatest)).chain([tile.steps.1.into()])).unwrap_or_default();
+        let from = |is_greatest| {
+            greatest(tile.lower.iter().map(|bound| tile.extreme(bound, is_greatest)).chain([tile.steps.0.into()]))
+                .unwrap_or_default()
+        };
+        let to = |is_greatest| {
+            least(tile.upper.iter().map(|bound| tile.extreme(bound, is_greatest)).chain([tile.steps.1.into()]))
+                .unwrap_or_default()
+        };
         let masked = |needed: bool, first: Index, last: Index| {
             let rows = each_row(in_row(&|across| tile.update(edge, step, &down.into(), across, true)));
             if needed { scalar_loop(step, first, last, rows) } else { Node::NOTHING }
@@ -129,14 +164,26 @@ impl Lowering<'_> {
         let head = masked(!tile.lower.is_empty(), from(false), (Index::from(first) - 1).at_most(to(true)));
         let tail = masked(!tile.upper.is_empty(), (Index::from(last) + 1).at_least(first), to(true));
         let is_whole = tile.covers(true) & from(false).equals(from(true)) & to(false).equals(to(true));
-        let ahead = (0..shape.rows).map(|down| Node::Prefetch(target(&down.into(), &(knob("PF", 2) * shape.columns() - 1).into())));
+        let ahead = (0..shape.rows)
+            .map(|down| Node::Prefetch(target(&down.into(), &(knob("PF", 2) * shape.columns() - 1).into())));
         let all_steps = in_tile(&|down, across| tile.update(registers, step, down, across, false));
         Node::Block(vec![
             Node::Let(lane, 0.into()),
             Node::Let(first, from(true)),
             Node::Let(last, to(false)),
-            Node::either(is_whole.clone(), Node::Block([direct(true)].into_iter().chain(ahead).collect()), Node::Block(vec![partial(true), head, staged(true)])),
-            Node::repeat_as(LoopKind::Unrolled(knob("KU", UNROLLING.into()) as u32), step, first.into(), last.into(), 1, all_steps),
+            Node::either(
+                is_whole.clone(),
+                Node::Block([direct(true)].into_iter().chain(ahead).collect()),
+                Node::Block(vec![partial(true), head, staged(true)]),
+            ),
+            Node::repeat_as(
+                LoopKind::Unrolled(knob("KU", UNROLLING.into()) as u32),
+                step,
+                first.into(),
+                last.into(),
+                1,
+                all_steps,
+            ),
             Node::either(is_whole, direct(false), Node::Block(vec![staged(false), tail, partial(false)])),
         ])
         .only_if(tile.covers(false))

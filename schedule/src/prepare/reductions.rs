@@ -5,7 +5,11 @@ use polyopt_model::{Access, Binary, Computation, Kind, Op, Type};
 /// Turns `a < b ? a : b` on integers into `smin`, and the like.
 pub fn name_minima_and_maxima(body: &mut Computation<Access>) {
     for position in 0..body.ops.len() {
-        let (Kind::Select, &[test, a, b], Type::Int(_)) = (&body.ops[position].kind, &body.ops[position].args[..], body.ops[position].ty) else { continue };
+        let (Kind::Select, &[test, a, b], Type::Int(_)) =
+            (&body.ops[position].kind, &body.ops[position].args[..], body.ops[position].ty)
+        else {
+            continue;
+        };
         let (Kind::Compare(predicate), compared) = (&body.ops[test].kind, &body.ops[test].args) else { continue };
         let is_straight = *compared == [a, b];
         let name = match (&predicate[..2], is_straight) {
@@ -31,13 +35,17 @@ pub struct Reduction {
 }
 
 fn shape(body: &Computation<Access>) -> Option<Reduction> {
-    let (store, op) = body.ops.iter().enumerate().find(|(_, op)| op.is_store()).filter(|_| body.stores().count() == 1)?;
+    let (store, op) =
+        body.ops.iter().enumerate().find(|(_, op)| op.is_store()).filter(|_| body.stores().count() == 1)?;
     let update = op.args[0];
     let load = body.ops.iter().position(|other| other.is_load() && other.place() == op.place() && other.ty == op.ty)?;
     let uses = |position: usize| body.ops.iter().flat_map(Op::inputs).filter(|&input| input == position).count();
-    let side = body.ops[update].args.iter().position(|&arg| arg == load).filter(|_| uses(load) == 1 && uses(update) == 1)?;
+    let side =
+        body.ops[update].args.iter().position(|&arg| arg == load).filter(|_| uses(load) == 1 && uses(update) == 1)?;
     let operator = match (&body.ops[update].kind, side) {
-        (Kind::Binary(Binary::Add | Binary::FAdd), _) | (Kind::Binary(Binary::Sub | Binary::FSub), 0) | (Kind::Intrinsic("fmuladd"), 2) => "+",
+        (Kind::Binary(Binary::Add | Binary::FAdd), _)
+        | (Kind::Binary(Binary::Sub | Binary::FSub), 0)
+        | (Kind::Intrinsic("fmuladd"), 2) => "+",
         (Kind::Binary(Binary::Mul | Binary::FMul), _) => "*",
         (Kind::Binary(Binary::And), _) => "&",
         (Kind::Binary(Binary::Or), _) => "|",
