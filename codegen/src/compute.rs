@@ -159,6 +159,7 @@ impl Emitter<'_> {
             Kind::Cast(cast) => value!(self.f, "{cast} {} to {ty}", typed[0]),
             Kind::Select => value!(self.f, "select {flags}{}", typed.join(", ")),
             Kind::Advance => value!(self.f, "getelementptr i8, {}", typed.join(", ")),
+            Kind::Intrinsic("freeze") => value!(self.f, "freeze {}", typed[0]),
             Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
                 let product = value!(self.f, "fmul {flags}{}, {}", typed[0], args[1].name);
                 value!(self.f, "fadd {flags}{ty} {product}, {}", args[2].name)

@@ -60,7 +60,7 @@ pub fn layout_of(machine: &TargetMachine) -> String {
     machine.get_target_data().get_data_layout().as_str().to_string_lossy().into_owned()
 }
 
-/// Parses text or bitcode without verifying it. An error begins `:LINE:COLUMN:` where it has a place.
+/// Parses text or bitcode without verifying it. An error begins `input:LINE:COLUMN:` where it has a place.
 pub fn parse<'ctx>(context: impl AsContextRef<'ctx>, bytes: &[u8]) -> Result<Module<'ctx>, String> {
     static ONCE: Once = Once::new();
     // SAFETY: the options are static strings. The buffer is a copy that lives until parsing has ended, and
@@ -69,7 +69,7 @@ pub fn parse<'ctx>(context: impl AsContextRef<'ctx>, bytes: &[u8]) -> Result<Mod
         // Otherwise the parser runs the verifier itself on modules with debug information, and aborts if it fails.
         let options = [c"polyopt".as_ptr(), c"-disable-auto-upgrade-debug-info".as_ptr()];
         ONCE.call_once(|| support::LLVMParseCommandLineOptions(2, options.as_ptr(), c"".as_ptr()));
-        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c"".as_ptr());
+        let buffer = LLVMCreateMemoryBufferWithMemoryRangeCopy(bytes.as_ptr().cast(), bytes.len(), c"input".as_ptr());
         let (mut module, mut message) = (std::ptr::null_mut(), std::ptr::null_mut());
         let failed = ir_reader::LLVMParseIRInContext2(context.as_ctx_ref(), buffer, &mut module, &mut message) != 0;
         LLVMDisposeMemoryBuffer(buffer);

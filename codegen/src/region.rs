@@ -184,7 +184,7 @@ impl Emitter<'_> {
             _ => "1".into(),
         };
         let ((starts, total), fits) = self.checked(|emitter| {
-            let (mut starts, mut total) = (Vec::new(), CACHE_LINE.to_string());
+            let (mut starts, mut total) = (Vec::new(), "0".to_string());
             for (_, bytes, sharing) in &heap {
                 let each = emitter.index(&padded(bytes));
                 let all = emitter.arithmetic("mul", &each, if *sharing == Sharing::PerThread { &threads } else { "1" });
@@ -194,13 +194,13 @@ impl Emitter<'_> {
             (starts, total)
         });
         self.f.continue_if(&fits, otherwise);
-        let block = self.call("ptr", "malloc", &[format!("i64 {total}")]);
+        let padding = self.f.alloca(8, 8);
+        let block = self.call("ptr", "polyopt_v1_allocate", &[format!("i64 {total}"), format!("ptr {padding}")]);
         let succeeded = value!(self.f, "icmp ne ptr {block}, null");
         self.f.continue_if(&succeeded, otherwise);
-        let address = value!(self.f, "ptrtoint ptr {block} to i64");
-        let misalignment = value!(self.f, "and i64 {address}, {}", CACHE_LINE - 1);
+        let padding = value!(self.f, "load i64, ptr {padding}");
         for ((buffer, ..), start) in heap.into_iter().zip(starts) {
-            let offset = self.arithmetic("sub", &start, &misalignment);
+            let offset = self.arithmetic("add", &start, &padding);
             let pointer = value!(self.f, "getelementptr i8, ptr {block}, i64 {offset}");
             self.scope.buffers.insert(buffer, (pointer, "0".into()));
         }

@@ -77,10 +77,16 @@ impl Set {
         let simple = self.simplified();
         let mut hull = simple.hull();
         if !hull.is_subset(&simple)? {
-            // A constraint of one piece may hold in another only because of that one's strides.
-            for constraint in simple.relaxed().piece_conds()?.iter().flat_map(Cond::conjuncts) {
-                if simple.implies(constraint)? {
-                    hull = hull.given(constraint);
+            // Strides can make a bound hold in all pieces, or make it tighter than it looks in any.
+            let conds = simple.relaxed().piece_conds()?;
+            let sides = conds.iter().flat_map(Cond::conjuncts).flat_map(|constraint| match constraint {
+                Cond::NonNegative(index) => vec![-index.clone()],
+                Cond::Zero(index) => vec![-index.clone(), index.clone()],
+                _ => Vec::new(),
+            });
+            for side in std::collections::BTreeSet::from_iter(sides.map(|side| &side - side.constant_term())) {
+                if let Some(most) = simple.max(&side)? {
+                    hull = hull.given(&side.is_le(most));
                 }
             }
         }
@@ -217,9 +223,8 @@ impl Set {
         let equalities = visible.equalities().to_cond()?;
         Ok(equalities.conjuncts().iter().find_map(|equality| {
             let Cond::Zero(index) = equality else { return None };
-            let coefficient = index.coefficient(var);
-            let rest = index - Index::from(var) * coefficient;
-            (coefficient != 0 && !rest.uses(var)).then(|| (rest * -coefficient.signum()).floor_div(coefficient.abs()))
+            let coefficient = index.slope(var)?;
+            Some((index.with(var, &0.into()) * -coefficient.signum()).floor_div(coefficient.abs()))
         }))
     }
 

@@ -90,6 +90,12 @@ impl Index {
         self.0.get(&[Atom::Var(var)][..]).copied().unwrap_or(0)
     }
 
+    /// The coefficient of `var`, if that is its only use.
+    pub fn slope(&self, var: Var) -> Option<i64> {
+        let coefficient = self.coefficient(var);
+        (coefficient != 0 && !(self - Index::from(var) * coefficient).uses(var)).then_some(coefficient)
+    }
+
     /// What one step of `var` adds, if that does not depend on `var`.
     pub fn stride(&self, var: Var) -> Option<Index> {
         let step = self.with(var, &(Index::from(var) + 1)) - self;

@@ -151,6 +151,15 @@ impl Display for Plan {
         }
         for version in &self.versions {
             let name = if version.offload.is_some() { "gpu" } else { "cpu" };
+            for array in version.offload.iter().flat_map(|offload| &offload.arrays) {
+                writeln!(
+                    f,
+                    "on the device: {} bytes from {}@({});",
+                    array.bytes,
+                    self.buffers[array.buffer].name(),
+                    array.first
+                )?;
+            }
             self.print_nested(f, 0, &format!("{name} version, if ({})", version.condition), &version.body)?;
         }
         Ok(())

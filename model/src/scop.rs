@@ -12,6 +12,8 @@ pub struct Scop {
     pub arrays: Vec<Array>,
     /// In the order of the source.
     pub statements: Vec<Statement>,
+    /// Statements that change nothing, provided that the arrays are apart. Only the guard looks at them.
+    pub idle: Vec<Statement>,
     /// What must hold of the parameters for this description to be true, to be tested in order.
     pub assumptions: Vec<Cond>,
     /// Further assumptions, which are not affine.

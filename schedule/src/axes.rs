@@ -5,6 +5,7 @@ use crate::group::{Axis, Group};
 use crate::piece::Piece;
 use polyopt_isl::{Result, Set, outer_band};
 use polyopt_model::{Access, Index, Scop, Var};
+use std::collections::BTreeSet;
 
 /// How many wrong guesses one search may make.
 const MAX_RETRIES: usize = 24;
@@ -186,20 +187,27 @@ impl Search<'_> {
     fn candidates(&self, piece: usize) -> Vec<Index> {
         let (leader, piece) = (self.order[0], &self.group.pieces[piece]);
         let sign = self.axis[leader].terms().next().map_or(1, |(coefficient, _)| coefficient.signum());
-        let dimensions = |piece: &Piece, position: &Index| -> Vec<(usize, usize)> {
+        let uses = |piece: &Piece, position: &Index| -> BTreeSet<(usize, usize, bool)> {
             let accesses = self.scop.statements[piece.statement].body.accesses();
-            let subscripts = accesses.flat_map(|(_, access)| {
-                access.subscripts.iter().enumerate().map(|(n, subscript)| (access.array, n, subscript))
+            let subscripts = accesses.flat_map(|(op, access)| {
+                access.subscripts.iter().enumerate().map(|(n, subscript)| ((access.array, n, op.is_store()), subscript))
             });
             subscripts
-                .filter(|(.., subscript)| position.vars().iter().any(|&var| subscript.uses(var)))
-                .map(|(array, n, _)| (array, n))
+                .filter(|(_, subscript)| position.vars().iter().any(|&var| subscript.uses(var)))
+                .map(|(used, _)| used)
                 .collect()
         };
-        let wanted = dimensions(&self.group.pieces[leader], &self.axis[leader]);
+        let wanted = uses(&self.group.pieces[leader], &self.axis[leader]);
         let mut candidates: Vec<Index> = piece.counters().map(|counter| Index::from(counter) * sign).collect();
         candidates.sort_by_cached_key(|candidate| {
-            (!dimensions(piece, candidate).iter().any(|used| wanted.contains(used)), !piece.varies(candidate))
+            let used = uses(piece, candidate);
+            let shares_a_dimension = used.iter().any(|a| wanted.iter().any(|b| (a.0, a.1) == (b.0, b.1)));
+            (
+                !shares_a_dimension,
+                std::cmp::Reverse(used.intersection(&wanted).count()),
+                !piece.varies(candidate),
+                used.len(),
+            )
         });
         if self.demand == Demand::Forward {
             // An update may need the element just before its own, so that the others run a step ahead.

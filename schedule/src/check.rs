@@ -6,7 +6,7 @@ use crate::group::in_tile;
 use crate::piece::Piece;
 use crate::tree::{Contraction, Role, Shape, Tree};
 use polyopt_isl::Set;
-use polyopt_model::{Cond, Index, Scop};
+use polyopt_model::{Cond, Index, Scop, overlap};
 use std::collections::BTreeMap;
 
 type Checked = Result<(), Declined>;
@@ -15,9 +15,37 @@ type Checked = Result<(), Declined>;
 type Instances = BTreeMap<usize, Set>;
 
 pub fn check(scop: &Scop, dependences: &[Dependence], tree: &Tree) -> Checked {
+    packs_only_finished_values(scop, tree)?;
     let all = scop.statements.iter().enumerate().map(|(statement, described)| (statement, Set::new(&described.domain)));
     covers(&all.collect(), &tree.pieces.iter().collect::<Vec<_>>())?;
     node(tree, dependences)
+}
+
+fn packs_only_finished_values(scop: &Scop, tree: &Tree) -> Checked {
+    if matches!(tree.shape, Shape::Contraction(_)) {
+        ensure(!reads_own_results(scop, &tree.pieces)?, "packs a value before it is written")?;
+    }
+    tree.children().iter().try_for_each(|child| packs_only_finished_values(scop, child))
+}
+
+/// Whether an instance reads what one of them writes, other than as the element that it updates.
+pub fn reads_own_results(scop: &Scop, pieces: &[Piece]) -> polyopt_isl::Result<bool> {
+    let body = &scop.statements[pieces[0].statement].body;
+    let instances = Set::union_of(pieces.iter().map(|piece| piece.set.clone()));
+    for (store, target) in body.stores() {
+        let (written, unit) = (target.map(&Index::later).subscripts, scop.arrays[target.array].unit);
+        for (load, read) in
+            body.loads().filter(|(load, read)| read.array == target.array && (*read != target || load.ty != store.ty))
+        {
+            if instances
+                .and(&instances.later())
+                .admits(&overlap((&read.subscripts, load.ty.bytes() / unit), (&written, store.ty.bytes() / unit)))?
+            {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 fn ensure(holds: bool, fault: &str) -> Checked {

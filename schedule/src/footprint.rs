@@ -7,6 +7,8 @@ use polyopt_model::{Access, Address, Computation, Cond, Index, Node, Op, Scop, S
 /// Beyond any address, with room to add one.
 const NOWHERE: i64 = 1 << 60;
 
+const MAX_STRIDE: i64 = 8;
+
 /// The variable for one subscript of an element.
 pub fn element(dimension: usize) -> Var {
     Var::Later(dimension)
@@ -101,17 +103,24 @@ impl<'a> Footprint<'a> {
         for part in parts {
             let mut subscripts: Vec<Index> = Vec::new();
             for &var in &vars {
-                let value = if exact {
-                    part.solve(var, |other| vars.contains(&other))?
-                } else {
-                    let (lower, ..) =
-                        separate(&part.exists(|other| vars.contains(&other) && other > var).hull().to_cond()?, var);
-                    greatest(lower).map(|bound| {
-                        bound.substitute(&|outer| {
-                            vars.iter().zip(&subscripts).find(|pair| *pair.0 == outer).map(|pair| pair.1.clone())
-                        })
-                    })
+                let shadow = part.exists(|other| vars.contains(&other) && other > var);
+                let (lower, _, others) =
+                    separate(&if exact { shadow.simplified() } else { shadow.hull() }.to_cond()?, var);
+
+                let known =
+                    |outer: Var| vars.iter().zip(&subscripts).find(|pair| *pair.0 == outer).map(|pair| pair.1.clone());
+                let value = match greatest(lower) {
+                    Some(bound) if !others.uses(var) => Some(bound),
+                    // With a stride, the value is the first from the bound on that meets it.
+                    Some(bound) if shadow.implies(&Index::from(var).is_lt(&bound + MAX_STRIDE))? => {
+                        let choose = |later: Index, step: i64| {
+                            Index::select(others.with(var, &(&bound + step)), &bound + step, later)
+                        };
+                        Some((0..MAX_STRIDE - 1).rev().fold(&bound + (MAX_STRIDE - 1), choose))
+                    }
+                    _ => part.solve(var, |other| vars.contains(&other))?,
                 };
+                let value = value.map(|value| value.substitute(&known));
                 match value {
                     Some(value) => subscripts.push(value),
                     None if part.is_empty()? => break,

@@ -11,7 +11,8 @@ const MAX_BLOCK_THREADS: i64 = 1024;
 const MAX_BLOCK_DEPTH: i64 = 64;
 
 /// Those that every device computes exactly as a CPU does.
-const EXACT_INTRINSICS: [&str; 15] = [
+const EXACT_INTRINSICS: [&str; 16] = [
+    "freeze",
     "fmuladd",
     "fma",
     "fabs",

@@ -39,7 +39,7 @@ impl Group {
             .enumerate()
             .map(|(n, statement)| Piece::new(n, statement.depth, Set::new(&statement.domain)));
         let group = Group { pieces: pieces.collect::<Result<_>>()?, dependences: dependences.to_vec() };
-        group.split(|piece| {
+        group.split(|_, piece| {
             let (mut parts, mut rest) = (Vec::new(), piece.set.clone());
             for part in piece.set.pieces()? {
                 parts.extend(rest.and(&part).simplified().pieces()?);
@@ -85,10 +85,10 @@ impl Group {
     }
 
     /// Replaces each piece by disjoint parts of it.
-    pub fn split(&self, parts: impl Fn(&Piece) -> Result<Vec<Set>>) -> Result<Group> {
+    pub fn split(&self, parts: impl Fn(usize, &Piece) -> Result<Vec<Set>>) -> Result<Group> {
         let (mut group, mut origins) = (Group::default(), Vec::new());
         for (position, piece) in self.pieces.iter().enumerate() {
-            let parts = parts(piece)?;
+            let parts = parts(position, piece)?;
             let is_whole = parts.len() == 1;
             for part in parts {
                 if is_whole || !part.is_empty()? {
@@ -176,13 +176,21 @@ pub fn pick(axis: &[Index], positions: &[usize]) -> Axis {
     positions.iter().map(|&position| axis[position].clone()).collect()
 }
 
-/// Cuts every unbounded counter where the current tiles begin and end. A tile is its variable, direction and size.
+/// Cuts every counter that can outrun a tile where the current tiles begin and end. A tile is its variable, direction and size.
 pub fn cut_at(group: &Group, tiles: &[(Var, i64, i64)]) -> Result<Group> {
+    cut_beside(group, tiles, &[])
+}
+
+/// The same, but for the counters of these parallel axes, where a cut frees nothing.
+pub fn cut_beside(group: &Group, tiles: &[(Var, i64, i64)], parallel: &[(Var, Axis)]) -> Result<Group> {
     const MAX_PIECES: usize = 32;
-    let cut = group.split(|piece| {
+    let cut = group.split(|position, piece| {
         let mut parts: Vec<Set> = vec![piece.set.clone()];
-        for &counter in &piece.free {
-            if piece.span(&counter.into())?.is_some() {
+        for &counter in
+            piece.free.iter().filter(|&&counter| !parallel.iter().any(|(_, axis)| axis[position].uses(counter)))
+        {
+            let span = piece.span(&counter.into())?;
+            if span.is_some_and(|span| tiles.iter().any(|tile| span <= tile.2)) {
                 continue;
             }
             for &(var, sign, size) in tiles {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Each condition with its meaning.
 pub fn guard(scop: &Scop) -> Result<Vec<(Cond, String)>> {
+    let scop = &Scop { statements: [&scop.statements[..], &scop.idle].concat(), ..scop.clone() };
     let mut guard = vec![(sizes_in_range(scop), "its sizes are below 2^36".to_string())];
     guard.push((
         Cond::all(scop.assumptions.iter().cloned()),

@@ -38,12 +38,7 @@ impl Piece {
     fn learn(&mut self, equality: &Cond) {
         let Cond::Zero(zero) = equality else { return };
         let zero = self.resolve(zero);
-        let solvable = |var: &Var| {
-            zero.stride(*var)
-                .and_then(|stride| stride.as_constant())
-                .filter(|&stride| stride != 0)
-                .map(|stride| (*var, stride))
-        };
+        let solvable = |var: &Var| zero.slope(*var).map(|slope| (*var, slope));
         let candidates: Vec<(Var, i64)> = self.free.iter().filter_map(solvable).collect();
         let Some(&(var, stride)) = candidates.iter().rev().min_by_key(|(_, stride)| stride.unsigned_abs()) else {
             return;

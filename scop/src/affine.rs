@@ -4,6 +4,7 @@
 //! polynomial must also lie in the type's range. Unless flags promise that, it becomes a *need*: a condition
 //! that must hold wherever the result is used, and that ends up in the guard.
 
+use crate::assumptions::limited;
 use crate::cfg::LoopId;
 use crate::ir::{BlockId, Def, Value, ValueId};
 use crate::parameters::Parameters;
@@ -49,6 +50,13 @@ impl Affine {
         Affine { index: self.index.with(var, value), needs: self.needs.with(var, value), ..*self }
     }
 
+    /// Whether it can be compared without overflow in 64 bits.
+    pub fn is_moderate(&self) -> bool {
+        self.index.terms().all(|(coefficient, factors)| {
+            coefficient.unsigned_abs() < if factors.is_empty() { 1 << 60 } else { 1 << 24 }
+        })
+    }
+
     pub fn is_signed(&self) -> bool {
         self.signed
     }
@@ -79,7 +87,11 @@ pub fn fits(index: &Index, bits: u32, may_be_negative: bool) -> Cond {
     // Counters and parameters are limited, so small multiples of them are far from 64-bit limits.
     let is_small = bits > 62 && index.is_affine() && index.terms().all(|(c, _)| c.unsigned_abs() < 1 << 20);
     let limit = 1i64 << bits.min(62);
-    let (above, below) = if is_small { (Cond::TRUE, Cond::TRUE) } else { (index.is_ge(-limit), index.is_lt(limit)) };
+    let (above, below) = if is_small {
+        (Cond::TRUE, Cond::all(index.vars().into_iter().filter(|var| matches!(var, Var::Param(_))).map(limited)))
+    } else {
+        (index.is_ge(-limit), index.is_lt(limit))
+    };
     below & if may_be_negative { above } else { index.is_ge(0) }
 }
 
@@ -118,10 +130,7 @@ impl<'a> Evaluator<'a> {
         let value = self.at(id);
         match value.def {
             Def::Constant(_) | Def::Offset { .. } => true,
-            Def::Binary { op, .. } => matches!(
-                op,
-                Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl | Binary::And | Binary::Xor | Binary::Or
-            ),
+            Def::Binary { .. } => true,
             Def::Cast { name, .. } => name != "ptrtoint" && self.at(value.operands[0]).bits() >= Some(32),
             _ => false,
         }
@@ -240,7 +249,7 @@ impl<'a> Evaluator<'a> {
         let (name, bits) = (value.intrinsic()?.rsplit_once('.')?.0, value.bits()?);
         let signed = matches!(name, "smin" | "smax" | "abs");
         let mut operand = |n: usize| {
-            let affine = self.value(*value.operands.get(n)?)?;
+            let affine = self.value(*value.operands.get(n)?).filter(Affine::is_moderate)?;
             Some(if signed { affine.as_signed(bits) } else { affine.as_unsigned(bits) })
         };
         let (a, b) = (operand(0)?, operand(1)?);
@@ -353,7 +362,16 @@ impl<'a> Evaluator<'a> {
             _ => None,
         });
         let always_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| at >= 0 && at <= size - ty.bytes());
-        if !always_exists && self.data_guard(block)?.is_some() {
+        let cfg = self.region.cfg;
+        let aborts = |&other: &BlockId| cfg.successors[other].len() < function.blocks[other].successors.len();
+        let follows_check = self
+            .region
+            .blocks
+            .iter()
+            .chain([&self.region.entry])
+            .filter(|&&other| cfg.rank[other] < cfg.rank[block])
+            .any(aborts);
+        if !always_exists && (follows_check || self.data_guard(block)?.is_some()) {
             return None;
         }
         let param = self.parameters.loaded(base, offset, ty);

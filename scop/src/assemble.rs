@@ -1,7 +1,7 @@
 //! Runs the steps that model a region, and puts the result into its final form.
 
 use crate::builder::Builder;
-use crate::ir::{Def, ValueId};
+use crate::ir::{Def, End, ValueId};
 use crate::reason::{Reason, Result};
 use crate::region::Region;
 use crate::reroll::reroll;
@@ -24,13 +24,19 @@ pub struct Model {
 
 pub fn model(region: &Region) -> Result<Model> {
     polyopt_isl::set_budget(ISL_OPERATIONS);
+    // A computed goto names its targets by address, which splicing would move.
+    if region.cfg.predecessors[region.entry].iter().any(|&from| region.function.blocks[from].end == End::Other) {
+        return Err(Reason::ControlFlow.into());
+    }
     let live_outs = region.live_outs()?;
     let mut builder = Builder::new(region)?;
     let (mut statements, results) = builder.statements(&live_outs)?;
-    builder.move_temporaries(&mut statements, &results)?;
+    let idle = builder.move_temporaries(&mut statements, &results)?;
     reroll(&mut builder, &mut statements)?;
     builder.join_statements(&mut statements, &results);
     check_size(&statements)?;
+    let working = statements.len();
+    statements.extend(idle);
 
     let arrays = (0..builder.memory.variables.len())
         .map(|array| builder.shape(array, &mut statements))
@@ -49,6 +55,7 @@ pub fn model(region: &Region) -> Result<Model> {
     scop.sum_checks = builder.assumptions.sum_checks;
     scop.parameters = builder.values.parameters.list;
     let kept = drop_unused_parameters(&mut scop);
+    scop.idle = scop.statements.split_off(working);
     let arguments = kept.into_iter().filter_map(|param| builder.values.parameters.values[param]).collect();
     Ok(Model { scop, arguments, live_outs })
 }
@@ -156,7 +163,7 @@ impl Builder<'_> {
             let is_unknown = |var| matches!(var, Var::Param(other) if other >= param);
             let mut unsure = Set::all().minus(&read).exists(is_unknown).simplified().to_cond()?;
             // The domains themselves hold only under the assumptions.
-            if !unsure.is_false() {
+            if !parameters.reads.contains(&(param, self.region.entry)) {
                 unsure = unsure
                     | !Cond::all(
                         self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var))),
@@ -176,6 +183,10 @@ fn drop_unused_parameters(scop: &mut Scop) -> Vec<usize> {
         param
     };
     renumber_uses(scop, &note);
+    // A value that cancelled out did so only if memory is not written there.
+    (0..scop.parameters.len())
+        .filter(|&param| matches!(scop.parameters[param].source, Source::Loaded { .. }))
+        .for_each(|param| _ = note(param));
     for param in (0..scop.parameters.len()).rev() {
         if used.borrow().contains(&param) {
             renumber_source(&mut scop.parameters[param].source, &note);

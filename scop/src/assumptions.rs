@@ -4,13 +4,20 @@ use crate::parameters::Parameters;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
 use polyopt_model::{Atom, Cond, Index, PARAMETER_LIMIT, SumCheck, Type, Var};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
 pub struct Assumptions {
     /// Values of the parameters for which the original must run.
     forbidden: Vec<Set>,
     pub sum_checks: Vec<SumCheck>,
+    /// The wide parameters whose limit some step relied on.
+    limited: BTreeSet<Var>,
+}
+
+/// Stands for a parameter being within `PARAMETER_LIMIT` on both sides.
+pub fn limited(var: Var) -> Cond {
+    Index::from(var).is_le(PARAMETER_LIMIT)
 }
 
 impl Assumptions {
@@ -18,6 +25,9 @@ impl Assumptions {
     pub fn require(&mut self, parameters: &mut Parameters, domain: &Set, cond: &Cond) -> Result<()> {
         for part in parameters.linearize_cond(cond).conjuncts() {
             match part {
+                _ if part.vars().first().is_some_and(|&var| *part == limited(var) && matches!(var, Var::Param(_))) => {
+                    self.limit(parameters, part.vars())
+                }
                 _ if part.is_affine() => self.forbid(parameters, &domain.given(&!part.clone()))?,
                 Cond::NonNegative(sum) => {
                     let check = SumCheck { domain: domain.to_cond()?, terms: affine_terms(sum).ok_or(Reason::Wraps)? };
@@ -36,12 +46,21 @@ impl Assumptions {
         Ok(())
     }
 
+    fn limit(&mut self, parameters: &Parameters, vars: impl IntoIterator<Item = Var>) {
+        self.limited.extend(
+            vars.into_iter().filter(
+                |var| matches!(var, Var::Param(param) if matches!(parameters.list[*param].ty, Type::Int(33..))),
+            ),
+        );
+    }
+
     /// Assumes that the set has no points.
     pub fn forbid(&mut self, parameters: &Parameters, points: &Set) -> Result<()> {
         if points.is_empty()? {
             return Ok(());
         }
         let values = points.without_counters().simplified();
+        self.limit(parameters, values.vars());
         let in_range = Set::new(&Cond::all(values.vars().into_iter().map(|var| range(parameters, var))));
         for piece in values.pieces()? {
             if piece.and(&in_range).is_empty()? || self.forbidden.iter().any(|known| piece.is_subset(known) == Ok(true))
@@ -66,11 +85,13 @@ impl Assumptions {
     }
 
     pub fn absorb(&mut self, parameters: &Parameters, other: Assumptions) -> Result<()> {
+        self.limited.extend(other.limited);
         other.forbidden.iter().try_for_each(|points| self.forbid(parameters, points))
     }
 
     pub fn conds(&self) -> Result<Vec<Cond>> {
-        self.forbidden.iter().map(|set| Ok(!set.to_cond()?)).collect()
+        let limits = self.limited.iter().map(|&var| Ok(Index::from(var).within(-PARAMETER_LIMIT, PARAMETER_LIMIT)));
+        limits.chain(self.forbidden.iter().map(|set| Ok(!set.to_cond()?))).collect()
     }
 }
 

@@ -3,139 +3,190 @@
 //! The vectoriser puts its loop in front of the original one, which then starts where the vector loop
 //! stopped. Tests before the vector loop send short or overlapping cases straight to the original, from
 //! its first iteration. Deciding such a test leaves the original loop alone.
+//!
+//! This trusts the vectoriser's marks, so a branch is decided only where all of its traces are there.
 
 use crate::cfg::{Cfg, LoopId};
 use crate::edit;
-use crate::ir::{BlockId, Def, End, Function, Ty, ValueId};
+use crate::ir::{BlockId, Def, End, Function, LoopHints, Ty, Value, ValueId};
 use crate::snapshot::Snapshot;
 use polyopt_model::{Binary, Type};
+use std::collections::BTreeSet;
 
 /// Returns whether it changed anything.
 pub fn devectorize(snapshot: &Snapshot) -> bool {
-    let function = &snapshot.function;
-    let cfg = Cfg::of(function);
-    let is_marked = |id: LoopId| cfg.loops[id].latches.iter().any(|&latch| function.blocks[latch].hints.vectorized);
-    let mut changed = false;
-    for scalar in (0..cfg.loops.len()).filter(|&id| is_marked(id)) {
-        if let Some((test, bypass)) = bypass_to(function, &cfg, scalar, &is_marked) {
-            edit::decide_branch(snapshot.blocks[test], function.blocks[test].successors[0] == bypass);
-            // What stays behind the guard may be vectorised again.
-            cfg.loops[scalar].latches.iter().for_each(|&latch| edit::forget_loop_hints(snapshot.blocks[latch]));
-            changed = true;
-        }
+    let cfg = Cfg::of(&snapshot.function);
+    let loops = Loops { function: &snapshot.function, cfg: &cfg };
+    let bypasses = (0..cfg.loops.len()).filter_map(|id| loops.bypass_to(id));
+    let decisions: Vec<Decision> =
+        bypasses.chain(cfg.order.iter().filter_map(|&test| loops.overlap_test(test))).collect();
+    for Decision { test, towards, originals } in &decisions {
+        edit::decide_branch(snapshot.blocks[*test], snapshot.function.blocks[*test].successors[0] == *towards);
+        // What stays behind the guard may be vectorised again.
+        originals
+            .iter()
+            .flat_map(|&id| &cfg.loops[id].latches)
+            .for_each(|&latch| edit::forget_loop_hints(snapshot.blocks[latch]));
     }
-    for &test in &cfg.order {
-        if let Some((conflict_first, scalar)) = overlap_test(function, &cfg, test, &is_marked) {
-            edit::decide_branch(snapshot.blocks[test], conflict_first);
-            scalar
-                .iter()
-                .flat_map(|&id| &cfg.loops[id].latches)
-                .for_each(|&latch| edit::forget_loop_hints(snapshot.blocks[latch]));
-            changed = true;
-        }
-    }
-    changed
+    !decisions.is_empty()
 }
 
-/// A test of addresses that chooses between vector loops and their originals, which then never meet again.
-/// Returns whether the originals are on the first side, and those loops.
-fn overlap_test(
-    function: &Function,
-    cfg: &Cfg,
+struct Decision {
     test: BlockId,
-    is_marked: &dyn Fn(LoopId) -> bool,
-) -> Option<(bool, Vec<LoopId>)> {
-    let (End::Branch(cond), &[first, second]) = (function.blocks[test].end, &function.blocks[test].successors[..])
-    else {
-        return None;
-    };
-    if !compares_addresses(function, cond, 0) {
-        return None;
-    }
-    let has_vectors = |id: &LoopId| {
-        let mut values = cfg.loops[*id].blocks.iter().flat_map(|&block| &function.blocks[block].instructions);
-        values.any(|&value| function.values[value].ty == Ty::Vector)
-    };
-    let [first, second] = [first, second].map(|side| -> (Vec<LoopId>, Vec<LoopId>) {
-        let is_own =
-            |id: &LoopId| cfg.idom[side] == test && is_marked(*id) && cfg.dominates(side, cfg.loops[*id].header);
-        (0..cfg.loops.len()).filter(is_own).partition(has_vectors)
-    });
-    let conflict_first = first.0.len() < second.0.len();
-    let (originals, other) = if conflict_first { (first, second) } else { (second, first) };
-    (originals.0.len() < other.0.len() && !originals.1.is_empty()).then_some((conflict_first, originals.1))
+    towards: BlockId,
+    originals: Vec<LoopId>,
 }
 
-fn compares_addresses(function: &Function, value: ValueId, depth: usize) -> bool {
-    const MAX_DEPTH: usize = 12;
-    let value = &function.values[value];
-    let below =
-        || value.operands.iter().any(|&operand| depth < MAX_DEPTH && compares_addresses(function, operand, depth + 1));
-    match value.def {
-        Def::Compare { predicate, .. } if predicate.starts_with('u') => {
-            function.values[value.operands[0]].scalar() == Some(Type::Pointer) || below()
-        }
-        Def::Cast { name, .. } => name == "ptrtoint",
-        Def::Binary { op: Binary::And | Binary::Or | Binary::Add | Binary::Sub, .. } | Def::Select | Def::Freeze => {
-            below()
-        }
-        _ => false,
-    }
+struct Loops<'a> {
+    function: &'a Function,
+    cfg: &'a Cfg,
 }
 
-/// The branch that skips all vector loops in front of `scalar`, and the successor by which it does.
-fn bypass_to(
-    function: &Function,
-    cfg: &Cfg,
-    scalar: LoopId,
-    is_marked: &dyn Fn(LoopId) -> bool,
-) -> Option<(BlockId, BlockId)> {
-    // The remainder may have been unrolled since, which puts a prologue between the join and the loop.
-    const MAX_CLIMB: usize = 5;
-    let first = cfg.preheader(scalar);
-    let above = std::iter::successors(Some(first), |&block| (block != 0).then(|| cfg.idom[block]));
-    for join in above.take(MAX_CLIMB).take_while(|&block| cfg.loop_of[block] == cfg.loop_of[first]) {
+impl Loops<'_> {
+    fn hints(&self, id: LoopId) -> LoopHints {
+        self.function.blocks[self.cfg.loops[id].latches[0]].hints
+    }
+
+    fn values(&self, id: LoopId) -> impl Iterator<Item = &Value> {
+        self.cfg.loops[id]
+            .blocks
+            .iter()
+            .flat_map(|&block| &self.function.blocks[block].instructions)
+            .map(|&value| &self.function.values[value])
+    }
+
+    fn has_vectors(&self, id: LoopId) -> bool {
+        self.values(id).flat_map(|value| &value.operands).any(|&operand| self.function.values[operand].ty == Ty::Vector)
+    }
+
+    /// The vectoriser forbids run-time unrolling of every loop that it makes.
+    fn may_be_new(&self, id: LoopId) -> bool {
+        self.hints(id).vectorized && self.hints(id).no_runtime_unrolling
+    }
+
+    /// The objects that some loops store to.
+    fn targets(&self, loops: &[LoopId]) -> BTreeSet<ValueId> {
+        let pointers = loops.iter().flat_map(|&id| self.values(id)).filter_map(|value| match value.def {
+            Def::Store { .. } => Some(value.operands[1]),
+            _ => value
+                .intrinsic()
+                .filter(|name| name.starts_with("masked.store") || name.starts_with("masked.scatter"))
+                .map(|_| value.operands[1]),
+        });
+        let (mut pending, mut seen, mut roots): (Vec<_>, _, _) = (pointers.collect(), BTreeSet::new(), BTreeSet::new());
+        while let Some(root) = pending.pop().map(|pointer| self.function.root(pointer)) {
+            match &self.function.values[root] {
+                phi if phi.is_phi() => pending.extend(phi.operands.iter().filter(|&&operand| seen.insert(operand))),
+                _ => drop(roots.insert(root)),
+            }
+        }
+        roots
+    }
+
+    /// The branch that skips all vector loops in front of a remainder loop.
+    fn bypass_to(&self, scalar: LoopId) -> Option<Decision> {
+        // The remainder may have been unrolled since, which puts a prologue between the join and the loop.
+        const MAX_CLIMB: usize = 5;
+        let (function, cfg, first) = (self.function, self.cfg, self.cfg.preheader(scalar));
+        if !self.hints(scalar).vectorized || self.has_vectors(scalar) {
+            return None;
+        }
+        let above = std::iter::successors(Some(first), |&block| (block != 0).then(|| cfg.idom[block]));
+        let mut joins = above.take(MAX_CLIMB).take_while(|&block| cfg.loop_of[block] == cfg.loop_of[first]);
+        let (join, skipped) = joins.find_map(|join| {
+            let skipped = self.loops_between(cfg.idom[join], join);
+            skipped.iter().any(|&id| self.hints(id).vectorized).then_some((join, skipped))
+        })?;
         let test = cfg.idom[join];
-        let skipped = blocks_between(cfg, test, join);
-        let loops: Vec<_> = skipped.iter().filter_map(|&block| cfg.loop_headed_by(block)).collect();
-        if !loops.iter().any(|&id| is_marked(id)) {
-            continue;
-        }
-        // The loop resumes from a phi at the join, and only the vectoriser's code is skipped.
         let is_bypass =
             matches!(function.blocks[test].end, End::Branch(_)) && function.blocks[test].successors.contains(&join);
-        return (is_bypass && loops.iter().all(|&id| is_marked(id)) && starts_from(function, cfg, scalar, join))
-            .then_some((test, join));
+        let is_same_work =
+            skipped.iter().all(|&id| self.may_be_new(id) && self.targets(&[id]) == self.targets(&[scalar]));
+        (is_bypass && is_same_work && self.counts_from(scalar, join)).then(|| Decision {
+            test,
+            towards: join,
+            originals: vec![scalar],
+        })
     }
-    None
-}
 
-/// Whether a counter of the loop takes its first value from a phi of `join`.
-fn starts_from(function: &Function, cfg: &Cfg, id: LoopId, join: BlockId) -> bool {
-    let mut pending: Vec<_> = function.phis(cfg.loops[id].header).collect();
-    let mut seen = pending.clone();
-    while let Some(value) = pending.pop() {
-        let value = &function.values[value];
-        if value.block == Some(join) && value.is_phi() && value.bits().is_some() {
-            return true;
+    /// Whether a counter of the loop takes its first value from a phi of `join`. The vectoriser's own count from zero.
+    fn counts_from(&self, id: LoopId, join: BlockId) -> bool {
+        let (function, looped) = (self.function, &self.cfg.loops[id]);
+        let is_counter = |&phi: &ValueId| {
+            let step_back = |&value: &ValueId| match &function.values[value] {
+                Value {
+                    def: Def::Binary { op: Binary::Add | Binary::Or, .. } | Def::Offset { .. }, operands, ..
+                } => {
+                    operands[1..].iter().all(|&step| function.values[step].constant().is_some()).then_some(operands[0])
+                }
+                _ => None,
+            };
+            std::iter::successors(function.values[phi].incoming_from(looped.latches[0]), step_back)
+                .skip(1)
+                .any(|value| value == phi)
+        };
+        let mut pending: Vec<_> = function.phis(looped.header).filter(is_counter).collect();
+        let mut seen = BTreeSet::new();
+        while let Some(value) = pending.pop().map(|value| &function.values[value]) {
+            match value.block.filter(|_| value.is_phi()) {
+                Some(block) if block == join => return true,
+                Some(block) if self.cfg.dominates(join, block) => {
+                    pending.extend(value.operands.iter().filter(|&&operand| seen.insert(operand)))
+                }
+                _ => {}
+            }
         }
-        if value.is_phi() && value.block.is_some_and(|block| cfg.dominates(join, block)) {
-            let fresh: Vec<_> = value.operands.iter().copied().filter(|operand| !seen.contains(operand)).collect();
-            seen.extend(&fresh);
-            pending.extend(fresh);
-        }
+        false
     }
-    false
-}
 
-/// The blocks on paths from `top` to `bottom`, which it dominates.
-fn blocks_between(cfg: &Cfg, top: BlockId, bottom: BlockId) -> Vec<BlockId> {
-    let (mut blocks, mut pending) = (Vec::new(), cfg.predecessors[bottom].clone());
-    while let Some(block) = pending.pop() {
-        if block != top && block != bottom && !blocks.contains(&block) {
-            blocks.push(block);
-            pending.extend(&cfg.predecessors[block]);
+    /// The loops on paths from `top` to `bottom`, which it dominates.
+    fn loops_between(&self, top: BlockId, bottom: BlockId) -> Vec<LoopId> {
+        let (mut blocks, mut pending) = (BTreeSet::new(), self.cfg.predecessors[bottom].clone());
+        while let Some(block) = pending.pop() {
+            if block != top && block != bottom && blocks.insert(block) {
+                pending.extend(&self.cfg.predecessors[block]);
+            }
+        }
+        blocks.into_iter().filter_map(|block| self.cfg.loop_headed_by(block)).collect()
+    }
+
+    /// A test of addresses with only originals on one side and their vector loops on the other, as is left where a
+    /// constant trip count needs no remainder.
+    fn overlap_test(&self, test: BlockId) -> Option<Decision> {
+        let (cfg, block) = (self.cfg, &self.function.blocks[test]);
+        let (End::Branch(cond), &[first, second]) = (block.end, &block.successors[..]) else { return None };
+        if !self.compares_addresses(cond, 0) {
+            return None;
+        }
+        let behind = |side: BlockId| -> (Vec<LoopId>, Vec<LoopId>) {
+            let own =
+                (0..cfg.loops.len()).filter(|&id| cfg.idom[side] == test && cfg.dominates(side, cfg.loops[id].header));
+            own.partition(|&id| self.hints(id).vectorized)
+        };
+        [(first, second), (second, first)].into_iter().find_map(|(towards, away)| {
+            let ((originals, around), (new, around_new)) = (behind(towards), behind(away));
+            let are_originals =
+                !originals.is_empty() && originals.iter().all(|&id| !self.may_be_new(id) && !self.has_vectors(id));
+            let are_new = new.len() >= originals.len() && new.iter().all(|&id| self.may_be_new(id));
+            let is_same_work = around.len() >= around_new.len() && self.targets(&originals) == self.targets(&new);
+            (are_originals && are_new && is_same_work).then_some(Decision { test, towards, originals })
+        })
+    }
+
+    fn compares_addresses(&self, value: ValueId, depth: usize) -> bool {
+        const MAX_DEPTH: usize = 12;
+        let value = &self.function.values[value];
+        let below =
+            || depth < MAX_DEPTH && value.operands.iter().any(|&operand| self.compares_addresses(operand, depth + 1));
+        match value.def {
+            Def::Compare { predicate, .. } if predicate.starts_with('u') => {
+                self.function.values[value.operands[0]].scalar() == Some(Type::Pointer) || below()
+            }
+            Def::Cast { name, .. } => name == "ptrtoint",
+            Def::Binary { op: Binary::And | Binary::Or | Binary::Add | Binary::Sub, .. }
+            | Def::Select
+            | Def::Freeze => below(),
+            _ => false,
         }
     }
-    blocks
 }

@@ -42,6 +42,7 @@ pub enum End {
 pub struct LoopHints {
     /// LLVM's vectoriser made this loop, or left it for the remainder.
     pub vectorized: bool,
+    pub no_runtime_unrolling: bool,
     /// A pragma forbids changing it.
     pub hands_off: bool,
 }

@@ -43,6 +43,8 @@ impl Memory {
     }
 
     pub fn temporary(&mut self, name: &str, ty: Type) -> usize {
+        // LLVM adds suffixes such as `.lcssa` to the name that a variable had, if it had one.
+        let name = name.split('.').next().unwrap_or_default();
         let name = if name.is_empty() { format!("scalar{}", self.variables.len()) } else { name.into() };
         self.add(name, None, Some(ty))
     }
@@ -74,7 +76,11 @@ impl Memory {
         let shape = variable.shape.as_ref().ok_or_else(not_affine)?;
         let mut subscripts = |(access, bytes, domain): Extent| -> Result<Vec<Index>> {
             let subscripts = shape.subscripts(&access.subscripts[0], domain, parameters)?.ok_or_else(not_affine)?;
-            if !variable.touches.iter().any(|touch| touch.offset == access.subscripts[0]) {
+            if !variable
+                .touches
+                .iter()
+                .any(|touch| touch.offset == access.subscripts[0] && domain.is_subset(&touch.domain) == Ok(true))
+            {
                 let inside = shape.inside_rows(&subscripts, bytes, parameters);
                 assumptions.require(parameters, domain, &inside)?;
             }

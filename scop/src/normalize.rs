@@ -43,7 +43,21 @@ pub fn normalize(module: &Module, names: &[String]) {
             edit::run_passes(function, c"scalarizer<load-store>");
         }
         edit::run_passes(function, CLEAN_UP);
+        forget_lifetimes(function);
     }
+}
+
+/// New code reaches local arrays without passing the markers, and LLVM could give two of them one stack slot.
+fn forget_lifetimes(function: FunctionValue) {
+    let is_marker = |instruction: &InstructionValue| {
+        let callee = CallSiteValue::try_from(*instruction).ok().and_then(CallSiteValue::get_called_fn_value);
+        callee.is_some_and(|callee| callee.get_name().to_bytes().starts_with(b"llvm.lifetime."))
+    };
+    instructions(function)
+        .filter(is_marker)
+        .collect::<Vec<_>>()
+        .into_iter()
+        .for_each(InstructionValue::erase_from_basic_block);
 }
 
 fn has_vectors_in_loops(function: FunctionValue) -> bool {

@@ -94,7 +94,7 @@ impl<'f, 'a> Forming<'f, 'a> {
         match value.def {
             Def::Load { .. } => self.temporary(id, ty, true),
             Def::Phi(_) => self.phi(id, block),
-            Def::Freeze => self.value(value.operands[0]),
+
             Def::Offset { .. } => {
                 let (base, offset) = (self.value(value.operands[0])?, self.steps(id)?);
                 Ok(self.body.add(Kind::Advance, ty, &[base, offset]))
@@ -144,6 +144,7 @@ impl<'f, 'a> Forming<'f, 'a> {
             (Def::Compare { predicate, .. }, _) => Kind::Compare(predicate),
             (Def::Cast { name, .. }, _) => Kind::Cast(name),
             (Def::Select, _) => Kind::Select,
+            (Def::Freeze, _) => Kind::Intrinsic("freeze"),
             (_, Some(Callee::Intrinsic { name, arguments })) => {
                 operands = &operands[..arguments];
                 Kind::Intrinsic(name)

@@ -102,7 +102,8 @@ impl Evaluator<'_> {
             Def::Compare { predicate, same_sign } => {
                 let bits = self.at(value.operands[0]).bits()?;
                 let is_pointer = self.at(value.operands[0]).scalar() == Some(Type::Pointer);
-                let (a, b) = (self.value(value.operands[0])?, self.value(value.operands[1])?);
+                let mut side = |n: usize| self.value(value.operands[n]).filter(Affine::is_moderate);
+                let (a, b) = (side(0)?, side(1)?);
                 compare(predicate, same_sign || is_pointer, &a, &b, bits)
             }
             Def::Binary { op: op @ (Binary::And | Binary::Or | Binary::Xor), .. } => {

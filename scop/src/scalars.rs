@@ -26,8 +26,9 @@ fn replace(statement: &mut Statement, array: usize, by: impl Fn(&Access) -> Acce
 
 impl Builder<'_> {
     /// Moves each temporary, where that is safe, into the element that its final value is stored to.
-    pub fn move_temporaries(&mut self, statements: &mut Vec<Statement>, results: &[usize]) -> Result<()> {
-        let mut changed = true;
+    /// Returns the statements that this left with nothing to do.
+    pub fn move_temporaries(&mut self, statements: &mut Vec<Statement>, results: &[usize]) -> Result<Vec<Statement>> {
+        let (mut changed, mut idle) = (true, Vec::new());
         while std::mem::take(&mut changed) {
             for array in 0..self.memory.variables.len() {
                 if !self.memory.is_temporary(array) || results.contains(&array) {
@@ -41,11 +42,12 @@ impl Builder<'_> {
                         ..access.clone()
                     });
                 }
-                statements.retain(|statement| !is_idle(&statement.body));
+                idle.extend(statements.extract_if(.., |statement| is_idle(&statement.body)));
                 changed = true;
             }
         }
-        Ok(())
+        idle.retain(|statement| statement.body.stores().any(|(_, access)| !self.memory.is_temporary(access.array)));
+        Ok(idle)
     }
 
     /// An element that nothing else uses while the temporary is live, and that is overwritten when it dies.

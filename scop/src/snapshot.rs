@@ -329,6 +329,7 @@ mod read {
             let number = parts.get(1).filter(|&&n| !n.is_null() && !LLVMIsAConstantInt(n).is_null());
             match (key.trim_start_matches("llvm.loop."), number.map(|&n| LLVMConstIntGetZExtValue(n))) {
                 ("isvectorized", _) => hints.vectorized = true,
+                ("unroll.runtime.disable", _) => hints.no_runtime_unrolling = true,
                 ("vectorize.enable" | "distribute.enable", Some(0))
                 | ("vectorize.width", Some(1))
                 | ("disable_nonforced" | "unroll_and_jam.disable", _) => hints.hands_off = true,

@@ -3,6 +3,7 @@
 
 use super::{Around, Scheduler};
 use crate::axes::Walk;
+use crate::check::reads_own_results;
 use crate::group::Group;
 use crate::piece::Piece;
 use crate::tree::{Contraction, Role, Shape, Tree};
@@ -206,7 +207,7 @@ impl Scheduler<'_> {
             }
         }
         let union = Set::union_of(group.pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?;
-        if !is_simple(&union, &contraction)? {
+        if !is_simple(&union, &contraction)? || reads_own_results(self.scop, &group.pieces)? {
             return Ok(None);
         }
         // Several steps become one only where they span a box.

@@ -4,7 +4,7 @@
 //! direction only. Cut there, the large parts are plain contractions, and the thin ones are treated again.
 
 use super::{Around, Scheduler};
-use crate::group::{Axis, Group, cut_at};
+use crate::group::{Axis, Group, cut_beside};
 use crate::tree::{Role, Tree};
 use polyopt_isl::Result;
 use polyopt_model::Var;
@@ -37,7 +37,7 @@ impl Scheduler<'_> {
         let inner = Around { step_level: around.step_level + 1, ..around.tiled() };
 
         let probe = self.names.fresh();
-        let parts = cut_at(&group.iteration(&axis, size, probe)?, &[(probe, sign, size)])?;
+        let parts = cut_beside(&group.iteration(&axis, size, probe)?, &[(probe, sign, size)], parallel)?;
         let is_free = |component: &Vec<usize>| -> Result<bool> {
             let part = parts.select(component);
             Ok(part.depth() == group.depth()
@@ -49,7 +49,7 @@ impl Scheduler<'_> {
         }
         let steps = |group: &Group, around: Around| {
             self.looped(group, &axis, size, Role::Sequential, |block, var| {
-                self.off_diagonal(&cut_at(block, &[(var, sign, size)])?, around)
+                self.off_diagonal(&cut_beside(block, &[(var, sign, size)], parallel)?, around)
             })
         };
         if around.step_level == 0 {

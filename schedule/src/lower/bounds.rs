@@ -26,8 +26,8 @@ pub fn separate(cond: &Cond, var: Var) -> (Vec<Index>, Vec<Index>, Cond) {
     let (mut lower, mut upper, mut others) = (Vec::new(), Vec::new(), Vec::new());
     for part in cond.conjuncts() {
         let sides = match part {
-            Cond::NonNegative(index) if index.coefficient(var) != 0 => vec![index.clone()],
-            Cond::Zero(index) if index.coefficient(var) != 0 => vec![index.clone(), -index.clone()],
+            Cond::NonNegative(index) if index.slope(var).is_some() => vec![index.clone()],
+            Cond::Zero(index) if index.slope(var).is_some() => vec![index.clone(), -index.clone()],
             other => {
                 others.push(other.clone());
                 continue;

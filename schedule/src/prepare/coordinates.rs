@@ -8,7 +8,7 @@ pub fn count_in_subscripts(statement: &Statement) -> Statement {
         let stores = statement.body.stores().chain(statement.body.loads());
         let usable: Vec<&Index> = stores
             .flat_map(|(_, access)| &access.subscripts)
-            .filter(|subscript| subscript.stride(counter).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() == 1))
+            .filter(|subscript| subscript.slope(counter).is_some_and(|slope| slope.abs() == 1))
             .filter(|subscript| !subscript.any_var(&mut |var| is_inner(var)))
             .collect();
         // A sum of counters such as `y + ky` is no better a name than `ky`.
@@ -21,7 +21,11 @@ pub fn count_in_subscripts(statement: &Statement) -> Statement {
             let subscripts = statement.body.accesses().flat_map(|(_, access)| &access.subscripts);
             subscripts.map(|subscript| subscript.vars().len()).sum()
         };
-        let candidates = usable.into_iter().map(renamed).filter(|candidate| clutter(candidate) <= clutter(&statement));
+        let is_alone = |subscript: &Index| !subscript.with(counter, &0.into()).uses_counters();
+        let candidates = usable.into_iter().map(|subscript| (is_alone(subscript), renamed(subscript)));
+        let candidates = candidates
+            .filter(|(is_alone, candidate)| clutter(candidate) < clutter(&statement) + usize::from(*is_alone))
+            .map(|pair| pair.1);
         candidates.min_by_key(clutter).unwrap_or(statement.clone())
     })
 }

@@ -1,0 +1,111 @@
+//! What is found in compilers' output, and the reasons for what is not.
+
+use crate::loops::{Built, LU, PRODUCT, STENCIL, program};
+use crate::support::{Folder, has};
+
+#[track_caller]
+fn from_ir(body: &str, compiler: &str, options: &str) -> Built {
+    let folder = program(body);
+    folder.ok(&format!("{compiler} -ffp-contract=off -S -emit-llvm kernel.c"));
+    let built = Built::from(folder, &format!("kernel.ll --force {options}"), "kernel.c");
+    assert_eq!(built.same_bits("{}").versions("kernel").last(), Some(&"cpu"), "{compiler}");
+    built
+}
+
+#[test]
+fn the_same_nest_at_every_level() {
+    for level in ["-O0", "-O1 -g", "-O2", "-O3 -march=native -g"] {
+        from_ir(LU, &format!("clang-22 {level}"), "--tile 32").assert_change("register tiles");
+        from_ir(STENCIL, &format!("clang-22 {level}"), "").assert_change("tiled");
+    }
+}
+
+#[test]
+fn clang_14() {
+    for level in ["-O0", "-O2"].into_iter().filter(|_| has("clang-14", "clang-14 --version")) {
+        from_ir(PRODUCT, &format!("clang-14 {level}"), "").assert_change("register tiles");
+    }
+}
+
+#[test]
+fn an_unrolled_loop_and_its_remainder_are_one_loop() {
+    let body = "double (*restrict x)[N] = c; FOR(i, 0, n) FOR(j, 0, n) { double s = 0; FOR(k, 0, n) s += a[i][k] / b[k][j]; x[i][j] = s; }";
+    from_ir(body, "clang-22 -O2 -march=native", "--tile 4").assert_change("register tiles");
+}
+
+#[test]
+fn shapes_counters_and_calls() {
+    for body in [
+        "double *x = *a, *y = *b; int ld = n + 2; FOR(i, 0, n) FOR(j, 0, n) x[j * ld + i] += y[i * ld + n - 1 - j];",
+        "struct P { float x; int tag; double y; } *p = (void *)a; FOR(i, 0, n / 2) FOR(j, 0, n) p[j * 150 + i].y += b[j][i] * p[j * 150 + i].tag;",
+        "for (unsigned long i = 0; i != (unsigned)n; i++) for (short j = n - 1; j >= 0; j -= 3) a[j][i] += b[j / 2][i % 5];",
+        "for (double *row = *a; row != *a + n * N; row += N) for (double *p = row + 1; p < row + n; p++) *p += p[-1];",
+        "FOR(i, 0, n) { memset(c[i], 0, n * 8); FOR(j, 0, n) FOR(k, 0, n) c[i][j] += a[i][k] * a[k][j]; memcpy(b[i], c[i], n * 4); }",
+        "FOR(i, 0, n) FOR(j, 0, n) { int d = b[j][i] * 3; if (d != 0) a[j][i] += 100 / d; else if (i < j) c[j][i] = i; }",
+    ] {
+        from_ir(body, "clang-22 -O0", "");
+        from_ir(body, "clang-22 -O2", "");
+    }
+}
+
+#[track_caller]
+fn reason(source: &str) -> String {
+    let folder = Folder::with("loop.c", source);
+    folder.ok("polyopt loop.c --force --report report.json");
+    let nest = &folder.nests()[0];
+    assert_eq!(nest["status"], "rejected", "{nest}");
+    nest["reason"].as_str().unwrap().into()
+}
+
+#[test]
+fn reasons_name_the_cause_and_its_line() {
+    let each = |body: &str| {
+        reason(&format!(
+            "void g(int);\nvoid f(int n, int *a, int **rows, volatile int *v) {{ for (int i = 0; i < n; i++) {{\n{body}\n}} }}"
+        ))
+    };
+    assert_eq!(each("g(i);"), "the call to g may have side effects (loop.c:3)");
+    assert_eq!(each("a[i] = *v;"), "it has a volatile or atomic access (loop.c:3)");
+    assert!(each("if (a[i] < 0) break; a[i]++;").starts_with("a loop ends on a condition that is not affine"));
+    assert!(each("a[a[i]] = 1;").starts_with("a is written, and also addressed through values read from memory"));
+    assert!(each("rows[i][0] = 1;").starts_with("a pointer changes inside the nest"));
+    assert_eq!(each("a[i * i] = 1;"), "a subscript of a is not affine");
+}
+
+#[test]
+fn the_source_can_opt_out() {
+    let nest = "for (int i = 0; i < n; i++) a[i]++;";
+    assert!(
+        reason(&format!("void f(int n, int *a) {{\n#pragma clang loop vectorize(disable)\n{nest} }}"))
+            .contains("pragma")
+    );
+    assert!(
+        reason(&format!("__attribute__((annotate(\"no_polyopt\"))) void f(int n, int *a) {{ {nest} }}"))
+            .contains("annotated")
+    );
+    assert!(reason(&format!("#pragma STDC FENV_ACCESS ON\nvoid f(int n, double *a) {{ {nest} }}")).contains("strict"));
+}
+
+#[test]
+fn a_call_splits_a_region() {
+    let built = Built::of(&format!("{PRODUCT} extern int getpid(void); getpid(); {LU}"), "--tile 32");
+    assert_eq!(built.same_bits("{}").versions("kernel"), ["cpu"; 12]);
+}
+
+#[test]
+fn a_nest_over_budget_is_declined() {
+    let loops: String = ('a'..='i').map(|v| format!("for (int {v} = 0; {v} < n; {v}++) ")).collect();
+    assert!(
+        reason(&format!("void f(int n, int *x) {{ {loops} x[i]++; }}"))
+            .starts_with("it is over the budget of 8 nested loops")
+    );
+}
+
+#[test]
+fn optimising_twice_does_no_harm() {
+    let folder = program(LU);
+    folder.ok("polyopt kernel.c --fp-contract=off --tile 32 --gpu -o once.ll");
+    let built = Built::from(folder, "once.ll --tile 8", "kernel.c");
+    assert!(built.0.nests().iter().all(|nest| nest["status"] == "rejected"));
+    built.same_bits("{}");
+}

@@ -1,0 +1,13 @@
+//! The optimizer as its users run it.
+
+mod command_line;
+mod detection;
+mod gpu;
+mod languages;
+mod loops;
+#[path = "../support/mod.rs"]
+mod support;
+mod targets;
+mod transformations;
+mod verify;
+mod wrong_results;

@@ -1,0 +1,158 @@
+//! Each transformation: the report names it, the trace shows that it ran, and the bits are the original's.
+
+use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL};
+
+#[track_caller]
+fn check(body: &str, options: &str, change: &str) {
+    let built = Built::of(body, &format!("--force {options}"));
+    built.assert_change(change);
+    for threads in [1, 2, 3, 16] {
+        assert_eq!(built.same_bits(&format!("OMP_NUM_THREADS={threads} {{}}")).versions("kernel"), ["cpu"; CALLS]);
+    }
+}
+
+#[test]
+fn lu() {
+    check(LU, "--tile 32", "register tiles");
+    check(LU, "", "blocks of");
+}
+
+#[test]
+fn matrix_product() {
+    check(PRODUCT, "--tile 32", "register tiles");
+    check(PRODUCT, "--no-parallel", "register tiles");
+}
+
+#[test]
+fn stencil_across_time() {
+    check(STENCIL, "--tile 32", "wavefront of tiles");
+    check(STENCIL, "--no-parallel", "tiled");
+}
+
+#[test]
+fn overlapping_arguments_run_the_original() {
+    let finished = Built::of(PRODUCT, "--tile 32").same_bits("{} overlap");
+    // At sizes 0 and 1 the elements that are touched do not overlap yet.
+    assert_eq!(finished.versions("kernel"), ["cpu", "cpu", "original", "original", "original", "original"]);
+    assert!(
+        finished.stderr.contains("polyopt: note: kernel: it is not so that c and b are apart"),
+        "{}",
+        finished.stderr
+    );
+}
+
+#[test]
+fn small_work_runs_the_original() {
+    let finished = Built::of(PRODUCT, "").same_bits("{}");
+    assert_eq!(finished.versions("kernel"), ["original", "original", "cpu", "cpu", "cpu", "cpu"]);
+}
+
+#[test]
+fn without_memory_for_buffers_the_original_runs() {
+    let built = Built::of(PRODUCT, "--force --no-parallel");
+    let refuse = "void *__libc_malloc(unsigned long); void *malloc(unsigned long n) { return n > 100000 ? 0 : __libc_malloc(n); }";
+    built.0.write("refuse.c", refuse);
+    built.0.ok("clang-22 -shared -fPIC refuse.c -o refuse.so");
+    assert_eq!(built.same_bits("LD_PRELOAD=./refuse.so {}").versions("kernel").last(), Some(&"original"));
+}
+
+#[test]
+fn contractions_on_triangles_and_in_other_algebras() {
+    check("FOR(i, 0, n) FOR(j, 0, i + 1) FOR(k, j, n) c[i][j] += a[k][i] * b[j][k];", "", "register tiles");
+    check(
+        "FOR(i, 0, n) FOR(j, 0, n) for (int k = i; k >= 0; k--) c[j][i] = fmin(c[j][i], a[i][k] + b[k][j]);",
+        "",
+        "register tiles",
+    );
+    check(
+        "FOR(i, 0, n) FOR(j, 0, n) { double s = 0; FOR(k, 0, n) s += a[i][k] * b[k][j]; c[i][j] = s * s - c[i][j]; }",
+        "",
+        "register tiles",
+    );
+    check(
+        "FOR(i, 0, n) FOR(j, 0, n) FOR(k, 0, n / 8) FOR(l, 0, 3) c[i][j] += a[i][4 * k + l] * b[k][j + l];",
+        "",
+        "register tiles",
+    );
+}
+
+#[test]
+fn cholesky_and_triangular_solve() {
+    let cholesky = "FOR(i, 0, n) {
+        FOR(j, 0, i) { FOR(k, 0, j) a[i][j] -= a[i][k] * a[j][k]; a[i][j] /= a[j][j]; }
+        FOR(k, 0, i) a[i][i] -= a[i][k] * a[i][k];
+        a[i][i] = sqrt(a[i][i]);
+    }";
+    check(cholesky, "", "register tiles");
+    check(
+        "FOR(j, 0, n) FOR(i, 0, n) { FOR(k, 0, i) b[i][j] -= a[i][k] * b[k][j]; b[i][j] /= a[i][i]; }",
+        "",
+        "register tiles",
+    );
+}
+
+#[test]
+fn recurrences_along_rows() {
+    check("FOR(i, 0, n) FOR(j, 1, n) a[i][j] = 0.5 * a[i][j - 1] + b[i][j];", "", "rows jammed");
+    check("FOR(i, 0, n) { FOR(j, 0, i) b[0][i] -= a[i][j] * b[0][j]; b[0][i] /= a[i][i]; }", "", "rows jammed");
+    check(
+        "FOR(t, 0, n / 8) FOR(i, 1, n - 1) FOR(j, 1, n - 1) a[i][j] = (a[i - 1][j] + a[i][j - 1] + a[i + 1][j + 1]) / 3;",
+        "",
+        "diagonals",
+    );
+}
+
+#[test]
+fn passes_over_one_matrix_are_fused() {
+    check(
+        "FOR(i, 0, n) FOR(j, 0, n) b[0][i] += a[i][j] * b[1][j]; FOR(i, 0, n) FOR(j, 0, n) c[0][i] += a[j][i] * c[1][j];",
+        "",
+        "fused",
+    );
+}
+
+#[test]
+fn closure_is_split_at_its_row_and_column() {
+    check(
+        "FOR(k, 0, n) FOR(i, 0, n) FOR(j, 0, n) a[i][j] = fmin(a[i][j], fabs(a[i][k]) + fabs(a[k][j]));",
+        "",
+        "split at",
+    );
+}
+
+#[test]
+fn scratch_row_is_private_and_keeps_its_last_values() {
+    let body = "FOR(i, 0, n) { FOR(j, 0, n) { c[0][j] = 0; FOR(k, 0, n) c[0][j] += a[i][k] * b[k][j]; } FOR(j, 0, n) a[i][j] = c[0][j]; }";
+    check(body, "", "register tiles");
+}
+
+#[test]
+fn integer_reductions_are_reordered() {
+    let body = "int (*t)[2 * N] = (void *)a;
+        for (int i = n - 1; i >= 0; i--) FOR(j, i + 1, n) FOR(k, i, j) t[i][j] = t[i][j] > (t[i][k] ^ t[k + 1][j]) ? t[i][j] : t[i][k] ^ t[k + 1][j];";
+    check(body, "", "vectors");
+}
+
+#[test]
+fn the_last_math_error_of_the_original_order_wins() {
+    // exp overflows on the diagonal (ERANGE), and sqrt fails off it (EDOM).
+    check(
+        "FOR(i, 0, n) FOR(j, 0, n) c[j][i] = sqrt(b[j][i]); FOR(i, 0, n) FOR(j, 0, n) b[j][i] = exp(9 * a[j][i]);",
+        "",
+        "threads",
+    );
+    check(
+        "FOR(i, 0, n) FOR(j, 0, n) b[j][i] = exp(9 * a[j][i]); FOR(i, 0, n) FOR(j, 0, n) c[j][i] = sqrt(c[j][i]);",
+        "",
+        "threads",
+    );
+}
+
+#[test]
+fn truth_values_in_temporaries_take_a_byte_each() {
+    check(
+        "FOR(i, 0, n) { _Bool seen = 0; FOR(j, 0, n) seen = seen || a[j][i] > 0.99; b[0][i] = seen; }",
+        "",
+        "vectors",
+    );
+}
