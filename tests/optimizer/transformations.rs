@@ -116,7 +116,7 @@ fn closure_is_split_at_its_row_and_column() {
     check(
         "FOR(k, 0, n) FOR(i, 0, n) FOR(j, 0, n) a[i][j] = fmin(a[i][j], fabs(a[i][k]) + fabs(a[k][j]));",
         "",
-        "split at",
+        "steps for each row",
     );
 }
 

@@ -114,10 +114,7 @@ impl Operands {
         let merit = |tile: &RegisterTile| {
             1000 * tile.rows * tile.vectors / (tile.rows * by_row + tile.vectors * by_column).max(1)
         };
-        let mut tile = shapes.rev().max_by_key(merit).unwrap_or(RegisterTile { rows: 1, vectors: 1, lanes });
-        tile.rows = super::knob("MR", tile.rows);
-        tile.vectors = super::knob("NV", tile.vectors);
-        tile
+        shapes.rev().max_by_key(merit).unwrap_or(RegisterTile { rows: 1, vectors: 1, lanes })
     }
 }
 

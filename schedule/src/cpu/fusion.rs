@@ -2,7 +2,7 @@
 
 use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
-use crate::axes::Demand;
+use crate::axes::{Demand, Walk};
 use crate::group::{Axis, Group};
 use crate::tree::{Role, Tree};
 use polyopt_isl::Result;
@@ -105,18 +105,26 @@ impl Scheduler<'_> {
                 leader.free.iter().copied().find(|&var| access.subscripts[access.subscripts.len() - 2].uses(var))
             })
             .collect();
-        // Where rows are independent in one loop and not in the other, the independent ones are the strips.
+
         let mut counters = leader.free.clone();
         counters.retain(|counter| rows.contains(counter));
+        // A piece that would get a strip of columns fetches one line from each page.
+        let is_across = |axis: &Axis| {
+            let deepest = joined.pieces.iter().zip(axis).filter(|(piece, _)| piece.free.len() == 2);
+            deepest
+                .filter_map(|(piece, position)| Some((piece, *position.vars().last()?)))
+                .any(|(piece, var)| Walk::along(self.scop, piece, var).scattered == 0)
+        };
         for (demand, sign) in [(Demand::Parallel, 1), (Demand::Forward, 1), (Demand::Forward, -1)] {
             for &counter in &counters {
                 let axis = joined.extend_axis(self.scop, joined.leader(), &(Index::from(counter) * sign), demand)?;
                 if let Some(axis) = axis.filter(|axis| {
-                    joined
-                        .pieces
-                        .iter()
-                        .zip(axis)
-                        .all(|(piece, position)| piece.free.len() < 2 || piece.varies(position))
+                    !is_across(axis)
+                        && joined
+                            .pieces
+                            .iter()
+                            .zip(axis)
+                            .all(|(piece, position)| piece.free.len() < 2 || piece.varies(position))
                 }) {
                     return Ok(Some((axis, JAM_ROWS)));
                 }

@@ -28,6 +28,9 @@ impl Scheduler<'_> {
             }
             return self.spread(group, axis, 1, around, |body, around| self.group(body, around));
         }
+        if jams && self.splits_into_vectors(&group.iteration(lanes, 1, self.names.fresh())?)? {
+            return self.spread(group, lanes, 1, around, |row, around| self.group(row, around.tiled()));
+        }
         if jams {
             self.gain(format!("{JAM_ROWS} rows jammed"));
             return match leader.span(&lanes[group.leader()])? {

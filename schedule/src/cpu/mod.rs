@@ -13,6 +13,7 @@ mod tiling;
 pub use contraction::{Operands, RegisterTile, Side};
 
 use crate::Options;
+use crate::axes::Walk;
 use crate::group::{Axis, Group};
 use crate::tree::{Names, Role, Shape, Tree};
 use polyopt_isl::Result;
@@ -94,7 +95,7 @@ impl Scheduler<'_> {
         if let Some(tree) = self.elimination(group, &parallel, around)? {
             return Ok(tree);
         }
-        if parallel.is_empty()
+        if !parallel.iter().any(|(_, axis)| Walk::of(self.scop, group, axis).suits_vectors())
             && let Some(tree) = self.split_at_position(group, around)?
         {
             return Ok(tree);
@@ -159,8 +160,4 @@ impl Scheduler<'_> {
         let body = &self.scop.statements[group.pieces[group.leader()].statement].body;
         body.accesses().map(|(op, _)| op.ty.bytes()).max().unwrap_or(8)
     }
-}
-
-pub fn knob(name: &str, default: i64) -> i64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
 }

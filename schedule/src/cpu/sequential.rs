@@ -42,6 +42,15 @@ impl Scheduler<'_> {
         })
     }
 
+    /// Whether the source's outer loop, with a cut at its position, leaves vectors inside it.
+    pub(super) fn splits_into_vectors(&self, group: &Group) -> Result<bool> {
+        let Some(axis) = group.source_axes(self.scop).into_iter().next().filter(|_| group.depth() > 1) else {
+            return Ok(false);
+        };
+        let var = self.names.fresh();
+        Ok(self.is_regular(group)? && self.has_vectors(&cut_at(&group.iteration(&axis, 1, var)?, &[(var, 1, 1)])?)?)
+    }
+
     /// An outer loop that leaves vectors inside it, if the source's does not.
     fn better_axis(&self, group: &Group, source: Option<&Axis>) -> Result<Option<Axis>> {
         let leaves_vectors = |axis: &Axis| self.has_vectors(&group.iteration(axis, 1, self.names.fresh())?);

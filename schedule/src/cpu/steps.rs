@@ -12,6 +12,14 @@ use polyopt_model::Var;
 /// The rows or columns of a panel that one thread solves at a time.
 const PANEL_STRIP: i64 = 192;
 
+/// The steps of a block, and of the blocks inside its panels. Both suit register tiles of 4, 6 or 8 rows.
+const BLOCK_STEPS: i64 = 192;
+const PANEL_STEPS: i64 = 12;
+/// As many rows must stay in the second-level cache.
+const STEPS_BY_ROW: i64 = 16;
+/// A level of steps at which no further blocks are made.
+pub const NO_MORE_STEPS: usize = 2;
+
 impl Scheduler<'_> {
     pub(super) fn elimination(&self, group: &Group, parallel: &[(Var, Axis)], around: Around) -> Result<Option<Tree>> {
         let leader = &group.pieces[group.leader()];
@@ -21,10 +29,11 @@ impl Scheduler<'_> {
         let Some(roles) = self.roles(leader)? else { return Ok(None) };
         let (step, _) = roles.contraction.steps[0];
         let spans = leader.free.iter().map(|&var| leader.span(&var.into())).collect::<Result<Vec<_>>>()?;
-        let outer = self.options.tile_size(0).unwrap_or(super::knob("S1", 192));
-        let sizes = [outer, super::knob("S2", 24).min(outer / 4), super::knob("S3", 0)];
-        let Some(&size) = sizes.get(around.step_level).filter(|&&size| size >= 4 || around.step_level == 0) else {
-            return Ok(None);
+        let outer = self.options.tile_size(0).unwrap_or(BLOCK_STEPS);
+        let size = match around.step_level {
+            0 => outer,
+            1 if outer >= 16 => PANEL_STEPS.min(outer / 4),
+            _ => return Ok(None),
         };
         // The block on the diagonal is too small to be worth more code.
         if spans.iter().all(Option::is_some)
@@ -38,14 +47,8 @@ impl Scheduler<'_> {
 
         let probe = self.names.fresh();
         let parts = cut_beside(&group.iteration(&axis, size, probe)?, &[(probe, sign, size)], parallel)?;
-        let is_free = |component: &Vec<usize>| -> Result<bool> {
-            let part = parts.select(component);
-            Ok(part.depth() == group.depth()
-                && component.len() == 1
-                && part.parallel_axes(self.scop)?.len() + 1 >= group.depth())
-        };
-        if !parts.components().iter().map(is_free).collect::<Result<Vec<_>>>()?.contains(&true) {
-            return Ok(None);
+        if !self.has_bulk(&parts)? {
+            return self.steps_by_row(group, &axis, sign, roles.contraction.row, around);
         }
         let steps = |group: &Group, around: Around| {
             self.looped(group, &axis, size, Role::Sequential, |block, var| {
@@ -56,10 +59,48 @@ impl Scheduler<'_> {
             self.gain(format!("blocks of {size} steps"));
         }
         match parallel.first().filter(|_| around.step_level > 0) {
-            Some((_, strips)) => self.spread(group, strips, super::knob("PS", PANEL_STRIP), inner, steps),
+            Some((_, strips)) => self.spread(group, strips, PANEL_STRIP, inner, steps),
             None => steps(group, inner),
         }
         .map(Some)
+    }
+
+    /// Where only the rows come apart, each takes a few steps at once while it is in the cache.
+    fn steps_by_row(&self, group: &Group, axis: &Axis, sign: i64, row: Var, around: Around) -> Result<Option<Tree>> {
+        let columns: Vec<(Var, Axis)> = group.pieces[group.leader()]
+            .free
+            .iter()
+            .filter(|&&var| var != row)
+            .map(|&var| (var, vec![var.into(); group.pieces.len()]))
+            .collect();
+        let size = self.options.tile_size(0).unwrap_or(STEPS_BY_ROW);
+        let cut = |block: &Group, var| cut_beside(block, &[(var, sign, size)], &columns);
+        let probe = self.names.fresh();
+        let parts = cut(&group.iteration(axis, size, probe)?, probe)?;
+        let components = parts.components();
+        let has_free_rows =
+            |component: &Vec<usize>| parts.select(component).is_parallel(&vec![row.into(); component.len()]);
+        if !group.parallel_axes(self.scop)?.is_empty()
+            || around.is_tiled
+            || !components.iter().map(has_free_rows).collect::<Result<Vec<_>>>()?.contains(&true)
+        {
+            return Ok(None);
+        }
+        self.gain(format!("{size} steps for each row"));
+        let inside = Around { step_level: NO_MORE_STEPS, ..around.tiled() };
+        self.looped(group, axis, size, Role::Sequential, |block, var| self.group(&cut(block, var)?, inside)).map(Some)
+    }
+
+    /// Whether one of the deepest parts stands alone, with all its loops but one parallel.
+    pub(super) fn has_bulk(&self, parts: &Group) -> Result<bool> {
+        for part in
+            parts.components().iter().filter(|component| component.len() == 1).map(|component| parts.select(component))
+        {
+            if part.depth() == parts.depth() && part.parallel_axes(self.scop)?.len() + 1 >= parts.depth() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Schedules the parts of a block, joining those that are halves of one contraction.

@@ -1,6 +1,6 @@
 //! Cache tiles on a permutable band from isl's scheduler, with a wavefront of tiles where no member is parallel.
 
-use super::{Around, Scheduler, knob};
+use super::{Around, Scheduler};
 use crate::axes::Walk;
 use crate::group::{Axis, Group, cut_at, in_tile};
 use crate::tree::{Role, Shape, Tree};
@@ -32,12 +32,7 @@ impl Scheduler<'_> {
             return Ok(Some(tree));
         }
         let mut band = group.permutable_band(self.scop)?;
-        if knob("DBG", 0) == 1 {
-            eprintln!(
-                "{:?}",
-                band.iter().map(|a| a.iter().map(|i| i.to_string()).collect::<Vec<_>>()).collect::<Vec<_>>()
-            );
-        }
+
         if band.len() < 2 {
             return Ok(None);
         }
@@ -96,15 +91,13 @@ impl Scheduler<'_> {
         let point_bytes = arrays.iter().map(|array| array.1).sum::<i64>().max(1);
         let points = self.machine.l2_bytes / 2 / point_bytes;
         let row = 4096 / self.element_bytes(group);
-        let mut sizes = match (members, group.depth() - members) {
+        Ok(match (members, group.depth() - members) {
             _ if transposes => vec![32; members],
             (2, 0) => vec![64, self.machine.l1_bytes / 2 / point_bytes],
-            (3, 0) => vec![32, (points / row).clamp(8, 64), row],
+            (3, 0) => vec![32, (points / row / 2).clamp(8, 32), row],
             (_, 0) => [vec![8; members - 3], vec![8, (points / (8 * row / 2)).clamp(4, 32), row / 2]].concat(),
             _ => [vec![32; members - 1], vec![(2 * points / USUAL_EXTENT).clamp(32, 64)]].concat(),
-        };
-        sizes.iter_mut().enumerate().for_each(|(n, size)| *size = knob(&format!("T{n}"), *size));
-        Ok(sizes)
+        })
     }
 
     /// The loops over tiles of the members in `order`, the first of them in the given role.
@@ -150,7 +143,10 @@ impl Scheduler<'_> {
             };
             let ranges: Vec<_> =
                 (0..tiles.band.len()).map(|m| (tiles.vars[m], direction(&tiles.band[m]), tiles.sizes[m])).collect();
-            return self.off_diagonal(&cut_at(tile, &ranges)?, Around { step_level: usize::MAX / 2, ..around });
+            let parts = cut_at(tile, &ranges)?;
+            if self.has_bulk(&parts)? {
+                return self.off_diagonal(&parts, Around { step_level: super::steps::NO_MORE_STEPS, ..around });
+            }
         }
         if tile.components().len() > 1 || !tile.parallel_axes(self.scop)?.is_empty() || tiles.band.len() < tile.depth()
         {
@@ -161,14 +157,13 @@ impl Scheduler<'_> {
 
     /// Loops along the members until what is left has independent iterations.
     fn band_loops(&self, group: &Group, band: &[Axis], around: Around) -> Result<Tree> {
-        let components = group.components();
-        let is_stuck = |component: &Vec<usize>| {
-            let part = group.select(component);
-            Ok(part.depth() > 0 && part.parallel_axes(self.scop)?.is_empty())
-        };
         let any_stuck = |group: &Group| -> Result<bool> {
-            let stuck = group.components().into_iter().map(|c| group.select(&c)).filter(|part| part.depth() > 0);
-            Ok(stuck.map(|part| part.parallel_axes(self.scop)).collect::<Result<Vec<_>>>()?.iter().any(Vec::is_empty))
+            let loops = group
+                .components()
+                .into_iter()
+                .map(|component| group.select(&component))
+                .filter(|part| part.depth() > 0);
+            Ok(loops.map(|part| part.parallel_axes(self.scop)).collect::<Result<Vec<_>>>()?.iter().any(Vec::is_empty))
         };
         match band {
             [outer, inner] if any_stuck(&group.iteration(outer, 1, self.names.fresh())?)? => {
@@ -176,11 +171,8 @@ impl Scheduler<'_> {
                 let diagonal: Axis = outer.iter().zip(inner).map(|(a, b)| a + b).collect();
                 self.looped(group, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around))
             }
-            [outer, rest @ ..]
-                if !rest.is_empty()
-                    && (knob("ROWFUSE", 1) == 1 && components.len() > 1
-                        || components.iter().map(is_stuck).collect::<Result<Vec<_>>>()?.contains(&true)) =>
-            {
+            // Statements that alternate row by row find each other's rows in the first-level cache.
+            [outer, rest @ ..] if !rest.is_empty() && (group.components().len() > 1 || any_stuck(group)?) => {
                 self.looped(group, outer, 1, Role::Sequential, |body, _| self.band_loops(body, rest, around))
             }
             _ => self.group(group, around),

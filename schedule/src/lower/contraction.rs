@@ -6,12 +6,14 @@
 use super::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
 use super::tile::Tile;
 use super::{Lowering, malformed};
-use crate::cpu::{Operands, Side, knob};
+use crate::cpu::{Operands, Side};
 use crate::piece::Piece;
 use crate::tree::Contraction;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Sharing, Type, Var};
 
+/// A step of doubles takes about this much: one line of a row strip that stays, and one of a column strip that passes.
+const L1_BYTES_PER_STEP: i64 = 128;
 /// The row strips of one task.
 const TASK_STRIPS: i64 = 32;
 /// Strips that are packed together, so that each visit to a row of the source reads several cache lines.
@@ -56,7 +58,7 @@ impl Lowering<'_> {
         let (step, block) = (self.names.fresh(), self.names.fresh());
         let steps = self.flatten(&instances, contraction, step, &context)?;
         let values = operands.packed(Side::Row).len().max(operands.packed(Side::Column).len()).max(1) as i64;
-        let usual = knob("KC", self.machine.l1_bytes / 128) * 8 / operands.slot_bytes() / values;
+        let usual = self.machine.l1_bytes / L1_BYTES_PER_STEP * 8 / operands.slot_bytes() / values;
         let depth = steps.most.unwrap_or(i64::MAX).min(self.options.tile_size(0).unwrap_or(usual)).max(1);
         let is_one_block = steps.most.is_some_and(|most| most <= depth);
         let (first_step, last_step) = (self.names.fresh(), self.names.fresh());
@@ -241,11 +243,8 @@ impl Lowering<'_> {
     fn tasks(&self, tile: &Tile, depth: i64, is_shared: bool, body: Node) -> Node {
         let strip_bytes =
             depth * tile.columns.values.len().max(1) as i64 * tile.columns.width * tile.columns.slot_bytes;
-        let across = (knob("L2", self.machine.l2_bytes / 2) / strip_bytes).max(1);
-        let down = self
-            .options
-            .tile_size(1)
-            .map_or(knob("TS", TASK_STRIPS), |rows| (rows + tile.rows.width - 1) / tile.rows.width);
+        let across = (self.machine.l2_bytes / 2 / strip_bytes).max(1);
+        let down = self.options.tile_size(1).map_or(TASK_STRIPS, |rows| (rows + tile.rows.width - 1) / tile.rows.width);
         let [task, row_tasks, row_task, column_task] = [(); 4].map(|()| self.names.fresh());
         let over = |strip: Var, number: Var, count: i64, panel: &Panel, body: Node| {
             let first = Index::from(number) * count;

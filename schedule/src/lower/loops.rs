@@ -4,12 +4,12 @@ use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::{Lowering, malformed};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Cond, Index, Kind, Lanes, Launch, LoopKind, Node, Type, Var};
+use polyopt_model::{Cond, Index, Launch, LoopKind, Node, Var};
 
-/// A vector loop of known length is written out if it has no more vectors than this.
-const MAX_STRAIGHT_VECTORS: i64 = 4;
 /// Tiles up to this size get a version without tests for when they are full.
-const MAX_ISOLATED_TILE: i64 = 16;
+const MAX_ISOLATED_TILE: i64 = 32;
+/// Neighbouring strips up to this size share cache lines, and are best kept on one thread.
+const MAX_EVEN_STRIP: i64 = 8;
 const CACHE_LINE: i64 = 64;
 
 fn union(tree: &Tree) -> Set {
@@ -36,14 +36,21 @@ impl Lowering<'_> {
             return Ok(Node::NOTHING);
         }
         let inside = context.and(&range.known);
-        let mut node = inner(self, body, &inside)?;
-        if (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&|shape| matches!(shape, Shape::Loop { role: Role::Vector, axis: lanes, .. } if lanes.iter().all(|lane| axis.contains(lane)))) {
+        let is_lanes = |shape: &Shape| matches!(shape, Shape::Loop { role: Role::Vector, axis: lanes, .. } if lanes.iter().all(|lane| axis.contains(lane)));
+        let mut node = Node::NOTHING;
+        if (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&is_lanes) && !self.is_rare {
             let (positions, start) = (axis_bounds(tree, axis, context)?, Index::from(*var) * *size);
             let is_full = start.is_ge(positions.first) & (&start + (*size - 1)).is_le(positions.last);
+            let straight_before = self.straight_loops;
             let full = inner(self, body, &inside.given(&is_full))?;
-            if has_straight_vectors(&full) {
-                node = Node::either(is_full, full, without_vectors(&node));
+            if self.straight_loops > straight_before {
+                self.is_rare = true;
+                node = Node::either(is_full, full, inner(self, body, &inside)?);
+                self.is_rare = false;
             }
+        }
+        if node.is_nothing() {
+            node = inner(self, body, &inside)?;
         }
         let kind = match *role {
             Role::Sequential if range.first == range.last => {
@@ -51,47 +58,11 @@ impl Lowering<'_> {
             }
             Role::Sequential => LoopKind::Sequential,
             Role::Vector => return Ok(self.vector_loop(*var, &range, node).only_if(range.exists)),
-            Role::Shared if is_even(&node, *var, *size) => LoopKind::SharedEvenly,
+            Role::Shared if *size <= MAX_EVEN_STRIP && is_even(tree, axis)? => LoopKind::SharedEvenly,
             Role::Shared => LoopKind::SharedOnDemand,
             Role::Grid { dimension, .. } => LoopKind::Grid(dimension),
         };
         Ok(Node::repeat_as(kind, *var, range.first, range.last, 1, node).only_if(range.exists))
-    }
-
-    fn vector_loop(&self, var: Var, range: &Bounds, body: Node) -> Node {
-        let mut widest = 1;
-        body.walk(&mut |node| {
-            if let Node::Run(computation, _) = node {
-                let data = computation.ops.iter().filter(|op| op.place().is_some() || op.ty.is_floating());
-                widest = data.map(|op| op.ty.bytes()).fold(widest, i64::max);
-            }
-        });
-        let count = self.machine.vector_bytes / widest;
-        let (first, last) = (&range.first, &range.last);
-        let Some(wide) = widened(&body, Lanes { var, count }) else { return Node::repeat(var, first, last, 1, body) };
-        if let Some(length) =
-            range.count().as_constant().filter(|length| length % count == 0 && length / count <= MAX_STRAIGHT_VECTORS)
-        {
-            return Node::Block(
-                (0..length / count).flat_map(|n| [Node::Let(var, first + n * count), wide.clone()]).collect(),
-            );
-        }
-        let [start, end, rest] = [(); 3].map(|()| self.names.fresh());
-        let whole = (Index::from(end) - start + 1).at_least(0).floor_div(count) * count;
-        Node::Block(vec![
-            Node::Let(start, first.clone()),
-            Node::Let(end, last.clone()),
-            Node::Let(rest, whole + start),
-            Node::repeat_as(
-                LoopKind::Unrolled(crate::cpu::knob("VU", 1) as u32),
-                var,
-                start.into(),
-                Index::from(rest) - 1,
-                count,
-                wide,
-            ),
-            Node::repeat_as(LoopKind::Unrolled(1), var, rest.into(), end.into(), 1, body),
-        ])
     }
 
     pub(super) fn ranges(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
@@ -129,52 +100,17 @@ impl Lowering<'_> {
     }
 }
 
-/// The body for several iterations at once, if its control flow is the same in all of them.
-fn widened(node: &Node, lanes: Lanes) -> Option<Node> {
-    Some(match node {
-        Node::Block(nodes) => Node::Block(nodes.iter().map(|node| widened(node, lanes)).collect::<Option<_>>()?),
-        Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => {
-            Node::either(cond.clone(), widened(then, lanes)?, widened(otherwise, lanes)?)
+/// Whether all positions along the axis have the same work, since no bound ties it to another counter.
+fn is_even(tree: &Tree, axis: &[Index]) -> Result<bool> {
+    for (piece, position) in tree.pieces.iter().zip(axis) {
+        let ties = |bound: &Index| {
+            let counters: Vec<Var> =
+                piece.resolve(bound).vars().into_iter().filter(|var| matches!(var, Var::Counter(_))).collect();
+            counters.len() > 1 && counters.iter().any(|&counter| position.uses(counter))
+        };
+        if piece.set.to_cond()?.any_index(&mut |bound| ties(bound)) {
+            return Ok(false);
         }
-        Node::Run(computation, None) => {
-            let is_scalar_work = |op: &polyopt_model::Op<_>| {
-                op.ty == Type::Pointer || (matches!(op.kind, Kind::Libm { .. }) && !op.is_square_root())
-            };
-            (!computation.ops.iter().any(is_scalar_work)).then(|| Node::Run(computation.clone(), Some(lanes)))?
-        }
-        _ => return None,
-    })
-}
-
-fn has_straight_vectors(node: &Node) -> bool {
-    node.any(|node| matches!(node, Node::Block(nodes) if matches!(&nodes[..], [Node::Let(..), wide, ..] if !matches!(wide, Node::Let(..)) && wide.any(|run| matches!(run, Node::Run(_, Some(_)))))))
-}
-
-/// The same code with each vector loop and its remainder as one scalar loop, for tiles that are rarely met.
-fn without_vectors(node: &Node) -> Node {
-    match node {
-        Node::Block(nodes) => match &nodes[..] {
-            [start, end, Node::Let(rest, _), Node::Loop(wide), remainder] if wide.step > 1 => {
-                Node::Block(vec![start.clone(), end.clone(), Node::Let(*rest, wide.first.clone()), remainder.clone()])
-            }
-            _ => Node::Block(nodes.iter().map(without_vectors).collect()),
-        },
-        Node::If(cond, then, otherwise) => {
-            Node::either(cond.clone(), without_vectors(then), without_vectors(otherwise))
-        }
-        Node::Loop(l) => {
-            Node::repeat_as(l.kind, l.var, l.first.clone(), l.last.clone(), l.step, without_vectors(&l.body))
-        }
-        other => other.clone(),
     }
-}
-
-/// Whether all iterations of a loop over single rows have the same length. Tiles are few, and are handed out on demand.
-fn is_even(body: &Node, var: Var, size: i64) -> bool {
-    size == 1
-        && !body.any(|node| match node {
-            Node::Loop(inner) => inner.first.uses(var) || inner.last.uses(var),
-            Node::Let(_, value) => value.uses(var),
-            _ => false,
-        })
+    Ok(true)
 }

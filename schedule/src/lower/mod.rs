@@ -5,6 +5,7 @@ mod contraction;
 mod loops;
 mod storage;
 mod tile;
+mod vectors;
 
 use crate::Options;
 use crate::piece::Piece;
@@ -26,6 +27,10 @@ pub struct Lowering<'a> {
     team: Option<Var>,
     /// The code being lowered is run by one thread among others, which needs buffers of its own.
     is_private: bool,
+    /// It runs only for partial tiles, and should be small.
+    is_rare: bool,
+    /// How many vector loops have been written out without a loop.
+    straight_loops: usize,
 }
 
 impl<'a> Lowering<'a> {
@@ -37,7 +42,18 @@ impl<'a> Lowering<'a> {
         names: &'a Names,
         buffers: &'a mut Vec<Buffer>,
     ) -> Self {
-        Lowering { scop, machine, options, names, buffers, layouts: BTreeMap::new(), team: None, is_private: false }
+        Lowering {
+            scop,
+            machine,
+            options,
+            names,
+            buffers,
+            layouts: BTreeMap::new(),
+            team: None,
+            is_private: false,
+            is_rare: false,
+            straight_loops: 0,
+        }
     }
 
     /// The body of a version, and the variable for the size of the team that must run it, if it needs one.

@@ -6,7 +6,7 @@
 use super::Lowering;
 use super::bounds::{greatest, least};
 use super::contraction::Panel;
-use crate::cpu::{Operands, RegisterTile, knob};
+use crate::cpu::{Operands, RegisterTile};
 use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Type, Var};
 
 const UNROLLING: u32 = 4;
@@ -164,8 +164,8 @@ impl Lowering<'_> {
         let head = masked(!tile.lower.is_empty(), from(false), (Index::from(first) - 1).at_most(to(true)));
         let tail = masked(!tile.upper.is_empty(), (Index::from(last) + 1).at_least(first), to(true));
         let is_whole = tile.covers(true) & from(false).equals(from(true)) & to(false).equals(to(true));
-        let ahead = (0..shape.rows)
-            .map(|down| Node::Prefetch(target(&down.into(), &(knob("PF", 2) * shape.columns() - 1).into())));
+        // The next tile along the rows.
+        let ahead = (0..shape.rows).map(|down| Node::Prefetch(target(&down.into(), &(2 * shape.columns() - 1).into())));
         let all_steps = in_tile(&|down, across| tile.update(registers, step, down, across, false));
         Node::Block(vec![
             Node::Let(lane, 0.into()),
@@ -176,14 +176,7 @@ impl Lowering<'_> {
                 Node::Block([direct(true)].into_iter().chain(ahead).collect()),
                 Node::Block(vec![partial(true), head, staged(true)]),
             ),
-            Node::repeat_as(
-                LoopKind::Unrolled(knob("KU", UNROLLING.into()) as u32),
-                step,
-                first.into(),
-                last.into(),
-                1,
-                all_steps,
-            ),
+            Node::repeat_as(LoopKind::Unrolled(UNROLLING), step, first.into(), last.into(), 1, all_steps),
             Node::either(is_whole, direct(false), Node::Block(vec![staged(false), tail, partial(false)])),
         ])
         .only_if(tile.covers(false))

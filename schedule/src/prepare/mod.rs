@@ -1,6 +1,7 @@
 //! Rewrites of a region that keep its meaning and make it easier to schedule.
 
 mod coordinates;
+mod pivots;
 mod privatize;
 pub mod reductions;
 
@@ -10,6 +11,7 @@ use polyopt_model::Scop;
 pub fn prepare(scop: &Scop, fast_math: bool) -> Result<Scop> {
     let mut scop = scop.clone();
     privatize::expand_scratch_arrays(&mut scop)?;
+    pivots::save_pivot_rows(&mut scop)?;
     for statement in &mut scop.statements {
         reductions::name_minima_and_maxima(&mut statement.body);
         if fast_math {

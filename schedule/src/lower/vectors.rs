@@ -1,0 +1,99 @@
+//! A loop over independent iterations, as vectors.
+
+use super::Lowering;
+use super::bounds::Bounds;
+use polyopt_model::{Address, Buffer, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
+
+/// A loop of known length is written out if it has no more vectors than this.
+const MAX_STRAIGHT_VECTORS: i64 = 8;
+/// From this many vectors on, it pays to run a few scalar iterations first to align the stores.
+const MIN_VECTORS_TO_PEEL: i64 = 16;
+
+impl Lowering<'_> {
+    pub(super) fn vector_loop(&mut self, var: Var, range: &Bounds, body: Node) -> Node {
+        let mut ops: Vec<&Op<Address>> = Vec::new();
+        body.walk(&mut |node| {
+            if let Node::Run(computation, _) = node {
+                ops.extend(&computation.ops);
+            }
+        });
+        let widest = ops
+            .iter()
+            .filter(|op| op.place().is_some() || op.ty.is_floating())
+            .map(|op| op.ty.bytes())
+            .max()
+            .unwrap_or(8);
+        let count = self.machine.vector_bytes / widest;
+        let exactly = |first: Index, last: Index, step, body: &Node| {
+            Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body.clone())
+        };
+        let wide = match widened(&body, Lanes { var, count }) {
+            _ if self.is_rare => return exactly(range.first.clone(), range.last.clone(), 1, &body),
+            Some(wide) => wide,
+            None => return Node::repeat(var, &range.first, &range.last, 1, body),
+        };
+        let once = |at: Index| Node::Block(vec![Node::Let(var, at), wide.clone()]);
+        if let Some(length) =
+            range.count().as_constant().filter(|length| length % count == 0 && length / count <= MAX_STRAIGHT_VECTORS)
+        {
+            self.straight_loops += 1;
+            return Node::Block((0..length / count).map(|n| once(&range.first + n * count)).collect());
+        }
+
+        let [first_var, last_var, start_var, rest_var] = [(); 4].map(|()| self.names.fresh());
+        let [first, last, start, rest] = [first_var, last_var, start_var, rest_var].map(Index::from);
+        let length = &last - &first + 1;
+        let stores = || ops.iter().filter(|op| op.is_store()).filter_map(|op| Some((op, op.place()?)));
+        let misalignment = stores().find_map(|(op, address)| match self.buffers[address.buffer] {
+            Buffer::Memory { base, .. } if op.ty.bytes() == widest && address.offset.slope(var) == Some(widest) => {
+                Some((-address.offset.with(var, &first) - Var::Param(base)).floor_div(widest).modulo(count))
+            }
+            _ => None,
+        });
+        let is_loaded =
+            |buffer| ops.iter().any(|op| op.is_load() && op.place().is_some_and(|address| address.buffer == buffer));
+        let may_repeat = stores().all(|(_, address)| !is_loaded(address.buffer));
+        let whole_vectors = (&last - &start + 1).at_least(0).floor_div(count) * count;
+        let main = vec![Node::Let(rest_var, &start + whole_vectors), exactly(start.clone(), &rest - 1, count, &wide)];
+        let nodes = match misalignment {
+            // Iterations that read nothing that the loop writes may run twice, so both ends are single vectors.
+            Some(skip) if may_repeat => {
+                let ends = [once(first.clone()), Node::Let(start_var, &first + 1 + (skip - 1).modulo(count))];
+                let long = [&ends[..], &main, &[once(&last - (count - 1)).only_if(rest.is_le(&last))]].concat();
+                vec![Node::either(
+                    length.is_ge(count),
+                    Node::Block(long),
+                    exactly(first.clone(), last.clone(), 1, &body),
+                )]
+            }
+            Some(skip) => {
+                let peeled = Index::select(length.is_ge(MIN_VECTORS_TO_PEEL * count), skip, 0.into());
+                let before = vec![Node::Let(start_var, &first + peeled), exactly(first.clone(), &start - 1, 1, &body)];
+                [before, main, vec![exactly(rest.clone(), last.clone(), 1, &body)]].concat()
+            }
+            None => {
+                [vec![Node::Let(start_var, first.clone())], main, vec![exactly(rest.clone(), last.clone(), 1, &body)]]
+                    .concat()
+            }
+        };
+        Node::Block(
+            [vec![Node::Let(first_var, range.first.clone()), Node::Let(last_var, range.last.clone())], nodes].concat(),
+        )
+    }
+}
+
+/// The body for several iterations at once, if its control flow is the same in all of them.
+fn widened(node: &Node, lanes: Lanes) -> Option<Node> {
+    Some(match node {
+        Node::Block(nodes) => Node::Block(nodes.iter().map(|node| widened(node, lanes)).collect::<Option<_>>()?),
+        Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => {
+            Node::either(cond.clone(), widened(then, lanes)?, widened(otherwise, lanes)?)
+        }
+        Node::Run(computation, None) => {
+            let is_scalar_work =
+                |op: &Op<_>| op.ty == Type::Pointer || (matches!(op.kind, Kind::Libm { .. }) && !op.is_square_root());
+            (!computation.ops.iter().any(is_scalar_work)).then(|| Node::Run(computation.clone(), Some(lanes)))?
+        }
+        _ => return None,
+    })
+}
