@@ -22,8 +22,9 @@ pub fn define_recorders(unit: &Unit, region: usize, module: &mut ModuleText) {
     let mut begin = Emitter::new(unit, module);
     emit!(begin.f, "store i64 {ENTERED}, ptr %frame");
     begin.evaluate_parameters("%start");
-    for (cond, _) in &plan.guard {
-        let holds = begin.checked_cond(cond);
+    begin.bind_arrays();
+    for check in &plan.guard {
+        let holds = begin.passes(check);
         begin.f.continue_if(&holds, "%start");
     }
     for (position, typed) in begin.typed_parameters().into_iter().enumerate() {
@@ -56,8 +57,7 @@ pub fn define_recorders(unit: &Unit, region: usize, module: &mut ModuleText) {
         let value = value!(end.f, "load {}, ptr {slot}", type_name(parameter.ty));
         end.bind_parameter(value);
     }
-    emit!(end.f, "%results = getelementptr i8, ptr null, i64 0");
-    end.bind_buffers();
+    end.bind_arrays();
     plan.digests.iter().for_each(|(name, walk)| end.hash(region, name, |end| end.node(walk)));
     end.f.flow_into("%done");
     let results = plan.results.iter().enumerate().map(|(position, &(_, ty))| format!("{} %r{position}", type_name(ty)));

@@ -3,7 +3,7 @@
 use crate::emitter::{Emitter, Unit};
 use crate::kernel::Image;
 use crate::text::{ModuleText, emit, global, type_name, value};
-use polyopt_model::{Address, Buffer, Index, Node, Sharing, Source, Version};
+use polyopt_model::{Address, Buffer, Check, Index, NOWHERE, Node, Sharing, Source, Var, Version};
 
 const CACHE_LINE: i64 = 64;
 /// The size of `struct last_error` in runtime/support.c.
@@ -57,13 +57,15 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     let mut body = Emitter::new(unit, module);
     (0..unit.plan.parameters.len()).for_each(|number| body.bind_parameter(format!("%p{number}")));
     let declared = [body.typed_parameters(), vec!["ptr %results".into()]].concat().join(", ");
-    body.bind_buffers();
-    for (cond, meaning) in &unit.plan.guard {
-        let holds = body.checked_cond(cond);
+    body.bind_arrays();
+    body.bind_results();
+    for check in &unit.plan.guard {
+        let holds = body.passes(check);
         let fails = value!(body.f, "xor i1 {holds}, true");
-        body.when(&fails, |body| body.note(voice, &format!("it is not so that {meaning}")));
+        body.when(&fails, |body| body.note(voice, &format!("it is not so that {}", check.meaning)));
         body.f.continue_if(&holds, "%fail");
     }
+    body.scope.vars.retain(|var, _| matches!(var, Var::Param(_)));
     for version in &unit.plan.versions {
         let (next, applies) = (body.f.fresh("version"), body.checked_cond(&version.condition));
         body.f.continue_if(&applies, &next);
@@ -107,15 +109,31 @@ impl Emitter<'_> {
         }
     }
 
-    /// Binds the buffers that need no allocation. Results lie in `%results`.
-    pub fn bind_buffers(&mut self) {
-        let plan = self.unit.plan;
-        for (buffer, kind) in plan.buffers.iter().enumerate() {
+    /// Whether a check of the guard passes.
+    pub fn passes(&mut self, check: &Check) -> String {
+        for inspection in &check.inspections {
+            let reach = self.f.frame(&[format!("i64 {NOWHERE}"), format!("i64 {}", -NOWHERE)]);
+            self.scope.buffers.insert(inspection.buffer, (reach.clone(), "0".into()));
+            self.node(&inspection.walk);
+            for (position, var) in [inspection.first, inspection.end].into_iter().enumerate() {
+                let slot = self.f.slot(&reach, position);
+                let value = value!(self.f, "load i64, ptr {slot}");
+                self.scope.vars.insert(var, value);
+            }
+        }
+        self.checked_cond(&check.cond)
+    }
+
+    pub fn bind_arrays(&mut self) {
+        for (buffer, kind) in self.unit.plan.buffers.iter().enumerate() {
             if let Buffer::Memory { base, .. } = kind {
                 self.scope.buffers.insert(buffer, (self.scope.parameters[*base].clone(), "0".into()));
             }
         }
-        for (position, &(buffer, _)) in plan.results.iter().enumerate() {
+    }
+
+    fn bind_results(&mut self) {
+        for (position, &(buffer, _)) in self.unit.plan.results.iter().enumerate() {
             let slot = self.f.slot("%results", position);
             self.scope.buffers.insert(buffer, (slot, "0".into()));
         }

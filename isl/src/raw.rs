@@ -302,7 +302,7 @@ methods! {
         take dim_max = isl_set_dim_max_val(position: c_int) -> Val;
         take tuple_named = isl_set_set_tuple_name(name: &CString) -> RawSet;
         take into_union = isl_union_set_from_set() -> UnionSet;
-        take as_range = isl_map_from_range() -> Map;
+        take into_range = isl_map_from_range() -> Map;
         keep count = isl_set_dim(kind: c_int) -> Result<c_uint>;
         keep name = isl_set_get_dim_name(kind: c_int, position: c_uint) -> String;
         keep find = isl_set_find_dim_by_name(kind: c_int, name: &CString) -> c_int;

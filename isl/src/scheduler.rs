@@ -25,7 +25,7 @@ pub fn outer_band(statements: &[(usize, Set)], dependences: &[Dependence]) -> Re
         let (mut validity, mut proximity) = (UnionMap::empty(ctx()), UnionMap::empty(ctx()));
         for Dependence { source, sink, pairs } in dependences {
             let both = pairs.tuple_of(&[vars(*source, Var::Counter), vars(*sink, Var::Later)].concat());
-            let map = both.as_range().move_dims(IN, 0, SET, 0, statements[*source].0 as u32);
+            let map = both.into_range().move_dims(IN, 0, SET, 0, statements[*source].0 as u32);
             let map = map.tuple_named(IN, &name(*source)).tuple_named(SET, &name(*sink));
             // Only the nearest use says anything about locality.
             proximity = proximity.union(map.clone().lexmin().into_union());

@@ -15,6 +15,9 @@ pub use cond::Cond;
 pub use index::{Atom, Index, Var, gcd};
 pub use machine::Machine;
 pub use plan::{
-    Address, Backend, Buffer, DeviceArray, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan, Sharing, Version,
+    Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
+    Sharing, Version,
 };
-pub use scop::{Access, Array, PARAMETER_LIMIT, Parameter, Scop, Source, Statement, Storage, SumCheck, overlap};
+pub use scop::{
+    Access, Array, NOWHERE, PARAMETER_LIMIT, Parameter, Scop, Source, Statement, Storage, SumCheck, overlap,
+};

@@ -7,8 +7,8 @@ pub struct Plan {
     pub parameters: Vec<Parameter>,
     /// What an [`Address`] can point into. The arrays of the `Scop` come first.
     pub buffers: Vec<Buffer>,
-    /// All must hold, without overflow, or the original runs. Each comes with its meaning in words.
-    pub guard: Vec<(Cond, String)>,
+    /// All must pass, in order, or the original runs.
+    pub guard: Vec<Check>,
     /// Whether there is enough work for any version.
     pub worthwhile: Cond,
     /// Tried in order; the original runs if none does.
@@ -17,6 +17,26 @@ pub struct Plan {
     pub results: Vec<(usize, Type)>,
     /// For `--verify`: each array that the region writes, with a walk that digests what was written.
     pub digests: Vec<(String, Node)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    /// Must hold, without overflow.
+    pub cond: Cond,
+    /// In words.
+    pub meaning: String,
+    /// Run first, and bind variables of this check and the later ones.
+    pub inspections: Vec<Inspection>,
+}
+
+/// Finds the range of offsets that an array is read at through an index array.
+#[derive(Clone, Debug)]
+pub struct Inspection {
+    /// Lowers the first 64-bit integer of `buffer` to the least offset, and raises the second to the end.
+    pub walk: Node,
+    pub buffer: usize,
+    pub first: Var,
+    pub end: Var,
 }
 
 #[derive(Clone, Debug, PartialEq)]

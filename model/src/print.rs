@@ -1,6 +1,8 @@
 //! Indices, statements and plans as C-like text, for people to read.
 
-use crate::{Address, Atom, Binary, Computation, Cond, Index, Kind, LoopKind, Node, Plan, Scop, Source, Type, Var};
+use crate::{
+    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, LoopKind, Node, Plan, Scop, Source, Type, Var,
+};
 use std::fmt::{Display, Formatter, Result};
 
 fn join<T>(items: impl IntoIterator<Item = T>, separator: &str, text: impl Fn(T) -> String) -> String {
@@ -143,7 +145,15 @@ impl Display for Plan {
                 Source::Loaded { base, offset, .. } => writeln!(f, "p{number} = *(p{base} + {offset});")?,
             }
         }
-        for (cond, meaning) in &self.guard {
+        for Check { cond, meaning, inspections } in &self.guard {
+            for inspection in inspections {
+                self.print_nested(
+                    f,
+                    0,
+                    &format!("inspect {}, {}", inspection.first, inspection.end),
+                    &inspection.walk,
+                )?;
+            }
             writeln!(f, "require({cond}); // {meaning}")?;
         }
         if !self.worthwhile.is_true() {

@@ -2,6 +2,9 @@
 
 use crate::{Computation, Cond, Index, Type, Var};
 
+/// An offset beyond any array, with room to add an address.
+pub const NOWHERE: i64 = 1 << 60;
+
 /// No size parameter or loop counter exceeds this in magnitude, so that every index fits in 64 bits.
 pub const PARAMETER_LIMIT: i64 = 1 << 36;
 

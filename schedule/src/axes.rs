@@ -9,8 +9,9 @@ use std::collections::BTreeSet;
 
 /// How many wrong guesses one search may make.
 const MAX_RETRIES: usize = 24;
-/// isl's scheduler takes much longer than the rest on groups with more pieces.
+/// isl's scheduler takes much longer than the rest on groups with more pieces or loops.
 const MAX_BAND_PIECES: usize = 12;
+const MAX_BAND_DEPTH: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Demand {
@@ -126,7 +127,9 @@ impl Group {
 
     /// Independent axes that are all forward, and may therefore be tiled.
     pub fn permutable_band(&self, scop: &Scop) -> Result<Vec<Axis>> {
-        if self.pieces.len() > MAX_BAND_PIECES {
+        let is_large =
+            |piece: &Piece| piece.counters().count() > MAX_BAND_DEPTH || piece.set.vars().len() > 2 * MAX_BAND_DEPTH;
+        if self.pieces.len() > MAX_BAND_PIECES || self.pieces.iter().any(is_large) {
             return Ok(Vec::new());
         }
         let band = |domain: &dyn Fn(&Piece) -> Set, pairs: &dyn Fn(&Dependence) -> Set| -> Result<Vec<Axis>> {

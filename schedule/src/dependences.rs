@@ -4,8 +4,11 @@
 //! simply those with both ends in that part.
 
 use crate::prepare::reductions::reorderable;
-use polyopt_isl::{Result, Set};
+use polyopt_isl::{Error, Result, Set};
 use polyopt_model::{Cond, Index, Scop, overlap};
+
+/// Pairs of conflicting accesses, each counted once for each loop that may carry it.
+const MAX_CASES: usize = 2500;
 
 /// From `Var::Counter`s of `source` to `Var::Later`s of `sink`.
 #[derive(Clone, Debug)]
@@ -19,6 +22,16 @@ pub struct Dependence {
 
 /// Between the statements of the region.
 pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
+    let accesses = || {
+        scop.statements.iter().flat_map(|statement| {
+            statement.body.accesses().map(|(op, access)| (op.is_store(), access.array, statement.depth))
+        })
+    };
+    let cases =
+        accesses().flat_map(|a| accesses().filter(move |b| a.1 == b.1 && (a.0 || b.0)).map(move |b| a.2.min(b.2)));
+    if cases.sum::<usize>() > MAX_CASES {
+        return Err(Error::Budget);
+    }
     let domains: Vec<Set> = scop.statements.iter().map(|statement| Set::new(&statement.domain)).collect();
     let reductions: Vec<_> = scop.statements.iter().map(|statement| reorderable(&statement.body)).collect();
     let later = |indices: &[Index]| indices.iter().map(Index::later).collect::<Vec<_>>();

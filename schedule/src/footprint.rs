@@ -2,10 +2,7 @@
 
 use crate::lower::bounds::{bounds, greatest, least, separate};
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{Access, Address, Computation, Cond, Index, Node, Op, Scop, Statement, Storage, Var};
-
-/// Beyond any address, with room to add one.
-const NOWHERE: i64 = 1 << 60;
+use polyopt_model::{Access, Address, Computation, Cond, Index, NOWHERE, Node, Op, Scop, Statement, Storage, Var};
 
 const MAX_STRIDE: i64 = 8;
 
@@ -80,9 +77,10 @@ impl<'a> Footprint<'a> {
         subscripts.iter().zip(self.strides).map(|(subscript, stride)| subscript * stride).sum::<Index>() + self.origin
     }
 
-    /// The offsets of the first byte and of the one after the last. If `exact`, both lie at elements that are touched.
+    /// The offsets of the first byte and of the one after the last. Reads through an index array are left out.
+    /// If `exact`, both lie at elements that are touched.
     pub fn range(&self, exact: bool) -> Result<(Index, Index)> {
-        let units = self.units(|_| true);
+        let units = self.units(|op| op.is_store() || op.args.is_empty());
         let [first, last] = [1, -1].map(|sign| self.ends(&units, sign, exact));
         let first = least(first?.into_iter().map(|(exists, offset)| Index::select(exists, offset, NOWHERE.into())));
         let end = greatest(last?.into_iter().map(|(exists, offset)| {

@@ -1,13 +1,13 @@
 //! The run-time tests of a region: for safety, and for enough work.
 
 use crate::footprint::Footprint;
+use crate::inspect::Inspector;
 use crate::lower::bounds::overall;
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Cond, Index, PARAMETER_LIMIT, Scop, Source, SumCheck, Type, Var};
+use polyopt_model::{Check, Cond, Index, PARAMETER_LIMIT, Scop, Source, SumCheck, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Each condition with its meaning.
-pub fn guard(scop: &Scop) -> Result<Vec<(Cond, String)>> {
+pub fn guard(scop: &Scop, inspector: &mut Inspector) -> Result<Vec<Check>> {
     let scop = &Scop { statements: [&scop.statements[..], &scop.idle].concat(), ..scop.clone() };
     let mut guard = vec![(sizes_in_range(scop), "its sizes are below 2^36".to_string())];
     guard.push((
@@ -30,11 +30,15 @@ pub fn guard(scop: &Scop) -> Result<Vec<(Cond, String)>> {
         .iter()
         .flat_map(|&(a, b)| [a, b])
         .chain(written.iter().copied().filter(|_| !loaded.is_empty()));
-    let mut ranges = BTreeMap::new();
+    let (mut ranges, mut inspections, safe_to_read) = (BTreeMap::new(), Vec::new(), guard.len());
     for (array, footprint) in
         BTreeSet::from_iter(compared).into_iter().filter_map(|array| Some((array, Footprint::of(scop, array)?)))
     {
-        let (first, end) = footprint.range(false)?;
+        let (mut first, mut end) = footprint.range(false)?;
+        if let Some(inspection) = inspector.inspection(scop, array)? {
+            (first, end) = (first.at_most(inspection.first), end.at_least(inspection.end));
+            inspections.push(inspection);
+        }
         ranges.insert(array, (first + Var::Param(footprint.base), end + Var::Param(footprint.base)));
     }
     let apart = |a: &(Index, Index), b: &(Index, Index)| a.1.is_le(&b.0) | b.1.is_le(&a.0);
@@ -48,8 +52,14 @@ pub fn guard(scop: &Scop) -> Result<Vec<(Cond, String)>> {
             (apart(&ranges[array], &place), format!("{} and {} are apart", name(*array), parameter.name))
         }));
     }
-    guard.retain(|(cond, _)| !cond.is_true());
-    Ok(guard)
+    let mut checks: Vec<Check> =
+        guard.into_iter().map(|(cond, meaning)| Check { cond, meaning, inspections: Vec::new() }).collect();
+    checks
+        .get_mut(safe_to_read)
+        .into_iter()
+        .for_each(|first_overlap| first_overlap.inspections = std::mem::take(&mut inspections));
+    checks.retain(|check| !check.cond.is_true() || !check.inspections.is_empty());
+    Ok(checks)
 }
 
 fn sizes_in_range(scop: &Scop) -> Cond {

@@ -8,6 +8,7 @@ mod footprint;
 mod gpu;
 mod group;
 mod guard;
+mod inspect;
 mod lower;
 mod piece;
 mod prepare;
@@ -95,16 +96,18 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     let dependences = dependences::dependences(&prepared)?;
     let whole = Group::whole(&prepared, &dependences)?;
     let work = guard::work(scop)?;
+    let (names, mut buffers) = (Names::default(), prepared.arrays.iter().map(own_buffer).collect());
+    let guard = guard::guard(scop, &mut inspect::Inspector { machine, names: &names, buffers: &mut buffers })?;
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
-        buffers: prepared.arrays.iter().map(own_buffer).collect(),
-        guard: guard::guard(scop)?,
+        buffers,
+        guard,
         worthwhile: Cond::TRUE,
         versions: Vec::new(),
         results: scop.results.clone(),
         digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
     };
-    let planner = Planner { scop: &prepared, machine, options, dependences, whole, work, names: Names::default() };
+    let planner = Planner { scop: &prepared, machine, options, dependences, whole, work, names };
     let (mut changes, mut not_offloaded) = (Vec::new(), None);
     let on_cpu = planner.cpu_version(&mut plan.buffers, &mut changes)?;
     if !options.backends.is_empty() {

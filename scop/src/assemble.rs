@@ -141,7 +141,8 @@ impl Builder<'_> {
                 return Err(Reason::IndirectWrite(scop.arrays[written].name.clone()).into());
             }
             for &other in used.iter().filter(|&&other| other != written && !are_distinct(written, other)) {
-                if is_indirect(other) {
+                // The guard can work out the offsets ahead, if the region does not change what they come from.
+                if is_indirect(other) && !has_fixed_offsets(scop, other) {
                     return Err(Reason::IndirectOverlap(scop.arrays[other].name.clone()).into());
                 }
                 if !pairs.contains(&(other, written)) {
@@ -173,6 +174,20 @@ impl Builder<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the indirect reads of an array get their offsets, and their guards, from arrays that are only read directly.
+fn has_fixed_offsets(scop: &Scop, array: usize) -> bool {
+    scop.statements.iter().all(|statement| {
+        let mut is_fixed: Vec<bool> = Vec::new();
+        statement.body.ops.iter().all(|op| {
+            let from_fixed = op.inputs().all(|input| is_fixed[input]);
+            let is_plain = |access: &Access| !access.subscripts.is_empty() && !scop.writes(access.array);
+            let can_fail = matches!(op.kind, Kind::Libm { .. }) || matches!(op.kind, Kind::Binary(binary) if binary.can_trap() && !matches!(statement.body.ops[op.args[1]].kind, Kind::Constant(_)));
+            is_fixed.push(from_fixed && !can_fail && op.place().is_none_or(is_plain));
+            from_fixed || !op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
+        })
+    })
 }
 
 /// Renumbers the parameters that are needed, and returns their old numbers.

@@ -25,8 +25,8 @@ pub fn devectorize(snapshot: &Snapshot) -> bool {
         // What stays behind the guard may be vectorised again.
         originals
             .iter()
-            .flat_map(|&id| &cfg.loops[id].latches)
-            .for_each(|&latch| edit::forget_loop_hints(snapshot.blocks[latch]));
+            .filter_map(|&id| loops.hinted_block(id))
+            .for_each(|latch| edit::forget_loop_hints(snapshot.blocks[latch]));
     }
     !decisions.is_empty()
 }
@@ -43,10 +43,15 @@ struct Loops<'a> {
 }
 
 impl Loops<'_> {
-    fn hints(&self, id: LoopId) -> LoopHints {
-        self.function.blocks[self.cfg.loops[id].latches[0]].hints
+    /// Unrolling can leave the metadata on a branch that is no longer the latch.
+    fn hinted_block(&self, id: LoopId) -> Option<BlockId> {
+        let mut own = self.cfg.loops[id].blocks.iter().copied().filter(|&block| self.cfg.loop_of[block] == Some(id));
+        own.rfind(|&block| self.function.blocks[block].hints.vectorized)
     }
 
+    fn hints(&self, id: LoopId) -> LoopHints {
+        self.hinted_block(id).map(|block| self.function.blocks[block].hints).unwrap_or_default()
+    }
     fn values(&self, id: LoopId) -> impl Iterator<Item = &Value> {
         self.cfg.loops[id]
             .blocks

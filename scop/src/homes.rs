@@ -1,8 +1,9 @@
 //! Finds the element of memory that holds a scalar's value, to undo what LICM and GVN did to array code.
 
-use crate::builder::{Builder, Point};
-use crate::ir::{BlockId, ValueId};
+use crate::builder::{Builder, Point, Write};
+use crate::ir::{BlockId, Def, ValueId};
 use crate::reason::Result;
+use polyopt_isl::Set;
 use polyopt_model::{Access, Cond, Index, Type, Var};
 
 /// How many phis a search goes through.
@@ -111,6 +112,14 @@ impl Builder<'_> {
         Ok(holds)
     }
 
+    /// Whether the region is sure to touch the element in each of these iterations.
+    fn is_touched(&self, access: &Access, at: &Point) -> Result<bool> {
+        let is_inner = |var| matches!(var, Var::Counter(depth) if depth >= self.region.depth(at.block));
+        let shares_loops = |write: &&Write| write.at.time.starts_with(&at.time[..at.time.len() - 1]);
+        let same = self.writes.iter().filter(shares_loops).filter(|write| write.access == *access);
+        Ok(at.domain.is_subset(&Set::union_of(same.map(|write| write.at.domain.exists(is_inner))))?)
+    }
+
     /// An access at the start of `block`, in the counters' values at the end of `from`.
     fn across_edge(&self, access: &Access, from: BlockId, block: BlockId) -> Access {
         let Some(looped) = self.region.cfg.loop_headed_by(block) else { return access.clone() };
@@ -127,6 +136,12 @@ impl Builder<'_> {
         assumed: &mut Vec<(ValueId, Access)>,
     ) -> Result<bool> {
         let Some(ty) = self.values.at(value).scalar() else { return Ok(false) };
+        // Any value will do for an undefined one, as long as the element exists. A loop may not have touched it yet.
+        let enters_loop =
+            self.region.cfg.successors[at.block].iter().any(|&next| self.region.cfg.loop_headed_by(next).is_some());
+        if self.values.at(value).def == Def::Undefined && !enters_loop {
+            return self.is_touched(access, at);
+        }
         let mut sources = self.stores_before(value, at);
         sources.extend(self.reads.get(&value).map(|read| (read.clone(), self.point_of(value))));
         for (source, since) in sources {

@@ -103,7 +103,7 @@ fn roll(body: &[Statement], separable: &[bool]) -> Option<Vec<Statement>> {
                 separable.then(|| split_chain(statement, factor)).flatten().unwrap_or_else(|| vec![statement.clone()])
             })
             .collect();
-        (copies.len() % factor == 0).then(|| roll_by(&copies, factor as i64)).flatten()
+        copies.len().is_multiple_of(factor).then(|| roll_by(&copies, factor as i64)).flatten()
     })
 }
 

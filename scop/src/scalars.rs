@@ -3,7 +3,7 @@
 use crate::builder::Builder;
 use crate::reason::Result;
 use polyopt_isl::Set;
-use polyopt_model::{Access, Computation, Cond, Index, Kind, Statement, Var};
+use polyopt_model::{Access, Computation, Cond, Index, Kind, Op, Statement, Var};
 
 fn touches(statement: &Statement, array: usize) -> bool {
     statement.body.accesses().any(|(_, access)| access.array == array)
@@ -34,6 +34,7 @@ impl Builder<'_> {
                 if !self.memory.is_temporary(array) || results.contains(&array) {
                     continue;
                 }
+                drop_unread_copies(statements, array)?;
                 let Some(target) = self.final_element(statements, array)? else { continue };
                 for statement in statements.iter_mut() {
                     replace(statement, array, |access| Access {
@@ -144,6 +145,32 @@ impl Builder<'_> {
             }
         }
     }
+}
+
+/// Keeps the copies into a temporary to the iterations in which something reads it.
+fn drop_unread_copies(statements: &mut Vec<Statement>, array: usize) -> Result<()> {
+    let is_copy = |statement: &Statement| match &statement.body.ops[..] {
+        [_, Op { kind: Kind::Store(target), .. }] => {
+            target.array == array && target.subscripts.len() == statement.depth
+        }
+        _ => false,
+    };
+    let Some(depth) = statements.iter().find(|statement| is_copy(statement)).map(|copy| copy.depth) else {
+        return Ok(());
+    };
+    let readers = statements.iter().filter(|statement| statement.body.loads().any(|(_, access)| access.array == array));
+    let read = Set::union_of(
+        readers
+            .map(|reader| Set::new(&reader.domain).exists(|var| matches!(var, Var::Counter(level) if level >= depth))),
+    );
+    for copy in statements.iter_mut().filter(|statement| is_copy(statement)) {
+        let domain = Set::new(&copy.domain);
+        if !domain.is_subset(&read)? {
+            copy.domain = domain.and(&read).convex_if_possible()?.to_cond()?;
+        }
+    }
+    statements.retain(|statement| !statement.domain.is_false());
+    Ok(())
 }
 
 /// Whether a computation only stores what it loaded from the same place.

@@ -122,10 +122,8 @@ impl Shape {
         }
         // `a[i][n - 1]` first comes out as `a[i + 1][-1]`.
         for dimension in (1..subscripts.len()).rev() {
-            let is_plain =
-                subscripts[dimension].terms().all(|(c, factors)| c > 0 && matches!(factors, [] | [Atom::Var(_)]));
             let (size, exact) = self.size(dimension, parameters);
-            if is_plain || !exact {
+            if !exact {
                 continue;
             }
             let negative = domain.given(&subscripts[dimension].is_lt(0));

@@ -10,9 +10,9 @@ use std::io::Read;
 use std::path::Path;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
-const MODULE_STARTS: [&str; 4] = ["; ModuleID", "source_filename", "target datalayout", "target triple"];
-const TOP_LEVEL_STARTS: [&str; 8] = ["define ", "declare ", "attributes ", "module asm", "@", "%", "!", "$"];
-
+/// How the lines at the top level of a module begin.
+const IR_START: &str =
+    r#"^(; ModuleID|source_filename|target (datalayout|triple)|define |declare |module asm|%.* = type |[@$!]\S* = )"#;
 pub fn is_c(path: &Path) -> bool {
     has_extension(path, "c")
 }
@@ -65,17 +65,17 @@ fn diagnose(name: &str, bytes: &[u8], message: &str) -> String {
     }
     let text = String::from_utf8_lossy(bytes);
     let lines: Vec<&str> = text.trim_end().lines().map(str::trim_start).collect();
-    let first_with = |starts: &[&str]| {
-        lines.iter().position(|line| starts.iter().any(|start| line.starts_with(start))).map(|index| index + 1)
-    };
-    let start = first_with(&MODULE_STARTS).or_else(|| first_with(&TOP_LEVEL_STARTS[..2]));
+    let first = regex::Regex::new(IR_START).ok().and_then(|start| lines.iter().position(|line| start.is_match(line)));
+    // The comments just before it belong to the module.
+    let is_trivia = |line: &&&str| line.is_empty() || line.starts_with(';');
+    let start = first.map(|first| first - lines[..first].iter().rev().take_while(is_trivia).count() + 1);
     match start {
-        Some(start) if start > line && first_with(&TOP_LEVEL_STARTS).is_none_or(|first| first > line) => {
+        Some(start) if start > line => {
             format!(
                 "{name}:{line}: this is not LLVM IR\n  hint: a module seems to start at line {start}; keep the text from there on"
             )
         }
-        None if first_with(&TOP_LEVEL_STARTS).is_none_or(|first| first > line) => {
+        None => {
             format!(
                 "{name}:{line}: this is not LLVM IR\n  hint: polyopt reads .ll, .bc and .c; make IR with `clang -O1 -S -emit-llvm`"
             )

@@ -48,6 +48,14 @@ fn shapes_counters_and_calls() {
     }
 }
 
+#[test]
+fn reads_through_an_index_array_are_inspected_for_overlap() {
+    let body = "FOR(i, 0, n) FOR(j, 0, n) c[j][i] += b[j][(int)(fabs(a[0][i + 1]) * 300)];";
+    let built = Built::of(body, "--force");
+    assert_eq!(built.same_bits("{}").versions("kernel").last(), Some(&"cpu"));
+    assert_eq!(built.same_bits("{} overlap").versions("kernel").last(), Some(&"original"));
+}
+
 #[track_caller]
 fn reason(source: &str) -> String {
     let folder = Folder::with("loop.c", source);

@@ -28,7 +28,7 @@ pub fn name_minima_and_maxima(body: &mut Computation<Access>) {
 /// `x = x ∘ something`, as positions of operations.
 pub struct Reduction {
     pub load: usize,
-    update: usize,
+    updates: Vec<usize>,
     pub store: usize,
     /// Updates of one element with the same operator commute.
     pub operator: (&'static str, Type),
@@ -37,32 +37,44 @@ pub struct Reduction {
 fn shape(body: &Computation<Access>) -> Option<Reduction> {
     let (store, op) =
         body.ops.iter().enumerate().find(|(_, op)| op.is_store()).filter(|_| body.stores().count() == 1)?;
-    let update = op.args[0];
     let load = body.ops.iter().position(|other| other.is_load() && other.place() == op.place() && other.ty == op.ty)?;
-    let uses = |position: usize| body.ops.iter().flat_map(Op::inputs).filter(|&input| input == position).count();
-    let side =
-        body.ops[update].args.iter().position(|&arg| arg == load).filter(|_| uses(load) == 1 && uses(update) == 1)?;
-    let operator = match (&body.ops[update].kind, side) {
-        (Kind::Binary(Binary::Add | Binary::FAdd), _)
-        | (Kind::Binary(Binary::Sub | Binary::FSub), 0)
-        | (Kind::Intrinsic("fmuladd"), 2) => "+",
-        (Kind::Binary(Binary::Mul | Binary::FMul), _) => "*",
-        (Kind::Binary(Binary::And), _) => "&",
-        (Kind::Binary(Binary::Or), _) => "|",
-        (Kind::Binary(Binary::Xor), _) => "^",
-        (Kind::Intrinsic(name @ ("smin" | "smax" | "umin" | "umax")), _) => name,
-        _ => return None,
-    };
-    Some(Reduction { load, update, store, operator: (operator, op.ty) })
+    let (mut value, mut updates, mut operator) = (load, Vec::new(), None);
+    loop {
+        let mut uses = body.ops.iter().enumerate().flat_map(|(user, op)| {
+            op.inputs().enumerate().filter(move |&(_, input)| input == value).map(move |(side, _)| (user, side))
+        });
+        let (user, side) = uses.next().filter(|_| uses.next().is_none())?;
+        if user == store {
+            return Some(Reduction { load, updates, store, operator: (operator?, op.ty) });
+        }
+        let name = match (&body.ops[user].kind, side) {
+            (Kind::Binary(Binary::Add | Binary::FAdd), _)
+            | (Kind::Binary(Binary::Sub | Binary::FSub), 0)
+            | (Kind::Intrinsic("fmuladd"), 2) => "+",
+            (Kind::Binary(Binary::Mul | Binary::FMul), _) => "*",
+            (Kind::Binary(Binary::And), _) => "&",
+            (Kind::Binary(Binary::Or), _) => "|",
+            (Kind::Binary(Binary::Xor), _) => "^",
+            (Kind::Intrinsic(name @ ("smin" | "smax" | "umin" | "umax")), _) => name,
+            _ => return None,
+        };
+        if operator.replace(name).is_some_and(|earlier| earlier != name) {
+            return None;
+        }
+        updates.push(user);
+        value = user;
+    }
 }
-
 /// The reduction that a statement is, if its arithmetic or its flags allow any order.
 pub fn reorderable(body: &Computation<Access>) -> Option<Reduction> {
-    shape(body).filter(|reduction| !reduction.operator.1.is_floating() || body.ops[reduction.update].may_reassociate())
+    shape(body).filter(|reduction| {
+        !reduction.operator.1.is_floating()
+            || reduction.updates.iter().all(|&update| body.ops[update].may_reassociate())
+    })
 }
 
 pub fn allow_reordering(body: &mut Computation<Access>) {
     if let Some(reduction) = shape(body).filter(|reduction| reduction.operator.1.is_floating()) {
-        body.ops[reduction.update].allow_reassociation();
+        reduction.updates.into_iter().for_each(|update| body.ops[update].allow_reassociation());
     }
 }
