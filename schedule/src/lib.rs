@@ -23,7 +23,7 @@ use tree::{Names, Role, Shape, Tree};
 
 /// Each of analysis, the CPU version and the GPU version gets this many isl operations.
 const ISL_OPERATIONS: u64 = 1_200_000;
-/// Each operation takes time in the square of the variables, so regions with more than this get fewer.
+/// Each operation takes time in about the cube of the variables, so regions with more than this get fewer.
 const USUAL_VARIABLES: u64 = 12;
 
 /// The fewest statement instances for which new loops, threads and a GPU pay.
@@ -133,7 +133,7 @@ fn budget(scop: &Scop) -> u64 {
         (statement.domain.vars().len() + statement.depth + 2 * (divisions + statement.domain.divisions()).min(6)) as u64
     });
     let variables = variables.max();
-    ISL_OPERATIONS * USUAL_VARIABLES.pow(2) / variables.unwrap_or(0).max(USUAL_VARIABLES).pow(2)
+    ISL_OPERATIONS * USUAL_VARIABLES.pow(3) / variables.unwrap_or(0).max(USUAL_VARIABLES).pow(3)
 }
 
 /// Temporaries get their real buffers from each version, unless they hold results.

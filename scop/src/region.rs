@@ -10,6 +10,8 @@ use std::collections::HashMap;
 const MAX_DEPTH: usize = 8;
 const MAX_INSTRUCTIONS: usize = 5000;
 const MAX_NESTS: usize = 16;
+/// A deeper nest may well spend the budget, and should not do so twice.
+const MAX_DEPTH_IN_RUNS: usize = 6;
 /// How many branches above a nest a region may begin, to take in the nests that follow it.
 const MAX_CLIMB: usize = 4;
 
@@ -74,6 +76,7 @@ impl<'a> Region<'a> {
                     || !is_run
                     || !can_enter
                     || nests.len() > MAX_NESTS
+                    || blocks.iter().any(|&block| region.depth(block) > MAX_DEPTH_IN_RUNS)
                     || screen_blocks(function, cfg, &blocks).is_err()
                 {
                     break;

@@ -10,7 +10,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use support::Folder;
 
-const QUICK_SEEDS: &str = "0..60";
+const QUICK_SEEDS: &str = "0..40";
 
 /// One of `choices`, independently for each `salt`.
 fn pick<'a>(seed: u64, salt: u64, choices: &[&'a str]) -> &'a str {

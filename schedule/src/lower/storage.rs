@@ -50,8 +50,7 @@ impl Lowering<'_> {
             })
         };
         let (mut scope, mut is_private) = (root, false);
-        loop {
-            let [child] = scope.children().iter().filter(uses).collect::<Vec<_>>()[..] else { break };
+        while let [child] = scope.children().iter().filter(uses).collect::<Vec<_>>()[..] {
             match &scope.shape {
                 Shape::Sequence(_) => {}
                 Shape::Loop { var, role: role @ (Role::Sequential | Role::Shared), .. } => {
