@@ -272,6 +272,16 @@ impl<P: Clone + PartialEq> Computation<P> {
         Computation { ops: self.ops.iter().map(|op| op.map(&mut place, &index)).collect() }
     }
 
+    /// Whether an operation may trap or set `errno` on values that the original never gives it.
+    pub fn is_risky(&self, op: &Op<P>) -> bool {
+        match op.kind {
+            Kind::Binary(binary) if binary.can_trap() => {
+                !matches!(self.ops[op.args[1]].kind, Kind::Constant(divisor) if divisor as i64 > 0)
+            }
+            _ => matches!(op.kind, Kind::Libm { .. }),
+        }
+    }
+
     /// Each load and store, with its place.
     pub fn accesses(&self) -> impl Iterator<Item = (&Op<P>, &P)> {
         self.ops.iter().filter_map(|op| Some((op, op.place()?)))

@@ -74,13 +74,6 @@ impl Index {
         self.0.keys().all(Vec::is_empty).then(|| self.constant_term())
     }
 
-    pub fn as_var(&self) -> Option<Var> {
-        match self.terms().collect::<Vec<_>>()[..] {
-            [(1, [Atom::Var(var)])] => Some(*var),
-            _ => None,
-        }
-    }
-
     pub fn is_zero(&self) -> bool {
         self.0.is_empty()
     }
@@ -272,6 +265,11 @@ impl Index {
     pub fn within(&self, first: impl Into<Index>, last: impl Into<Index>) -> Cond {
         self.is_ge(first) & self.is_le(last)
     }
+}
+
+/// The same functions of the second instance in a relation.
+pub fn later(indices: &[Index]) -> Vec<Index> {
+    indices.iter().map(Index::later).collect()
 }
 
 /// Positive unless both are zero.

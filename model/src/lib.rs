@@ -12,7 +12,7 @@ mod scop;
 
 pub use computation::{Binary, Computation, Kind, Op, Type};
 pub use cond::Cond;
-pub use index::{Atom, Index, Var, gcd};
+pub use index::{Atom, Index, Var, gcd, later};
 pub use machine::Machine;
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,

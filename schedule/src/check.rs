@@ -6,7 +6,7 @@ use crate::group::in_tile;
 use crate::piece::Piece;
 use crate::tree::{Contraction, Role, Shape, Tree};
 use polyopt_isl::Set;
-use polyopt_model::{Cond, Index, Scop, overlap};
+use polyopt_model::{Cond, Index, Scop, later, overlap};
 use std::collections::BTreeMap;
 
 type Checked = Result<(), Declined>;
@@ -175,7 +175,6 @@ fn contracts(tree: &Tree, dependences: &[Dependence], contraction: &Contraction)
 impl Contraction {
     /// The pairs of instances whose order it keeps.
     pub fn keeps(&self, commutes: bool) -> Cond {
-        let later = |indices: &[Index]| indices.iter().map(Index::later).collect::<Vec<_>>();
         let cell = [self.row.into(), self.column.into()];
         let steps: Vec<Index> = self.steps.iter().map(|&(var, sign)| Index::from(var) * sign).collect();
         Cond::all_equal(&cell, &later(&cell))

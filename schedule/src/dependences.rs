@@ -5,7 +5,7 @@
 
 use crate::prepare::reductions::reorderable;
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{Cond, Index, Scop, overlap};
+use polyopt_model::{Cond, Index, Scop, later, overlap};
 
 /// Pairs of conflicting accesses, each counted once for each loop that may carry it.
 const MAX_CASES: usize = 2500;
@@ -34,7 +34,6 @@ pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
     }
     let domains: Vec<Set> = scop.statements.iter().map(|statement| Set::new(&statement.domain)).collect();
     let reductions: Vec<_> = scop.statements.iter().map(|statement| reorderable(&statement.body)).collect();
-    let later = |indices: &[Index]| indices.iter().map(Index::later).collect::<Vec<_>>();
     let mut found = Vec::new();
     for (source, first) in scop.statements.iter().enumerate() {
         for (sink, second) in scop.statements.iter().enumerate() {

@@ -176,7 +176,8 @@ pub fn pick(axis: &[Index], positions: &[usize]) -> Axis {
     positions.iter().map(|&position| axis[position].clone()).collect()
 }
 
-/// Cuts every counter that can outrun a tile where the current tiles begin and end. A tile is its variable, direction and size.
+/// Cuts every counter that can outrun a tile where the current tiles begin and end.
+/// A tile is its variable, its direction and its size.
 pub fn cut_at(group: &Group, tiles: &[(Var, i64, i64)]) -> Result<Group> {
     cut_beside(group, tiles, &[])
 }

@@ -97,7 +97,7 @@ impl Builder<'_> {
         let parameters = &mut self.values.parameters;
         let shape = match touches.is_empty() {
             true => Some(Shape { origin: Index::default(), strides: vec![1.into()], unit: 1 }),
-            false => Shape::find(&touches, &self.memory.declared_rows, parameters, &mut self.assumptions)?,
+            false => Shape::find(&touches, &variable.declared_rows, parameters, &mut self.assumptions)?,
         };
         let not_affine = || Reason::Subscript(name.clone());
         let shape = shape.ok_or_else(not_affine)?;
@@ -183,7 +183,7 @@ fn has_fixed_offsets(scop: &Scop, array: usize) -> bool {
         statement.body.ops.iter().all(|op| {
             let from_fixed = op.inputs().all(|input| is_fixed[input]);
             let is_plain = |access: &Access| !access.subscripts.is_empty() && !scop.writes(access.array);
-            let can_fail = matches!(op.kind, Kind::Libm { .. }) || matches!(op.kind, Kind::Binary(binary) if binary.can_trap() && !matches!(statement.body.ops[op.args[1]].kind, Kind::Constant(_)));
+            let can_fail = statement.body.is_risky(op);
             is_fixed.push(from_fixed && !can_fail && op.place().is_none_or(is_plain));
             from_fixed || !op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
         })

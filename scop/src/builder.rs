@@ -100,6 +100,11 @@ impl<'a> Builder<'a> {
         }
         self.require(&at.domain, &address.needs)?;
         let array = self.memory.array(&self.values.parameters, base);
+        let mut step = &function.values[pointer];
+        while let Def::Offset { scales, .. } = &step.def {
+            self.memory.variables[array].declared_rows.extend(scales);
+            step = &function.values[step.operands[0]];
+        }
         Ok(Access::new(array, if is_direct { vec![at.domain.simplify(&offset)?] } else { Vec::new() }))
     }
 
@@ -120,10 +125,7 @@ impl<'a> Builder<'a> {
         let (align, pointer, stored) = match &value.def {
             Def::Load { align } => (*align, value.operands[0], None),
             Def::Store { align } => (*align, value.operands[1], Some(value.operands[0])),
-            Def::Offset { scales, .. } => {
-                self.memory.declared_rows.extend(scales);
-                return Ok(());
-            }
+
             _ => return Ok(()),
         };
         let here = |rejection: crate::Rejection| rejection.reason.at(&value.location);

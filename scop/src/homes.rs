@@ -4,7 +4,7 @@ use crate::builder::{Builder, Point, Write};
 use crate::ir::{BlockId, Def, ValueId};
 use crate::reason::Result;
 use polyopt_isl::Set;
-use polyopt_model::{Access, Cond, Index, Type, Var};
+use polyopt_model::{Access, Cond, Index, Type, Var, later};
 
 /// How many phis a search goes through.
 const MAX_CHAIN: usize = 8;
@@ -23,7 +23,7 @@ impl Builder<'_> {
                     continue;
                 }
             }
-            let time: Vec<Index> = write.at.time.iter().map(Index::later).collect();
+            let time: Vec<Index> = later(&write.at.time);
             let between = Cond::precedes(&since.time, &time) & Cond::precedes(&time, &at.time);
             let both = at.domain.and(&write.at.domain.later());
             if !both.admits(&between)? {

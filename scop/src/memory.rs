@@ -7,7 +7,7 @@ use crate::parameters::Parameters;
 use crate::reason::{Reason, Result};
 use crate::shape::{Shape, Touch};
 use polyopt_isl::Set;
-use polyopt_model::{Access, Cond, Index, Type, overlap};
+use polyopt_model::{Access, Cond, Index, Type, later, overlap};
 
 pub struct Variable {
     pub name: String,
@@ -18,14 +18,14 @@ pub struct Variable {
     pub aligned: bool,
     /// The accesses as the IR has them.
     pub touches: Vec<Touch>,
+    /// The sizes of the types that the IR steps through to reach it.
+    pub declared_rows: Vec<i64>,
     shape: Option<Shape>,
 }
 
 #[derive(Default)]
 pub struct Memory {
     pub variables: Vec<Variable>,
-    /// The sizes of the types that the IR steps through.
-    pub declared_rows: Vec<i64>,
 }
 
 /// An access of so many bytes, in these iterations.
@@ -33,7 +33,15 @@ pub type Extent<'a> = (&'a Access, i64, &'a Set);
 
 impl Memory {
     fn add(&mut self, name: String, base: Option<usize>, ty: Option<Type>) -> usize {
-        self.variables.push(Variable { name, base, ty, aligned: true, touches: Vec::new(), shape: None });
+        self.variables.push(Variable {
+            name,
+            base,
+            ty,
+            aligned: true,
+            touches: Vec::new(),
+            declared_rows: Vec::new(),
+            shape: None,
+        });
         self.variables.len() - 1
     }
 
@@ -61,7 +69,6 @@ impl Memory {
         parameters: &mut Parameters,
         assumptions: &mut Assumptions,
     ) -> Result<Cond> {
-        let later = |subscripts: &[Index]| subscripts.iter().map(Index::later).collect::<Vec<_>>();
         let variable = &mut self.variables[first.0.array];
         if variable.base.is_none() {
             return Ok(Cond::all_equal(&first.0.subscripts, &later(&second.0.subscripts)));
@@ -70,7 +77,7 @@ impl Memory {
             return Err(Reason::IndirectWrite(variable.name.clone()).into());
         }
         if variable.shape.is_none() {
-            variable.shape = Shape::find(&variable.touches, &self.declared_rows, parameters, assumptions)?;
+            variable.shape = Shape::find(&variable.touches, &variable.declared_rows, parameters, assumptions)?;
         }
         let not_affine = || Reason::Subscript(variable.name.clone());
         let shape = variable.shape.as_ref().ok_or_else(not_affine)?;

@@ -158,12 +158,9 @@ impl<'f, 'a> Forming<'f, 'a> {
             _ => return Err(Reason::Instruction(value.name.clone()).at(&value.location)),
         };
         let args = operands.iter().map(|&operand| self.value(operand)).collect::<Result<Vec<_>>>()?;
-        let is_harmless_divisor =
-            || matches!(self.body.ops[args[1]].kind, Kind::Constant(divisor) if divisor as i64 > 0);
-        let needs_guard = matches!(kind, Kind::Libm { .. })
-            || matches!(kind, Kind::Binary(op) if op.can_trap() && !is_harmless_divisor());
-        let guard = if needs_guard { self.guard_of(block)? } else { None };
-        Ok(self.body.push(Op { kind, ty, args, guard, fast_math: value.fast_math }))
+        let op = Op { kind, ty, args, guard: None, fast_math: value.fast_math };
+        let guard = if self.body.is_risky(&op) { self.guard_of(block)? } else { None };
+        Ok(self.body.push(Op { guard, ..op }))
     }
 
     /// Reads what the original reads, or has written, whenever `block` runs.

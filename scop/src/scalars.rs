@@ -3,7 +3,7 @@
 use crate::builder::Builder;
 use crate::reason::Result;
 use polyopt_isl::Set;
-use polyopt_model::{Access, Computation, Cond, Index, Kind, Op, Statement, Var};
+use polyopt_model::{Access, Computation, Cond, Index, Kind, Op, Statement, Var, later};
 
 fn touches(statement: &Statement, array: usize) -> bool {
     statement.body.accesses().any(|(_, access)| access.array == array)
@@ -83,9 +83,9 @@ impl Builder<'_> {
         }
 
         let outer: Vec<Index> = (0..depth).map(|level| Var::Counter(level).into()).collect();
-        let same_iteration = Cond::all_equal(&outer, &outer.iter().map(Index::later).collect::<Vec<_>>());
+        let same_iteration = Cond::all_equal(&outer, &later(&outer));
         for (position, other) in window.iter().enumerate() {
-            let (domain, time) = (Set::new(&other.domain), other.time.iter().map(Index::later).collect::<Vec<_>>());
+            let (domain, time) = (Set::new(&other.domain), later(&other.time));
             for (op, access) in other.body.accesses().filter(|(_, access)| access.array == target.array) {
                 let is_final = op.is_store() && ends.iter().any(|end| std::ptr::eq(*end, other));
                 // A write to the temporary destroys the element's old value, and a write to the element the temporary's.

@@ -212,8 +212,11 @@ fn constant_strides(offsets: &[Index], unit: i64, declared_rows: &[i64]) -> Vec<
     let steps = offsets.iter().flat_map(multipliers).filter_map(|(_, multiplier)| multiplier.as_constant());
     let steps: Vec<i64> = steps.map(i64::saturating_abs).filter(|&step| step < 1 << 48).collect();
     let is_near_multiple = |step: i64, row: i64| (1..=16).any(|times| (step - times * row).abs() <= 2 * unit);
-    let divides_a_step =
-        |&row: &i64| (1..1 << 48).contains(&row) && steps.iter().any(|&step| is_near_multiple(step, row));
+    let divides_a_step = |&row: &i64| {
+        (1..1 << 48).contains(&row)
+            && (steps.iter().any(|&step| is_near_multiple(step, row))
+                || offsets.iter().any(|offset| offset.constant_term() >= row))
+    };
     let mut candidates: Vec<i64> = declared_rows.iter().copied().filter(divides_a_step).collect();
     candidates.extend(steps.iter().filter(|&&step| step >= SHORTEST_UNDECLARED_ROW * unit));
     let (mut strides, mut inner) = (Vec::new(), unit);

@@ -45,8 +45,7 @@ impl Operands {
                 |var: Var| op.place().is_some_and(|access| access.uses(var)) || op.any_var(&mut |other| other == var);
             let is_target = op.place() == Some(target) && op.ty == store.ty;
             // Padding lanes compute on zeros, which must do no harm.
-            let is_risky = matches!(op.kind, Kind::Libm { .. })
-                || matches!(op.kind, Kind::Binary(binary) if binary.can_trap() && !is_constant(&body, op.args[1]));
+            let is_risky = body.is_risky(op);
             let own = match (uses(row), uses(column)) {
                 _ if is_risky
                     || op.guard.is_some()
@@ -116,10 +115,6 @@ impl Operands {
         };
         shapes.rev().max_by_key(merit).unwrap_or(RegisterTile { rows: 1, vectors: 1, lanes })
     }
-}
-
-fn is_constant(body: &Computation<Access>, position: usize) -> bool {
-    matches!(body.ops[position].kind, Kind::Constant(bits) if bits as i64 > 0)
 }
 
 #[derive(Clone, Copy)]

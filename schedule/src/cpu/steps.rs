@@ -116,7 +116,8 @@ impl Scheduler<'_> {
                         d.sink == piece && d.source != piece && components.iter().any(|left| left.contains(&d.source))
                     })
                 };
-                matches!((&first[..], &other[..]), (&[a], &[b]) if body(a) == body(b) && parts.pieces[a].statement != parts.pieces[b].statement && !waits(b))
+                let (&[a], &[b]) = (&first[..], &other[..]) else { return false };
+                body(a) == body(b) && parts.pieces[a].statement != parts.pieces[b].statement && !waits(b)
             };
             let mut joined = None;
             for twin in (0..components.len()).filter(|&other| is_twin(&components[other])) {

@@ -36,7 +36,10 @@ impl Lowering<'_> {
             return Ok(Node::NOTHING);
         }
         let inside = context.and(&range.known);
-        let is_lanes = |shape: &Shape| matches!(shape, Shape::Loop { role: Role::Vector, axis: lanes, .. } if lanes.iter().all(|lane| axis.contains(lane)));
+        let is_lanes = |shape: &Shape| match shape {
+            Shape::Loop { role: Role::Vector, axis: lanes, .. } => lanes.iter().all(|lane| axis.contains(lane)),
+            _ => false,
+        };
         let mut node = Node::NOTHING;
         if (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&is_lanes) && !self.is_rare {
             let (positions, start) = (axis_bounds(tree, axis, context)?, Index::from(*var) * *size);

@@ -1,7 +1,7 @@
 //! Gives each iteration of the outer loops its own copy of an array that they only use as scratch space.
 
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Array, Computation, Cond, Index, Scop, Statement, Storage, Var};
+use polyopt_model::{Access, Array, Computation, Cond, Index, Scop, Statement, Storage, Var, later};
 
 pub fn expand_scratch_arrays(scop: &mut Scop) -> Result<()> {
     for array in 0..scop.arrays.len() {
@@ -45,7 +45,6 @@ fn counters(depth: usize) -> Vec<Index> {
 
 /// Whether each read follows a write of its element in the same iteration of the outer `depth` loops.
 fn starts_afresh(users: &[&Statement], array: usize, depth: usize) -> Result<bool> {
-    let later = |indices: &[Index]| indices.iter().map(Index::later).collect::<Vec<_>>();
     let outer = counters(depth);
     for reader in users {
         for (_, read) in reader.body.loads().filter(|(_, access)| access.array == array) {
@@ -99,7 +98,7 @@ fn expand(scop: &mut Scop, array: usize, depth: usize) -> Result<()> {
     let outer = counters(depth);
     let again =
         written.renamed(|var| if matches!(var, Var::Counter(level) if level < depth) { var.later() } else { var });
-    let overwritten = again.given(&Cond::precedes(&outer, &outer.iter().map(Index::later).collect::<Vec<_>>()));
+    let overwritten = again.given(&Cond::precedes(&outer, &later(&outer)));
     let domain = written.minus(&overwritten.exists(|var| matches!(var, Var::Later(_)))).simplified().to_cond()?;
     let element = &counters(depth + rank)[depth..];
     let body_end = Index::from(i64::from(i32::MAX) * (array as i64 + 1));
