@@ -4,6 +4,7 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Instant;
 
 use tempfile::TempDir;
 
@@ -59,7 +60,8 @@ impl Build {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(self.0.path().join("test"));
-        command.args(arguments).current_dir(&self.0).env("LD_LIBRARY_PATH", self.0.path()).env_remove("POLYOPT_DEVICE");
+        command.args(arguments).current_dir(&self.0).env("LD_LIBRARY_PATH", self.0.path());
+        command.env_remove("POLYOPT_DEVICE").env_remove("POLYOPT_TIMES");
         command
     }
 
@@ -103,6 +105,48 @@ fn cuda_sessions_on_several_threads_do_not_race() {
     assert_eq!(Build::cuda("thread").run(&["threads"]).stderr, "");
 }
 
+/// Returns `text` with `S` for each number of seconds, and those numbers.
+fn without_seconds(text: &str) -> (String, Vec<f64>) {
+    let mut shape = text.to_owned();
+    let mut seconds = Vec::new();
+    for (_, number) in text.split_whitespace().filter_map(|word| word.split_once('=')) {
+        if number.split_once('.').is_some_and(|(_, decimals)| decimals.len() == 9) {
+            shape = shape.replacen(number, "S", 1);
+            seconds.push(number.parse().unwrap());
+        }
+    }
+    (shape, seconds)
+}
+
+#[test]
+fn times_are_charged_to_the_phase_that_queued_the_work() {
+    let build = cuda();
+    let check = |wish, expected: &str, least_seconds: &[f64]| {
+        let start = Instant::now();
+        let (shape, seconds) = without_seconds(&succeed(build.command(&["slow"]).env("POLYOPT_TIMES", wish)).stderr);
+        assert_eq!(shape, expected);
+        assert!(seconds.iter().zip(least_seconds).all(|(seconds, least)| seconds >= least), "{seconds:?}");
+        assert!(seconds.iter().rev().take(3).sum::<f64>() <= start.elapsed().as_secs_f64(), "{seconds:?}");
+    };
+    let total = "polyopt: times: cuda startup=S transfers=S kernels=S launches=2\n";
+    check("1", total, &[0.4, 0.06, 0.2]);
+    check(
+        "kernels",
+        &format!("polyopt: kernel times: scale_add launches=2 seconds=S\n{total}"),
+        &[0.2, 0.4, 0.06, 0.2],
+    );
+    check("0", "", &[]);
+}
+
+#[test]
+fn only_sessions_that_succeed_print_times() {
+    let build = cuda();
+    let stderr = |scenario| succeed(build.command(&[scenario]).env("POLYOPT_TIMES", "kernels")).stderr;
+    assert!(!stderr("large-blocks").contains("times"));
+    assert!(!stderr("no-device").contains("times"));
+    assert!(stderr("fail-each-call").contains("times"));
+}
+
 #[test]
 fn each_cuda_fallback_has_its_reason() {
     let build = cuda();
@@ -143,6 +187,10 @@ fn opencl_runs_kernels_of_any_grid_and_from_several_threads() {
     let Some(build) = Build::opencl() else { return };
     assert_eq!(build.run(&["kernel.spv", "shapes"]).stderr, "");
     assert_eq!(build.run(&["kernel.spv", "threads"]).stderr, "");
+
+    let times = succeed(build.command(&["kernel.spv", "shapes"]).env("POLYOPT_TIMES", "1")).stderr;
+    let line = |launches| format!("polyopt: times: opencl startup=S transfers=S kernels=S launches={launches}\n");
+    assert_eq!(without_seconds(&times).0, [2, 0, 2, 2].map(line).concat());
 }
 
 #[test]

@@ -47,7 +47,7 @@ struct array {
     void *opencl;
   } memory;
   usize bytes;
-  void *host_copy;
+  char *host_block, *host_copy; // the copy lies within the block
 };
 
 struct gpu_session {
@@ -61,6 +61,7 @@ struct gpu_session {
   _Bool pushed_context;
   struct array *arrays;
   i64 array_count;
+  struct times *times; // null unless they were asked for
 };
 
 struct launch {
@@ -83,6 +84,7 @@ struct backend {
   // `host` may be reused as soon as this returns.
   void (*allocate)(struct gpu_session *session, struct array *array, const void *host);
   void (*launch)(struct gpu_session *session, const struct launch *launch);
+  void (*wait)(struct gpu_session *session);
   void (*download)(struct gpu_session *session, const struct array *array);
   // Waits for the device and releases all that the session has on it, however far it got.
   void (*end)(struct gpu_session *session);

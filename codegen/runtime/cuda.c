@@ -115,6 +115,7 @@ static void cuda_pop_context(void) {
   polyopt_v1_cuda.cuCtxPopCurrent_v2(&popped);
 }
 
+// CUDA loads a kernel lazily, when it is first asked for. Asking here keeps that out of the launches.
 static void cuda_find_kernels(struct module *module, const struct gpu_image *image, struct reason *failure) {
   for (i64 index = 0; index < image->kernel_count; index++) {
     struct kernel *kernel = &module->kernels[index];
@@ -201,6 +202,7 @@ static const struct backend cuda_backend = {
     .begin = cuda_begin,
     .allocate = cuda_allocate,
     .launch = cuda_launch,
+    .wait = cuda_wait,
     .download = cuda_download,
     .end = cuda_end,
 };

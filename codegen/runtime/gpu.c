@@ -3,28 +3,35 @@
 //
 // A session stays on the thread that opened it, and all sessions of an image have the same flags.
 #include "gpu.h"
+#include "huge_pages.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "cuda.c"
 #include "loader.c"
 #include "opencl.c"
+#include "times.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 static void end_session(struct gpu_session *session) {
+  enter_phase(session, PHASE_TRANSFERS);
   if (failed(&session->failure))
     print_note(session->flags, session->backend->name, &session->failure);
   session->backend->end(session);
   for (i64 index = 0; index < session->array_count; index++)
-    free(session->arrays[index].host_copy);
+    free(session->arrays[index].host_block);
   free(session->arrays);
+  finish_timing(session);
 }
 
 static struct gpu_session *open_session(i64 backend, struct gpu_image *image, i64 flags) {
   struct gpu_session draft = {
       .backend = backend == BACKEND_CUDA ? &cuda_backend : &opencl_backend, .image = image, .flags = flags};
-  find_module(&draft, backend, image);
+  start_timing(&draft);
+  if (!failed(&draft.failure))
+    find_module(&draft, backend, image);
   if (!failed(&draft.failure))
     draft.backend->begin(&draft);
+  enter_phase(&draft, PHASE_TRANSFERS);
   struct gpu_session *session = failed(&draft.failure) ? NULL : allocated(malloc(sizeof draft), &draft.failure);
   if (session)
     *session = draft;
@@ -46,6 +53,7 @@ static void add_array(struct gpu_session *session, const void *host, i64 bytes) 
   struct array *array = &arrays[session->array_count++];
   // Neither driver makes an empty buffer.
   *array = (struct array){.bytes = bytes ? (usize)bytes : 1};
+  enter_phase(session, PHASE_TRANSFERS);
   session->backend->allocate(session, array, bytes ? host : NULL);
 }
 
@@ -80,14 +88,21 @@ static void launch_kernel(struct gpu_session *session, i64 kernel, const i64 *sh
     launch.grid[axis] = (usize)(grid[axis] < max_grid[axis] ? grid[axis] : max_grid[axis]);
     launch.block[axis] = (usize)block[axis];
   }
+  enter_phase(session, PHASE_KERNELS);
   session->backend->launch(session, &launch);
+  count_launch(session, kernel);
 }
 
 static const void *download(struct gpu_session *session, struct array *array) {
-  if (!array->host_copy)
-    array->host_copy = allocated(malloc(array->bytes), &session->failure);
-  if (array->host_copy)
-    session->backend->download(session, array);
+  enter_phase(session, PHASE_TRANSFERS);
+  if (!array->host_block) {
+    i64 start = 0;
+    array->host_block = allocated(allocate_aligned((i64)array->bytes, &start), &session->failure);
+    if (!array->host_block)
+      return NULL;
+    array->host_copy = array->host_block + start;
+  }
+  session->backend->download(session, array);
   return failed(&session->failure) ? NULL : array->host_copy;
 }
 

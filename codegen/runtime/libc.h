@@ -1,5 +1,5 @@
-// The part of libc that the launcher uses. One bitcode file serves every 64-bit target, so nothing here
-// may depend on a system's headers.
+// The part of libc that the run-time support uses. One bitcode file serves every 64-bit target, so nothing
+// here may depend on a system's headers.
 #ifndef POLYOPT_LIBC_H
 #define POLYOPT_LIBC_H
 
@@ -10,15 +10,25 @@ typedef __SIZE_TYPE__ usize;
 
 #define NULL ((void *)0)
 
-enum { STANDARD_ERROR = 2, BIND_LAZILY = 1 };
+enum { STANDARD_ERROR = 2, BIND_LAZILY = 1, TIME_UTC = 1 };
+
+struct moment {
+  __INT64_TYPE__ seconds, nanoseconds;
+};
 
 void *malloc(usize bytes);
 void *calloc(usize count, usize bytes);
 void *realloc(void *memory, usize bytes);
 void free(void *memory);
+i32 madvise(void *start, usize bytes, i32 advice);
 char *getenv(const char *name);
+i32 strcmp(const char *left, const char *right);
 char *strstr(const char *text, const char *part);
 __INT64_TYPE__ write(i32 file, const void *data, usize bytes);
+void *fopen(const char *path, const char *mode);
+i32 fputs(const char *text, void *file);
+i32 fclose(void *file);
+i32 timespec_get(struct moment *moment, i32 base);
 void *dlopen(const char *name, i32 mode);
 void *dlsym(void *library, const char *name);
 char *dlerror(void);

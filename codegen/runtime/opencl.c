@@ -264,6 +264,8 @@ static void opencl_launch(struct gpu_session *session, const struct launch *laun
   session->last_launch = event;
 }
 
+static void opencl_wait(struct gpu_session *session) { (void)OPENCL(&session->failure, clFinish, session->queue); }
+
 static void opencl_download(struct gpu_session *session, const struct array *array) {
   (void)OPENCL(&session->failure, clEnqueueReadBuffer, session->queue, array->memory.opencl, CL_TRUE, 0, array->bytes,
                array->host_copy, AFTER_LAST_LAUNCH(session), NULL);
@@ -290,6 +292,7 @@ static const struct backend opencl_backend = {
     .begin = opencl_begin,
     .allocate = opencl_allocate,
     .launch = opencl_launch,
+    .wait = opencl_wait,
     .download = opencl_download,
     .end = opencl_end,
 };

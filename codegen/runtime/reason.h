@@ -46,6 +46,12 @@ static inline void *allocated(void *memory, struct reason *reason) {
   return memory;
 }
 
+// One write, so that the lines of several threads do not mix.
+static inline void print_line(struct reason *line) {
+  line->text[line->length] = '\n';
+  write(STANDARD_ERROR, line->text, (usize)line->length + 1);
+}
+
 static inline void print_note(i64 flags, const char *backend, const struct reason *reason) {
   if (!(flags & SESSION_TRACE))
     return;
@@ -54,9 +60,7 @@ static inline void print_note(i64 flags, const char *backend, const struct reaso
   say(&line, backend);
   say(&line, ": ");
   say(&line, reason->text);
-  line.text[line.length] = '\n';
-  // One write, so that the lines of several threads do not mix.
-  write(STANDARD_ERROR, line.text, (usize)line.length + 1);
+  print_line(&line);
 }
 
 #endif

@@ -1,42 +1,16 @@
 // What optimised regions call on the CPU: buffers, tracing, errno from worker threads, and the records of --verify.
-#include "gpu.h"
+#include "clock.h"
+#include "huge_pages.h"
 
-enum { MAX_TIME = 19, STDERR = 2, TIME_UTC = 1, LINE_BYTES = 512 };
-
-// Linux's number for the advice. macOS knows no such number, and refuses it.
-enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20, ADVISE_HUGE_PAGES = 14 };
-
-struct moment {
-  i64 seconds, nanoseconds;
-};
-
-i64 write(int file, const void *bytes, unsigned long count);
-void *malloc(unsigned long bytes);
-int madvise(void *start, unsigned long bytes, int advice);
-char *getenv(const char *name);
-void *fopen(const char *path, const char *mode);
-int fputs(const char *text, void *file);
-int fclose(void *file);
-int timespec_get(struct moment *moment, int base);
-int *polyopt_v1_errno(void);
+enum { MAX_TIME = 19, LINE_BYTES = 512 };
 
 void polyopt_v1_trace(const char *line, i64 bytes) {
   int saved = *polyopt_v1_errno();
-  write(STDERR, line, bytes);
+  write(STANDARD_ERROR, line, bytes);
   *polyopt_v1_errno() = saved;
 }
 
-// Returns a block whose first `*start` bytes are padding, or null. A large one asks for huge pages: touching small
-// pages for the first time can take a tenth of a matrix product's time.
-char *polyopt_v1_allocate(i64 bytes, i64 *start) {
-  i64 alignment = bytes >= HUGE_PAGE / 2 ? HUGE_PAGE : CACHE_LINE;
-  unsigned long rounded = ((unsigned long)bytes + alignment - 1) & -alignment;
-  char *block = malloc(rounded + alignment);
-  *start = -(i64)block & (alignment - 1);
-  if (block && alignment == HUGE_PAGE)
-    madvise(block + *start, rounded, ADVISE_HUGE_PAGES);
-  return block;
-}
+char *polyopt_v1_allocate(i64 bytes, i64 *start) { return allocate_aligned(bytes, start); }
 
 // The error that the original order of a region's calls would have met last. It starts as zeros.
 struct last_error {
@@ -59,11 +33,7 @@ void polyopt_v1_math_error(struct last_error *last, int code, const i64 *time, i
   __atomic_store_n(&last->lock, 0, __ATOMIC_RELEASE);
 }
 
-i64 polyopt_v1_nanoseconds(void) {
-  struct moment now = {0, 0};
-  timespec_get(&now, TIME_UTC);
-  return now.seconds * 1000000000 + now.nanoseconds;
-}
+i64 polyopt_v1_nanoseconds(void) { return nanoseconds_now(); }
 
 // Appends "VALUE LABEL" to the file that POLYOPT_RECORD names, in one write so that threads do not mix lines.
 void polyopt_v1_record(const char *label, unsigned long value) {

@@ -56,6 +56,11 @@ static void load_once(void) {
   CHECK(fake_cuda.module_loads == 2 && fake_cuda.initializations == 1);
 }
 
+static void slow(void) {
+  fake_cuda.is_slow = 1;
+  CHECK(run());
+}
+
 static void threads(void) {
   run_region_on_threads(&region);
   CHECK(fake_cuda.module_loads == 1 && fake_cuda.launches == 2 * THREADS * RUNS_PER_THREAD);
@@ -110,6 +115,7 @@ int main(int count, char **arguments) {
   } scenarios[] = {
       {"fail-each-call", fail_each_call},
       {"load-once", load_once},
+      {"slow", slow},
       {"threads", threads},
       {"shapes", shapes},
       {"large-blocks", large_blocks},

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { SUCCESS = 0, INVALID_VALUE = 1, NO_DEVICE = 100, INVALID_PTX = 218, NOT_FOUND = 500, UNKNOWN = 999 };
 enum { CAPACITY = 64 };
@@ -110,7 +111,13 @@ static void enqueue(struct stream *stream, struct work work) {
   stream->queue[stream->length++] = work;
 }
 
+static void take_milliseconds(unsigned milliseconds) {
+  if (fake_cuda.is_slow)
+    usleep(1000 * milliseconds);
+}
+
 static void perform(const struct work *work) {
+  take_milliseconds(work->kind == KERNEL ? 100 : 20);
   switch (work->kind) {
   case UPLOAD:
     memcpy(work->buffer->data, work->host, (size_t)work->count);
@@ -134,6 +141,7 @@ int cuInit(unsigned flags) {
   CALL;
   CHECK(flags == 0);
   signal(SIGFPE, SIG_IGN);
+  take_milliseconds(400);
   if (fake_cuda.device_count == 0)
     return NO_DEVICE;
   fake_cuda.initializations++;

@@ -14,6 +14,7 @@ struct fake_cuda {
   int device_count;
   int old_device_count; // the first so many devices are sm_60
   int failing_call;     // counted from 1; 0 for none
+  int is_slow;          // starting takes 0.4 s, each copy 0.02 s and each kernel 0.1 s
 
   int calls;
   const char *failed_function;
