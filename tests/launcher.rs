@@ -1,4 +1,4 @@
-//! The GPU launcher on its own: against a stand-in for libcuda, and against PoCL.
+//! The GPU launcher on its own: against stand-ins for libcuda and libamdhip64, and against PoCL.
 //!
 //! The C programs check results, leaks and the program's own state; these tests check what they print.
 
@@ -36,12 +36,14 @@ impl Build {
         succeed(clang.args(options.split_whitespace()));
     }
 
-    fn cuda(sanitizer: &str) -> Self {
+    fn stand_in(backend: &str, sanitizer: &str) -> Self {
         let build = Self::new();
         let checks = format!("-g -fsanitize={sanitizer} -fno-sanitize-recover=all");
         build.clang("gpu.c", &format!("{checks} -ffreestanding -c"));
-        build.clang("tests/fake_cuda.c", &format!("{checks} -shared -fPIC -o libfakecuda.so"));
-        build.clang("tests/cuda_test.c", &format!("{checks} gpu.o -L. -lfakecuda -lm -o test"));
+        build.clang("tests/fake_driver.c", &format!("{checks} -DFAKE_{} -fPIC -c", backend.to_uppercase()));
+        let library = format!("{checks} fake_driver.o -shared -fPIC -o libfake{backend}.so");
+        build.clang(&format!("tests/fake_{backend}.c"), &library);
+        build.clang("tests/driver_test.c", &format!("{checks} gpu.o -L. -lfake{backend} -lm -o test"));
         build
     }
 
@@ -70,39 +72,66 @@ impl Build {
     }
 }
 
+// UBSan's check of function types cannot see that the launcher's `void *` is the stand-in's handle.
+const MEMORY_CHECKS: &str = "address,undefined -fno-sanitize=function";
+
 fn cuda() -> Build {
-    // UBSan's check of function types cannot see that the launcher's `void *` is the stand-in's handle.
-    Build::cuda("address,undefined -fno-sanitize=function")
+    Build::stand_in("cuda", MEMORY_CHECKS)
+}
+
+fn hip() -> Build {
+    Build::stand_in("hip", MEMORY_CHECKS)
+}
+
+/// Only leaving the device after the load, and cleaning up after the download, can fail without harm.
+fn check_each_failure(backend: &str, error: &str, harmless_calls: &str, some_fatal_calls: &[&str]) {
+    let output = Build::stand_in(backend, MEMORY_CHECKS).run(&["fail-each-call"]);
+    let calls = |outcome| output.stdout.lines().filter_map(|line| line.strip_suffix(outcome)).collect::<Vec<_>>();
+    assert_eq!(calls(": result").join(" "), harmless_calls);
+    let fatal = calls(": null");
+    assert!(some_fatal_calls.iter().all(|function| fatal.contains(function)), "{fatal:?}");
+    for function in fatal {
+        assert!(output.stderr.contains(&format!("{function} failed with {error}\n")), "{function}");
+    }
+    let note = format!("polyopt: note: {backend}: ");
+    assert!(output.stderr.lines().all(|line| line.starts_with(&note)), "{}", output.stderr);
 }
 
 #[test]
 fn a_failure_of_any_cuda_call_is_survived() {
-    let output = cuda().run(&["fail-each-call"]);
-    let (harmless, fatal): (Vec<_>, Vec<_>) = output.stdout.lines().partition(|line| line.ends_with(": result"));
-    let function = |line: &str| line.split_once(':').unwrap().0.to_owned();
-
-    // Only leaving the context after the load, and cleaning up after the download, can fail without harm.
-    assert_eq!(
-        harmless.into_iter().map(function).collect::<Vec<_>>().join(" "),
-        "cuCtxPopCurrent_v2 cuStreamSynchronize cuStreamDestroy_v2 cuMemFree_v2 cuMemFree_v2 cuCtxPopCurrent_v2"
+    check_each_failure(
+        "cuda",
+        "CUDA_ERROR_UNKNOWN",
+        "cuCtxPopCurrent_v2 cuStreamSynchronize cuStreamDestroy_v2 cuMemFree_v2 cuMemFree_v2 cuCtxPopCurrent_v2",
+        &["cuInit", "cuMemcpyDtoHAsync_v2"],
     );
-    assert!(fatal.contains(&"cuInit: null") && fatal.contains(&"cuMemcpyDtoHAsync_v2: null"), "{fatal:?}");
-    for function in fatal.into_iter().map(function) {
-        assert!(output.stderr.contains(&format!("{function} failed with CUDA_ERROR_UNKNOWN\n")), "{function}");
+}
+
+#[test]
+fn a_failure_of_any_hip_call_is_survived() {
+    check_each_failure(
+        "hip",
+        "hipErrorUnknown",
+        "hipSetDevice hipStreamSynchronize hipStreamDestroy hipFree hipFree hipSetDevice",
+        &["hipInit", "hipSetDevice", "hipMemcpyDtoHAsync"],
+    );
+}
+
+#[test]
+fn modules_load_once_and_grids_shrink_to_fit() {
+    // HIP's grid leaves room for blocks of 1024 threads within 32 bits.
+    for (build, grid) in [(cuda(), "7x2x7\n"), (hip(), "4194303x2x65535\n")] {
+        assert_eq!(build.run(&["load-once"]).stderr, "");
+        let output = build.run(&["shapes"]);
+        assert_eq!((output.stdout.as_str(), output.stderr.as_str()), (grid, ""));
     }
-    assert!(output.stderr.lines().all(|line| line.starts_with("polyopt: note: cuda: ")), "{}", output.stderr);
 }
 
 #[test]
-fn cuda_modules_load_once_and_grids_shrink_to_fit() {
-    let build = cuda();
-    assert_eq!(build.run(&["load-once"]).stderr, "");
-    assert_eq!(build.run(&["shapes"]).stderr, "");
-}
-
-#[test]
-fn cuda_sessions_on_several_threads_do_not_race() {
-    assert_eq!(Build::cuda("thread").run(&["threads"]).stderr, "");
+fn sessions_on_several_threads_do_not_race() {
+    for backend in ["cuda", "hip"] {
+        assert_eq!(Build::stand_in(backend, "thread").run(&["threads"]).stderr, "");
+    }
 }
 
 /// Returns `text` with `S` for each number of seconds, and those numbers.
@@ -166,10 +195,18 @@ fn each_cuda_fallback_has_its_reason() {
 }
 
 #[test]
+fn hip_runs_on_the_named_device_or_says_why_not() {
+    let build = hip();
+    assert_eq!(succeed(build.command(&["three-devices"]).env("POLYOPT_DEVICE", "2")).stdout, "device 2\n");
+    assert_eq!(build.run(&["no-device"]).stderr, "polyopt: note: hip: hipInit failed with hipErrorNoDevice\n");
+    assert_eq!(build.run(&["old"]).stderr, "polyopt: note: hip: the driver is older than ROCm 6\n");
+}
+
+#[test]
 fn the_first_fit_device_runs_unless_the_variable_names_one() {
     let build = cuda();
     let check = |device: &str, stdout: &str, note: &str| {
-        let output = succeed(build.command(&["three-devices"]).env("POLYOPT_DEVICE", device));
+        let output = succeed(build.command(&["old"]).env("POLYOPT_DEVICE", device));
         assert_eq!(output.stdout, stdout);
         assert_eq!(output.stderr.lines().next().unwrap_or("").trim_start_matches("polyopt: note: cuda: "), note);
     };
@@ -186,11 +223,20 @@ fn the_first_fit_device_runs_unless_the_variable_names_one() {
 fn opencl_runs_kernels_of_any_grid_and_from_several_threads() {
     let Some(build) = Build::opencl() else { return };
     assert_eq!(build.run(&["kernel.spv", "shapes"]).stderr, "");
+    assert_eq!(build.run(&["kernel.spv", "many-launches"]).stderr, "");
     assert_eq!(build.run(&["kernel.spv", "threads"]).stderr, "");
 
     let times = succeed(build.command(&["kernel.spv", "shapes"]).env("POLYOPT_TIMES", "1")).stderr;
     let line = |launches| format!("polyopt: times: opencl startup=S transfers=S kernels=S launches={launches}\n");
     assert_eq!(without_seconds(&times).0, [2, 0, 2, 2].map(line).concat());
+}
+
+#[test]
+fn a_kernel_that_fails_after_it_was_queued_gives_no_result() {
+    let Some(build) = Build::opencl() else { return };
+    let cache = build.0.path().join("cache");
+    let notes = succeed(build.command(&["kernel.spv", "broken-cache"]).env("POCL_CACHE_DIR", cache)).stderr;
+    assert_eq!(notes, "polyopt: note: opencl: a command on the device failed with error -1\n");
 }
 
 #[test]
@@ -211,6 +257,9 @@ fn each_opencl_fallback_has_its_reason() {
         let notes = succeed(build.command(&["kernel.spv", "fall-back"]).env("HIDDEN_DEVICE_INFO", query)).stderr;
         assert!(notes.contains(&format!("): {reason}\n")), "{notes}");
     }
+
+    let notes = succeed(build.command(&["kernel.spv", "fall-back"]).env_remove("LD_LIBRARY_PATH")).stderr;
+    assert!(notes.starts_with("polyopt: note: opencl: no driver: liblimitedopencl.so: "), "{notes}");
 
     let no_vendors = TempDir::new().unwrap();
     let notes = succeed(build.command(&["kernel.spv", "fall-back"]).env("OCL_ICD_VENDORS", no_vendors.path())).stderr;

@@ -7,15 +7,17 @@
 #include "lock.h"
 #include "reason.h"
 
-enum { DIMENSIONS = 3, DEVICE_NAME_CAPACITY = 255 };
+enum { DIMENSIONS = 3, DEVICE_NAME_CAPACITY = 255, MAX_PENDING_EVENTS = 256 };
 
 struct device {
   union {
-    i32 cuda;
+    i32 cuda_like;
     void *opencl;
   } handle;
+  const struct cuda_like *api;
   void *platform;
-  void *context; // made on first use and kept until the process ends
+  void *context;   // made on first use and kept until the process ends
+  _Bool is_in_use; // sessions may be reading the limits, which must then not be written
   i64 max_grid[DIMENSIONS], max_block[DIMENSIONS];
   char name[DEVICE_NAME_CAPACITY + 1];
 };
@@ -43,7 +45,7 @@ struct module {
 
 struct array {
   union {
-    u64 cuda;
+    u64 cuda_like;
     void *opencl;
   } memory;
   usize bytes;
@@ -57,8 +59,10 @@ struct gpu_session {
   i64 flags;
   struct reason failure;
   void *queue;
-  void *last_launch;
-  _Bool pushed_context;
+  void *pending_events[MAX_PENDING_EVENTS];
+  i64 pending_event_count;
+  _Bool has_entered_device;
+  i32 previous_device;
   struct array *arrays;
   i64 array_count;
   struct times *times; // null unless they were asked for
@@ -73,7 +77,7 @@ struct launch {
 
 struct backend {
   const char *name;
-  const char *library_name;
+  const char *library_names;
   // Finds the library's functions and lists the devices.
   void (*start)(struct driver *driver, void *library);
   // Fills in the device's name and limits, and fails if it cannot meet the flags.
@@ -81,7 +85,6 @@ struct backend {
   // Loads the image on the module's device. A failure leaves nothing behind.
   void (*load)(struct module *module, const struct gpu_image *image, i64 flags, struct reason *failure);
   void (*begin)(struct gpu_session *session);
-  // `host` may be reused as soon as this returns.
   void (*allocate)(struct gpu_session *session, struct array *array, const void *host);
   void (*launch)(struct gpu_session *session, const struct launch *launch);
   void (*wait)(struct gpu_session *session);

@@ -7,10 +7,14 @@
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "cuda.c"
+#include "hip.c"
 #include "loader.c"
 #include "opencl.c"
 #include "times.c"
 // NOLINTEND(bugprone-suspicious-include)
+
+static const struct backend *const backends[BACKEND_COUNT] = {
+    [BACKEND_CUDA] = &cuda_backend, [BACKEND_OPENCL] = &opencl_backend, [BACKEND_HIP] = &hip_backend};
 
 static void end_session(struct gpu_session *session) {
   enter_phase(session, PHASE_TRANSFERS);
@@ -24,8 +28,7 @@ static void end_session(struct gpu_session *session) {
 }
 
 static struct gpu_session *open_session(i64 backend, struct gpu_image *image, i64 flags) {
-  struct gpu_session draft = {
-      .backend = backend == BACKEND_CUDA ? &cuda_backend : &opencl_backend, .image = image, .flags = flags};
+  struct gpu_session draft = {.backend = backends[backend], .image = image, .flags = flags};
   start_timing(&draft);
   if (!failed(&draft.failure))
     find_module(&draft, backend, image);
@@ -51,7 +54,7 @@ static void add_array(struct gpu_session *session, const void *host, i64 bytes) 
     return;
   session->arrays = arrays;
   struct array *array = &arrays[session->array_count++];
-  // Neither driver makes an empty buffer.
+  // No driver makes an empty buffer.
   *array = (struct array){.bytes = bytes ? (usize)bytes : 1};
   enter_phase(session, PHASE_TRANSFERS);
   session->backend->allocate(session, array, bytes ? host : NULL);

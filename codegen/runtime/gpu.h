@@ -8,7 +8,7 @@
 
 typedef __INT64_TYPE__ i64;
 
-enum { BACKEND_CUDA = 0, BACKEND_OPENCL = 1, BACKEND_COUNT = 2 };
+enum { BACKEND_CUDA = 0, BACKEND_OPENCL = 1, BACKEND_HIP = 2, BACKEND_COUNT = 3 };
 
 enum {
   SESSION_TRACE = 1,        // say on stderr why a back end was passed over
@@ -20,7 +20,7 @@ enum {
 // One region's kernels for one back end. Each kernel takes a global pointer for every array of the
 // session, in the order they were added, and then its 64-bit integer arguments.
 struct gpu_image {
-  const void *code; // PTX with a closing zero, or SPIR-V
+  const void *code; // PTX with a closing zero, SPIR-V, or a clang offload bundle of AMD code objects
   i64 bytes;
   const char *const *kernel_names;
   i64 kernel_count;
@@ -32,7 +32,8 @@ struct gpu_session;
 // Returns null if no device of this back end can run the image.
 struct gpu_session *polyopt_v1_gpu_open(i64 backend, struct gpu_image *image, i64 flags);
 
-// Adds a device array of `bytes` bytes, which may be 0, filled from `host` unless that is null.
+// Adds a device array of `bytes` bytes, which may be 0, filled from `host` unless that is null. The copy
+// may happen later, so `host` must stay as it is until a `download` has succeeded or `close` has returned.
 void polyopt_v1_gpu_add_array(struct gpu_session *session, const void *host, i64 bytes);
 
 // `shape` is the number of blocks in x, y and z, then the threads of a block in x, y and z. Kernels

@@ -23,6 +23,7 @@ void free(void *memory);
 i32 madvise(void *start, usize bytes, i32 advice);
 char *getenv(const char *name);
 i32 strcmp(const char *left, const char *right);
+usize strlen(const char *text);
 char *strstr(const char *text, const char *part);
 __INT64_TYPE__ write(i32 file, const void *data, usize bytes);
 void *fopen(const char *path, const char *mode);
@@ -36,8 +37,9 @@ i32 getpid(void);
 i32 sched_yield(void);
 i32 sigaction(i32 signal, const void *action, void *previous);
 
-// These differ between systems; the code generator defines them from the triple.
-extern const char polyopt_v1_cuda_library[], polyopt_v1_opencl_library[];
+// These differ between systems; the code generator defines them from the triple. Each library is a list of
+// names to try in turn, with a zero after each name and another at the end.
+extern const char polyopt_v1_cuda_library[], polyopt_v1_opencl_library[], polyopt_v1_hip_library[];
 int *polyopt_v1_errno(void);
 
 #endif

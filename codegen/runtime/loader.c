@@ -15,15 +15,25 @@ static _Bool is_forked_child(void) {
   return owner != 0 && owner != self;
 }
 
+static void *open_library(const char *names, struct reason *failure) {
+  struct reason first_cause = {0};
+  for (const char *name = names; *name; name += strlen(name) + 1) {
+    void *library = dlopen(name, BIND_LAZILY);
+    if (library)
+      return library;
+    const char *cause = dlerror();
+    fail(&first_cause, cause ? cause : name);
+  }
+  say(failure, "no driver: ");
+  say(failure, first_cause.text);
+  return NULL;
+}
+
 static void start_driver(const struct backend *backend, struct driver *driver) {
   driver->was_tried = 1;
-  void *library = dlopen(backend->library_name, BIND_LAZILY);
-  if (!library) {
-    const char *cause = dlerror();
-    say(&driver->failure, "no driver: ");
-    say(&driver->failure, cause ? cause : backend->library_name);
+  void *library = open_library(backend->library_names, &driver->failure);
+  if (!library)
     return;
-  }
   backend->start(driver, library);
   if (driver->device_count == 0)
     fail(&driver->failure, "no device");
@@ -53,8 +63,10 @@ static _Bool load_on_device(const struct gpu_session *session, struct module *mo
   backend->inspect(module->device, session->flags, &failure);
   if (!failed(&failure))
     backend->load(module, session->image, session->flags, &failure);
-  if (!failed(&failure))
+  if (!failed(&failure)) {
+    module->device->is_in_use = 1;
     return 1;
+  }
 
   struct reason note = {0};
   say_number(&note, "passed over device ", index);

@@ -15,6 +15,8 @@ enum {
   CL_CONTEXT_PLATFORM = 0x1084,
   CL_PROGRAM_BUILD_LOG = 0x1183,
   CL_KERNEL_WORK_GROUP_SIZE = 0x11B0,
+  CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
+  CL_COMPLETE = 0,
   CL_DEVICE_TYPE_GPU = 1 << 2,
   CL_FP_DENORM = 1 << 0,
   CL_FP_INF_NAN = 1 << 1,
@@ -57,6 +59,7 @@ struct opencl_functions {
                                 const usize *local, u32 wait_count, void *const *wait_for, void **event);
   i32 (*clEnqueueReadBuffer)(void *queue, void *buffer, u32 blocking, usize offset, usize bytes, void *host,
                              u32 wait_count, void *const *wait_for, void **event);
+  i32 (*clGetEventInfo)(void *event, u32 what, usize capacity, void *value, usize *bytes);
   i32 (*clReleaseEvent)(void *event);
 } polyopt_v1_opencl;
 
@@ -116,6 +119,7 @@ static void opencl_start(struct driver *driver, void *library) {
   FIND(clSetKernelArg);
   FIND(clEnqueueNDRangeKernel);
   FIND(clEnqueueReadBuffer);
+  FIND(clGetEventInfo);
   FIND(clReleaseEvent);
 #undef FIND
   if (failed(&driver->failure))
@@ -158,8 +162,7 @@ static void opencl_read_limits(struct device *device) {
 }
 
 static void opencl_inspect(struct device *device, i64 flags, struct reason *failure) {
-  // Sessions of other images read the limits, so they are written only before the first use.
-  if (!device->context)
+  if (!device->is_in_use)
     opencl_read_limits(device);
   char languages[1024] = {0};
   opencl_ask(device, CL_DEVICE_IL_VERSION, languages, sizeof languages - 1);
@@ -235,9 +238,26 @@ static void opencl_allocate(struct gpu_session *session, struct array *array, co
       OPENCL_CREATE(&session->failure, clCreateBuffer, session->module->device->context, flags, array->bytes, host);
 }
 
-// The queue is in order, but only a wait list tells a command that the one before it has failed.
-#define AFTER_LAST_LAUNCH(session) \
-  (session)->last_launch ? 1 : 0, (session)->last_launch ? &(session)->last_launch : NULL
+// Only its own event tells that a command failed. PoCL compiles a kernel when it first runs; if that goes wrong,
+// later commands may run or be dropped, and `clFinish` and a blocking read still report success.
+static void opencl_wait(struct gpu_session *session) {
+  struct reason *failure = &session->failure;
+  opencl_succeeded(failure, "clFinish", polyopt_v1_opencl.clFinish(session->queue));
+  for (i64 index = 0; index < session->pending_event_count; index++) {
+    void *event = session->pending_events[index];
+    i32 status = CL_COMPLETE;
+    if (OPENCL(failure, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL))
+      opencl_succeeded(failure, "a command on the device", status);
+    polyopt_v1_opencl.clReleaseEvent(event);
+  }
+  session->pending_event_count = 0;
+}
+
+static void opencl_watch(struct gpu_session *session, void *event) {
+  session->pending_events[session->pending_event_count++] = event;
+  if (session->pending_event_count == MAX_PENDING_EVENTS)
+    opencl_wait(session);
+}
 
 static void opencl_launch(struct gpu_session *session, const struct launch *launch) {
   struct reason *failure = &session->failure;
@@ -254,30 +274,27 @@ static void opencl_launch(struct gpu_session *session, const struct launch *laun
   for (i64 index = 0; index < launch->argument_count; index++)
     (void)OPENCL(failure, clSetKernelArg, kernel, position++, sizeof(i64), &launch->arguments[index]);
   _Bool launched = OPENCL(failure, clEnqueueNDRangeKernel, session->queue, kernel, DIMENSIONS, NULL, global,
-                          launch->block, AFTER_LAST_LAUNCH(session), &event);
+                          launch->block, 0, NULL, &event);
   release(&session->module->launching);
-
-  if (!launched)
-    return;
-  if (session->last_launch)
-    polyopt_v1_opencl.clReleaseEvent(session->last_launch);
-  session->last_launch = event;
+  if (launched)
+    opencl_watch(session, event);
 }
 
-static void opencl_wait(struct gpu_session *session) { (void)OPENCL(&session->failure, clFinish, session->queue); }
-
 static void opencl_download(struct gpu_session *session, const struct array *array) {
-  (void)OPENCL(&session->failure, clEnqueueReadBuffer, session->queue, array->memory.opencl, CL_TRUE, 0, array->bytes,
-               array->host_copy, AFTER_LAST_LAUNCH(session), NULL);
+  void *event = NULL;
+  opencl_wait(session);
+  if (!OPENCL(&session->failure, clEnqueueReadBuffer, session->queue, array->memory.opencl, CL_TRUE, 0, array->bytes,
+              array->host_copy, 0, NULL, &event))
+    return;
+  opencl_watch(session, event);
+  opencl_wait(session);
 }
 
 static void opencl_end(struct gpu_session *session) {
   if (session->queue) {
-    polyopt_v1_opencl.clFinish(session->queue);
+    opencl_wait(session);
     polyopt_v1_opencl.clReleaseCommandQueue(session->queue);
   }
-  if (session->last_launch)
-    polyopt_v1_opencl.clReleaseEvent(session->last_launch);
   for (i64 index = 0; index < session->array_count; index++)
     if (session->arrays[index].memory.opencl)
       polyopt_v1_opencl.clReleaseMemObject(session->arrays[index].memory.opencl);
@@ -285,7 +302,7 @@ static void opencl_end(struct gpu_session *session) {
 
 static const struct backend opencl_backend = {
     .name = "opencl",
-    .library_name = polyopt_v1_opencl_library,
+    .library_names = polyopt_v1_opencl_library,
     .start = opencl_start,
     .inspect = opencl_inspect,
     .load = opencl_load,

@@ -10,6 +10,11 @@ use inkwell::module::{Linkage, Module};
 const UNITS: [&[u8]; 2] =
     [include_bytes!(concat!(env!("OUT_DIR"), "/support.bc")), include_bytes!(concat!(env!("OUT_DIR"), "/gpu.bc"))];
 
+/// Distributions keep the name without a version for their development packages, and AMD's own packages install
+/// where the loader does not look unless it is told to.
+const HIP_LIBRARIES: [&str; 4] =
+    ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "/opt/rocm/lib/libamdhip64.so"];
+
 /// Adds the parts of the support that `module` refers to. Several such modules share one copy when linked.
 pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
     let context = module.get_context();
@@ -36,18 +41,19 @@ pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
         true => ("__error", "libcuda.dylib", "/System/Library/Frameworks/OpenCL.framework/OpenCL"),
         false => ("__errno_location", "libcuda.so.1", "libOpenCL.so.1"),
     };
-    let library = |name: &str, path: &str| {
-        format!(
-            "@polyopt_v1_{name}_library = linkonce_odr hidden constant [{} x i8] c\"{}\\00\"\n",
-            path.len() + 1,
-            escaped(path.as_bytes())
-        )
-    };
     let text = format!(
-        "{}{}declare ptr @{errno}() nounwind willreturn memory(none)\n\
+        "{}{}{}declare ptr @{errno}() nounwind willreturn memory(none)\n\
          define linkonce_odr hidden ptr @polyopt_v1_errno() {{\n  %errno = call ptr @{errno}()\n  ret ptr %errno\n}}\n",
-        library("cuda", cuda),
-        library("opencl", opencl)
+        library("cuda", &[cuda]),
+        library("opencl", &[opencl]),
+        library("hip", &HIP_LIBRARIES)
     );
     crate::link_text(module, &text)
+}
+
+/// Defines the names under which the launcher looks for a back end's driver, as runtime/libc.h describes them.
+fn library(backend: &str, names: &[&str]) -> String {
+    let list = names.join("\0") + "\0\0";
+    let (length, bytes) = (list.len(), escaped(list.as_bytes()));
+    format!("@polyopt_v1_{backend}_library = linkonce_odr hidden constant [{length} x i8] c\"{bytes}\"\n")
 }

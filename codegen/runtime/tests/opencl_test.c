@@ -1,11 +1,12 @@
 // Drives the launcher through the machine's OpenCL. The arguments are the SPIR-V file and the scenario.
 #include "region.h"
+#include <unistd.h>
 
 static char code[1 << 16];
 static const char *const kernel_names[] = {"scale_add"};
 static struct gpu_image image = {code, 0, kernel_names, 1, NULL};
 static struct region region = {
-    BACKEND_OPENCL, SESSION_TRACE | SESSION_NEEDS_DOUBLE | SESSION_NEEDS_FLOAT, &image, MAX_ELEMENTS, 3,
+    BACKEND_OPENCL, SESSION_TRACE | SESSION_NEEDS_DOUBLE | SESSION_NEEDS_FLOAT, &image, MAX_ELEMENTS, 3, 2,
     {4, 1, 1, 32, 1, 1}};
 
 static void shapes(void) {
@@ -28,6 +29,22 @@ static void huge_array(void) {
   polyopt_v1_gpu_close(session);
 }
 
+// PoCL compiles a kernel at its first launch, into the folder that POCL_CACHE_DIR names. A file in the
+// folder's place makes that fail.
+static void broken_cache(void) {
+  region.shape[0] = 0;
+  CHECK(run_region(&region));
+  const char *cache = getenv("POCL_CACHE_DIR");
+  CHECK(cache && rename(cache, "moved-cache") == 0 && symlink("kernel.spv", cache) == 0);
+  region.shape[0] = 4;
+  CHECK(!run_region(&region));
+}
+
+static void many_launches(void) {
+  region.launches = 1000;
+  CHECK(run_region(&region));
+}
+
 int main(int count, char **arguments) {
   CHECK(count == 3);
   FILE *file = fopen(arguments[1], "rb");
@@ -43,6 +60,10 @@ int main(int count, char **arguments) {
     run_region_on_threads(&region);
   } else if (strcmp(scenario, "huge-array") == 0) {
     huge_array();
+  } else if (strcmp(scenario, "broken-cache") == 0) {
+    broken_cache();
+  } else if (strcmp(scenario, "many-launches") == 0) {
+    many_launches();
   } else {
     if (strcmp(scenario, "real-gpu") == 0)
       region.flags |= SESSION_REAL_GPU;

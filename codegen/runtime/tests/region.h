@@ -10,8 +10,9 @@
 #include <signal.h>
 #include <string.h>
 
-const char polyopt_v1_cuda_library[] = "libfakecuda.so";
-const char polyopt_v1_opencl_library[] = "liblimitedopencl.so";
+const char polyopt_v1_cuda_library[] = "libfakecuda.so\0";
+const char polyopt_v1_hip_library[] = "libabsent.so\0libfakehip.so\0";
+const char polyopt_v1_opencl_library[] = "liblimitedopencl.so\0";
 int *polyopt_v1_errno(void) { return &errno; }
 
 enum { MAX_ELEMENTS = 1000, THREADS = 8, RUNS_PER_THREAD = 50 };
@@ -19,7 +20,7 @@ enum { MAX_ELEMENTS = 1000, THREADS = 8, RUNS_PER_THREAD = 50 };
 struct region {
   i64 backend, flags;
   struct gpu_image *image;
-  i64 elements, factor;
+  i64 elements, factor, launches;
   i64 shape[6];
 };
 
@@ -39,7 +40,7 @@ static inline void set_program_state(void) {
   signal(SIGTERM, _Exit);
 }
 
-// Launches the kernel twice. Returns whether a result came back, and aborts if it is a wrong one.
+// Returns whether a result came back, and aborts if it is a wrong one.
 static inline int run_region(const struct region *region) {
   i64 x[MAX_ELEMENTS], y[MAX_ELEMENTS];
   for (i64 i = 0; i < region->elements; i++) {
@@ -55,14 +56,13 @@ static inline int run_region(const struct region *region) {
   i64 bytes = region->elements * (i64)sizeof(i64);
   polyopt_v1_gpu_add_array(session, y, bytes);
   polyopt_v1_gpu_add_array(session, x, bytes);
-  memset(x, 0, sizeof x);
   const i64 arguments[] = {region->elements, region->factor};
-  polyopt_v1_gpu_launch(session, 0, region->shape, arguments, 2);
-  polyopt_v1_gpu_launch(session, 0, region->shape, arguments, 2);
+  for (i64 launch = 0; launch < region->launches; launch++)
+    polyopt_v1_gpu_launch(session, 0, region->shape, arguments, 2);
   const i64 *result = polyopt_v1_gpu_download(session, 0);
   check_program_state_is_kept();
 
-  i64 launches = region->shape[0] > 0 ? 2 : 0;
+  i64 launches = region->shape[0] > 0 ? region->launches : 0;
   for (i64 i = 0; result && i < region->elements; i++)
     CHECK(result[i] == launches * region->factor * i * i - i);
   polyopt_v1_gpu_close(session);

@@ -1,18 +1,18 @@
-// Drives the launcher through the stand-in for libcuda. The argument names the scenario; drivers start once
-// in a process, so each needs a process of its own.
-#include "fake_cuda.h"
+// Drives the launcher through the stand-in for libcuda or libamdhip64. The argument names the scenario; drivers
+// start once in a process, so each needs a process of its own.
+#include "fake_driver.h"
 #include "region.h"
 #include <sys/wait.h>
 #include <unistd.h>
 
 static const char *const kernel_names[] = {FAKE_KERNEL_NAME};
-static struct gpu_image image = {FAKE_PTX, sizeof FAKE_PTX, kernel_names, 1, NULL};
-static struct region region = {BACKEND_CUDA, SESSION_TRACE, &image, MAX_ELEMENTS, 3, {4, 1, 1, 32, 2, 1}};
+static struct gpu_image image = {fake_image, 0, kernel_names, 1, NULL};
+static struct region region = {0, SESSION_TRACE, &image, MAX_ELEMENTS, 3, 2, {4, 1, 1, 32, 2, 1}};
 
 static int run(void) {
   int has_result = run_region(&region);
-  CHECK(fake_cuda_is_in_own_context());
-  CHECK(fake_cuda.live_buffers == 0 && fake_cuda.live_streams == 0);
+  CHECK(fake_is_in_own_context());
+  CHECK(fake_driver.live_buffers == 0 && fake_driver.live_streams == 0);
   return has_result;
 }
 
@@ -25,15 +25,16 @@ static int exit_status(pid_t child) {
 enum { FAILED_ONE_CALL = 10, FAILED_NO_CALL };
 
 static int run_with_failure_at(int call) {
-  fake_cuda.failing_call = call;
+  fake_driver.failing_call = call;
   int has_result = run();
-  if (!fake_cuda.failed_function) {
+  if (!fake_driver.failed_function) {
     CHECK(has_result);
     return FAILED_NO_CALL;
   }
-  printf("%s: %s\n", fake_cuda.failed_function, has_result ? "result" : "null");
+  printf("%s: %s\n", fake_driver.failed_function, has_result ? "result" : "null");
+  CHECK(has_result || !fake_has_last_error());
   // A module is kept exactly when it can be used again.
-  CHECK(run() == fake_cuda.live_modules);
+  CHECK(run() == fake_driver.live_modules);
   return FAILED_ONE_CALL;
 }
 
@@ -49,30 +50,31 @@ static void fail_each_call(void) {
 
 static void load_once(void) {
   CHECK(run() && run());
-  CHECK(fake_cuda.module_loads == 1);
-  static struct gpu_image second = {FAKE_PTX, sizeof FAKE_PTX, kernel_names, 1, NULL};
+  CHECK(fake_driver.module_loads == 1);
+  static struct gpu_image second = {fake_image, 0, kernel_names, 1, NULL};
   region.image = &second;
   CHECK(run());
-  CHECK(fake_cuda.module_loads == 2 && fake_cuda.initializations == 1);
+  CHECK(fake_driver.module_loads == 2 && fake_driver.initializations == 1);
 }
 
 static void slow(void) {
-  fake_cuda.is_slow = 1;
+  fake_driver.is_slow = 1;
   CHECK(run());
 }
 
 static void threads(void) {
   run_region_on_threads(&region);
-  CHECK(fake_cuda.module_loads == 1 && fake_cuda.launches == 2 * THREADS * RUNS_PER_THREAD);
-  CHECK(fake_cuda.live_buffers == 0 && fake_cuda.live_streams == 0);
+  CHECK(fake_driver.module_loads == 1 && fake_driver.launches == 2 * THREADS * RUNS_PER_THREAD);
+  CHECK(fake_driver.live_buffers == 0 && fake_driver.live_streams == 0);
 }
 
 static void shapes(void) {
   region.shape[0] = 0;
-  CHECK(run() && fake_cuda.launches == 0);
-  region.shape[0] = (i64)1 << 40;
+  CHECK(run() && fake_driver.launches == 0);
+  region.shape[0] = region.shape[2] = (i64)1 << 40;
   region.shape[1] = 2;
-  CHECK(run() && fake_cuda.last_grid[0] == FAKE_MAX_GRID && fake_cuda.last_grid[1] == 2);
+  CHECK(run());
+  printf("%ux%ux%u\n", fake_driver.last_grid[0], fake_driver.last_grid[1], fake_driver.last_grid[2]);
   region.elements = 0;
   CHECK(run());
 }
@@ -86,18 +88,23 @@ static void large_blocks(void) {
 }
 
 static void three_devices(void) {
-  fake_cuda.device_count = 3;
-  fake_cuda.old_device_count = 1;
+  fake_driver.device_count = 3;
   if (run())
-    printf("device %d\n", fake_cuda.last_device);
+    printf("device %d\n", fake_driver.last_device);
+}
+
+static void old(void) {
+  fake_driver.is_old = 1;
+  three_devices();
 }
 
 static void no_device(void) {
-  fake_cuda.device_count = 0;
+  fake_driver.device_count = 0;
   CHECK(!run());
+  int calls = fake_driver.calls;
   region.flags = 0;
   CHECK(!run());
-  CHECK(fake_cuda.calls == 1);
+  CHECK(fake_driver.calls == calls);
 }
 
 static void forked(void) {
@@ -120,12 +127,14 @@ int main(int count, char **arguments) {
       {"shapes", shapes},
       {"large-blocks", large_blocks},
       {"three-devices", three_devices},
+      {"old", old},
       {"no-device", no_device},
       {"forked", forked},
   };
   CHECK(count == 2);
+  region.backend = fake_backend;
   set_program_state();
-  fake_cuda_enter_own_context();
+  fake_enter_own_context();
   for (size_t index = 0; index < sizeof scenarios / sizeof *scenarios; index++) {
     if (strcmp(scenarios[index].name, arguments[1]) == 0) {
       scenarios[index].run();

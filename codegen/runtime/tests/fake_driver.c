@@ -1,0 +1,262 @@
+// The part that the stand-ins for libcuda and libamdhip64 share. They abort on any call that the API's
+// documentation does not allow, and can fail any one call. They test the launcher, not device code: their one
+// kernel is host code.
+//
+// Work in a stream happens only when the stream is synchronised, as late as the documentation allows, so a
+// missing wait gives wrong data. Like a careless driver, they also spoil errno, the rounding mode and a signal.
+#include "fake_vendor.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#ifdef FAKE_HIP
+#define NAMED(cuda, hip) hip
+#else
+#define NAMED(cuda, hip) cuda
+#endif
+
+struct buffer {
+  struct context *context;
+  void *data;
+  size_t bytes;
+  int pending_uses;
+};
+
+struct work {
+  enum { UPLOAD, KERNEL, DOWNLOAD } kind;
+  struct buffer *buffer, *input;
+  void *host;
+  int64_t count, factor;
+};
+
+struct stream {
+  struct context *context;
+  struct work queue[CAPACITY];
+  int length;
+};
+
+struct module {
+  struct context *context;
+};
+
+struct fake_driver fake_driver = {.device_count = 1};
+struct context device_contexts[CAPACITY];
+_Thread_local int last_error;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer buffers[CAPACITY];
+
+int enter(const char *function) {
+  pthread_mutex_lock(&mutex);
+  errno = ENOSYS;
+  fesetround(FE_UPWARD);
+  CHECK(fake_driver.initializations > 0 || may_come_first(function));
+  if (++fake_driver.calls != fake_driver.failing_call)
+    return SUCCESS;
+  fake_driver.failed_function = function;
+  return last_error = UNKNOWN;
+}
+
+void leave(const int *result) {
+  (void)result;
+  pthread_mutex_unlock(&mutex);
+}
+
+// Device pointers are not host pointers.
+enum { ADDRESS_SHIFT = 40 };
+
+static uint64_t address_of(const struct buffer *buffer) { return (uint64_t)(buffer - buffers + 1) << ADDRESS_SHIFT; }
+
+static struct buffer *buffer_at(uint64_t address, size_t bytes) {
+  uint64_t index = (address >> ADDRESS_SHIFT) - 1;
+  CHECK(index < CAPACITY);
+  struct buffer *buffer = &buffers[index];
+  CHECK(address == address_of(buffer) && buffer->context == current_context() && bytes <= buffer->bytes);
+  return buffer;
+}
+
+static void enqueue(struct stream *stream, struct work work) {
+  CHECK(stream && stream->context == current_context() && stream->length < CAPACITY);
+  work.buffer->pending_uses++;
+  stream->queue[stream->length++] = work;
+}
+
+static void take_milliseconds(unsigned milliseconds) {
+  if (fake_driver.is_slow)
+    usleep(1000 * milliseconds);
+}
+
+static void perform(const struct work *work) {
+  take_milliseconds(work->kind == KERNEL ? 100 : 20);
+  switch (work->kind) {
+  case UPLOAD:
+    memcpy(work->buffer->data, work->host, (size_t)work->count);
+    break;
+  case DOWNLOAD:
+    memcpy(work->host, work->buffer->data, (size_t)work->count);
+    break;
+  case KERNEL:
+    for (int64_t i = 0; i < work->count; i++)
+      ((int64_t *)work->buffer->data)[i] += work->factor * ((int64_t *)work->input->data)[i];
+    break;
+  }
+}
+
+int NAMED(cuInit, hipInit)(unsigned flags) {
+  CALL;
+  CHECK(flags == 0);
+  signal(SIGFPE, SIG_IGN);
+  take_milliseconds(400);
+  if (fake_driver.device_count == 0)
+    return NO_DEVICE;
+  fake_driver.initializations++;
+  return SUCCESS;
+}
+
+int NAMED(cuDeviceGetCount, hipGetDeviceCount)(int *count) {
+  CALL;
+  *count = fake_driver.device_count;
+  return SUCCESS;
+}
+
+int NAMED(cuDeviceGet, hipDeviceGet)(int *device, int ordinal) {
+  CALL;
+  CHECK(ordinal >= 0 && ordinal < fake_driver.device_count);
+  *device = first_handle + ordinal;
+  return SUCCESS;
+}
+
+int NAMED(cuDeviceGetName, hipDeviceGetName)(char *name, int capacity, int device) {
+  CALL;
+  CHECK(capacity > 0);
+  snprintf(name, (size_t)capacity, "Fake %d", ordinal_of(device));
+  return SUCCESS;
+}
+
+int NAMED(cuModuleLoadData, hipModuleLoadData)(struct module **module, const char *image) {
+  CALL;
+  CHECK(strcmp(image, fake_image) == 0);
+  *module = malloc(sizeof **module);
+  **module = (struct module){current_context()};
+  fake_driver.module_loads++;
+  fake_driver.live_modules++;
+  return SUCCESS;
+}
+
+int NAMED(cuModuleUnload, hipModuleUnload)(struct module *module) {
+  CALL_THAT_TAKES_EFFECT;
+  CHECK(module->context == current_context());
+  free(module);
+  fake_driver.live_modules--;
+  return result;
+}
+
+int NAMED(cuModuleGetFunction, hipModuleGetFunction)(struct module **function, struct module *module,
+                                                     const char *name) {
+  CALL;
+  CHECK(module->context == current_context());
+  if (strcmp(name, FAKE_KERNEL_NAME) != 0)
+    return NOT_FOUND;
+  *function = module;
+  return SUCCESS;
+}
+
+int NAMED(cuFuncGetAttribute, hipFuncGetAttribute)(int *value, int attribute, const struct module *function) {
+  CALL;
+  CHECK(attribute == 0 && function->context == current_context());
+  *value = FAKE_MAX_KERNEL_THREADS;
+  return SUCCESS;
+}
+
+int NAMED(cuStreamCreate, hipStreamCreateWithFlags)(struct stream **stream, unsigned flags) {
+  CALL;
+  CHECK(flags == 1);
+  *stream = calloc(1, sizeof **stream);
+  (*stream)->context = current_context();
+  fake_driver.live_streams++;
+  return SUCCESS;
+}
+
+// A failure here stands for a fault on the device: the work is lost.
+int NAMED(cuStreamSynchronize, hipStreamSynchronize)(struct stream *stream) {
+  CALL_THAT_TAKES_EFFECT;
+  CHECK(stream && stream->context == current_context());
+  for (int index = 0; index < stream->length; index++) {
+    if (result == SUCCESS)
+      perform(&stream->queue[index]);
+    stream->queue[index].buffer->pending_uses--;
+  }
+  stream->length = 0;
+  return result;
+}
+
+int NAMED(cuStreamDestroy_v2, hipStreamDestroy)(struct stream *stream) {
+  CALL_THAT_TAKES_EFFECT;
+  CHECK(stream && stream->context == current_context());
+  free(stream);
+  fake_driver.live_streams--;
+  return result;
+}
+
+int NAMED(cuMemAlloc_v2, hipMalloc)(uint64_t *address, size_t bytes) {
+  CALL;
+  CHECK(bytes > 0 && fake_driver.live_buffers < CAPACITY);
+  struct buffer *buffer = buffers;
+  while (buffer->context)
+    buffer++;
+  *buffer = (struct buffer){current_context(), memset(malloc(bytes), 0xA5, bytes), bytes, 0};
+  *address = address_of(buffer);
+  fake_driver.live_buffers++;
+  return SUCCESS;
+}
+
+int NAMED(cuMemFree_v2, hipFree)(uint64_t address) {
+  CALL_THAT_TAKES_EFFECT;
+  struct buffer *buffer = buffer_at(address, 0);
+  CHECK(buffer->pending_uses == 0);
+  free(buffer->data);
+  *buffer = (struct buffer){0};
+  fake_driver.live_buffers--;
+  return result;
+}
+
+int NAMED(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync)(uint64_t to, void *from, size_t bytes, struct stream *stream) {
+  CALL;
+  CHECK(from);
+  enqueue(stream, (struct work){UPLOAD, buffer_at(to, bytes), .host = from, .count = (int64_t)bytes});
+  return SUCCESS;
+}
+
+int NAMED(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync)(void *to, uint64_t from, size_t bytes, struct stream *stream) {
+  CALL;
+  CHECK(to);
+  enqueue(stream, (struct work){DOWNLOAD, buffer_at(from, bytes), .host = to, .count = (int64_t)bytes});
+  return SUCCESS;
+}
+
+int NAMED(cuLaunchKernel, hipModuleLaunchKernel)(const struct module *function, unsigned grid_x, unsigned grid_y,
+                                                 unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                                                 unsigned shared_bytes, struct stream *stream,
+                                                 int64_t *const *parameters, void **extra) {
+  CALL;
+  CHECK(function->context == current_context() && shared_bytes == 0 && parameters && !extra);
+  const unsigned grid[] = {grid_x, grid_y, grid_z}, block[] = {block_x, block_y, block_z};
+  for (int axis = 0; axis < 3; axis++) {
+    CHECK(grid[axis] >= 1 && axis_fits(axis, grid[axis], block[axis]));
+    fake_driver.last_grid[axis] = grid[axis];
+  }
+  uint64_t threads = (uint64_t)block_x * block_y * block_z;
+  CHECK(threads >= 1 && threads <= FAKE_MAX_KERNEL_THREADS && block_z <= FAKE_MAX_BLOCK_Z);
+
+  int64_t count = *parameters[2], factor = *parameters[3];
+  size_t bytes = (size_t)count * sizeof(int64_t);
+  struct buffer *y = buffer_at((uint64_t)*parameters[0], bytes), *x = buffer_at((uint64_t)*parameters[1], bytes);
+  enqueue(stream, (struct work){KERNEL, y, x, .count = count, .factor = factor});
+  fake_driver.launches++;
+  fake_driver.last_device = (int)(function->context - device_contexts);
+  return SUCCESS;
+}
