@@ -15,13 +15,28 @@ pub fn read_text(path: &Path) -> Result<String> {
     open_text(path).and_then(io::read_to_string).with_context(|| format!("cannot read {}", path.display()))
 }
 
-pub fn write_by_rename(path: &Path, mut contents: impl Read) -> Result<()> {
+pub fn write_by_rename(path: &Path, contents: impl Read) -> Result<()> {
+    write_with_mode(path, contents, 0o666)
+}
+
+pub fn write_executable(path: &Path, contents: impl Read) -> Result<()> {
+    write_with_mode(path, contents, 0o777)
+}
+
+fn write_with_mode(path: &Path, mut contents: impl Read, mode: u32) -> Result<()> {
     let mut write = || {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
         io::copy(&mut contents, &mut file)?;
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Results get published, and a compiler's messages are full of this machine's paths.
+pub fn without_folders<'a>(text: &str, folders: impl Iterator<Item = &'a Path>) -> String {
+    let mut prefixes: Vec<String> = folders.map(|folder| format!("{}/", folder.display())).collect();
+    prefixes.sort_by_key(|prefix| std::cmp::Reverse(prefix.len()));
+    prefixes.iter().fold(text.to_owned(), |text, prefix| text.replace(prefix, ""))
 }

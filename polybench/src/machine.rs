@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,14 +26,13 @@ impl Machine {
         let cpu = field("/proc/cpuinfo", "model name").unwrap_or_else(|| architecture.to_owned());
         let cores = cpus_by_preference().len();
         let kibibytes = field("/proc/meminfo", "MemTotal").and_then(|text| text.split(' ').next()?.parse::<u64>().ok());
-        let gpus = fs::read_dir("/proc/driver/nvidia/gpus").into_iter().flatten().flatten();
         Self {
             name: name.map_or_else(|| format!("{cpu}, {cores} cores"), str::to_owned),
             cpu,
             cores,
             caches: (0..).map_while(cache).collect(),
             memory_bytes: kibibytes.map(|kibibytes| kibibytes * 1024),
-            gpu: gpus.filter_map(|gpu| field(gpu.path().join("information"), "Model")).next(),
+            gpu: gpu_from_proc().or_else(gpu_from_nvidia_smi),
             system: format!("Linux {} {architecture}", line("/proc/sys/kernel/osrelease").unwrap_or_default()),
         }
     }
@@ -48,6 +48,18 @@ pub fn cpus_by_preference() -> Vec<usize> {
         siblings.is_some_and(|siblings| siblings.split([',', '-']).next() != Some(&cpu.to_string()))
     });
     cpus
+}
+
+fn gpu_from_proc() -> Option<String> {
+    let gpus = fs::read_dir("/proc/driver/nvidia/gpus").ok()?.flatten();
+    gpus.filter_map(|gpu| field(gpu.path().join("information"), "Model")).find(|model| model != "Unknown")
+}
+
+/// A container may have the device without the driver's files in /proc.
+fn gpu_from_nvidia_smi() -> Option<String> {
+    let output = Command::new("nvidia-smi").args(["--query-gpu=name", "--format=csv,noheader"]).output().ok()?;
+    let names = String::from_utf8(output.stdout).ok().filter(|_| output.status.success())?;
+    Some(names.lines().next()?.trim().to_owned())
 }
 
 fn cache(index: u32) -> Option<(String, String)> {

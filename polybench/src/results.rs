@@ -66,7 +66,14 @@ pub struct Row {
     pub tool: String,
     pub threads: u32,
     pub status: Status,
+    /// On a device: with transfers, without start-up.
     pub seconds: Vec<f64>,
+    /// For each sample on a device, the part of `seconds` from the first launch to the end of the last.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kernel_seconds: Vec<f64>,
+    /// For each sample on a device, what was taken off `seconds` for starting the driver and loading the code.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub startup_seconds: Vec<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub median: Option<Median>,
     /// The place in `seconds` of a sample that was taken on the irregular inputs.
@@ -108,15 +115,27 @@ pub struct Deviation {
     pub relative: f64,
 }
 
+/// The tool, with its threads if there are several.
+pub fn label(tool: &str, threads: u32) -> String {
+    if threads == 1 { tool.to_owned() } else { format!("{tool}@{threads}") }
+}
+
 impl Row {
-    /// The tool, with its threads if there are several.
     pub fn label(&self) -> String {
-        if self.threads == 1 { self.tool.clone() } else { format!("{}@{}", self.tool, self.threads) }
+        label(&self.tool, self.threads)
     }
 
     /// The median, if the row counts.
     pub fn time(&self) -> Option<Median> {
         Median::of(&self.seconds).filter(|_| self.status == Status::Ok)
+    }
+
+    pub fn kernel_time(&self) -> Option<f64> {
+        self.time().and(Median::of(&self.kernel_seconds)).map(|median| median.seconds)
+    }
+
+    pub fn startup_time(&self) -> Option<f64> {
+        self.time().and(Median::of(&self.startup_seconds)).map(|median| median.seconds)
     }
 
     pub fn failed(&self) -> bool {

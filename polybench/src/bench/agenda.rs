@@ -4,20 +4,30 @@ use super::contest::Entry;
 use super::failure::{Attempt, Failure};
 use super::lineup::Entrant;
 use super::options::Settings;
+use super::parallel::in_parallel;
 use super::program::Program;
 use super::progress::Progress;
 use super::workshop::{Rounding, Subject, Workshop};
 use crate::problem::{Dataset, Prototypes};
 use crate::results::Status;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread;
 
 /// The programs for one kernel.
 pub struct Item<'a> {
     pub subject: &'a Subject,
     pub reference: Attempt<Program<'a>>,
     pub entries: Vec<Entry<'a>>,
+}
+
+impl Item<'_> {
+    /// The reference's entry is the one without programs of its own.
+    pub fn times_reference(&self) -> bool {
+        self.entries.iter().any(|entry| entry.programs.is_empty())
+    }
+
+    /// Whether there is a program to check, and no reason to run the reference but its digests.
+    pub fn needs_only_digests(&self) -> bool {
+        !self.times_reference() && self.entries.iter().flat_map(|entry| &entry.programs).any(Result::is_ok)
+    }
 }
 
 pub struct Agenda<'a> {
@@ -36,7 +46,7 @@ impl<'a> Agenda<'a> {
                 jobs.extend(self.prototypes(entrant).into_iter().map(|prototypes| (*subject, entrant, prototypes)));
             }
         }
-        let progress = Progress::start("building", jobs.len() as u64);
+        let progress = Progress::start(self.workshop.activity(), jobs.len() as u64);
         let programs = in_parallel(&jobs, |&(subject, entrant, prototypes)| {
             let built = self.workshop.build(subject, entrant, prototypes, Rounding::AsAsked);
             progress.advance(1);
@@ -58,7 +68,7 @@ impl<'a> Agenda<'a> {
         wanted.iter().map(item).collect()
     }
 
-    fn prototypes(&self, entrant: &Entrant) -> Vec<Prototypes> {
+    pub fn prototypes(&self, entrant: &Entrant) -> Vec<Prototypes> {
         match (self.settings.prototypes, &entrant.tool.recipe.prototypes) {
             (Some(forced), _) => vec![forced],
             (None, own) if own.is_empty() => vec![Prototypes::Fixed],
@@ -67,19 +77,4 @@ impl<'a> Agenda<'a> {
             (None, own) => own.clone(),
         }
     }
-}
-
-fn in_parallel<T: Sync, R: Send + Sync>(jobs: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let results: Vec<OnceLock<R>> = jobs.iter().map(|_| OnceLock::new()).collect();
-    let next = AtomicUsize::new(0);
-    thread::scope(|scope| {
-        for _ in 0..thread::available_parallelism().map_or(1, usize::from) {
-            scope.spawn(|| {
-                while let Some((job, result)) = jobs.iter().zip(&results).nth(next.fetch_add(1, Ordering::Relaxed)) {
-                    result.get_or_init(|| work(job));
-                }
-            });
-        }
-    });
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
 }

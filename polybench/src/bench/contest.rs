@@ -5,6 +5,7 @@ use super::judge::Judge;
 use super::lineup::Entrant;
 use super::options::Settings;
 use super::program::{Check, Program, Run};
+use super::references::References;
 use super::tally::Tally;
 use super::workshop::Subject;
 use crate::files;
@@ -28,6 +29,8 @@ pub struct Contest<'a> {
     pub subject: &'a Subject,
     pub reference: &'a Attempt<Program<'a>>,
     pub reference_entrant: &'a Entrant,
+    /// Not for a contest in which the reference is timed.
+    pub references: Option<&'a References>,
 }
 
 /// A tool that is still in the running.
@@ -47,12 +50,12 @@ impl<'a> Contest<'a> {
         let mut contenders = self.check_dumps(entries, &mut tallies)?;
 
         if !contenders.is_empty() {
-            let judge = self.judge(Check::Bits);
+            let judge = self.judge(Check::Bits, entries);
             take_turns(&mut contenders, &mut tallies, |contender, tally| {
                 let judge = judge.as_ref().map_err(|failure| self.blame(failure, contender.is_reference))?;
                 let own =
                     (!contender.is_reference).then(|| self.run(contender.program, Some(Check::Bits))).transpose()?;
-                let run = own.as_ref().unwrap_or(&judge.run);
+                let run = own_or_reference(own.as_ref(), judge)?;
                 tally.row.bits_check = Some(agreement(judge, contender, run, tally)?);
                 tally.add_bits_run(run);
                 Ok(())
@@ -68,7 +71,7 @@ impl<'a> Contest<'a> {
 
     /// Returns those that passed.
     fn check_dumps(&self, entries: &'a [Entry<'a>], tallies: &mut [Tally]) -> Result<Vec<Contender<'a>>> {
-        let judge = std::cell::LazyCell::new(|| self.judge(Check::Dump));
+        let judge = std::cell::LazyCell::new(|| self.judge(Check::Dump, entries));
         let mut contenders = Vec::new();
         for (place, (entry, tally)) in entries.iter().zip(tallies).enumerate() {
             let is_reference = entry.entrant == self.reference_entrant;
@@ -87,7 +90,14 @@ impl<'a> Contest<'a> {
                     continue;
                 }
             };
-            let (contender, run) = (Contender { program, is_reference, place }, own.as_ref().unwrap_or(&judge.run));
+            let run = match own_or_reference(own.as_ref(), judge) {
+                Ok(run) => run,
+                Err(failure) => {
+                    tally.fail(failure);
+                    continue;
+                }
+            };
+            let contender = Contender { program, is_reference, place };
             tally.describe(&program.executable);
             self.keep_dump(program, run)?;
             let checked = agreement(judge, &contender, run, tally).map(|agreed| tally.row.dump_check = Some(agreed));
@@ -99,8 +109,12 @@ impl<'a> Contest<'a> {
         Ok(contenders)
     }
 
-    fn judge(&self, check: Check) -> Attempt<Judge<'a>> {
-        Judge::new(check, self.subject, self.reference.as_ref().map_err(Failure::clone)?)
+    fn judge(&self, check: Check, entries: &'a [Entry<'a>]) -> Attempt<Judge<'a>> {
+        let reference = self.reference.as_ref().map_err(Failure::clone)?;
+        let known = self.references.map_or(Ok(None), |references| references.get(reference, check))?;
+        let identical = entries.iter().filter(|entry| entry.entrant.tool.recipe.identical);
+        let stand_ins = identical.flat_map(|entry| entry.programs.iter().flatten()).collect();
+        Judge::new(check, self.subject, reference, known, stand_ins)
     }
 
     fn run(&self, program: &Program, check: Option<Check>) -> Attempt<Run> {
@@ -156,6 +170,11 @@ fn built_programs<'a>(entry: &'a Entry<'a>) -> Attempt<Vec<&'a Program<'a>>> {
         Some(Err(failure)) if built.is_empty() => Err(failure.clone()),
         _ => Ok(built),
     }
+}
+
+/// The reference has no run of its own beside the judge's.
+fn own_or_reference<'a>(own: Option<&'a Run>, judge: &'a Judge) -> Attempt<&'a Run> {
+    own.map_or_else(|| judge.right_run().map(|(_, run)| run), Ok)
 }
 
 fn agreement(judge: &Judge, contender: &Contender, run: &Run, tally: &mut Tally) -> Attempt<Agreement> {

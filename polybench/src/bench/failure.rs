@@ -2,13 +2,14 @@
 
 use crate::process::{self, Finished};
 use crate::results::Status;
+use serde::{Deserialize, Serialize};
 
 const MOST_LINES: usize = 8;
 const MOST_COLUMNS: usize = 300;
 
 pub type Attempt<T> = Result<T, Failure>;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Failure {
     pub status: Status,
     pub message: String,

@@ -19,8 +19,8 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// The run that `--resume` asks for, and its settings.
-    pub fn interrupted(options: &Options) -> Result<(Self, Settings)> {
+    /// The run that `--resume` asks for, and its settings. `given` is what the command line amounts to.
+    pub fn interrupted(options: &Options, given: &Settings) -> Result<(Self, Settings)> {
         let journal = match &options.out {
             Some(path) => Self { path: path.clone(), results: Results::load(path)? },
             None => Self::newest_unfinished()?,
@@ -28,7 +28,7 @@ impl Journal {
         let shown = journal.path.display();
         let settings: Settings = serde_json::from_value(journal.results.settings.clone())
             .with_context(|| format!("{shown} does not say how it was run"))?;
-        if options.settings != Settings::default() && options.settings != settings {
+        if options.settings != Settings::default() && *given != settings {
             let hint = "give --resume alone, with --out, or with the very options of that run";
             return Err(UsageError::new(format!("{shown} was run with other options"), hint).into());
         }
@@ -54,7 +54,7 @@ impl Journal {
         let results = Results {
             schema: SCHEMA,
             started,
-            commit: settings.commit.as_deref().unwrap_or(env!("POLYOPT_COMMIT")).to_owned(),
+            commit: settings.commit().to_owned(),
             unfinished: true,
             machine,
             settings: serde_json::to_value(settings)?,

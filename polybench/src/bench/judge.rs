@@ -2,10 +2,12 @@
 
 use super::failure::{Attempt, Failure};
 use super::program::{Check, Program, Run};
+use super::references::Known;
 use super::workshop::{Rounding, Subject};
 use crate::arrays::{self, Array, Tolerance};
 use crate::problem::Element;
 use crate::results::{Agreement, Deviation, Status};
+use crate::summary::duration;
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
@@ -13,12 +15,18 @@ use std::collections::BTreeMap;
 const DUMP_STEP: f64 = 0.01;
 /// A tool may be off by this many times what rounding alone does to the reference.
 const ROUNDING_MARGIN: f64 = 32.0;
+/// A slower reference is not run only to say where a tool's bits differ.
+const MOST_SECONDS_FOR_DETAILS: f64 = 2.0;
 
 pub struct Judge<'a> {
     check: Check,
     subject: &'a Subject,
     reference: &'a Program<'a>,
-    pub run: Run,
+    /// The reference's digest, if it is on file. Then nothing is run until the arrays themselves are needed.
+    known: Option<Known>,
+    /// Programs that promise the reference's bits, and may be much faster. One whose digest is right can supply them.
+    stand_ins: Vec<&'a Program<'a>>,
+    right_run: OnceCell<Attempt<(&'a Program<'a>, Run)>>,
     expected: OnceCell<Attempt<Vec<Array>>>,
     /// For each expected array, how far rounding alone moves it.
     sensitivity: OnceCell<Vec<f64>>,
@@ -30,9 +38,18 @@ pub struct Verdict {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(check: Check, subject: &'a Subject, reference: &'a Program<'a>) -> Attempt<Self> {
-        let run = reference.run(Some(check), reference.workshop.time_limit)?;
-        let judge = Self { check, subject, reference, run, expected: OnceCell::new(), sensitivity: OnceCell::new() };
+    pub fn new(
+        check: Check,
+        subject: &'a Subject,
+        reference: &'a Program<'a>,
+        known: Option<Known>,
+        stand_ins: Vec<&'a Program<'a>>,
+    ) -> Attempt<Self> {
+        let (right_run, expected, sensitivity) = Default::default();
+        let judge = Self { check, subject, reference, known, stand_ins, right_run, expected, sensitivity };
+        if known.is_none() {
+            judge.right_run()?;
+        }
         // Two programs that print nothing would agree.
         if !subject.problem.is_built_in() && check == Check::Dump {
             judge.expected()?;
@@ -40,9 +57,34 @@ impl<'a> Judge<'a> {
         Ok(judge)
     }
 
+    /// A run with the right outputs. Unless the digest is on file, it is the reference's own.
+    pub fn right_run(&self) -> Attempt<(&'a Program<'a>, &Run)> {
+        let run = |program: &'a Program<'a>| Ok((program, program.run(Some(self.check), program.workshop.time_limit)?));
+        let found = self.right_run.get_or_init(|| {
+            let Some(known) = self.known else { return run(self.reference) };
+            if known.seconds <= MOST_SECONDS_FOR_DETAILS {
+                return run(self.reference);
+            }
+            let mut runs = self.stand_ins.iter().filter_map(|program| run(program).ok());
+            runs.find(|(_, run)| run.report.digest == Some(known.digest)).map_or_else(|| run(self.reference), Ok)
+        });
+        found.as_ref().map(|(program, run)| (*program, run)).map_err(Failure::clone)
+    }
+
     pub fn judge(&self, program: &Program, run: &Run) -> Attempt<Verdict> {
         let identical = Verdict { agreement: Agreement::Identical, warning: None };
-        if run.report.digest == self.run.report.digest {
+        match self.known {
+            Some(known) if run.report.digest == Some(known.digest) => return Ok(identical),
+            Some(known) if program.entrant.tool.recipe.identical && known.seconds > MOST_SECONDS_FOR_DETAILS => {
+                self.reject(&[format!(
+                    "the digest differs from that of the reference, which takes {}; a smaller data set shows where",
+                    duration(known.seconds)
+                )])?;
+            }
+            _ => {}
+        }
+        let (right_program, right_run) = self.right_run()?;
+        if run.report.digest == right_run.report.digest {
             return Ok(identical);
         }
         let (expected, actual) = (self.expected()?, program.outputs(run, self.check)?);
@@ -51,7 +93,7 @@ impl<'a> Judge<'a> {
             self.reject(&inexact)?;
             if self.check == Check::Dump && self.subject.problem.is_built_in() {
                 // The digests differ, so the two decimals hide something.
-                let expected = self.reference.outputs(&self.run, Check::Bits)?;
+                let expected = right_program.outputs(right_run, Check::Bits)?;
                 self.reject(&arrays::differences(&expected, &program.outputs(run, Check::Bits)?, |_| {
                     Tolerance::SameBits
                 }))?;
@@ -112,7 +154,8 @@ impl<'a> Judge<'a> {
     }
 
     fn expected(&self) -> Attempt<&[Array]> {
-        self.expected.get_or_init(|| self.reference.outputs(&self.run, self.check)).as_deref().map_err(Failure::clone)
+        let (program, run) = self.right_run()?;
+        self.expected.get_or_init(|| program.outputs(run, self.check)).as_deref().map_err(Failure::clone)
     }
 
     fn title(&self) -> &'static str {

@@ -1,12 +1,13 @@
 //! Which tools run, with how many threads.
 
 use super::options::{MOST_THREADS, Settings};
-use super::workshop::Workshop;
-use crate::results::ToolRecord;
+use super::toolchain::Toolchain;
+use crate::results::{self, ToolRecord};
 use crate::tool::{self, Tool};
 use crate::usage::{UsageError, find_named};
 use anyhow::Result;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 const DEFAULT_TOOLS: [&str; 4] = ["clang", "gcc", "polly", "polyopt"];
 
@@ -27,9 +28,9 @@ pub struct Lineup {
 }
 
 impl Lineup {
-    pub fn choose(settings: &Settings, workshop: &Workshop) -> Result<Self> {
-        let mut tools = tool::built_in(workshop.folder())?;
-        let reference = find_named("tool", workshop.reference_name, &tools, |tool| &tool.name)?.clone();
+    pub fn choose(settings: &Settings, toolchain: &Toolchain, scratch: &Path) -> Result<Self> {
+        let mut tools = tool::built_in(scratch)?;
+        let reference = find_named("tool", toolchain.reference_name, &tools, |tool| &tool.name)?.clone();
         let mut defaults = DEFAULT_TOOLS.map(str::to_owned).to_vec();
         for own in settings.tools_file.as_deref().map(tool::from_file).transpose()?.unwrap_or_default() {
             if tools.iter().any(|tool| tool.name == own.name) {
@@ -42,13 +43,13 @@ impl Lineup {
 
         let mut lineup = Self {
             entrants: Vec::new(),
-            records: BTreeMap::from([(reference.name.clone(), record(&reference, workshop)?)]),
+            records: BTreeMap::from([(reference.name.clone(), record(&reference, toolchain, scratch)?)]),
             reference: Entrant { tool: reference, threads: 1, obstacle: None },
         };
         for wanted in if settings.tools.is_empty() { &defaults } else { &settings.tools } {
             let (tool, thread_counts) = resolve(wanted, &tools, &settings.threads)?;
-            let obstacle = tool.obstacle(&workshop.programs, workshop.folder());
-            lineup.records.insert(tool.name.clone(), record(tool, workshop)?);
+            let obstacle = tool.obstacle(&toolchain.programs, scratch);
+            lineup.records.insert(tool.name.clone(), record(tool, toolchain, scratch)?);
             for threads in thread_counts {
                 let entrant = Entrant { tool: tool.clone(), threads, obstacle: obstacle.clone() };
                 if !lineup.entrants.contains(&entrant) {
@@ -57,6 +58,12 @@ impl Lineup {
             }
         }
         Ok(lineup)
+    }
+}
+
+impl Entrant {
+    pub fn label(&self) -> String {
+        results::label(&self.tool.name, self.threads)
     }
 }
 
@@ -80,9 +87,9 @@ fn resolve<'a>(wanted: &str, tools: &'a [Tool], threads: &[u32]) -> Result<(&'a 
     }
 }
 
-fn record(tool: &Tool, workshop: &Workshop) -> Result<ToolRecord> {
+fn record(tool: &Tool, toolchain: &Toolchain, scratch: &Path) -> Result<ToolRecord> {
     let mut record: ToolRecord = serde_json::from_value(serde_json::to_value(&tool.recipe)?)?;
     record.recipe.retain(|_, value| !value.is_null());
-    record.version = tool.version(&workshop.programs, workshop.folder());
+    record.version = tool.version(&toolchain.programs, scratch);
     Ok(record)
 }

@@ -2,14 +2,19 @@
 
 mod agenda;
 mod contest;
+mod device_times;
+mod export;
 mod failure;
 mod journal;
 mod judge;
 mod lineup;
 mod options;
+mod parallel;
 mod program;
 mod progress;
+mod references;
 mod tally;
+mod toolchain;
 mod workshop;
 
 pub use options::Options;
@@ -17,34 +22,51 @@ pub use options::Options;
 use crate::machine::{self, Machine};
 use crate::problem::Origin;
 use crate::results::Row;
-use crate::summary;
+use crate::{files, summary};
 use agenda::{Agenda, Item};
 use anyhow::{Context, Result};
 use contest::Contest;
+use export::{Destination, Export};
 use journal::Journal;
-use lineup::Lineup;
+use lineup::{Entrant, Lineup};
 use options::Settings;
 use progress::Progress;
+use references::References;
 use std::io::{self, Write};
 use std::path::Path;
 use workshop::{Subject, Workshop};
 
 /// Returns whether every row is `ok` or `unavailable`.
 pub fn run(options: Options) -> Result<bool> {
-    let (interrupted, settings) = if options.resume {
-        Journal::interrupted(&options).map(|(journal, settings)| (Some(journal), settings))?
-    } else {
-        (None, options.settings)
-    };
+    let export = options.from.as_deref().map(Export::open).transpose()?;
+    let (interrupted, settings) = settle(&options, export.as_ref())?;
+    let problems = export.as_ref().map_or_else(|| settings.selection().problems(), |one| one.problems(&settings))?;
     let machine = Machine::detect(settings.machine.as_deref());
-    let problems = settings.selection().problems()?;
-    problems.iter().try_for_each(|problem| problem.ensure_fits(machine.memory_bytes.unwrap_or(u64::MAX)))?;
-    let workshop = Workshop::open(&settings, options.polyopt.as_deref())?;
-    let lineup = Lineup::choose(&settings, &workshop)?;
+    if options.export.is_none() && !options.list {
+        problems.iter().try_for_each(|problem| problem.ensure_fits(machine.memory_bytes.unwrap_or(u64::MAX)))?;
+    }
+    let references = options.references.clone().or(export.as_ref().map(Export::references_path));
+    let workshop = Workshop::open(&settings, options.polyopt.as_deref(), export)?;
+    let lineup = workshop.lineup(&settings)?;
+    let subjects: Vec<Subject> = problems.into_iter().map(Subject::from).collect();
+    let cpus = machine::cpus_by_preference();
+    let agenda = Agenda { settings: &settings, workshop: &workshop, reference: &lineup.reference, cpus: &cpus };
+
+    if let Some(folder) = &options.export {
+        return Destination::prepare(folder)?.fill(&subjects, &lineup, &agenda);
+    }
+    if options.list {
+        return list_programs(&agenda.build(&wanted(&subjects, |_| lineup.entrants.iter().collect())));
+    }
+    let references = references.filter(|_| settings.suite.is_none());
+    let mut references = references.as_deref().map(References::open).transpose()?;
+    if let Some(references) = references.as_mut().filter(|_| options.references_only) {
+        return references.complete(agenda.build(&wanted(&subjects, |_| vec![&lineup.reference])).iter());
+    }
+
     if let Some(folder) = &settings.dumps {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
-
     let fresh = Journal::begin(options.out, &settings, machine, &lineup)?;
     let mut journal = match interrupted {
         Some(journal) => journal.continue_as(&fresh.results)?,
@@ -56,34 +78,66 @@ pub fn run(options: Options) -> Result<bool> {
     }
     eprintln!("results go to {}; if interrupted, go on with --resume", journal.path.display());
 
-    let subjects: Vec<Subject> = problems.into_iter().map(Subject::from).collect();
-    measure_missing_rows(&subjects, &lineup, &settings, &workshop, &mut journal)?;
+    measure_missing_rows(&subjects, &lineup, &agenda, references, &mut journal)?;
     io::stdout().write_all(summary::render(&journal.results, options.format)?.as_bytes())?;
     eprint!("{}", summary::remarks(&journal.results));
     Ok(!journal.results.results.iter().any(Row::failed))
 }
 
+/// The run to resume, if any, and the settings that follow from it, the export and the command line.
+fn settle(options: &Options, export: Option<&Export>) -> Result<(Option<Journal>, Settings)> {
+    let within_export = |settings: &Settings| export.map_or(Ok(settings.clone()), |export| export.settings(settings));
+    let given = within_export(&options.settings)?;
+    if options.resume {
+        let (journal, settings) = Journal::interrupted(options, &given)?;
+        return Ok((Some(journal), within_export(&settings)?));
+    }
+    Ok((None, if options.export.is_some() { given.for_export() } else { given }))
+}
+
+/// Each subject that has entrants, with them.
+fn wanted<'a>(
+    subjects: &'a [Subject],
+    entrants: impl Fn(&Subject) -> Vec<&'a Entrant>,
+) -> Vec<(&'a Subject, Vec<&'a Entrant>)> {
+    subjects.iter().map(|subject| (subject, entrants(subject))).filter(|(_, entrants)| !entrants.is_empty()).collect()
+}
+
+fn list_programs(items: &[Item]) -> Result<bool> {
+    for item in items {
+        let reference = item.reference.iter().filter(|_| item.times_reference());
+        for program in reference.chain(item.entries.iter().flat_map(|entry| entry.programs.iter().flatten())) {
+            writeln!(io::stdout(), "{}", program.command_line()?)?;
+        }
+    }
+    Ok(true)
+}
+
 fn measure_missing_rows(
     subjects: &[Subject],
     lineup: &Lineup,
-    settings: &Settings,
-    workshop: &Workshop,
+    agenda: &Agenda,
+    mut references: Option<References>,
     journal: &mut Journal,
 ) -> Result<()> {
     let missing =
         |subject: &Subject| lineup.entrants.iter().filter(|one| !journal.has(&subject.problem, one)).collect();
-    let mut wanted: Vec<(_, Vec<_>)> = subjects.iter().map(|subject| (subject, missing(subject))).collect();
-    wanted.retain(|(_, entrants)| !entrants.is_empty());
-    let cpus = machine::cpus_by_preference();
-    let items = Agenda { settings, workshop, reference: &lineup.reference, cpus: &cpus }.build(&wanted);
+    let items = agenda.build(&wanted(subjects, missing));
+    if let Some(references) = &mut references {
+        // A reference that fails shows in the rows.
+        references.complete(items.iter().filter(|item| item.needs_only_digests()))?;
+    }
 
     let progress = Progress::start("measuring", items.iter().map(|item| progress::weight(&item.subject.problem)).sum());
-    for (index, Item { subject, reference, entries }) in items.iter().enumerate() {
+    for (index, item @ Item { subject, reference, entries }) in items.iter().enumerate() {
         progress.working_on(&subject.problem.name);
-        let mut rows = Contest { settings, subject, reference, reference_entrant: &lineup.reference }.hold(entries)?;
-        for row in &mut rows {
+        let (settings, reference_entrant) = (agenda.settings, agenda.reference);
+        let references = references.as_ref().filter(|_| item.needs_only_digests());
+        let mut rows = Contest { settings, subject, reference, reference_entrant, references }.hold(entries)?;
+        for text in rows.iter_mut().flat_map(|row| row.message.iter_mut().chain(&mut row.warnings)) {
             let homes = lineup.entrants.iter().map(|entrant| entrant.tool.home.as_path());
-            shorten_paths(row, suite_root(subject).into_iter().chain([workshop.folder()]).chain(homes));
+            let folders = suite_root(subject).into_iter().chain([agenda.workshop.folder()]).chain(homes);
+            *text = files::without_folders(text, folders);
         }
         progress.report(subjects.len() - items.len() + index + 1, subjects.len(), &rows);
         journal.record(rows, true)?;
@@ -96,14 +150,5 @@ fn suite_root(subject: &Subject) -> Option<&Path> {
     match &subject.problem.origin {
         Origin::Suite { utilities, .. } => utilities.parent(),
         Origin::BuiltIn(_) => None,
-    }
-}
-
-/// Results get published, and a compiler's messages are full of this machine's paths.
-fn shorten_paths<'a>(row: &mut Row, folders: impl Iterator<Item = &'a Path>) {
-    let mut prefixes: Vec<String> = folders.map(|folder| format!("{}/", folder.display())).collect();
-    prefixes.sort_by_key(|prefix| std::cmp::Reverse(prefix.len()));
-    for text in row.message.iter_mut().chain(&mut row.warnings) {
-        *text = prefixes.iter().fold(text.clone(), |text, prefix| text.replace(prefix, ""));
     }
 }

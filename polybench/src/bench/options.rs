@@ -2,15 +2,18 @@
 
 use crate::problem::{Dataset, Element, Prototypes, Selection};
 use crate::summary::Format;
-use clap::value_parser;
+use clap::{ArgGroup, value_parser};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 pub const MOST_THREADS: u32 = 4096;
 const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
+/// The first level with fused multiply-adds, which GPUs have too.
+const PORTABLE_CPU: &str = "x86-64-v3";
 
 #[derive(clap::Args)]
+#[command(group = ArgGroup::new("has_references_file").multiple(true))]
 pub struct Options {
     #[command(flatten)]
     pub(super) settings: Settings,
@@ -26,6 +29,22 @@ pub struct Options {
     /// The executable behind the polyopt tools [default: this one]
     #[arg(long, value_name = "FILE", env = "POLYOPT_BIN")]
     pub(super) polyopt: Option<PathBuf>,
+    /// Measure nothing; fill a folder with programs that DIR/run measures on a machine without compilers
+    #[arg(long, value_name = "DIR", conflicts_with_all = ["from", "resume", "out", "suite", "dumps", "references"])]
+    pub(super) export: Option<PathBuf>,
+    /// Measure the programs that were exported to this folder, as DIR/run does
+    #[arg(long, value_name = "DIR", group = "has_references_file")]
+    pub(super) from: Option<PathBuf>,
+    /// Print a command line for each exported program, for a profiler or a debugger, and stop
+    #[arg(long, requires = "from", conflicts_with_all = ["resume", "references_only"])]
+    pub(super) list: bool,
+    /// Keep the digests of the reference's outputs in this file, and compute those that it lacks on all cores
+    /// [default: with --from, DIR/references.json]
+    #[arg(long, value_name = "FILE.json", group = "has_references_file", conflicts_with = "suite")]
+    pub(super) references: Option<PathBuf>,
+    /// Stop once the file has all the digests
+    #[arg(long, requires = "has_references_file", conflicts_with = "resume")]
+    pub(super) references_only: bool,
 }
 
 /// What is measured and how. It is saved with the results.
@@ -36,10 +55,10 @@ pub struct Settings {
     #[arg(value_name = "KERNEL", value_delimiter = ',')]
     pub kernels: Vec<String>,
     /// [default: large]
-    #[arg(long, value_enum, ignore_case = true)]
+    #[arg(long, value_enum, ignore_case = true, overrides_with = "dataset")]
     pub dataset: Option<Dataset>,
-    /// Of clang, gcc, polly, graphite, pluto, openblas, polyopt, polyopt-fast, polyopt-cuda, polyopt-opencl and your
-    /// own; TOOL@N runs one with N threads only [default: clang,gcc,polly,polyopt and your own]
+    /// Of clang, gcc, polly, graphite, pluto, openblas, cublas, polyopt, polyopt-fast, polyopt-cuda, polyopt-opencl,
+    /// polyopt-hip and your own; TOOL@N runs one with N threads only [default: clang,gcc,polly,polyopt and your own]
     #[arg(long, value_name = "TOOL,..", value_delimiter = ',')]
     pub tools: Vec<String>,
     /// A TOML file that describes your own tools
@@ -60,6 +79,9 @@ pub struct Settings {
     /// Build without fused multiply-adds
     #[arg(long)]
     pub no_fma: bool,
+    /// The CPU to build for, as clang's -march [default: native; with --export, x86-64-v3]
+    #[arg(long, value_name = "NAME")]
+    pub cpu: Option<String>,
     /// The element type [default: each kernel's own]
     #[arg(long = "type", value_name = "TYPE", value_enum, ignore_case = true)]
     #[serde(rename = "type")]
@@ -97,6 +119,16 @@ impl Settings {
             element: self.element,
             sizes: &self.sizes,
         }
+    }
+
+    pub fn commit(&self) -> &str {
+        self.commit.as_deref().unwrap_or(env!("POLYOPT_COMMIT"))
+    }
+
+    /// Fixes what the other machine must not fill in with its own.
+    pub fn for_export(self) -> Self {
+        let portable = cfg!(target_arch = "x86_64").then(|| PORTABLE_CPU.to_owned());
+        Self { commit: Some(self.commit().to_owned()), cpu: self.cpu.or(portable), ..self }
     }
 
     pub fn time_limit(&self) -> Duration {

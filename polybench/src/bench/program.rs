@@ -1,5 +1,6 @@
 //! Runs a built program once, and reads what it computed.
 
+use super::device_times::{self, DeviceTimes};
 use super::failure::{Attempt, Failure, OrStatus};
 use super::lineup::Entrant;
 use super::workshop::{Executable, Workshop};
@@ -18,6 +19,8 @@ use std::time::Duration;
 
 /// PolyBench's timer prints six decimals, so a tiny kernel can take 0.000000 s.
 const SUITE_TIMER_RESOLUTION: f64 = 1e-6;
+/// `EX_UNAVAILABLE` of sysexits.h. With it, a program for a device says that this machine lacks what it needs.
+const EXIT_UNAVAILABLE: i32 = 69;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Check {
@@ -25,6 +28,13 @@ pub enum Check {
     Dump,
     /// All bits: of all arrays on irregular inputs, or in an outside suite, of the printed arrays on the stock inputs.
     Bits,
+}
+
+impl Check {
+    /// The driver's word for a built-in kernel's inputs.
+    pub fn inputs(self) -> &'static str {
+        if self == Self::Bits { "irregular" } else { "stock" }
+    }
 }
 
 pub struct Program<'a> {
@@ -56,6 +66,8 @@ pub struct Run {
     /// The versions named in polyopt's trace, and the notes in it.
     pub ran: BTreeSet<String>,
     pub notes: BTreeSet<String>,
+    /// Their start-up has been taken off the report's seconds.
+    pub device_times: Option<DeviceTimes>,
     folder: PathBuf,
 }
 
@@ -82,6 +94,10 @@ impl Run {
             match line.strip_prefix(b"polyopt: ").map(String::from_utf8_lossy) {
                 Some(trace) => match trace.split_once(": ") {
                     Some(("note", note)) => self.notes.extend([note.to_owned()]),
+                    // A function called `times` has a trace line too.
+                    Some(("times", times)) if times.contains('=') => {
+                        self.device_times.get_or_insert_default().add_line(times).map_err(io::Error::other)?;
+                    }
                     named => self.ran.extend(named.map(|(_function, version)| version.trim().to_owned())),
                 },
                 None => {
@@ -94,32 +110,63 @@ impl Run {
         rest.flush()?;
         Ok(digest.finish())
     }
+
+    fn take_off_startup(&mut self) -> Attempt<()> {
+        let Some(DeviceTimes { startup, kernels }) = self.device_times else { return Ok(()) };
+        let whole = self.report.seconds;
+        if startup >= whole || kernels > whole {
+            let message = format!("a call of {whole} s reported {startup} s of start-up and {kernels} s of kernels");
+            return Err(Failure::new(Status::Crashed, message));
+        }
+        self.report.seconds -= startup;
+        Ok(())
+    }
 }
 
 impl Program<'_> {
     /// Runs for a check, keeping the outputs that it needs, or else only for the time.
     pub fn run(&self, check: Option<Check>, limit: Duration) -> Attempt<Run> {
-        let folder = self.workshop.new_folder()?;
-        let (report, elapsed) = (Report::default(), Duration::ZERO);
-        let mut run = Run { report, elapsed, ran: BTreeSet::new(), notes: BTreeSet::new(), folder };
+        let mut run = self.new_run()?;
         if self.problem.is_built_in() {
-            self.run_driver(&mut run, check, limit)?;
+            let arrays = check.map(|_| run.raw_path());
+            self.run_driver(&mut run, check.unwrap_or(Check::Dump), arrays.as_deref(), limit)?;
         } else {
             self.run_whole_program(&mut run, check, limit)?;
         }
         Ok(run)
     }
 
-    fn run_driver(&self, run: &mut Run, check: Option<Check>, limit: Duration) -> Attempt<()> {
+    /// Runs a built-in kernel on any CPU, so that several can run at once, and keeps no outputs.
+    pub fn run_for_digest(&self, check: Check) -> Attempt<Run> {
+        let unpinned = Program { cpus: &[], executable: self.executable.clone(), ..*self };
+        let mut run = self.new_run()?;
+        unpinned.run_driver(&mut run, check, None, self.workshop.time_limit)?;
+        Ok(run)
+    }
+
+    /// A shell command that runs a built-in kernel once, on the stock inputs.
+    pub fn command_line(&self) -> Result<String, shlex::QuoteError> {
+        let path = self.executable.path.to_string_lossy();
+        let sizes: Vec<String> = self.problem.size_arguments().collect();
+        Ok(format!("{} {} - {}", shlex::try_quote(&path)?, Check::Dump.inputs(), sizes.join(" ")))
+    }
+
+    fn new_run(&self) -> Attempt<Run> {
+        let folder = self.workshop.new_folder()?;
+        let (report, elapsed) = (Report::default(), Duration::ZERO);
+        Ok(Run { report, elapsed, ran: BTreeSet::new(), notes: BTreeSet::new(), device_times: None, folder })
+    }
+
+    fn run_driver(&self, run: &mut Run, check: Check, arrays: Option<&Path>, limit: Duration) -> Attempt<()> {
         let mut command = self.command();
-        command.arg(if check == Some(Check::Bits) { "irregular" } else { "stock" });
-        command.arg(check.map_or(PathBuf::from("-"), |_| run.raw_path())).args(self.problem.size_arguments());
+        command.arg(check.inputs()).arg(arrays.unwrap_or(Path::new("-"))).args(self.problem.size_arguments());
         let finished = self.execute(&mut command, &run.folder.join("run"), limit)?;
         let stdout = process::start_of(&finished.stdout);
         let report = stdout.lines().rev().find_map(|line| serde_json::from_str(line).ok());
         run.report = report.ok_or(Failure::new(Status::Crashed, "the program ended before its kernel returned"))?;
         run.elapsed = finished.elapsed;
         run.sort_stderr(&finished.stderr, &mut io::sink()).or_status(Status::Crashed)?;
+        run.take_off_startup()?;
         match run.report.overrun.as_str() {
             "" => Ok(()),
             array => Err(Failure::new(Status::Mismatch, format!("the kernel wrote outside the array {array}"))),
@@ -173,6 +220,12 @@ impl Program<'_> {
         let recipe = &self.entrant.tool.recipe;
         let mut command = Command::new(&self.executable.path);
         command.env("OMP_NUM_THREADS", self.entrant.threads.to_string()).env("OMP_PROC_BIND", "true");
+        // A whole program may offload code outside its timer too.
+        if recipe.device.is_some() && self.problem.is_built_in() {
+            command.env(device_times::VARIABLE, "1");
+        } else {
+            command.env_remove(device_times::VARIABLE);
+        }
         for name in &recipe.unset {
             command.env_remove(name);
         }
@@ -182,9 +235,16 @@ impl Program<'_> {
     }
 
     fn execute(&self, command: &mut Command, log: &Path, limit: Duration) -> Attempt<Finished> {
+        let has_device = self.entrant.tool.recipe.device.is_some();
         // A device's driver has threads of its own, and the device may be the CPU.
-        let pinned = if self.entrant.tool.recipe.device.is_some() { 0 } else { self.entrant.threads as usize };
+        let pinned = if has_device { 0 } else { self.entrant.threads as usize };
         let cpus = self.cpus.get(..pinned).unwrap_or(self.cpus);
-        Failure::unless_succeeded(process::run(command, log, limit, cpus), "the program", Status::Crashed)
+        match process::run(command, log, limit, cpus) {
+            Ok(finished) if has_device && finished.status.and_then(|exit| exit.code()) == Some(EXIT_UNAVAILABLE) => {
+                let stderr = process::start_of(&finished.stderr);
+                Err(Failure::new(Status::Unavailable, stderr.trim().lines().last().unwrap_or("there is no device")))
+            }
+            finished => Failure::unless_succeeded(finished, "the program", Status::Crashed),
+        }
     }
 }

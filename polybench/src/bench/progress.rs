@@ -35,10 +35,20 @@ impl Progress {
     }
 
     pub fn report(&self, done: usize, total: usize, rows: &[Row]) {
-        let outcome = |row: &Row| row.time().map_or(row.status.to_string(), |median| duration(median.seconds));
+        let outcome = |row: &Row| match (row.time(), row.kernel_time()) {
+            (Some(time), Some(kernels)) => {
+                format!("{} ({} without transfers)", duration(time.seconds), duration(kernels))
+            }
+            (Some(time), None) => duration(time.seconds),
+            (None, _) => row.status.to_string(),
+        };
         let outcomes: Vec<_> = rows.iter().map(|row| format!("{} {}", row.label(), outcome(row))).collect();
         let kernel = rows.first().map_or("", |row| &row.kernel);
-        self.0.suspend(|| eprintln!("[{done}/{total}] {kernel}: {}", outcomes.join(", ")));
+        self.say(&format!("[{done}/{total}] {kernel}: {}", outcomes.join(", ")));
+    }
+
+    pub fn say(&self, line: &str) {
+        self.0.suspend(|| eprintln!("{line}"));
     }
 }
 

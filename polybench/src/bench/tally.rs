@@ -80,6 +80,8 @@ impl<'a> Tally<'a> {
 
     fn add_sample(&mut self, run: &Run) {
         self.row.seconds.push(run.report.seconds);
+        self.row.kernel_seconds.extend(run.device_times.map(|times| times.kernels));
+        self.row.startup_seconds.extend(run.device_times.map(|times| times.startup));
         self.row.peak_bytes = self.row.peak_bytes.max(run.report.peak_bytes);
         self.spent += run.elapsed;
         self.underflow |= run.report.underflow;
@@ -112,10 +114,21 @@ impl<'a> Tally<'a> {
         self.row.message = Some(failure.message);
         self.row.seconds.clear();
         self.row.irregular_sample = None;
+        self.drop_device_times();
+    }
+
+    fn drop_device_times(&mut self) {
+        self.row.kernel_seconds.clear();
+        self.row.startup_seconds.clear();
     }
 
     pub fn finish(mut self) -> Row {
         self.row.median = self.row.time();
+        let (offloaded, samples) = (self.row.kernel_seconds.len(), self.row.seconds.len());
+        if offloaded > 0 && offloaded < samples {
+            self.row.warnings.push(format!("only {offloaded} of {samples} samples ran on the device"));
+            self.drop_device_times();
+        }
         if let (Status::Ok, Some(device), Some(ran)) =
             (self.row.status, &self.entrant.tool.recipe.device, &self.row.ran)
             && !ran.contains(device)

@@ -27,6 +27,8 @@ struct Record {
     identical: Option<bool>,
     samples: String,
     message: String,
+    kernel_seconds: Option<f64>,
+    startup_seconds: Option<f64>,
 }
 
 /// A spreadsheet would take these first characters for a formula.
@@ -59,6 +61,8 @@ pub fn render(speedups: &Speedups) -> Result<String> {
             identical: row.bits_check.as_ref().map(|check| !matches!(check, Agreement::WithinTolerance { .. })),
             samples: row.seconds.iter().map(f64::to_string).collect::<Vec<_>>().join(" "),
             message: as_text(row.message.as_deref().unwrap_or_default()),
+            kernel_seconds: row.kernel_time(),
+            startup_seconds: row.startup_time(),
         })?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

@@ -1,6 +1,7 @@
 //! What is printed at the end of a run.
 
 mod comma_separated;
+mod devices;
 mod speedups;
 mod table;
 
@@ -22,7 +23,8 @@ pub enum Format {
 
 pub fn render(results: &Results, format: Format) -> Result<String> {
     let speedups = Speedups::of(results);
-    let tables = || [Some(speedup_table(&speedups)), rate_table(&speedups)].into_iter().flatten();
+    let tables =
+        || [Some(speedup_table(&speedups)), rate_table(&speedups), devices::table(&speedups)].into_iter().flatten();
     Ok(match format {
         Format::Table => tables().map(|table| table.as_text()).collect::<Vec<_>>().join("\n"),
         Format::Markdown => tables().map(|table| table.as_markdown()).collect::<Vec<_>>().join("\n"),

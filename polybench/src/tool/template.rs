@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const KNOWN: [&str; 8] = ["source", "object", "flags", "threads", "here", "cc", "clang", "polyopt"];
+const KNOWN: [&str; 9] = ["source", "object", "flags", "threads", "cpu", "here", "cc", "clang", "polyopt"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

@@ -14,6 +14,14 @@ pub struct Outcome {
     pub stderr: String,
 }
 
+impl Outcome {
+    pub fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
+}
+
 pub fn kernel_source(name: &str) -> String {
     fs::read_to_string(format!("{}/kernels/{name}.c", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
@@ -50,9 +58,7 @@ impl Sandbox {
     }
 
     pub fn run(&self, arguments: &str) -> Outcome {
-        let output = self.command(arguments).output().unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Outcome { code: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Outcome::of(&mut self.command(arguments))
     }
 
     /// Benchmarks the smallest data set, checks the exit status, and returns the rows.
