@@ -2,7 +2,7 @@
 
 use crate::emitter::Emitter;
 use crate::text::{emit, type_name, value};
-use polyopt_model::{Address, Computation, Index, Kind, Lanes, Op, Type};
+use polyopt_model::{Address, Buffer, Computation, Index, Kind, Lanes, Op, Type};
 
 /// The number of `EDOM` on every supported system.
 const DOMAIN_ERROR: i32 = 33;
@@ -115,7 +115,11 @@ impl Emitter<'_> {
         if let Some(further) = further {
             offset = self.arithmetic("add", &offset, further);
         }
-        let ty = if self.device.is_some() { "ptr addrspace(1)" } else { "ptr" };
+        let ty = match self.unit.plan.buffers.get(address.buffer).filter(|_| self.device.is_some()) {
+            None | Some(Buffer::Stack { .. }) => "ptr",
+            Some(Buffer::Shared { .. }) => "ptr addrspace(3)",
+            Some(_) => "ptr addrspace(1)",
+        };
         format!("{ty} {}", value!(self.f, "getelementptr i8, {ty} {base}, i64 {offset}"))
     }
 

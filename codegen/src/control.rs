@@ -1,6 +1,7 @@
 //! Writes a plan's loops, conditions and thread teams. Threads go through the GOMP entry points.
 
 use crate::emitter::Emitter;
+
 use crate::text::{emit, global, type_name, value};
 use polyopt_model::{Buffer, Cond, Loop, LoopKind, Node, Sharing, Var};
 
@@ -36,6 +37,7 @@ impl Emitter<'_> {
                 let is_first = value!(self.f, "icmp eq i64 {}, 0", self.thread().0);
                 self.when(&is_first, |emitter| emitter.node(body));
             }
+            Node::Barrier if self.device.is_some() => self.block_barrier(),
             Node::Barrier => {
                 // With one thread, libgomp would still make a system call.
                 let has_company = value!(self.f, "icmp sgt i64 {}, 1", self.thread().1);
@@ -53,13 +55,7 @@ impl Emitter<'_> {
         let (first, last, step) = (self.index(&repeated.first), self.index(&repeated.last), repeated.step.to_string());
         match repeated.kind {
             LoopKind::Sequential | LoopKind::Unrolled(_) => self.count(repeated, &first, &last, &step),
-            LoopKind::Grid(dimension) => {
-                let (position, threads) = self.grid_position(dimension);
-                let (skipped, stride) =
-                    (self.arithmetic("mul", &position, &step), self.arithmetic("mul", &threads, &step));
-                let start = self.arithmetic("add", &first, &skipped);
-                self.count(repeated, &start, &last, &stride);
-            }
+
             LoopKind::SharedEvenly => {
                 let (thread, threads) = self.thread();
                 let trips = self.index(&((&repeated.last - &repeated.first).floor_div(repeated.step) + 1).at_least(0));

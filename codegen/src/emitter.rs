@@ -42,8 +42,7 @@ pub struct Emitter<'a> {
     pub scope: Scope,
     /// Set in kernels.
     pub device: Option<Backend>,
-    /// The threads of a kernel's block.
-    pub block_shape: [i64; 3],
+
     /// While set, arithmetic on indices is checked, and this is true once any has overflowed.
     overflowed: Option<String>,
     /// The kernels launched so far.
@@ -58,7 +57,7 @@ impl<'a> Emitter<'a> {
             f: FunctionText::default(),
             scope: Scope::default(),
             device: None,
-            block_shape: [1; 3],
+
             overflowed: None,
             launches: 0,
         }

@@ -8,7 +8,7 @@ use crate::text::{ModuleText, emit, value};
 use crate::{Error, llvm};
 use inkwell::context::Context;
 use inkwell::targets::FileType;
-use polyopt_model::{Backend, Launch, Node, Var};
+use polyopt_model::{Backend, Buffer, DeviceArray, Launch, Node, Var};
 
 /// One region's kernels, compiled.
 pub struct Image {
@@ -46,8 +46,15 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
         let name = format!("polyopt_region{number}_kernel{}", kernels.len());
         let mut kernel = Emitter::new(unit, module);
         kernel.device = Some(backend);
-        let mut arguments: Vec<String> =
-            (0..offload.arrays.len()).map(|n| format!("ptr addrspace(1) noalias %array{n}")).collect();
+        // Across a barrier, a thread sees what others wrote, which `noalias` would deny.
+        let waits = launch.body.any(|node| matches!(node, Node::Barrier));
+        let is_exclusive = |buffer: usize| {
+            !waits || !launch.body.any_op(|op| op.is_store() && op.place().is_some_and(|at| at.buffer == buffer))
+        };
+        let pointer = |(n, array): (usize, &DeviceArray)| {
+            format!("ptr addrspace(1) {}%array{n}", if is_exclusive(array.buffer) { "noalias " } else { "" })
+        };
+        let mut arguments: Vec<String> = offload.arrays.iter().enumerate().map(pointer).collect();
         arguments.push("ptr addrspace(1) noalias %errors".into());
         kernel.scope.errors = "%errors".into();
         for (n, array) in offload.arrays.iter().enumerate() {
@@ -63,12 +70,14 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
             arguments.push(format!("i64 %{var}"));
             kernel.scope.vars.insert(var, format!("%{var}"));
         }
-        kernel.block_shape = launch.threads;
+        kernel.enter_block(launch, &name);
         kernel.node(&launch.body);
         emit!(kernel.f, "ret void");
-        let [x, y, z] = launch.threads;
-        let limit = if backend == Backend::Cuda { format!("\"nvvm.maxntid\"=\"{x},{y},{z}\"") } else { String::new() };
-        let text = kernel.f.finish(&format!("{convention} void @{name}({}) nounwind {limit}", arguments.join(", ")));
+        let limit =
+            if backend == Backend::Cuda { format!("\"nvvm.reqntid\"=\"{}\"", launch.threads) } else { String::new() };
+        let text = kernel
+            .f
+            .finish(&format!("{convention} void @{name}({}) convergent nounwind {limit}", arguments.join(", ")));
         module.define(&text);
         kernels.push(name);
     }
@@ -80,7 +89,7 @@ pub fn compile(module: ModuleText, backend: Backend) -> Result<Vec<u8>, Error> {
     // Both drivers optimise again. LLVM's SPIR-V writer cannot take the odd integer types that its -O pipelines make.
     let (triple, cpu, passes) = match backend {
         Backend::Cuda => ("nvptx64-nvidia-cuda", "sm_70", "default<O2>"),
-        Backend::OpenCl => ("spirv64v1.0-unknown-unknown", "", "function(early-cse,adce)"),
+        Backend::OpenCl => ("spirv64v1.0-unknown-unknown", "", "function(sroa,early-cse,adce)"),
     };
     let (context, machine) = (Context::create(), llvm::target_machine(triple, cpu, "")?);
     let module = llvm::parse_own(&context, &module.finish(triple, &llvm::layout_of(&machine)))?;
@@ -89,23 +98,54 @@ pub fn compile(module: ModuleText, backend: Backend) -> Result<Vec<u8>, Error> {
     llvm::compile(&module, &machine, format)
 }
 
+/// What a thread can ask about its place in the grid.
+#[derive(Clone, Copy)]
+enum Place {
+    Thread,
+    Block,
+}
+
 impl Emitter<'_> {
-    /// This thread's position in the whole grid along a dimension, and the grid's size there in threads.
-    pub fn grid_position(&mut self, dimension: usize) -> (String, String) {
-        let [block, thread, blocks] = match self.device {
-            Some(Backend::OpenCl) => ["group.id", "thread.id.in.group", "num.workgroups"]
-                .map(|query| self.call("i64", &format!("llvm.spv.{query}.i64"), &[format!("i32 {dimension}")])),
-            _ => ["ctaid", "tid", "nctaid"].map(|register| {
-                let narrow = self.call(
-                    "i32",
-                    &format!("llvm.nvvm.read.ptx.sreg.{register}.{}", ["x", "y", "z"][dimension]),
-                    &[],
-                );
-                value!(self.f, "zext i32 {narrow} to i64")
-            }),
-        };
-        let size = self.block_shape[dimension].to_string();
-        let before = self.arithmetic("mul", &block, &size);
-        (self.arithmetic("add", &before, &thread), self.arithmetic("mul", &blocks, &size))
+    /// Binds the thread's number, and gives the kernel's private and shared buffers their places.
+    fn enter_block(&mut self, launch: &Launch, kernel: &str) {
+        let thread = self.place(Place::Thread, 0);
+        self.scope.vars.insert(launch.thread, thread.clone());
+        self.scope.thread = Some((thread, launch.threads.to_string()));
+        for (dimension, var) in launch.block.into_iter().enumerate() {
+            let position = self.place(Place::Block, dimension);
+            self.scope.vars.insert(var, position);
+        }
+        self.reserve_stack(&launch.body);
+        // PoCL gives each block a copy only of variables that are named in this way.
+        let (memory, bytes) = (format!("@{kernel}.shared"), launch.shared_bytes(&self.unit.plan.buffers));
+        if bytes > 0 {
+            self.module.define(&format!("{memory} = internal addrspace(3) global [{bytes} x i8] undef, align 16"));
+        }
+        for buffer in launch.body.buffers() {
+            if let Buffer::Shared { start, .. } = self.unit.plan.buffers[buffer] {
+                self.scope.buffers.insert(buffer, (memory.clone(), (-start).to_string()));
+            }
+        }
+    }
+
+    fn place(&mut self, place: Place, dimension: usize) -> String {
+        if self.device == Some(Backend::OpenCl) {
+            let query = ["thread.id.in.group", "group.id"][place as usize];
+            return self.call("i64", &format!("llvm.spv.{query}.i64"), &[format!("i32 {dimension}")]);
+        }
+        let (register, axis) = (["tid", "ctaid"][place as usize], ["x", "y", "z"][dimension]);
+        let narrow = self.call("i32", &format!("llvm.nvvm.read.ptx.sreg.{register}.{axis}"), &[]);
+        value!(self.f, "zext i32 {narrow} to i64")
+    }
+
+    /// Waits for the block's threads, and for their stores to shared and to global memory.
+    pub fn block_barrier(&mut self) {
+        const LOCAL_AND_GLOBAL_FENCE: i32 = 3;
+        if self.device == Some(Backend::OpenCl) {
+            self.module.declare("spir_func void @_Z7barrierj(i32) convergent".into());
+            emit!(self.f, "call spir_func void @_Z7barrierj(i32 {LOCAL_AND_GLOBAL_FENCE})");
+        } else {
+            self.call("void", "llvm.nvvm.barrier.cta.sync.aligned.all", &["i32 0".into()]);
+        }
     }
 }

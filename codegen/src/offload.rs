@@ -93,7 +93,7 @@ impl Emitter<'_> {
 
     pub fn launch(&mut self, launch: &Launch) {
         let mut shape: Vec<String> = launch.blocks.iter().map(|blocks| self.index(blocks)).collect();
-        shape.extend(launch.threads.map(|threads| threads.to_string()));
+        shape.extend([launch.threads, 1, 1].map(|threads| threads.to_string()));
         let mut arguments = self.scope.device_firsts.clone();
         for (parameter, name) in self.unit.plan.parameters.iter().zip(self.scope.parameters.clone()) {
             arguments.push(self.widen(parameter.ty, &name));

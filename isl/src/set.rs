@@ -212,6 +212,11 @@ impl Set {
         }
     }
 
+    /// The most values that `index` takes while only the counters vary, if a constant bounds that.
+    pub fn span(&self, index: &Index) -> Result<Option<i64>> {
+        Ok(self.and(&self.later()).max(&(index.later() - index))?.map(|distance| distance + 1))
+    }
+
     /// The points where `vars` are least in dictionary order, for each value of the other variables.
     pub fn lexmin(&self, vars: &[Var]) -> Set {
         Set::from_tuple(self.tuple_of(vars).lexmin(), vars)

@@ -238,6 +238,22 @@ impl<P: Clone + PartialEq> Computation<P> {
         }
     }
 
+    /// Independent computations as one that advances them in step, so that their loads are in flight together.
+    pub fn interleaved(parts: &[Computation<P>]) -> Computation<P> {
+        let (mut ops, mut moved) = (Vec::new(), vec![Vec::new(); parts.len()]);
+        let mut phases: Vec<_> =
+            parts.iter().map(|part| part.ops.chunk_by(|a, b| a.is_store() == b.is_store())).collect();
+        while moved.iter().zip(parts).any(|(moved, part)| moved.len() < part.ops.len()) {
+            for (phases, moved) in phases.iter_mut().zip(&mut moved) {
+                for op in phases.next().unwrap_or_default() {
+                    ops.push(op.clone().rewired(|input| moved[input]));
+                    moved.push(ops.len() - 1);
+                }
+            }
+        }
+        Computation { ops }
+    }
+
     /// Only what the effects need, in an order that depends on nothing but the data flow and the effects' order.
     pub fn pruned(&self) -> Computation<P> {
         let mut needed = vec![false; self.ops.len()];

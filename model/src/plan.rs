@@ -47,6 +47,8 @@ pub enum Buffer {
     Heap { name: String, bytes: Index, sharing: Sharing },
     /// Private to the function that uses it, so that it can live in registers.
     Stack { name: String, bytes: i64 },
+    /// Part of the memory that the threads of a GPU block share. Parts that overlap are not used between the same barriers.
+    Shared { name: String, start: i64, bytes: i64 },
     /// Lives as long as the call of the region.
     Result { name: String },
     /// The host copy of an offload's array, by its position there. Offsets count as in that array.
@@ -121,7 +123,7 @@ pub enum Node {
         size: Var,
         body: Box<Node>,
     },
-    /// One thread of the team runs the body.
+    /// One thread of the team, or of the block, runs the body.
     Single(Box<Node>),
     Barrier,
     Launch(Box<Launch>),
@@ -154,15 +156,28 @@ pub enum LoopKind {
     SharedEvenly,
     /// The threads of the team take iterations as they become free. Nobody waits at the end.
     SharedOnDemand,
-    /// The threads of a kernel's grid stride over the iterations, along x (0), y or z.
-    Grid(usize),
 }
-
 #[derive(Clone, Debug)]
 pub struct Launch {
+    /// Along x, y and z.
     pub blocks: [Index; 3],
-    pub threads: [i64; 3],
+    /// In each block.
+    pub threads: i64,
+    /// Every thread runs the body, with these bound to its block's position and to its own number there.
+    pub block: [Var; 3],
+    pub thread: Var,
     pub body: Node,
+}
+
+impl Launch {
+    /// The memory that the threads of a block share.
+    pub fn shared_bytes(&self, buffers: &[Buffer]) -> i64 {
+        let end = |buffer: usize| match buffers[buffer] {
+            Buffer::Shared { start, bytes, .. } => start + bytes,
+            _ => 0,
+        };
+        self.body.buffers().into_iter().map(end).max().unwrap_or(0)
+    }
 }
 
 impl Plan {
@@ -239,6 +254,7 @@ impl Buffer {
         let (Buffer::Memory { name, .. }
         | Buffer::Heap { name, .. }
         | Buffer::Stack { name, .. }
+        | Buffer::Shared { name, .. }
         | Buffer::Result { name }
         | Buffer::Downloaded { name, .. }) = self;
         name

@@ -1,7 +1,7 @@
 //! Indices, statements and plans as C-like text, for people to read.
 
 use crate::{
-    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, LoopKind, Node, Plan, Scop, Source, Type, Var,
+    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, Launch, LoopKind, Node, Plan, Scop, Source, Type, Var,
 };
 use std::fmt::{Display, Formatter, Result};
 
@@ -198,7 +198,6 @@ impl Plan {
                     LoopKind::Sequential => String::new(),
                     LoopKind::Unrolled(times) => format!("unrolled({times}) "),
                     LoopKind::SharedEvenly | LoopKind::SharedOnDemand => "shared ".into(),
-                    LoopKind::Grid(dimension) => format!("grid.{} ", ["x", "y", "z"][dimension]),
                 };
                 let (var, first, last, step) = (repeated.var, &repeated.first, &repeated.last, repeated.step);
                 let head = format!("{kind}for ({var} = {first}; {var} <= {last}; {var} += {step})");
@@ -222,8 +221,9 @@ impl Plan {
             Node::Barrier => writeln!(f, "{indent}barrier();"),
             Node::Launch(launch) => {
                 let blocks = join(&launch.blocks, ", ", Index::to_string);
-                let threads = join(launch.threads, ", ", |count| count.to_string());
-                self.print_nested(f, depth, &format!("launch <<<({blocks}), ({threads})>>>"), &launch.body)
+                let Launch { threads, block: [x, y, z], thread, .. } = **launch;
+                let head = format!("launch <<<({blocks}), {threads}>>> as thread {thread} of block ({x}, {y}, {z})");
+                self.print_nested(f, depth, &head, &launch.body)
             }
         }
     }

@@ -132,6 +132,11 @@ impl Statement {
         (0..self.depth).map(Var::Counter)
     }
 
+    /// 1 if the source counts a counter upwards, -1 if downwards.
+    pub fn direction(&self, counter: Var) -> i64 {
+        self.time.iter().map(|step| step.coefficient(counter).signum()).find(|&sign| sign != 0).unwrap_or(1)
+    }
+
     pub fn substitute(&self, value: &dyn Fn(Var) -> Option<Index>) -> Statement {
         let change = |index: &Index| index.substitute(value);
         Statement {

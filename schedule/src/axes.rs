@@ -108,8 +108,7 @@ impl Group {
 
     /// An axis along a counter of the leader, in the direction in which the source runs it.
     pub fn forward_axis(&self, scop: &Scop, counter: Var) -> Result<Option<Axis>> {
-        let time = &scop.statements[self.pieces[self.leader()].statement].time;
-        let sign = time.iter().map(|step| step.coefficient(counter).signum()).find(|&sign| sign != 0).unwrap_or(1);
+        let sign = scop.statements[self.pieces[self.leader()].statement].direction(counter);
         self.extend_axis(scop, self.leader(), &(Index::from(counter) * sign), Demand::Forward)
     }
 

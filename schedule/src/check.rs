@@ -4,6 +4,7 @@ use crate::Declined;
 use crate::dependences::Dependence;
 use crate::group::in_tile;
 use crate::piece::Piece;
+use crate::prepare::reductions::is_reduction;
 use crate::tree::{Contraction, Role, Shape, Tree};
 use polyopt_isl::Set;
 use polyopt_model::{Cond, Index, Scop, later, overlap};
@@ -15,17 +16,20 @@ type Checked = Result<(), Declined>;
 type Instances = BTreeMap<usize, Set>;
 
 pub fn check(scop: &Scop, dependences: &[Dependence], tree: &Tree) -> Checked {
-    packs_only_finished_values(scop, tree)?;
+    keeps_values_aside_safely(scop, tree)?;
     let all = scop.statements.iter().enumerate().map(|(statement, described)| (statement, Set::new(&described.domain)));
     covers(&all.collect(), &tree.pieces.iter().collect::<Vec<_>>())?;
     node(tree, dependences)
 }
 
-fn packs_only_finished_values(scop: &Scop, tree: &Tree) -> Checked {
+fn keeps_values_aside_safely(scop: &Scop, tree: &Tree) -> Checked {
     if matches!(tree.shape, Shape::Contraction(_)) {
         ensure(!reads_own_results(scop, &tree.pieces)?, "packs a value before it is written")?;
     }
-    tree.children().iter().try_for_each(|child| packs_only_finished_values(scop, child))
+    if matches!(tree.shape, Shape::Reduction) {
+        ensure(is_reduction(scop, &tree.pieces), "combines updates of different elements")?;
+    }
+    tree.children().iter().try_for_each(|child| keeps_values_aside_safely(scop, child))
 }
 
 /// Whether an instance reads what one of them writes, other than as the element that it updates.
@@ -102,7 +106,7 @@ fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
         Shape::Instance => {
             ensure(tree.pieces.len() == 1 && tree.pieces[0].free.is_empty(), "leaves a counter without a loop")
         }
-        Shape::Sequence(_) | Shape::Launch(_) => {
+        Shape::Sequence(_) | Shape::Launch { .. } | Shape::Staged(_) => {
             let children = tree.children();
             covers(&whole, &children.iter().flat_map(|child| &child.pieces).collect::<Vec<_>>())?;
             let ordered: Vec<Dependence> =
@@ -125,6 +129,7 @@ fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
             iteration(tree, dependences, body, |position| axis[position].within(*first, *last))
         }
         Shape::Contraction(contraction) => contracts(tree, dependences, contraction),
+        Shape::Reduction => ensure(dependences.iter().all(|dependence| dependence.commutes), "reorders a sum"),
     }
 }
 

@@ -163,8 +163,30 @@ impl Group {
             .try_fold(true, |all, d| Ok(all && d.pairs.implies(&d.distance(axis).is_ge(0))?))
     }
 
+    /// Whether even the updates that may be reordered go forwards along all of these axes.
+    pub fn keeps_all_along(&self, band: &[Axis]) -> Result<bool> {
+        self.dependences.iter().filter(|dependence| dependence.commutes).try_fold(true, |all, d| {
+            Ok(all && d.pairs.implies(&Cond::all(band.iter().map(|axis| d.distance(axis).is_ge(0))))?)
+        })
+    }
+
     pub fn is_parallel(&self, axis: &[Index]) -> Result<bool> {
         self.dependences.iter().try_fold(true, |all, d| Ok(all && d.pairs.implies(&d.distance(axis).equals(0))?))
+    }
+
+    /// The axis along one counter of every piece.
+    pub fn along(&self, counter: Var, sign: i64) -> Axis {
+        vec![Index::from(counter) * sign; self.pieces.len()]
+    }
+
+    /// Whether the group is simple enough to be cut into many parts. Divisions make isl slow on each of them.
+    pub fn is_regular(&self) -> Result<bool> {
+        const MAX_PAIRS: usize = 96;
+        let mut conds = Vec::new();
+        for set in self.dependences.iter().map(|dependence| &dependence.pairs) {
+            conds.extend(set.piece_conds()?);
+        }
+        Ok(conds.len() <= MAX_PAIRS && conds.iter().all(|cond| cond.divisions() == 0))
     }
 
     pub fn varies_along(&self, axis: &[Index]) -> bool {
@@ -184,6 +206,12 @@ pub fn cut_at(group: &Group, tiles: &[(Var, i64, i64)]) -> Result<Group> {
 
 /// The same, but for the counters of these parallel axes, where a cut frees nothing.
 pub fn cut_beside(group: &Group, tiles: &[(Var, i64, i64)], parallel: &[(Var, Axis)]) -> Result<Group> {
+    let tiles: Vec<_> = tiles.iter().map(|&(var, sign, size)| (var.into(), sign, size)).collect();
+    cut_at_tiles(group, &tiles, parallel)
+}
+
+/// The same, for tiles whose numbers are any indices.
+pub fn cut_at_tiles(group: &Group, tiles: &[(Index, i64, i64)], parallel: &[(Var, Axis)]) -> Result<Group> {
     const MAX_PIECES: usize = 32;
     let cut = group.split(|position, piece| {
         let mut parts: Vec<Set> = vec![piece.set.clone()];
@@ -194,8 +222,8 @@ pub fn cut_beside(group: &Group, tiles: &[(Var, i64, i64)], parallel: &[(Var, Ax
             if span.is_some_and(|span| tiles.iter().any(|tile| span <= tile.2)) {
                 continue;
             }
-            for &(var, sign, size) in tiles {
-                let (position, first) = (Index::from(counter) * sign, Index::from(var) * size);
+            for &(ref number, sign, size) in tiles {
+                let (position, first) = (Index::from(counter) * sign, number * size);
                 let sides: [Cond; 3] = [
                     position.is_lt(&first),
                     position.within(&first, &first + (size - 1)),

@@ -2,6 +2,7 @@
 
 mod axes;
 mod check;
+mod contraction;
 mod cpu;
 mod dependences;
 mod footprint;
@@ -19,10 +20,11 @@ use dependences::Dependence;
 use group::Group;
 use lower::Lowering;
 use polyopt_model::{Backend, Buffer, Cond, Index, Machine, Node, Offload, Plan, Scop, Storage, Version};
-use tree::{Names, Role, Shape, Tree};
+use tree::{Names, Shape, Tree};
 
-/// Each of analysis, the CPU version and the GPU version gets this many isl operations.
+/// Analysis and the CPU version each get this many isl operations, and the GPU version a multiple.
 const ISL_OPERATIONS: u64 = 1_200_000;
+const GPU_BUDGETS: u64 = 3;
 /// Each operation takes time in about the cube of the variables, so regions with more than this get fewer.
 const USUAL_VARIABLES: u64 = 12;
 
@@ -195,7 +197,7 @@ impl Planner<'_> {
         buffers: &mut Vec<Buffer>,
         changes: &mut Vec<String>,
     ) -> Result<Result<Version, String>, Declined> {
-        polyopt_isl::set_budget(budget(self.scop));
+        polyopt_isl::set_budget(GPU_BUDGETS * budget(self.scop));
         let (scop, options) = (self.scop, self.options);
         if let Some(reason) = gpu::obstacle(scop) {
             return Ok(Err(reason));
@@ -206,14 +208,13 @@ impl Planner<'_> {
                 scop.arrays[array].name
             )));
         }
-        let tree = gpu::Mapper { scop, options, names: &self.names }.map(&self.whole, None)?;
-        if !tree.any(&|shape| matches!(shape, Shape::Loop { role: Role::Grid { .. }, .. })) {
+        let mapper = gpu::Mapper { scop, options, names: &self.names };
+        let tree = mapper.host(&self.whole, None)?;
+        if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged(_))) {
             return Ok(Err("it has no parallel loop".into()));
         }
         let (body, _) = self.lower(&tree, buffers)?;
-        let mut added = buffers.clone();
-        let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), &mut added)?;
-        *buffers = added;
+        let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
         let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
         let condition = self.has_work(MIN_WORK_FOR_GPU) & self.has_work(bytes * GPU_WORK_PER_BYTE);
         let mut kernels = 0;

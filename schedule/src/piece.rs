@@ -63,6 +63,6 @@ impl Piece {
 
     /// The most values that `index` takes in one iteration of the enclosing loops, if a constant bounds that.
     pub fn span(&self, index: &Index) -> Result<Option<i64>> {
-        Ok(self.set.and(&self.set.later()).max(&(index.later() - index))?.map(|distance| distance + 1))
+        self.set.span(index)
     }
 }

@@ -37,6 +37,7 @@ pub fn transfers(scop: &Scop, used: &BTreeSet<usize>, buffers: &mut Vec<Buffer>)
         let whole = |bytes: Index, download| DeviceArray { buffer, first: 0.into(), bytes, upload: false, download };
         let array =
             match (&buffers[buffer], (buffer < scop.arrays.len()).then(|| Footprint::of(scop, buffer)).flatten()) {
+                (Buffer::Stack { .. } | Buffer::Shared { .. }, _) => continue,
                 (Buffer::Heap { bytes, .. }, _) => whole(bytes.clone(), false),
                 (_, None) => {
                     let result = Address { buffer, offset: 0.into() };

@@ -32,23 +32,30 @@ pub enum Shape {
         body: Box<Tree>,
     },
     Contraction(Contraction),
-    /// One GPU kernel. Its body begins with its grid loops, if it has any.
-    Launch(Box<Tree>),
+    /// One GPU kernel, with so many threads in a block. Its body begins with its loops over blocks, if it has any.
+    Launch {
+        threads: i64,
+        body: Box<Tree>,
+    },
+    /// One block runs the body on copies of its data in shared memory, as far as they fit.
+    Staged(Box<Tree>),
+    /// Updates of one element that commute. The threads of a block each take some, and then combine their results.
+    Reduction,
 }
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Sequential,
     /// Threads share the iterations.
     Shared,
     Vector,
-    /// A dimension of a GPU grid, with so many threads in a block.
-    Grid {
-        dimension: usize,
-        threads: i64,
+    /// A dimension of a GPU grid.
+    Blocks(usize),
+    /// The threads of a block form `count` sets of `stride` neighbours, which take the iterations in turn.
+    Threads {
+        stride: i64,
+        count: i64,
     },
 }
-
 /// Instances that update a matrix of elements again and again, run in register tiles from packed operands.
 ///
 /// All pieces have the same computation. Only updates of the same element depend on each other.
@@ -59,6 +66,12 @@ pub struct Contraction {
     /// The counters along which one element is updated, outermost first, each with its direction.
     pub steps: Vec<(Var, i64)>,
     pub is_shared: bool,
+}
+
+impl Contraction {
+    pub fn is_step(&self, var: Var) -> bool {
+        self.steps.iter().any(|step| step.0 == var)
+    }
 }
 
 /// Hands out the variables of one plan.
@@ -136,11 +149,24 @@ impl Tree {
         ))
     }
 
+    /// This as a kernel.
+    pub fn launched(self, threads: i64) -> Tree {
+        Tree { pieces: self.pieces.clone(), shape: Shape::Launch { threads, body: Box::new(self) } }
+    }
+
+    /// Whether one of its loops has this variable.
+    pub fn binds(&self, wanted: Var) -> bool {
+        self.any(&|shape| matches!(shape, Shape::Loop { var, .. } if *var == wanted))
+    }
+
     pub fn children(&self) -> &[Tree] {
         match &self.shape {
-            Shape::Instance | Shape::Contraction(_) => &[],
+            Shape::Instance | Shape::Contraction(_) | Shape::Reduction => &[],
             Shape::Sequence(children) => children,
-            Shape::Loop { body, .. } | Shape::Ranges { body, .. } | Shape::Launch(body) => std::slice::from_ref(body),
+            Shape::Loop { body, .. }
+            | Shape::Ranges { body, .. }
+            | Shape::Launch { body, .. }
+            | Shape::Staged(body) => std::slice::from_ref(body),
         }
     }
 
@@ -154,6 +180,16 @@ impl Tree {
 }
 
 impl Shape {
+    /// Whether the threads of a GPU block divide its work.
+    pub fn occupies_block(&self) -> bool {
+        matches!(
+            self,
+            Shape::Loop { role: Role::Threads { .. }, .. }
+                | Shape::Contraction(_)
+                | Shape::Staged(_)
+                | Shape::Reduction
+        )
+    }
     pub fn is_shared(&self) -> bool {
         matches!(
             self,

@@ -3,6 +3,7 @@
 use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
 use crate::axes::{Demand, Walk};
+use crate::contraction::Roles;
 use crate::group::{Axis, Group};
 use crate::tree::{Role, Tree};
 use polyopt_isl::Result;
@@ -90,7 +91,7 @@ impl Scheduler<'_> {
         let leader = &joined.pieces[joined.leader()];
         // Contractions have their own way with the cache; only a loop around the whole matrix may be shared.
         if joined.depth() > 2 {
-            let Some(&outer) = self.roles(leader)?.as_ref().and_then(|roles| roles.others.first()) else {
+            let Some(&outer) = Roles::of(self.scop, leader)?.as_ref().and_then(|roles| roles.others.first()) else {
                 return Ok(None);
             };
             return Ok(joined

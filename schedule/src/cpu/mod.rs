@@ -3,14 +3,14 @@
 //! A group falls apart into components that run one after another. Each gets the first strategy that fits it,
 //! and every strategy hands what is left inside its loops back here.
 
-mod contraction;
 mod fusion;
 mod lanes;
+mod registers;
 mod sequential;
 mod steps;
 mod tiling;
 
-pub use contraction::{Operands, RegisterTile, Side};
+pub use registers::RegisterTile;
 
 use crate::Options;
 use crate::axes::Walk;
@@ -104,16 +104,6 @@ impl Scheduler<'_> {
             return Ok(tree);
         }
         if parallel.is_empty() { self.sequential(group, around) } else { self.parallel(group, &parallel, around) }
-    }
-
-    /// Whether the group is simple enough to be cut into many parts. Divisions make isl slow on each of them.
-    fn is_regular(&self, group: &Group) -> Result<bool> {
-        const MAX_PAIRS: usize = 96;
-        let mut conds = Vec::new();
-        for set in group.dependences.iter().map(|dependence| &dependence.pairs) {
-            conds.extend(set.piece_conds()?);
-        }
-        Ok(conds.len() <= MAX_PAIRS && conds.iter().all(|cond| cond.divisions() == 0))
     }
 
     fn gain(&self, what: impl Into<String>) {

@@ -11,7 +11,7 @@ impl Scheduler<'_> {
     /// One row and one column are often all that ties the rest together.
     pub(super) fn split_at_position(&self, group: &Group, around: Around) -> Result<Option<Tree>> {
         let Some((var, sign)) = around.position.filter(|_| !around.is_split) else { return Ok(None) };
-        if !self.is_regular(group)? {
+        if !group.is_regular()? {
             return Ok(None);
         }
         let parts = cut_at(group, &[(var, sign, 1)])?;
@@ -48,7 +48,7 @@ impl Scheduler<'_> {
             return Ok(false);
         };
         let var = self.names.fresh();
-        Ok(self.is_regular(group)? && self.has_vectors(&cut_at(&group.iteration(&axis, 1, var)?, &[(var, 1, 1)])?)?)
+        Ok(group.is_regular()? && self.has_vectors(&cut_at(&group.iteration(&axis, 1, var)?, &[(var, 1, 1)])?)?)
     }
 
     /// An outer loop that leaves vectors inside it, if the source's does not.

@@ -4,6 +4,7 @@
 //! direction only. Cut there, the large parts are plain contractions, and the thin ones are treated again.
 
 use super::{Around, Scheduler};
+use crate::contraction::Roles;
 use crate::group::{Axis, Group, cut_beside};
 use crate::tree::{Role, Tree};
 use polyopt_isl::Result;
@@ -23,10 +24,10 @@ pub const NO_MORE_STEPS: usize = 2;
 impl Scheduler<'_> {
     pub(super) fn elimination(&self, group: &Group, parallel: &[(Var, Axis)], around: Around) -> Result<Option<Tree>> {
         let leader = &group.pieces[group.leader()];
-        if parallel.len() + 1 >= group.depth() || !self.is_regular(group)? {
+        if parallel.len() + 1 >= group.depth() || !group.is_regular()? {
             return Ok(None);
         }
-        let Some(roles) = self.roles(leader)? else { return Ok(None) };
+        let Some(roles) = Roles::of(self.scop, leader)? else { return Ok(None) };
         let (step, _) = roles.contraction.steps[0];
         let spans = leader.free.iter().map(|&var| leader.span(&var.into())).collect::<Result<Vec<_>>>()?;
         let outer = self.options.tile_size(0).unwrap_or(BLOCK_STEPS);
@@ -47,7 +48,7 @@ impl Scheduler<'_> {
 
         let probe = self.names.fresh();
         let parts = cut_beside(&group.iteration(&axis, size, probe)?, &[(probe, sign, size)], parallel)?;
-        if !self.has_bulk(&parts)? {
+        if !parts.has_bulk(self.scop)? {
             return self.steps_by_row(group, &axis, sign, roles.contraction.row, around);
         }
         let steps = |group: &Group, around: Around| {
@@ -91,50 +92,11 @@ impl Scheduler<'_> {
         self.looped(group, axis, size, Role::Sequential, |block, var| self.group(&cut(block, var)?, inside)).map(Some)
     }
 
-    /// Whether one of the deepest parts stands alone, with all its loops but one parallel.
-    pub(super) fn has_bulk(&self, parts: &Group) -> Result<bool> {
-        for part in
-            parts.components().iter().filter(|component| component.len() == 1).map(|component| parts.select(component))
-        {
-            if part.depth() == parts.depth() && part.parallel_axes(self.scop)?.len() + 1 >= parts.depth() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Schedules the parts of a block, joining those that are halves of one contraction.
     pub(super) fn off_diagonal(&self, parts: &Group, around: Around) -> Result<Tree> {
-        let mut components = parts.components();
-        let mut children = Vec::new();
-        while !components.is_empty() {
-            let first = components.remove(0);
-            let body = |piece: usize| &self.scop.statements[parts.pieces[piece].statement].body;
-            let is_twin = |other: &Vec<usize>| {
-                let waits = |piece: usize| {
-                    parts.dependences.iter().any(|d| {
-                        d.sink == piece && d.source != piece && components.iter().any(|left| left.contains(&d.source))
-                    })
-                };
-                let (&[a], &[b]) = (&first[..], &other[..]) else { return false };
-                body(a) == body(b) && parts.pieces[a].statement != parts.pieces[b].statement && !waits(b)
-            };
-            let mut joined = None;
-            for twin in (0..components.len()).filter(|&other| is_twin(&components[other])) {
-                joined =
-                    self.contraction(&parts.select(&[first[0], components[twin][0]]), around)?.map(|tree| (twin, tree));
-                if joined.is_some() {
-                    break;
-                }
-            }
-            children.push(match joined {
-                Some((twin, tree)) => {
-                    components.remove(twin);
-                    tree
-                }
-                None => self.component(&parts.select(&first), around)?,
-            });
-        }
-        Ok(Tree::sequence(parts, children))
+        let joined = parts.components_with_twins(self.scop)?;
+        Ok(Tree::sequence(
+            parts,
+            joined.iter().map(|part| self.component(&parts.select(part), around)).collect::<Result<_>>()?,
+        ))
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Around, Scheduler};
 use crate::axes::Walk;
+use crate::contraction::Roles;
 use crate::group::{Axis, Group, cut_at, in_tile};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::Result;
@@ -21,7 +22,7 @@ impl Scheduler<'_> {
         if around.is_tiled
             || group.depth() < 2
             || !(is_asked || reuses || transposes || parallel.is_empty())
-            || !self.is_regular(group)?
+            || !group.is_regular()?
         {
             return Ok(None);
         }
@@ -61,20 +62,12 @@ impl Scheduler<'_> {
                 order[..=member].rotate_right(1);
                 self.tile_loops(group, &tiles, &order, Role::Shared, around.shared())
             }
-            None if around.has_threads && self.is_strict(group, &band)? => {
+            None if around.has_threads && group.keeps_all_along(&band[..2])? => {
                 self.wavefront(group, &tiles, around.shared())
             }
             _ => self.tile_loops(group, &tiles, &order, Role::Sequential, around),
         }
         .map(Some)
-    }
-
-    /// Whether even the updates that may be reordered go forwards along the first two members.
-    fn is_strict(&self, group: &Group, band: &[Axis]) -> Result<bool> {
-        let mut commuting = group.dependences.iter().filter(|dependence| dependence.commutes);
-        commuting.try_fold(true, |all, d| {
-            Ok(all && d.pairs.implies(&(d.distance(&band[0]).is_ge(0) & d.distance(&band[1]).is_ge(0)))?)
-        })
     }
 
     fn tile_sizes(&self, group: &Group, members: usize, transposes: bool) -> Result<Vec<i64>> {
@@ -136,7 +129,7 @@ impl Scheduler<'_> {
     /// Inside one tile.
     fn points(&self, tile: &Group, tiles: &Tiles, around: Around) -> Result<Tree> {
         let leader = tile.leader();
-        if tiles.band.len() < tile.depth() && self.roles(&tile.pieces[leader])?.is_some() {
+        if tiles.band.len() < tile.depth() && Roles::of(self.scop, &tile.pieces[leader])?.is_some() {
             // A loop that is not tiled may run through finished tiles for most of its length.
             let direction = |axis: &Axis| {
                 axis[leader].terms().find(|(_, factors)| !factors.is_empty()).map_or(1, |term| term.0.signum())
@@ -144,7 +137,7 @@ impl Scheduler<'_> {
             let ranges: Vec<_> =
                 (0..tiles.band.len()).map(|m| (tiles.vars[m], direction(&tiles.band[m]), tiles.sizes[m])).collect();
             let parts = cut_at(tile, &ranges)?;
-            if self.has_bulk(&parts)? {
+            if parts.has_bulk(self.scop)? {
                 return self.off_diagonal(&parts, Around { step_level: super::steps::NO_MORE_STEPS, ..around });
             }
         }

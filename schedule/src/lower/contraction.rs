@@ -6,7 +6,7 @@
 use super::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
 use super::tile::Tile;
 use super::{Lowering, malformed};
-use crate::cpu::{Operands, Side};
+use crate::contraction::{Operands, Side};
 use crate::piece::Piece;
 use crate::tree::Contraction;
 use polyopt_isl::{Result, Set};
@@ -43,15 +43,19 @@ impl Panel {
     }
 }
 
+/// The pieces of a contraction as one set, over the counters that vary.
+pub fn instances_of(pieces: &[Piece]) -> Result<Set> {
+    let is_fixed = |var: Var| matches!(var, Var::Counter(_)) && !pieces[0].free.contains(&var);
+    Ok(Set::union_of(pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?.exists(is_fixed))
+}
+
 impl Lowering<'_> {
     pub(super) fn contraction(&mut self, pieces: &[Piece], contraction: &Contraction, context: &Set) -> Result<Node> {
         let Contraction { row, column, is_shared, .. } = *contraction;
         let operands =
             Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
         let shape = operands.register_tile(self.machine);
-        let is_fixed = |var: Var| matches!(var, Var::Counter(_)) && !pieces[0].free.contains(&var);
-        let instances =
-            Set::union_of(pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?.exists(is_fixed);
+        let instances = instances_of(pieces)?;
         let exists = instances.without_counters().simplified().gist(context);
         let context = context.and(&instances.without_counters().hull());
 
@@ -77,7 +81,7 @@ impl Lowering<'_> {
             [(Side::Row, row, column, shape.rows), (Side::Column, column, row, shape.columns())]
         {
             let range = bounds(&values_of(&domain, &counter.into()).exists(|var| var == step), VALUE, &context)?;
-            let panel = self.panel(&operands, side, width, depth, &Piece::new(0, 0, instances.clone())?, counter)?;
+            let panel = self.panel(&operands, side, width, depth, &instances, counter)?;
             nodes.extend([Node::Let(panel.first, range.first), Node::Let(panel.last, range.last)]);
             let valid = steps.domain.exists(|var| var == other).simplified().gist(&context).to_cond()?;
             let pack = Packing {
@@ -117,16 +121,21 @@ impl Lowering<'_> {
     }
 
     /// Numbers the steps of a contraction with one variable that counts upwards.
-    fn flatten(&self, instances: &Set, contraction: &Contraction, step: Var, context: &Set) -> Result<Steps> {
-        let is_step = |var: Var| contraction.steps.iter().any(|step| step.0 == var);
-        let whole = Piece::new(0, 0, instances.clone())?;
+    pub(super) fn flatten(
+        &self,
+        instances: &Set,
+        contraction: &Contraction,
+        step: Var,
+        context: &Set,
+    ) -> Result<Steps> {
+        let is_step = |var: Var| contraction.is_step(var);
         if let [(counter, sign)] = contraction.steps[..] {
             let domain = instances.given(&(Index::from(counter) * sign).equals(step)).exists(is_step);
             let range = bounds(&domain.without_counters(), step, context)?;
             return Ok(Steps {
                 domain,
                 range,
-                most: whole.span(&counter.into())?,
+                most: instances.span(&counter.into())?,
                 counters: vec![(counter, Index::from(step) * sign)],
                 bindings: Vec::new(),
             });
@@ -138,7 +147,7 @@ impl Lowering<'_> {
             let count = range.count().at_least(1);
             counters.push((counter, (rest.modulo(&count) + range.first) * sign));
             (rest, total) = (rest.floor_div(&count), total * count);
-            most = most.zip(whole.span(&counter.into())?).and_then(|(a, b)| a.checked_mul(b));
+            most = most.zip(instances.span(&counter.into())?).and_then(|(a, b)| a.checked_mul(b));
         }
         let count = self.names.fresh();
         bindings.push(Node::Let(count, total));
@@ -153,12 +162,12 @@ impl Lowering<'_> {
         side: Side,
         width: i64,
         depth: i64,
-        whole: &Piece,
+        whole: &Set,
         counter: Var,
     ) -> Result<Panel> {
         let length = match whole.span(&counter.into())? {
             Some(span) => span.into(),
-            None => overall(&whole.set, &counter.into())?.count().at_least(0),
+            None => overall(whole, &counter.into())?.count().at_least(0),
         };
         let (values, slot_bytes) = (operands.packed(side), operands.slot_bytes());
         let strip_bytes = Index::from(depth * values.len() as i64 * width * slot_bytes);
@@ -277,17 +286,16 @@ impl Lowering<'_> {
     }
 }
 
-struct Steps {
+pub struct Steps {
     /// Over the row, the column and the step.
-    domain: Set,
-    range: Bounds,
+    pub domain: Set,
+    pub range: Bounds,
     /// A constant bound on their number.
-    most: Option<i64>,
+    pub most: Option<i64>,
     /// The statement's counters in terms of the step.
-    counters: Vec<(Var, Index)>,
-    bindings: Vec<Node>,
+    pub counters: Vec<(Var, Index)>,
+    pub bindings: Vec<Node>,
 }
-
 struct Packing<'a> {
     operands: &'a Operands,
     panel: &'a Panel,

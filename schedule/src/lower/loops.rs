@@ -4,7 +4,7 @@ use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::{Lowering, malformed};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Cond, Index, Launch, LoopKind, Node, Var};
+use polyopt_model::{Index, LoopKind, Node, Var};
 
 /// Tiles up to this size get a version without tests for when they are full.
 const MAX_ISOLATED_TILE: i64 = 32;
@@ -41,7 +41,7 @@ impl Lowering<'_> {
             _ => false,
         };
         let mut node = Node::NOTHING;
-        if (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&is_lanes) && !self.is_rare {
+        if (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&is_lanes) && !self.is_rare && self.block.is_none() {
             let (positions, start) = (axis_bounds(tree, axis, context)?, Index::from(*var) * *size);
             let is_full = start.is_ge(positions.first) & (&start + (*size - 1)).is_le(positions.last);
             let straight_before = self.straight_loops;
@@ -60,10 +60,14 @@ impl Lowering<'_> {
                 return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
             }
             Role::Sequential => LoopKind::Sequential,
+            Role::Vector if self.block.is_some() => {
+                return Ok(self.jammed_loop(tree, *var, &range, node)?.only_if(range.exists));
+            }
             Role::Vector => return Ok(self.vector_loop(*var, &range, node).only_if(range.exists)),
             Role::Shared if *size <= MAX_EVEN_STRIP && is_even(tree, axis)? => LoopKind::SharedEvenly,
             Role::Shared => LoopKind::SharedOnDemand,
-            Role::Grid { dimension, .. } => LoopKind::Grid(dimension),
+            Role::Blocks(dimension) => return self.block_loop(dimension, *var, range, node),
+            Role::Threads { .. } => return self.thread_loop(tree, range, node),
         };
         Ok(Node::repeat_as(kind, *var, range.first, range.last, 1, node).only_if(range.exists))
     }
@@ -84,25 +88,7 @@ impl Lowering<'_> {
         let parts = Node::repeat_as(LoopKind::SharedEvenly, part, 0.into(), Index::from(team) - 1, 1, Node::Block(own));
         Ok(Node::Block(vec![Node::Let(width, share), parts]).only_if(range.exists))
     }
-
-    pub(super) fn launch(&mut self, kernel: &Tree, context: &Set) -> Result<Node> {
-        let (mut blocks, mut block, mut exists) = ([1, 1, 1].map(Index::from), [1; 3], Cond::TRUE);
-        let mut level = kernel;
-        while let Shape::Loop { axis, role: Role::Grid { dimension, threads }, body, .. } = &level.shape {
-            let range = axis_bounds(kernel, axis, context)?;
-            (blocks[*dimension], block[*dimension]) = (range.count().at_least(0).ceil_div(*threads), *threads);
-            exists = exists & range.exists;
-            level = body;
-        }
-        let body = self.alone(kernel, context)?;
-        Ok(if body.is_nothing() {
-            body
-        } else {
-            Node::Launch(Box::new(Launch { blocks, threads: block, body })).only_if(exists)
-        })
-    }
 }
-
 /// Whether all positions along the axis have the same work, since no bound ties it to another counter.
 fn is_even(tree: &Tree, axis: &[Index]) -> Result<bool> {
     for (piece, position) in tree.pieces.iter().zip(axis) {

@@ -2,6 +2,7 @@
 
 pub mod bounds;
 mod contraction;
+mod device;
 mod loops;
 mod storage;
 mod tile;
@@ -11,7 +12,7 @@ use crate::Options;
 use crate::piece::Piece;
 use crate::tree::{Names, Shape, Tree};
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{Access, Address, Buffer, Index, Machine, Node, Scop, Storage, Var};
+use polyopt_model::{Access, Address, Buffer, Computation, Index, Machine, Node, Scop, Storage, Var};
 use std::collections::BTreeMap;
 use storage::Layout;
 
@@ -31,6 +32,10 @@ pub struct Lowering<'a> {
     is_rare: bool,
     /// How many vector loops have been written out without a loop.
     straight_loops: usize,
+    /// Set in a kernel.
+    block: Option<device::Block>,
+    /// What that block has in shared memory.
+    staged: Vec<device::Staged>,
 }
 
 impl<'a> Lowering<'a> {
@@ -53,6 +58,8 @@ impl<'a> Lowering<'a> {
             is_private: false,
             is_rare: false,
             straight_loops: 0,
+            block: None,
+            staged: Vec::new(),
         }
     }
 
@@ -100,18 +107,26 @@ impl<'a> Lowering<'a> {
             Shape::Loop { .. } => self.looped(tree, context, Self::alone),
             Shape::Ranges { .. } => self.ranges(tree, context),
             Shape::Contraction(contraction) => self.contraction(&tree.pieces, contraction, context),
-            Shape::Launch(body) => self.launch(body, context),
+            Shape::Launch { threads, body } => self.launch(body, *threads, context),
+            Shape::Staged(_) | Shape::Reduction => Err(malformed("work for a block in one thread")),
         }
     }
 
     fn instance(&mut self, piece: &Piece, context: &Set) -> Result<Node> {
         let exists = piece.set.without_counters().simplified().gist(context).to_cond()?;
-        let resolve = |index: &Index| piece.resolve(index);
-        let body =
-            self.scop.statements[piece.statement].body.map(|access| self.address(&access.map(&resolve)), resolve);
-        Ok(Node::Run(body, None).only_if(exists))
+        Ok(Node::Run(self.computation(piece)?, None).only_if(exists))
     }
 
+    /// What a piece without free counters computes.
+    fn computation(&self, piece: &Piece) -> Result<Computation<Address>> {
+        let (resolve, mut ops) = (|index: &Index| piece.resolve(index), Vec::new());
+        for op in &self.scop.statements[piece.statement].body.ops {
+            let staged = op.place().map(|access| self.staged_address(piece, access)).transpose()?.flatten();
+            let mut place = |access: &Access| staged.clone().unwrap_or_else(|| self.address(&access.map(&resolve)));
+            ops.push(op.map(&mut place, &resolve));
+        }
+        Ok(Computation { ops })
+    }
     pub fn address(&self, access: &Access) -> Address {
         let dot = |strides: &[Index]| {
             access.subscripts.iter().zip(strides).map(|(subscript, stride)| subscript * stride).sum::<Index>()

@@ -49,11 +49,12 @@ impl Lowering<'_> {
                 self.scop.statements[piece.statement].body.accesses().any(|(_, access)| access.array == array)
             })
         };
-        let (mut scope, mut is_private) = (root, false);
+        let (mut scope, mut is_private, mut kernel) = (root, false, None);
         while let [child] = scope.children().iter().filter(uses).collect::<Vec<_>>()[..] {
             match &scope.shape {
-                Shape::Sequence(_) => {}
-                Shape::Loop { var, role: role @ (Role::Sequential | Role::Shared), .. } => {
+                Shape::Sequence(_) | Shape::Staged(_) => {}
+                Shape::Launch { .. } => kernel = Some(scope),
+                Shape::Loop { var, role, .. } if *role != Role::Vector => {
                     let here = self.touched(child, array);
                     let again = here.renamed(|other| if other == *var { VALUE } else { other });
                     if here.and(&again).admits(&Index::from(*var).is_lt(VALUE))? {
@@ -66,6 +67,29 @@ impl Lowering<'_> {
             scope = child;
         }
 
+        let is_one_threads = match kernel {
+            Some(_) => !scope
+                .any(&|shape| shape.occupies_block() || matches!(shape, Shape::Loop { role: Role::Blocks(_), .. })),
+            None => !root.any(&|shape| matches!(shape, Shape::Launch { .. })) && (is_private || !scope.uses_threads()),
+        };
+        let (name, (mut layout, mut bytes)) = (self.scop.arrays[array].name.clone(), self.layout(scope, array, rank)?);
+        let buffer = match bytes.as_constant() {
+            Some(bytes @ 1..=MAX_STACK_BYTES) if is_one_threads => Buffer::Stack { name, bytes },
+            _ => {
+                // All threads of a kernel share the device's memory.
+                if let Some(kernel) = kernel {
+                    (layout, bytes) = self.layout(kernel, array, rank)?;
+                }
+                Buffer::Heap { name, bytes, sharing: if is_private { Sharing::PerThread } else { Sharing::Team } }
+            }
+        };
+        self.add_buffer(buffer);
+        self.layouts.insert(array, layout);
+        Ok(())
+    }
+
+    /// For the next buffer, with its size.
+    fn layout(&self, scope: &Tree, array: usize, rank: usize) -> Result<(Layout, Index)> {
         let touched = self.touched(scope, array);
         let mut layout = Layout { buffer: self.buffers.len(), strides: Vec::new(), start: Index::default() };
         let mut stride = Index::from(self.scop.arrays[array].unit);
@@ -75,31 +99,25 @@ impl Lowering<'_> {
             layout.strides.insert(0, stride.clone());
             stride = stride * count;
         }
-        let (name, on_device) =
-            (self.scop.arrays[array].name.clone(), root.any(&|shape| matches!(shape, Shape::Launch(_))));
-        let is_one_threads = !on_device && (is_private || !scope.uses_threads());
-        self.add_buffer(match stride.as_constant() {
-            Some(bytes @ 1..=MAX_STACK_BYTES) if is_one_threads => Buffer::Stack { name, bytes },
-            _ => Buffer::Heap {
-                name,
-                bytes: stride,
-                sharing: if is_private { Sharing::PerThread } else { Sharing::Team },
-            },
-        });
-        self.layouts.insert(array, layout);
-        Ok(())
+        Ok((layout, stride))
     }
 }
 
+/// Where a variable's values start in the current iteration, and their greatest number, if that is a constant.
+pub fn short_side(values: &Set, var: Var) -> Result<Option<(Index, i64)>> {
+    let (mut lower, ..) = separate(&values.hull().to_cond()?, var);
+    lower.sort_by_key(|bound| std::cmp::Reverse(bound.vars().last().copied()));
+    let mut sides = Vec::new();
+    for first in lower {
+        sides.extend(values.max(&(Index::from(var) - &first))?.map(|reach| (first, reach + 1)));
+    }
+    Ok(sides.into_iter().min_by_key(|side| side.1))
+}
 /// Where a dimension starts in the current iteration, and how long it can be in any.
 fn extent(touched: &Set, subscript: Var) -> Result<(Index, Index)> {
     let values = touched.exists(|var| matches!(var, Var::Later(_)) && var != subscript);
-    let (mut lower, ..) = separate(&values.hull().to_cond()?, subscript);
-    lower.sort_by_key(|bound| std::cmp::Reverse(bound.vars().last().copied()));
-    for first in lower {
-        if let Some(reach) = values.max(&(Index::from(subscript) - &first))? {
-            return Ok((first, (reach + 1).into()));
-        }
+    if let Some((first, count)) = short_side(&values, subscript)? {
+        return Ok((first, count.into()));
     }
     let all = overall(&values, &subscript.into())?;
     Ok((all.first.clone(), all.count().at_least(0)))

@@ -6,7 +6,8 @@
 use super::Lowering;
 use super::bounds::{greatest, least};
 use super::contraction::Panel;
-use crate::cpu::{Operands, RegisterTile};
+use crate::contraction::Operands;
+use crate::cpu::RegisterTile;
 use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Type, Var};
 
 const UNROLLING: u32 = 4;

@@ -1,6 +1,7 @@
 //! Recognises updates of one element whose order may change.
 
-use polyopt_model::{Access, Binary, Computation, Kind, Op, Type};
+use crate::piece::Piece;
+use polyopt_model::{Access, Binary, Computation, Cond, Kind, Op, Scop, Type};
 
 /// Turns `a < b ? a : b` on integers into `smin`, and the like.
 pub fn name_minima_and_maxima(body: &mut Computation<Access>) {
@@ -32,6 +33,41 @@ pub struct Reduction {
     pub store: usize,
     /// Updates of one element with the same operator commute.
     pub operator: (&'static str, Type),
+}
+
+impl Reduction {
+    /// The bits of the value that changes nothing, and the operation that joins two partial results.
+    pub fn algebra<P>(&self) -> (u64, Kind<P>) {
+        let (name, ty) = self.operator;
+        let top = if let Type::Int(bits) = ty { 1 << (bits - 1) } else { 0 };
+        let real = |value: f32| if ty == Type::Float { value.to_bits().into() } else { f64::from(value).to_bits() };
+        match name {
+            "+" if ty.is_floating() => (real(-0.0), Kind::Binary(Binary::FAdd)),
+            "*" if ty.is_floating() => (real(1.0), Kind::Binary(Binary::FMul)),
+            "+" => (0, Kind::Binary(Binary::Add)),
+            "*" => (1, Kind::Binary(Binary::Mul)),
+            "&" => (u64::MAX, Kind::Binary(Binary::And)),
+            "|" => (0, Kind::Binary(Binary::Or)),
+            "^" => (0, Kind::Binary(Binary::Xor)),
+            "smin" => (top - 1, Kind::Intrinsic(name)),
+            "smax" => (top, Kind::Intrinsic(name)),
+            "umin" => (u64::MAX, Kind::Intrinsic(name)),
+            _ => (0, Kind::Intrinsic(name)),
+        }
+    }
+}
+
+/// Whether these are the instances of one statement that all update one element, in any order.
+pub fn is_reduction(scop: &Scop, pieces: &[Piece]) -> bool {
+    let [piece] = pieces else { return false };
+    let body = &scop.statements[piece.statement].body;
+    let is_one_element = |(store, target): (&Op<Access>, &Access)| {
+        store.guard.is_none()
+            && store.ty.fills_its_bytes()
+            && target.when == Cond::TRUE
+            && !target.subscripts.iter().any(|subscript| piece.varies(subscript))
+    };
+    reorderable(body).is_some() && body.stores().all(is_one_element)
 }
 
 fn shape(body: &Computation<Access>) -> Option<Reduction> {

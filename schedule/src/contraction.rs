@@ -1,14 +1,13 @@
 //! Finds matrix products in the wide sense: any statement that updates one element along a loop, with any
 //! operator, from values that depend on the element's row or on its column but not on both.
 
-use super::{Around, Scheduler};
 use crate::axes::Walk;
 use crate::check::reads_own_results;
-use crate::group::Group;
+use crate::group::{Axis, Group};
 use crate::piece::Piece;
-use crate::tree::{Contraction, Role, Shape, Tree};
+use crate::tree::Contraction;
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Computation, Cond, Index, Kind, Machine, Scop, Type, Var};
+use polyopt_model::{Access, Computation, Cond, Index, Scop, Type, Var};
 
 /// Below these constant extents, packing costs more than it saves.
 const MIN_CELLS: i64 = 8;
@@ -91,43 +90,6 @@ impl Operands {
             .max()
             .unwrap_or(8)
     }
-
-    /// The shape that does the most work for each load and still fits in the registers.
-    pub fn register_tile(&self, machine: &Machine) -> RegisterTile {
-        let (by_row, by_column) = (self.packed(Side::Row).len() as i64, self.packed(Side::Column).len() as i64);
-        let inner: Vec<_> = self
-            .body
-            .ops
-            .iter()
-            .zip(&self.sides)
-            .filter(|(op, side)| **side == Side::Both && op.place().is_none())
-            .collect();
-        let is_one_instruction =
-            inner.len() == 1 && (inner[0].0.kind != Kind::Intrinsic("fmuladd") || machine.fuses_multiply_add);
-        let spare = by_row.max(1) + i64::from(!is_one_instruction) + self.packed(Side::Fixed).len() as i64;
-        let lanes = machine.vector_bytes / self.slot_bytes();
-        let shapes = [2, 1, 4].into_iter().map(|vectors| {
-            let rows = ((machine.vector_registers - spare - vectors * by_column) / vectors).clamp(1, 8);
-            RegisterTile { rows, vectors, lanes }
-        });
-        let merit = |tile: &RegisterTile| {
-            1000 * tile.rows * tile.vectors / (tile.rows * by_row + tile.vectors * by_column).max(1)
-        };
-        shapes.rev().max_by_key(merit).unwrap_or(RegisterTile { rows: 1, vectors: 1, lanes })
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct RegisterTile {
-    pub rows: i64,
-    pub vectors: i64,
-    pub lanes: i64,
-}
-
-impl RegisterTile {
-    pub fn columns(&self) -> i64 {
-        self.vectors * self.lanes
-    }
 }
 
 /// The roles of a piece's counters, if its statement has the form of a contraction.
@@ -137,9 +99,9 @@ pub struct Roles {
     pub others: Vec<Var>,
 }
 
-impl Scheduler<'_> {
-    pub(super) fn roles(&self, piece: &Piece) -> Result<Option<Roles>> {
-        let statement = &self.scop.statements[piece.statement];
+impl Roles {
+    pub fn of(scop: &Scop, piece: &Piece) -> Result<Option<Roles>> {
+        let statement = &scop.statements[piece.statement];
         let Some((_, target)) = statement.body.stores().next().filter(|_| piece.free.len() >= 3) else {
             return Ok(None);
         };
@@ -155,84 +117,117 @@ impl Scheduler<'_> {
         }
         let is_last = |var: &Var| target.subscripts.last().is_some_and(|subscript| piece.resolve(subscript).uses(*var));
         long.sort_by_key(|var| {
-            (is_last(var), std::cmp::Reverse(Walk::along(self.scop, piece, *var).scattered * usize::from(is_last(var))))
+            (is_last(var), std::cmp::Reverse(Walk::along(scop, piece, *var).scattered * usize::from(is_last(var))))
         });
         let mut pairs = long.iter().rev().flat_map(|&column| long.iter().rev().map(move |&row| (row, column)));
         let Some((row, column)) =
-            pairs.find(|&(row, column)| row != column && Operands::of(self.scop, piece, row, column).is_some())
+            pairs.find(|&(row, column)| row != column && Operands::of(scop, piece, row, column).is_some())
         else {
             return Ok(None);
         };
-        let direction = |var: Var| {
-            statement.time.iter().map(|step| step.coefficient(var).signum()).find(|&sign| sign != 0).unwrap_or(1)
-        };
+
         let contraction = Contraction {
             row,
             column,
-            steps: steps.into_iter().map(|var| (var, direction(var))).collect(),
+            steps: steps.into_iter().map(|var| (var, statement.direction(var))).collect(),
             is_shared: false,
         };
         Ok(Some(Roles { contraction, others: cells.into_iter().filter(|&var| var != row && var != column).collect() }))
     }
+}
 
-    /// Register tiles for a group in which only the updates of one element depend on each other.
-    pub(super) fn contraction(&self, group: &Group, around: Around) -> Result<Option<Tree>> {
-        let (first, body) = (&group.pieces[0], |piece: &Piece| &self.scop.statements[piece.statement].body);
-        let are_alike = group.pieces.iter().all(|piece| {
+/// What a group that has the form of a contraction needs in order to run as one.
+pub enum Fit {
+    Whole(Contraction),
+    /// A loop along this parallel axis comes first.
+    Batched(Axis),
+    /// A sequential loop along this axis comes first.
+    Stepped(Axis),
+}
+
+impl Group {
+    /// `None` unless only the updates of one element depend on each other.
+    pub fn as_contraction(&self, scop: &Scop) -> Result<Option<Fit>> {
+        let (first, body) = (&self.pieces[0], |piece: &Piece| &scop.statements[piece.statement].body);
+        let are_alike = self.pieces.iter().all(|piece| {
             body(piece) == body(first)
                 && piece.free == first.free
-                && (group.pieces.len() == 1 || piece.counters().all(|c| piece.varies(&c.into())))
+                && (self.pieces.len() == 1 || piece.counters().all(|c| piece.varies(&c.into())))
         });
-        let Some(Roles { mut contraction, others }) = (if are_alike { self.roles(first)? } else { None }) else {
+        let Some(Roles { contraction, others }) = (if are_alike { Roles::of(scop, first)? } else { None }) else {
             return Ok(None);
         };
-        let axis = |var: Var, sign: i64| vec![Index::from(var) * sign; group.pieces.len()];
         if let Some(&other) = others.first() {
-            let is_parallel = group.is_parallel(&axis(other, 1))?;
-            return is_parallel
-                .then(|| self.spread(group, &axis(other, 1), 1, around, |body, around| self.group(body, around)))
-                .transpose();
+            let axis = self.along(other, 1);
+            return Ok(self.is_parallel(&axis)?.then_some(Fit::Batched(axis)));
         }
-        for dependence in &group.dependences {
+        for dependence in &self.dependences {
             if !dependence.pairs.implies(&contraction.keeps(dependence.commutes))? {
                 return Ok(None);
             }
         }
-        let union = Set::union_of(group.pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?;
-        if !is_simple(&union, &contraction)? || reads_own_results(self.scop, &group.pieces)? {
+        let union = Set::union_of(self.pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?;
+        if !is_simple(&union, &contraction)? || reads_own_results(scop, &self.pieces)? {
             return Ok(None);
         }
         // Several steps become one only where they span a box.
         let (outer, sign) = contraction.steps[0];
-        let is_step = |var: Var| contraction.steps.iter().any(|step| step.0 == var);
         let couples = |cond: &Cond| {
-            cond.any_var(&mut |var| is_step(var))
+            cond.any_var(&mut |var| contraction.is_step(var))
                 && cond.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count() > 1
         };
         if contraction.steps.len() > 1 && union.to_cond()?.conjuncts().iter().any(couples) {
-            let is_forward = group.is_forward(&axis(outer, sign))?;
-            return is_forward
-                .then(|| {
-                    self.looped(group, &axis(outer, sign), 1, Role::Sequential, |body, _| self.group(body, around))
-                })
-                .transpose();
+            let axis = self.along(outer, sign);
+            return Ok(self.is_forward(&axis)?.then_some(Fit::Stepped(axis)));
         }
-        let Some(operands) = Operands::of(self.scop, first, contraction.row, contraction.column) else {
-            return Ok(None);
-        };
-        let tile = operands.register_tile(self.machine);
-        self.gain(format!("{}×{} register tiles", tile.rows, tile.columns()));
-        contraction.is_shared = around.has_threads;
-        Ok(Some(Tree::new(group, Shape::Contraction(contraction))))
+        Ok(Some(Fit::Whole(contraction)))
+    }
+
+    /// The components in order, with those joined that are halves of one contraction.
+    pub fn components_with_twins(&self, scop: &Scop) -> Result<Vec<Vec<usize>>> {
+        let (mut components, mut parts) = (self.components(), Vec::new());
+        let body = |piece: usize| &scop.statements[self.pieces[piece].statement].body;
+        while !components.is_empty() {
+            let mut first = components.remove(0);
+            let waits = |piece: usize| {
+                let is_left = |source: usize| components.iter().any(|left| left.contains(&source));
+                self.dependences.iter().any(|d| d.sink == piece && d.source != piece && is_left(d.source))
+            };
+            let mut twin = None;
+            for (position, other) in components.iter().enumerate() {
+                if let (&[a], &[b]) = (&first[..], &other[..])
+                    && body(a) == body(b)
+                    && self.pieces[a].statement != self.pieces[b].statement
+                    && !waits(b)
+                    && self.select(&[a, b]).as_contraction(scop)?.is_some()
+                {
+                    twin = Some(position);
+                    break;
+                }
+            }
+            first.extend(twin.into_iter().flat_map(|twin| components.remove(twin)));
+            parts.push(first);
+        }
+        Ok(parts)
+    }
+
+    /// Whether one of the deepest components is a single piece, with all its loops but one parallel.
+    pub fn has_bulk(&self, scop: &Scop) -> Result<bool> {
+        for component in self.components().iter().filter(|component| component.len() == 1) {
+            let part = self.select(component);
+            if part.depth() == self.depth() && part.parallel_axes(scop)?.len() + 1 >= self.depth() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
 
 /// Whether the set is one polyhedron without divisions, as are its shadows, so that all bounds on it are exact.
 fn is_simple(set: &Set, contraction: &Contraction) -> Result<bool> {
-    let is_step = |var: Var| contraction.steps.iter().any(|step| step.0 == var);
     let shadows = [
         set.clone(),
-        set.exists(is_step),
+        set.exists(|var| contraction.is_step(var)),
         set.exists(|var| var == contraction.row),
         set.exists(|var| var == contraction.column),
     ];

@@ -1,0 +1,139 @@
+//! Schedules the work of one block: what it stages in shared memory, and how its threads take turns.
+
+use super::{BLOCK_THREADS, Mapper, Position, Sweep, WARP, diagonal};
+use crate::contraction::Fit;
+use crate::group::{Axis, Group, cut_at_tiles};
+use crate::prepare::reductions::is_reduction;
+use crate::tree::{Role, Shape, Tree};
+use polyopt_isl::Result;
+use polyopt_model::{Index, Var};
+use std::collections::BTreeSet;
+
+/// What one chunk of a long loop should stage, and the most iterations that it takes.
+const CHUNK_BYTES: i64 = 40 << 10;
+const MAX_CHUNK: i64 = 1024;
+const MIN_CHUNK: i64 = 16;
+/// Loops up to this length are staged whole.
+const MAX_SHORT_LOOP: i64 = 256;
+
+impl Mapper<'_> {
+    pub(super) fn block(&self, group: &Group) -> Result<Tree> {
+        let parts = group.components().into_iter().map(|component| self.staged(&group.select(&component)));
+        Ok(Tree::sequence(group, parts.collect::<Result<_>>()?))
+    }
+
+    fn staged(&self, group: &Group) -> Result<Tree> {
+        if group.depth() == 0 {
+            return self.in_one_thread(group);
+        }
+        if is_reduction(self.scop, &group.pieces) && group.depth() == 1 {
+            return Ok(Tree::new(group, Shape::Reduction));
+        }
+        let stage = |group: &Group| Ok(Tree::new(group, Shape::Staged(Box::new(self.together(group, None)?))));
+        let long = self.long_counters(group)?;
+        let [counter] = long[..] else {
+            return if long.is_empty() { stage(group) } else { self.together(group, None) };
+        };
+        if let Some(Fit::Whole(contraction)) = group.as_contraction(self.scop)?
+            && contraction.is_step(counter)
+        {
+            return Ok(Tree::new(group, Shape::Contraction(contraction)));
+        }
+        match group.forward_axis(self.scop, counter)? {
+            Some(axis) => {
+                let size = self.chunk(group, counter)?;
+                Tree::looped(group, self.names, &axis, size, Role::Sequential, |chunk, _| stage(chunk))
+            }
+            None => self.together(group, None),
+        }
+    }
+
+    fn long_counters(&self, group: &Group) -> Result<Vec<Var>> {
+        let (leader, mut long) = (&group.pieces[group.leader()], Vec::new());
+        for &counter in &leader.free {
+            long.extend(leader.span(&counter.into())?.is_none_or(|span| span > MAX_SHORT_LOOP).then_some(counter));
+        }
+        Ok(long)
+    }
+
+    /// How many iterations along the counter fit in shared memory.
+    fn chunk(&self, group: &Group, counter: Var) -> Result<i64> {
+        let leader = &group.pieces[group.leader()];
+        let mut width = 1;
+        for &other in leader.free.iter().filter(|&&other| other != counter) {
+            width *= leader.span(&other.into())?.unwrap_or(1);
+        }
+        let mut streams = BTreeSet::new();
+        for piece in &group.pieces {
+            for (op, access) in self.scop.statements[piece.statement].body.accesses() {
+                let varying = access.subscripts.iter().filter(|subscript| piece.varies(subscript)).count();
+                streams.insert((access.array, op.ty.bytes() * if varying > 1 { width + 2 } else { 1 }));
+            }
+        }
+        let fitting = CHUNK_BYTES / streams.iter().map(|stream| stream.1).sum::<i64>().max(1);
+        Ok(1 << fitting.clamp(MIN_CHUNK, MAX_CHUNK).ilog2())
+    }
+
+    /// A tile of a wavefront. A loop that is not tiled may run through finished tiles for most of its length.
+    pub(super) fn wave_tile(&self, tile: &Group, band: &[Axis], numbers: &[Index], sizes: &[i64]) -> Result<Tree> {
+        let leader = tile.leader();
+        if !self.long_counters(tile)?.is_empty() {
+            let direction = |axis: &Axis| {
+                axis[leader].terms().find(|(_, factors)| !factors.is_empty()).map_or(1, |term| term.0.signum())
+            };
+            let ranges: Vec<_> = (0..band.len()).map(|m| (numbers[m].clone(), direction(&band[m]), sizes[m])).collect();
+            let parts = cut_at_tiles(tile, &ranges, &[])?;
+            if parts.has_bulk(self.scop)? {
+                return self.block(&parts);
+            }
+        }
+        let sweep = Sweep { axis: diagonal(band), sign: 1, parallelism: 1 };
+        Ok(Tree::new(tile, Shape::Staged(Box::new(self.sweep(tile, &sweep)?))))
+    }
+
+    fn sweep(&self, group: &Group, sweep: &Sweep) -> Result<Tree> {
+        let inner = |body: &Group, var| self.together(body, Some((var, sweep.sign)));
+        Tree::looped(group, self.names, &sweep.axis, 1, Role::Sequential, inner)
+    }
+
+    /// Sequential loops that all threads run, around parallel loops that they share.
+    fn together(&self, group: &Group, position: Position) -> Result<Tree> {
+        let components = group.components();
+        if components.len() > 1 {
+            let parts = components.iter().map(|component| self.together(&group.select(component), position));
+            return Ok(Tree::sequence(group, parts.collect::<Result<_>>()?));
+        }
+        let axes = self.parallel_axes(group)?;
+        if axes.len() < 2 && axes.len() + 1 < group.depth() {
+            if axes.is_empty()
+                && let Some(parts) = self.cut(group, position)?
+            {
+                return self.together(&parts, None);
+            }
+            if let Some(sweep) = self.best_sweep(group, axes.len())? {
+                return self.sweep(group, &sweep);
+            }
+            if axes.is_empty() {
+                let mut band = Vec::new();
+                for &counter in &group.pieces[group.leader()].free {
+                    band.extend(group.forward_axis(self.scop, counter)?);
+                }
+                let axis = diagonal(&band);
+                if !axis.is_empty() && self.parallelism(&group.iteration(&axis, 1, self.names.fresh())?)? > 0 {
+                    return self.sweep(group, &Sweep { axis, sign: 1, parallelism: 1 });
+                }
+            }
+        }
+        let loops = match &axes[..] {
+            [] => Vec::new(),
+            [(_, only)] => vec![(only, 1, Role::Threads { stride: 1, count: BLOCK_THREADS })],
+            [(_, across), (_, down), ..] => {
+                let span = group.pieces[group.leader()].span(&across[group.leader()])?;
+                let count = (span.unwrap_or(WARP).clamp(1, WARP) as u64).next_power_of_two() as i64;
+                let rows = Role::Threads { stride: count, count: BLOCK_THREADS / count };
+                vec![(across, 1, Role::Threads { stride: 1, count }), (down, 1, rows)]
+            }
+        };
+        self.nest(&Group::unordered(group.pieces.clone()), &loops, &|point| self.in_one_thread(point))
+    }
+}

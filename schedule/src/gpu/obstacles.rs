@@ -1,0 +1,43 @@
+//! What a device cannot compute as a CPU does.
+
+use polyopt_model::{Kind, Scop, Storage, Type};
+
+/// Those that every device computes exactly as a CPU does.
+const EXACT_INTRINSICS: [&str; 16] = [
+    "freeze",
+    "fmuladd",
+    "fma",
+    "fabs",
+    "sqrt",
+    "copysign",
+    "floor",
+    "ceil",
+    "trunc",
+    "rint",
+    "nearbyint",
+    "smin",
+    "smax",
+    "umin",
+    "umax",
+    "abs",
+];
+
+/// Why the region's statements cannot run on a device, if they cannot.
+pub fn obstacle(scop: &Scop) -> Option<String> {
+    scop.statements.iter().flat_map(|statement| &statement.body.ops).find_map(|op| match (&op.kind, op.ty) {
+        (Kind::Libm { name, .. }, _) if !op.is_square_root() => Some(format!("a device may round {name} differently")),
+        (Kind::Intrinsic(name), _) if !EXACT_INTRINSICS.contains(name) => {
+            Some(format!("a device may compute {name} differently"))
+        }
+        (_, Type::Pointer) => Some("it computes with pointers".into()),
+        (_, Type::Int(bits)) if ![1, 8, 16, 32, 64].contains(&bits) => Some(format!("it has {bits}-bit integers")),
+        (Kind::Load(access) | Kind::Store(access), _) => match &scop.arrays[access.array] {
+            array if access.is_indirect(array) => Some(format!("{} is read through an index array", array.name)),
+            array if matches!(array.storage, Storage::Memory { aligned: false, .. }) => {
+                Some(format!("{} may be misaligned", array.name))
+            }
+            _ => None,
+        },
+        _ => None,
+    })
+}
