@@ -10,6 +10,8 @@
 use crate::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_void};
 use std::mem::ManuallyDrop;
+use std::sync::mpsc::RecvTimeoutError;
+use std::time::Duration;
 
 type Pointer = *mut c_void;
 
@@ -52,21 +54,58 @@ pub fn status() -> Result<()> {
         }
         let message = ctx().last_message();
         // A spent budget can surface as another error; only then does a fresh allocation fail too.
-        Err(if Val::int(ctx(), 0).0.is_null() { Error::Budget } else { Error::Failed(message) })
+        Err(if is_spent() { Error::Budget } else { Error::Failed(message) })
     })
 }
 
-/// Runs a step that may fail by its nature, and forgets its failure unless that is a spent budget.
-pub fn attempt<T>(step: impl FnOnce() -> T) -> Result<Option<T>> {
-    status()?;
-    let result = step();
-    match status() {
-        Err(Error::Failed(_)) => CONTEXT.with(|context| context.reset_error()),
-        other => return other.map(|()| Some(result)),
-    }
-    Ok(None)
+/// Whether the budget is spent.
+fn is_spent() -> bool {
+    Val::int(ctx(), 0).0.is_null()
 }
 
+/// How many operations have run since the budget was set. isl tells only whether a limit has been reached.
+fn operations_so_far(context: &isl_rs::Context, budget: u64) -> u64 {
+    let (mut reached, mut open) = (0, budget);
+    while open > reached + 1 {
+        let limit = reached + (open - reached) / 2;
+        context.set_max_operations(limit);
+        if is_spent() { reached = limit } else { open = limit }
+    }
+    context.set_max_operations(budget);
+    context.reset_error();
+    reached
+}
+
+/// Runs a step that may fail by its nature, or need more than its share of operations or time, and forgets its
+/// failure unless the whole budget is spent.
+pub fn attempt<T>(operations: u64, patience: Duration, step: impl FnOnce() -> T) -> Result<Option<T>> {
+    struct Interruptible(Ctx);
+    // SAFETY: the other thread only sets the context's abort flag, which isl provides for asynchronous use.
+    unsafe impl Send for Interruptible {}
+
+    status()?;
+    let succeeded = CONTEXT.with(|context| {
+        let budget = context.get_max_operations();
+        context.set_max_operations(budget.min(operations_so_far(context, budget) + operations));
+        let (finished, waiting) = std::sync::mpsc::channel::<()>();
+        let target = Interruptible(ctx());
+        let watchdog = std::thread::spawn(move || {
+            let target = target;
+            if waiting.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+                target.0.abort();
+            }
+        });
+        let result = step();
+        drop(finished);
+        _ = watchdog.join();
+        let succeeded = context.last_error() == isl_rs::Error::None_;
+        context.resume();
+        context.reset_error();
+        context.set_max_operations(budget);
+        succeeded.then_some(result)
+    });
+    if is_spent() { Err(Error::Budget) } else { Ok(succeeded) }
+}
 #[derive(Clone, Copy)]
 pub struct Ctx(Pointer);
 
@@ -97,7 +136,7 @@ macro_rules! plain {
         }
     )*};
 }
-plain!(c_int, c_uint, c_long);
+plain!(c_int, c_uint, c_long, ());
 
 impl Argument for Ctx {
     type C = Pointer;
@@ -222,6 +261,7 @@ methods! {
         take max_constant_term = isl_options_set_schedule_max_constant_term(limit: c_int) -> c_int;
         take maximize_band_depth = isl_options_set_schedule_maximize_band_depth(on: c_int) -> c_int;
         take last_message = isl_ctx_last_error_msg() -> String;
+        take abort = isl_ctx_abort() -> ();
     }
     Val {
         new int = isl_val_int_from_si(ctx: Ctx, value: c_long) -> Val;

@@ -204,7 +204,7 @@ impl<'a> Harness<'a> {
         }
         let sizes = SIZE_NAMES.map(|name| format!("int {name}")).join(", ");
         format!(
-            "__attribute__((noinline)) static void call({sizes}, int overlaps) {{\n{fill}  \
+            "__attribute__((noinline, optnone)) static void call({sizes}, int overlaps) {{\n{fill}  \
              *__errno_location() = 0;\n  mix_real(kernel({}));\n  mix_integer(*__errno_location());\n{mix}  \
              printf(\"%d %d %d %d %d: %016lx\\n\", {}, overlaps, hash);\n  hash = 0;\n}}\n",
             arguments.join(", "),
