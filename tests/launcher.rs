@@ -118,12 +118,16 @@ fn a_failure_of_any_hip_call_is_survived() {
 }
 
 #[test]
-fn modules_load_once_and_grids_shrink_to_fit() {
+fn modules_load_once_and_grids_launch_whole_or_not_at_all() {
     // HIP's grid leaves room for blocks of 1024 threads within 32 bits.
-    for (build, grid) in [(cuda(), "7x2x7\n"), (hip(), "4194303x2x65535\n")] {
+    for (backend, build, max_x) in [("cuda", cuda(), 2147483647), ("hip", hip(), 4194303)] {
         assert_eq!(build.run(&["load-once"]).stderr, "");
         let output = build.run(&["shapes"]);
-        assert_eq!((output.stdout.as_str(), output.stderr.as_str()), (grid, ""));
+        assert_eq!((output.stdout.as_str(), output.stderr.as_str()), ("65535x2x65535\n", ""));
+        let limit = format!("the device takes at most {max_x}x65535x65535");
+        let refusal = |grid| format!("polyopt: note: {backend}: a grid of {grid} blocks does not fit: {limit}\n");
+        let refusals = ["4294967296x1x1", "1x65536x1", "1x1x65536"].map(refusal).concat();
+        assert_eq!(build.run(&["large-grids"]).stderr, refusals);
     }
 }
 
@@ -220,7 +224,7 @@ fn the_first_fit_device_runs_unless_the_variable_names_one() {
 }
 
 #[test]
-fn opencl_runs_kernels_of_any_grid_and_from_several_threads() {
+fn opencl_runs_kernels_of_several_grids_and_from_several_threads() {
     let Some(build) = Build::opencl() else { return };
     assert_eq!(build.run(&["kernel.spv", "shapes"]).stderr, "");
     assert_eq!(build.run(&["kernel.spv", "many-launches"]).stderr, "");
@@ -244,6 +248,9 @@ fn each_opencl_fallback_has_its_reason() {
     let Some(build) = Build::opencl() else { return };
     let notes = build.run(&["kernel.spv", "huge-array"]).stderr;
     assert_eq!(notes, "polyopt: note: opencl: clCreateBuffer failed with error -61\n");
+
+    let notes = build.run(&["kernel.spv", "large-grid"]).stderr;
+    assert!(notes.contains("opencl: a grid of 4x65536x1 blocks does not fit"), "{notes}");
 
     let notes = build.run(&["kernel.spv", "real-gpu"]).stderr;
     assert!(notes.contains("): it is not a GPU\n"), "{notes}");

@@ -60,35 +60,51 @@ static void add_array(struct gpu_session *session, const void *host, i64 bytes) 
   session->backend->allocate(session, array, bytes ? host : NULL);
 }
 
+static _Bool is_within(const i64 *sizes, const i64 *limits) {
+  _Bool fits = 1;
+  for (i32 axis = 0; axis < DIMENSIONS; axis++)
+    fits &= sizes[axis] >= 1 && sizes[axis] <= limits[axis];
+  return fits;
+}
+
+static void say_sizes(struct reason *reason, const char *before, const i64 *sizes) {
+  for (i32 axis = 0; axis < DIMENSIONS; axis++)
+    say_number(reason, axis ? "x" : before, sizes[axis]);
+}
+
+static _Bool grid_fits(struct gpu_session *session, const i64 *grid) {
+  const i64 *max_grid = session->module->device->max_grid;
+  if (is_within(grid, max_grid))
+    return 1;
+  say_sizes(&session->failure, "a grid of ", grid);
+  say_sizes(&session->failure, " blocks does not fit: the device takes at most ", max_grid);
+  return 0;
+}
+
 static _Bool block_fits(struct gpu_session *session, i64 kernel, const i64 *block) {
   const i64 *max_block = session->module->device->max_block;
   i64 max_threads = session->module->kernels[kernel].max_threads;
-  _Bool fits = 1;
-  for (i32 axis = 0; axis < DIMENSIONS; axis++)
-    fits &= block[axis] >= 1 && block[axis] <= max_block[axis];
-  if (fits && block[0] * block[1] * block[2] <= max_threads)
+  if (is_within(block, max_block) && block[0] * block[1] * block[2] <= max_threads)
     return 1;
 
   struct reason *failure = &session->failure;
-  for (i32 axis = 0; axis < DIMENSIONS; axis++)
-    say_number(failure, axis ? "x" : "a block of ", block[axis]);
+  say_sizes(failure, "a block of ", block);
   say(failure, " threads does not fit: ");
   say(failure, session->image->kernel_names[kernel]);
   say_number(failure, " takes at most ", max_threads);
-  for (i32 axis = 0; axis < DIMENSIONS; axis++)
-    say_number(failure, axis ? "x" : " threads, within ", max_block[axis]);
+  say_sizes(failure, " threads, within ", max_block);
   return 0;
 }
 
 static void launch_kernel(struct gpu_session *session, i64 kernel, const i64 *shape, const i64 *arguments,
                           i64 argument_count) {
-  const i64 *grid = shape, *block = shape + DIMENSIONS, *max_grid = session->module->device->max_grid;
-  if (grid[0] <= 0 || grid[1] <= 0 || grid[2] <= 0 || !block_fits(session, kernel, block))
+  const i64 *grid = shape, *block = shape + DIMENSIONS;
+  if (grid[0] <= 0 || grid[1] <= 0 || grid[2] <= 0 || !grid_fits(session, grid) || !block_fits(session, kernel, block))
     return;
   struct launch launch = {
       .kernel = &session->module->kernels[kernel], .arguments = arguments, .argument_count = argument_count};
   for (i32 axis = 0; axis < DIMENSIONS; axis++) {
-    launch.grid[axis] = (usize)(grid[axis] < max_grid[axis] ? grid[axis] : max_grid[axis]);
+    launch.grid[axis] = (usize)grid[axis];
     launch.block[axis] = (usize)block[axis];
   }
   enter_phase(session, PHASE_KERNELS);

@@ -36,9 +36,9 @@ struct gpu_session *polyopt_v1_gpu_open(i64 backend, struct gpu_image *image, i6
 // may happen later, so `host` must stay as it is until a `download` has succeeded or `close` has returned.
 void polyopt_v1_gpu_add_array(struct gpu_session *session, const void *host, i64 bytes);
 
-// `shape` is the number of blocks in x, y and z, then the threads of a block in x, y and z. Kernels
-// stride over their work by the size of the grid, so the launcher may shrink the grid to the
-// device's limits. A grid with no blocks launches nothing.
+// `shape` is the number of blocks in x, y and z, then the threads of a block in x, y and z. Each block
+// has its own share of the work, so a shape beyond the device's limits fails the session. A grid with no
+// blocks launches nothing.
 void polyopt_v1_gpu_launch(struct gpu_session *session, i64 kernel, const i64 *shape, const i64 *arguments,
                            i64 argument_count);
 

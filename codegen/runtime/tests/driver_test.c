@@ -71,12 +71,21 @@ static void threads(void) {
 static void shapes(void) {
   region.shape[0] = 0;
   CHECK(run() && fake_driver.launches == 0);
-  region.shape[0] = region.shape[2] = (i64)1 << 40;
+  region.shape[0] = region.shape[2] = 65535;
   region.shape[1] = 2;
   CHECK(run());
   printf("%ux%ux%u\n", fake_driver.last_grid[0], fake_driver.last_grid[1], fake_driver.last_grid[2]);
   region.elements = 0;
   CHECK(run());
+}
+
+static void large_grids(void) {
+  const i64 too_many[] = {(i64)1 << 32, 65536, 65536};
+  for (int axis = 0; axis < 3; axis++) {
+    region.shape[axis] = too_many[axis];
+    CHECK(!run() && fake_driver.launches == 0);
+    region.shape[axis] = 1;
+  }
 }
 
 static void large_blocks(void) {
@@ -125,6 +134,7 @@ int main(int count, char **arguments) {
       {"slow", slow},
       {"threads", threads},
       {"shapes", shapes},
+      {"large-grids", large_grids},
       {"large-blocks", large_blocks},
       {"three-devices", three_devices},
       {"old", old},

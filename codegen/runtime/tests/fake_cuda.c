@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { MAX_GRID = 7 };
+static const int max_grid[] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
 
 const int fake_backend = BACKEND_CUDA;
 const char fake_image[] = ".visible .entry " FAKE_KERNEL_NAME;
@@ -29,9 +29,8 @@ struct context *current_context(void) {
 int may_come_first(const char *function) { return strcmp(function, "cuInit") == 0; }
 
 int axis_fits(int axis, unsigned grid, unsigned block) {
-  (void)axis;
   (void)block;
-  return grid <= MAX_GRID;
+  return grid <= (unsigned)max_grid[axis];
 }
 
 int cuGetErrorName(int error, const char **name) {
@@ -43,7 +42,8 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
   CALL;
   int major = ordinal_of(device) == 0 && fake_driver.is_old ? 6 : 9;
   // The largest block in x, y and z, the largest grid, and the major compute capability.
-  const int values[] = {[2] = 1024, 1024, FAKE_MAX_BLOCK_Z, [5] = MAX_GRID, MAX_GRID, MAX_GRID, [75] = major};
+  const int values[] = {
+      [2] = 1024, 1024, FAKE_MAX_BLOCK_Z, [5] = max_grid[0], max_grid[1], max_grid[2], [75] = major};
   CHECK(attribute >= 0 && attribute <= 75 && values[attribute] != 0);
   *value = values[attribute];
   return SUCCESS;

@@ -13,7 +13,7 @@ static void shapes(void) {
   CHECK(run_region(&region));
   region.shape[0] = 0;
   CHECK(run_region(&region));
-  region.shape[0] = (i64)1 << 40;
+  region.shape[0] = 65535;
   CHECK(run_region(&region));
   region.elements = 0;
   CHECK(run_region(&region));
@@ -67,6 +67,8 @@ int main(int count, char **arguments) {
   } else {
     if (strcmp(scenario, "real-gpu") == 0)
       region.flags |= SESSION_REAL_GPU;
+    else if (strcmp(scenario, "large-grid") == 0)
+      region.shape[1] = 65536;
     else
       CHECK(strcmp(scenario, "fall-back") == 0);
     CHECK(!run_region(&region));
