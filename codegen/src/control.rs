@@ -54,7 +54,7 @@ impl Emitter<'_> {
     fn repeat(&mut self, repeated: &Loop) {
         let (first, last, step) = (self.index(&repeated.first), self.index(&repeated.last), repeated.step.to_string());
         match repeated.kind {
-            LoopKind::Sequential | LoopKind::Unrolled(_) => self.count(repeated, &first, &last, &step),
+            LoopKind::Sequential | LoopKind::Unrolled(_) => self.count(repeated, &first, &last),
 
             LoopKind::SharedEvenly => {
                 let (thread, threads) = self.thread();
@@ -67,7 +67,7 @@ impl Emitter<'_> {
                     self.arithmetic("add", &first, &skipped)
                 });
                 let last = self.arithmetic("sub", &end, "1");
-                self.count(repeated, &start, &last, &step);
+                self.count(repeated, &start, &last);
             }
             LoopKind::SharedOnDemand => {
                 let [start, end] = [(); 2].map(|()| format!("ptr {}", self.f.alloca(8, 8)));
@@ -88,7 +88,7 @@ impl Emitter<'_> {
                 self.f.continue_if(&has_work, &done);
                 let (from, to) = (value!(self.f, "load i64, {start}"), value!(self.f, "load i64, {end}"));
                 let last = self.arithmetic("sub", &to, "1");
-                self.count(repeated, &from, &last, &step);
+                self.count(repeated, &from, &last);
                 self.f.flow_into(&back);
                 let got = self.call("i8", "GOMP_loop_dynamic_next", &[start, end]);
                 emit!(self.f, "{again} = add i8 {got}, 0");
@@ -99,19 +99,24 @@ impl Emitter<'_> {
         }
     }
 
-    fn count(&mut self, repeated: &Loop, first: &str, last: &str, step: &str) {
-        let [head, latch, done, current, next] = ["loop", "latch", "done", "i", "next"].map(|hint| self.f.fresh(hint));
+    fn count(&mut self, repeated: &Loop, first: &str, last: &str) {
         let runs = value!(self.f, "icmp sle i64 {first}, {last}");
-        self.f.continue_if(&runs, &done);
+        self.when(&runs, |emitter| {
+            emitter.count_once_or_more(repeated, first, last, |emitter| emitter.node(&repeated.body))
+        });
+    }
+
+    pub fn count_once_or_more(&mut self, repeated: &Loop, first: &str, last: &str, body: impl FnOnce(&mut Self)) {
+        let [head, latch, done, current, next] = ["loop", "latch", "done", "i", "next"].map(|hint| self.f.fresh(hint));
         let before = self.f.block.clone();
         self.f.flow_into(&head);
         emit!(self.f, "{current} = phi i64 [{first}, {before}], [{next}, {latch}]");
         let outer = self.scope.vars.clone();
         self.scope.vars.insert(repeated.var, current.clone());
-        self.node(&repeated.body);
+        body(self);
         self.scope.vars = outer;
         self.f.flow_into(&latch);
-        emit!(self.f, "{next} = add nsw i64 {current}, {step}");
+        emit!(self.f, "{next} = add nsw i64 {current}, {}", repeated.step);
         let again = value!(self.f, "icmp sle i64 {next}, {last}");
         let hints = match repeated.kind {
             LoopKind::Unrolled(times) => {

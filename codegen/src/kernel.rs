@@ -71,7 +71,11 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
             kernel.scope.vars.insert(var, format!("%{var}"));
         }
         kernel.enter_block(launch, &name);
-        kernel.node(&launch.body);
+        if backend == Backend::OpenCl {
+            kernel.in_lockstep(&launch.body, "true")
+        } else {
+            kernel.node(&launch.body)
+        }
         emit!(kernel.f, "ret void");
         let limit =
             if backend == Backend::Cuda { format!("\"nvvm.reqntid\"=\"{}\"", launch.threads) } else { String::new() };
@@ -94,10 +98,11 @@ pub fn compile(module: ModuleText, backend: Backend) -> Result<Vec<u8>, Error> {
     let (context, machine) = (Context::create(), llvm::target_machine(triple, cpu, "")?);
     let module = llvm::parse_own(&context, &module.finish(triple, &llvm::layout_of(&machine)))?;
     llvm::run_passes(&module, passes, &machine)?;
-    let format = if backend == Backend::Cuda { FileType::Assembly } else { FileType::Object };
-    llvm::compile(&module, &machine, format)
+    match backend {
+        Backend::Cuda => llvm::compile(&module, &machine, FileType::Assembly),
+        Backend::OpenCl => crate::spirv::write(&crate::bitcode(&module)),
+    }
 }
-
 /// What a thread can ask about its place in the grid.
 #[derive(Clone, Copy)]
 enum Place {
