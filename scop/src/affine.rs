@@ -401,8 +401,9 @@ fn masked(value: &Affine, mask: i64, bits: u32) -> Option<Affine> {
     }
     let kept = if high >= bits {
         value.clone()
-    } else if high >= 31 || (low > 0 && high >= low + 3) {
-        // LLVM narrows the mask that rounds a trip count down to the bits that the count can have.
+    } else if high >= 31 || (low > 0 && high >= low + 3 && high > 8) {
+        // LLVM narrows the mask that rounds a trip count down to the bits that the count can have. A mask within
+        // one byte rather picks the remainder of an unrolled loop.
         value.with(value.index.clone(), true, true).needing(&fits(&value.index, high, false))
     } else {
         value.with(value.index.modulo(1 << high), true, true)

@@ -34,6 +34,21 @@ fn an_unrolled_loop_and_its_remainder_are_one_loop() {
 }
 
 #[test]
+fn a_remainder_that_a_mask_picks_does_not_limit_the_size() {
+    let body = "FOR(i, 0, n) FOR(j, 0, n) { double *restrict x = &c[i][j], *q = *b + j;
+        for (double *p = a[i]; p != a[i] + n; p++, q += N) *x += *p * *q; }";
+    from_ir(body, "clang-22 -O3 -march=x86-64-v3 -mllvm -unroll-count=8", "");
+}
+
+#[test]
+fn a_vector_loop_that_was_written_out_gives_way_to_its_original() {
+    let body =
+        "FOR(i, 1, n) { FOR(j, 0, 160) FOR(k, 0, n) (*c)[j] += a[i][k] * b[k][j]; FOR(j, 0, 160) a[i][j] = (*c)[j]; }";
+    let nests = from_ir(body, "clang-22 -O3", "").0.nests();
+    assert!(nests.len() == 1 && nests[0]["statements"].as_u64() < Some(6), "{nests:#?}");
+}
+
+#[test]
 fn shapes_counters_and_calls() {
     for body in [
         "double *x = *a, *y = *b; int ld = n + 2; FOR(i, 0, n) FOR(j, 0, n) x[j * ld + i] += y[i * ld + n - 1 - j];",
