@@ -4,7 +4,7 @@ use crate::Declined;
 use crate::dependences::Dependence;
 use crate::group::in_tile;
 use crate::piece::Piece;
-use crate::prepare::reductions::is_reduction;
+use crate::prepare::reductions::updates_one_element;
 use crate::tree::{Contraction, Role, Shape, Tree};
 use polyopt_isl::Set;
 use polyopt_model::{Cond, Index, Scop, later, overlap};
@@ -17,6 +17,7 @@ type Instances = BTreeMap<usize, Set>;
 
 pub fn check(scop: &Scop, dependences: &[Dependence], tree: &Tree) -> Checked {
     keeps_values_aside_safely(scop, tree)?;
+    uses_each_thread_once(tree, 1)?;
     let all = scop.statements.iter().enumerate().map(|(statement, described)| (statement, Set::new(&described.domain)));
     covers(&all.collect(), &tree.pieces.iter().collect::<Vec<_>>())?;
     node(tree, dependences)
@@ -26,10 +27,23 @@ fn keeps_values_aside_safely(scop: &Scop, tree: &Tree) -> Checked {
     if matches!(tree.shape, Shape::Contraction(_)) {
         ensure(!reads_own_results(scop, &tree.pieces)?, "packs a value before it is written")?;
     }
-    if matches!(tree.shape, Shape::Reduction) {
-        ensure(is_reduction(scop, &tree.pieces), "combines updates of different elements")?;
+    if matches!(tree.shape, Shape::Reduction { .. }) {
+        ensure(updates_one_element(scop, &tree.pieces), "combines updates of different elements")?;
     }
     tree.children().iter().try_for_each(|child| keeps_values_aside_safely(scop, child))
+}
+
+/// That nested loops over a block's threads divide them up exactly. `left` of them are still to be told apart.
+fn uses_each_thread_once(tree: &Tree, left: i64) -> Checked {
+    match &tree.shape {
+        Shape::Launch { threads, body } => uses_each_thread_once(body, *threads),
+        Shape::Loop { role: Role::Threads { stride, count }, body, .. } => {
+            let is_innermost = !matches!(body.shape, Shape::Loop { role: Role::Threads { .. }, .. });
+            ensure(stride * count == left && (*stride == 1 || !is_innermost), "does not fit its block of threads")?;
+            uses_each_thread_once(body, *stride)
+        }
+        _ => tree.children().iter().try_for_each(|child| uses_each_thread_once(child, left)),
+    }
 }
 
 /// Whether an instance reads what one of them writes, other than as the element that it updates.
@@ -106,7 +120,7 @@ fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
         Shape::Instance => {
             ensure(tree.pieces.len() == 1 && tree.pieces[0].free.is_empty(), "leaves a counter without a loop")
         }
-        Shape::Sequence(_) | Shape::Launch { .. } | Shape::Staged(_) => {
+        Shape::Sequence(_) | Shape::Launch { .. } | Shape::Staged { .. } => {
             let children = tree.children();
             covers(&whole, &children.iter().flat_map(|child| &child.pieces).collect::<Vec<_>>())?;
             let ordered: Vec<Dependence> =
@@ -129,7 +143,7 @@ fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
             iteration(tree, dependences, body, |position| axis[position].within(*first, *last))
         }
         Shape::Contraction(contraction) => contracts(tree, dependences, contraction),
-        Shape::Reduction => ensure(dependences.iter().all(|dependence| dependence.commutes), "reorders a sum"),
+        Shape::Reduction { .. } => ensure(dependences.iter().all(|dependence| dependence.commutes), "reorders a sum"),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use crate::dependences::Dependence;
 use crate::piece::Piece;
+use crate::prepare::reductions::updates_one_element;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Cond, Index, Scop, Var};
 
@@ -187,6 +188,11 @@ impl Group {
             conds.extend(set.piece_conds()?);
         }
         Ok(conds.len() <= MAX_PAIRS && conds.iter().all(|cond| cond.divisions() == 0))
+    }
+
+    /// Whether it is one statement that updates one element, in any order.
+    pub fn is_reduction(&self, scop: &Scop) -> bool {
+        updates_one_element(scop, &self.pieces) && self.dependences.iter().all(|dependence| dependence.commutes)
     }
 
     pub fn varies_along(&self, axis: &[Index]) -> bool {

@@ -123,6 +123,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     plan.versions.extend(on_cpu);
     plan.worthwhile = plan.versions.last().ok_or(Declined::NothingToGain)?.condition.clone();
     if plan.worthwhile.is_false() {
+        // Constant sizes can show that the work never suffices.
         return Err(Declined::NothingToGain);
     }
     Ok(Planned { plan, changes, not_offloaded })
@@ -175,7 +176,11 @@ impl Planner<'_> {
         // A single loop is as well off with LLVM, and threads alone need more work to pay.
         let least_work = match (gains.is_empty(), tree.uses_threads()) {
             _ if options.force => 0,
-            _ if scop.depth() < 2 => return Ok(None),
+            _ if scop.depth() < 2
+                && !(options.fast_math && tree.any(&|shape| matches!(shape, Shape::Reduction { .. }))) =>
+            {
+                return Ok(None);
+            }
             (false, _) => MIN_WORK,
             (true, true) => MIN_WORK_FOR_THREADS,
             (true, false) => return Ok(None),
@@ -210,7 +215,7 @@ impl Planner<'_> {
         }
         let mapper = gpu::Mapper { scop, options, names: &self.names };
         let tree = mapper.host(&self.whole, None)?;
-        if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged(_))) {
+        if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. })) {
             return Ok(Err("it has no parallel loop".into()));
         }
         let (body, _) = self.lower(&tree, buffers)?;

@@ -3,7 +3,7 @@
 use crate::group::{Axis, Group};
 use crate::piece::Piece;
 use polyopt_isl::Result;
-use polyopt_model::{Index, Scop, Var};
+use polyopt_model::{Cond, Index, Scop, Var};
 use std::cell::Cell;
 
 pub struct Tree {
@@ -38,9 +38,15 @@ pub enum Shape {
         body: Box<Tree>,
     },
     /// One block runs the body on copies of its data in shared memory, as far as they fit.
-    Staged(Box<Tree>),
-    /// Updates of one element that commute. The threads of a block each take some, and then combine their results.
-    Reduction,
+    Staged {
+        body: Box<Tree>,
+        /// Most blocks meet this, and it simplifies their bounds enough to deserve code of its own.
+        usual: Cond,
+    },
+    /// Updates of one element that commute. Lanes and threads each take some, and then combine their results.
+    Reduction {
+        is_shared: bool,
+    },
 }
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -161,12 +167,12 @@ impl Tree {
 
     pub fn children(&self) -> &[Tree] {
         match &self.shape {
-            Shape::Instance | Shape::Contraction(_) | Shape::Reduction => &[],
+            Shape::Instance | Shape::Contraction(_) | Shape::Reduction { .. } => &[],
             Shape::Sequence(children) => children,
             Shape::Loop { body, .. }
             | Shape::Ranges { body, .. }
             | Shape::Launch { body, .. }
-            | Shape::Staged(body) => std::slice::from_ref(body),
+            | Shape::Staged { body, .. } => std::slice::from_ref(body),
         }
     }
 
@@ -186,8 +192,8 @@ impl Shape {
             self,
             Shape::Loop { role: Role::Threads { .. }, .. }
                 | Shape::Contraction(_)
-                | Shape::Staged(_)
-                | Shape::Reduction
+                | Shape::Staged { .. }
+                | Shape::Reduction { .. }
         )
     }
     pub fn is_shared(&self) -> bool {
@@ -195,6 +201,7 @@ impl Shape {
             self,
             Shape::Loop { role: Role::Shared, .. }
                 | Shape::Ranges { .. }
+                | Shape::Reduction { is_shared: true }
                 | Shape::Contraction(Contraction { is_shared: true, .. })
         )
     }

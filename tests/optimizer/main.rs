@@ -1,6 +1,7 @@
 //! The optimizer as its users run it.
 
 mod command_line;
+mod compile_time;
 mod detection;
 mod gpu;
 mod languages;

@@ -28,7 +28,8 @@ impl Scheduler<'_> {
             }
             return self.spread(group, axis, 1, around, |body, around| self.group(body, around));
         }
-        if jams && self.splits_into_vectors(&group.iteration(lanes, 1, self.names.fresh())?)? {
+        let row = || group.iteration(lanes, 1, self.names.fresh());
+        if jams && (self.is_long_sum(&row()?)? || self.splits_into_vectors(&row()?)?) {
             return self.spread(group, lanes, 1, around, |row, around| self.group(row, around.tiled()));
         }
         if jams {

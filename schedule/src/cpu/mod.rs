@@ -20,6 +20,9 @@ use polyopt_isl::Result;
 use polyopt_model::{Index, Machine, Scop, Var};
 use std::cell::RefCell;
 
+/// The fewest terms for which partial sums pay.
+const LONG_SUM: i64 = 256;
+
 pub struct Scheduler<'a> {
     pub scop: &'a Scop,
     pub machine: &'a Machine,
@@ -91,6 +94,10 @@ impl Scheduler<'_> {
         if let Some(tree) = self.contraction(group, around)? {
             return Ok(tree);
         }
+        if self.is_long_sum(group)? {
+            self.gain("sums reordered");
+            return Ok(Tree::new(group, Shape::Reduction { is_shared: around.has_threads }));
+        }
         let parallel = group.parallel_axes(self.scop)?;
         if let Some(tree) = self.elimination(group, &parallel, around)? {
             return Ok(tree);
@@ -104,6 +111,19 @@ impl Scheduler<'_> {
             return Ok(tree);
         }
         if parallel.is_empty() { self.sequential(group, around) } else { self.parallel(group, &parallel, around) }
+    }
+
+    /// Whether the group is one reduction in any order, along rows that are long enough for several vectors.
+    fn is_long_sum(&self, group: &Group) -> Result<bool> {
+        if !group.is_reduction(self.scop) {
+            return Ok(false);
+        }
+        let piece = &group.pieces[0];
+        piece.free.iter().try_fold(false, |found, &counter| {
+            Ok(found
+                || (Walk::along(self.scop, piece, counter).scattered == 0
+                    && piece.span(&counter.into())?.is_none_or(|span| span >= LONG_SUM)))
+        })
     }
 
     fn gain(&self, what: impl Into<String>) {

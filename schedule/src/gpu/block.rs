@@ -2,11 +2,10 @@
 
 use super::{BLOCK_THREADS, Mapper, Position, Sweep, WARP, diagonal};
 use crate::contraction::Fit;
-use crate::group::{Axis, Group, cut_at_tiles};
-use crate::prepare::reductions::is_reduction;
+use crate::group::{Axis, Group, cut_at_tiles, in_tile};
 use crate::tree::{Role, Shape, Tree};
-use polyopt_isl::Result;
-use polyopt_model::{Index, Var};
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Cond, Index, Var};
 use std::collections::BTreeSet;
 
 /// What one chunk of a long loop should stage, and the most iterations that it takes.
@@ -26,10 +25,12 @@ impl Mapper<'_> {
         if group.depth() == 0 {
             return self.in_one_thread(group);
         }
-        if is_reduction(self.scop, &group.pieces) && group.depth() == 1 {
-            return Ok(Tree::new(group, Shape::Reduction));
+        if group.is_reduction(self.scop) && group.depth() == 1 {
+            return Ok(Tree::new(group, Shape::Reduction { is_shared: false }));
         }
-        let stage = |group: &Group| Ok(Tree::new(group, Shape::Staged(Box::new(self.together(group, None)?))));
+        let stage = |group: &Group| {
+            Ok(Tree::new(group, Shape::Staged { body: Box::new(self.together(group, None)?), usual: Cond::FALSE }))
+        };
         let long = self.long_counters(group)?;
         let [counter] = long[..] else {
             return if long.is_empty() { stage(group) } else { self.together(group, None) };
@@ -87,10 +88,27 @@ impl Mapper<'_> {
                 return self.block(&parts);
             }
         }
-        let sweep = Sweep { axis: diagonal(band), sign: 1, parallelism: 1 };
-        Ok(Tree::new(tile, Shape::Staged(Box::new(self.sweep(tile, &sweep)?))))
+        let mut partial = Set::none();
+        for (position, piece) in tile.pieces.iter().enumerate().filter(|(_, piece)| piece.free.len() == band.len()) {
+            let cells = (0..band.len()).map(|member| in_tile(&band[member][position], sizes[member], &numbers[member]));
+            partial = partial.or(&Set::new(&Cond::all(cells)).minus(&piece.set).without_counters());
+        }
+        let full = Set::all().minus(&partial).simplified().piece_conds()?;
+        let usual = if let [full] = &full[..]
+            && tile.depth() == band.len()
+        {
+            full.clone()
+        } else {
+            Cond::FALSE
+        };
+        // Along the band's own members, the points of a diagonal have the simplest bounds.
+        let sides: Vec<&Axis> = band.iter().rev().skip(1).collect();
+        let body = Tree::looped(tile, self.names, &diagonal(band), 1, Role::Sequential, |front, _| {
+            let is_free = sides.iter().try_fold(true, |all, side| Result::Ok(all && front.is_parallel(side)?))?;
+            if is_free { self.on_threads(front, &sides) } else { self.together(front, None) }
+        })?;
+        Ok(Tree::new(tile, Shape::Staged { body: Box::new(body), usual }))
     }
-
     fn sweep(&self, group: &Group, sweep: &Sweep) -> Result<Tree> {
         let inner = |body: &Group, var| self.together(body, Some((var, sweep.sign)));
         Tree::looped(group, self.names, &sweep.axis, 1, Role::Sequential, inner)
@@ -124,10 +142,15 @@ impl Mapper<'_> {
                 }
             }
         }
-        let loops = match &axes[..] {
+        self.on_threads(group, &axes.iter().map(|(_, axis)| axis).collect::<Vec<_>>())
+    }
+
+    /// The block's threads share up to two parallel axes, with neighbours along the first.
+    fn on_threads(&self, group: &Group, axes: &[&Axis]) -> Result<Tree> {
+        let loops = match *axes {
             [] => Vec::new(),
-            [(_, only)] => vec![(only, 1, Role::Threads { stride: 1, count: BLOCK_THREADS })],
-            [(_, across), (_, down), ..] => {
+            [only] => vec![(only, 1, Role::Threads { stride: 1, count: BLOCK_THREADS })],
+            [across, down, ..] => {
                 let span = group.pieces[group.leader()].span(&across[group.leader()])?;
                 let count = (span.unwrap_or(WARP).clamp(1, WARP) as u64).next_power_of_two() as i64;
                 let rows = Role::Threads { stride: count, count: BLOCK_THREADS / count };

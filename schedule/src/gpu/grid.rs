@@ -3,7 +3,6 @@
 use super::{BLOCK_THREADS, Mapper, WARP};
 use crate::contraction::Fit;
 use crate::group::{Axis, Group};
-use crate::prepare::reductions::is_reduction;
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::Result;
 use polyopt_model::Var;
@@ -48,36 +47,39 @@ impl Mapper<'_> {
     }
 
     /// Each block takes a tile of a contraction's elements.
-    pub(super) fn product_kernel(&self, group: &Group) -> Result<Tree> {
+    pub(super) fn product_kernel(&self, group: &Group) -> Result<Option<Tree>> {
         let sides = [0, 1].map(|level| self.tile_size(level, PRODUCT_TILE, MAX_PRODUCT_TILE));
         let threads = ((sides[0] * sides[1] / CELLS_PER_THREAD).max(1) as u64).next_power_of_two() as i64;
-        Ok(self.product_tiles(group, sides, Role::Blocks(2))?.launched(threads.clamp(2 * WARP, BLOCK_THREADS)))
+        let tiles = self.product_tiles(group, sides, Role::Blocks(2))?;
+        Ok(tiles.map(|tiles| tiles.launched(threads.clamp(2 * WARP, BLOCK_THREADS))))
     }
 
     /// `batches` is the role of a loop over whole products.
-    fn product_tiles(&self, group: &Group, sides: [i64; 2], batches: Role) -> Result<Tree> {
-        let further = |axis: &Axis, role, batches| {
-            Tree::looped(group, self.names, axis, 1, role, |body, _| self.product_tiles(body, sides, batches))
-        };
+    fn product_tiles(&self, group: &Group, sides: [i64; 2], batches: Role) -> Result<Option<Tree>> {
         match group.as_contraction(self.scop)? {
             Some(Fit::Whole(contraction)) => {
                 let [rows, columns] = [contraction.row, contraction.column].map(|var| group.along(var, 1));
                 let loops = [(&columns, sides[1], Role::Blocks(0)), (&rows, sides[0], Role::Blocks(1))];
                 let tile = |tile: &Group| Ok(Tree::new(tile, Shape::Contraction(contraction.clone())));
-                self.nest(&Group::unordered(group.pieces.clone()), &loops, &tile)
+                self.nest(&Group::unordered(group.pieces.clone()), &loops, &tile).map(Some)
             }
-            Some(Fit::Batched(axis)) => further(&axis, batches, Role::Sequential),
-            _ => self.block(group),
+            Some(Fit::Batched(axis)) => {
+                let var = self.names.fresh();
+                let body = self.product_tiles(&group.iteration(&axis, 1, var)?, sides, Role::Sequential)?;
+                Ok(body.map(|body| {
+                    Tree::new(group, Shape::Loop { var, axis, size: 1, role: batches, body: Box::new(body) })
+                }))
+            }
+            _ => Ok(None),
         }
     }
-
     /// Each block takes a strip of a parallel axis, or one block takes all.
     pub(super) fn strip_kernel(&self, group: &Group, axis: Option<&(Var, Axis)>) -> Result<Tree> {
         let tree = match axis {
             None => self.block(group)?,
             Some((_, axis)) => {
                 let one = group.iteration(axis, 1, self.names.fresh())?;
-                let combines = is_reduction(self.scop, &one.pieces) && self.walks_along_rows(&one);
+                let combines = one.is_reduction(self.scop) && self.walks_along_rows(&one);
                 let size = if combines { 1 } else { self.tile_size(0, STRIP, BLOCK_THREADS) };
                 Tree::looped(group, self.names, axis, size, Role::Blocks(0), |strip, _| self.block(strip))?
             }

@@ -66,10 +66,12 @@ impl Mapper<'_> {
     }
 
     fn on_host(&self, group: &Group, position: Position) -> Result<Tree> {
-        match group.as_contraction(self.scop)? {
-            Some(Fit::Stepped(axis)) => return self.host_loop(group, Sweep { axis, sign: 1, parallelism: 2 }),
-            Some(_) if !self.is_small(group)? => return self.product_kernel(group),
-            _ => {}
+        let is_small = self.is_small(group)?;
+        if !is_small && let Some(tree) = self.product_kernel(group)? {
+            return Ok(tree);
+        }
+        if let Some(Fit::Stepped(axis)) = group.as_contraction(self.scop)? {
+            return self.host_loop(group, Sweep { axis, sign: 1, parallelism: 2 });
         }
         let axes = self.parallel_axes(group)?;
         if let Some(tree) = self.elimination(group, &axes)? {
@@ -78,7 +80,7 @@ impl Mapper<'_> {
         if axes.len() >= group.depth().clamp(1, 2) {
             return self.point_kernel(group, &axes);
         }
-        if !axes.is_empty() || group.depth() < 2 || self.is_small(group)? {
+        if !axes.is_empty() || group.depth() < 2 || is_small {
             return self.strip_kernel(group, axes.first());
         }
         if let Some(parts) = self.cut(group, position)? {

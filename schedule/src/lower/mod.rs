@@ -4,6 +4,7 @@ pub mod bounds;
 mod contraction;
 mod device;
 mod loops;
+mod reduction;
 mod storage;
 mod tile;
 mod vectors;
@@ -86,7 +87,7 @@ impl<'a> Lowering<'a> {
                 }
                 Ok(Node::Block(nodes))
             }
-            Shape::Contraction(contraction) => self.contraction(&tree.pieces, contraction, context),
+            Shape::Contraction(_) | Shape::Reduction { .. } => self.alone(tree, context),
             shape if shape.is_shared() => {
                 self.is_private = true;
                 let shared = self.alone(tree, context)?;
@@ -108,7 +109,8 @@ impl<'a> Lowering<'a> {
             Shape::Ranges { .. } => self.ranges(tree, context),
             Shape::Contraction(contraction) => self.contraction(&tree.pieces, contraction, context),
             Shape::Launch { threads, body } => self.launch(body, *threads, context),
-            Shape::Staged(_) | Shape::Reduction => Err(malformed("work for a block in one thread")),
+            Shape::Reduction { is_shared } => self.reduction(&tree.pieces[0], *is_shared, context),
+            Shape::Staged { .. } => Err(malformed("work for a block in one thread")),
         }
     }
 

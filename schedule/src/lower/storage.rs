@@ -52,7 +52,7 @@ impl Lowering<'_> {
         let (mut scope, mut is_private, mut kernel) = (root, false, None);
         while let [child] = scope.children().iter().filter(uses).collect::<Vec<_>>()[..] {
             match &scope.shape {
-                Shape::Sequence(_) | Shape::Staged(_) => {}
+                Shape::Sequence(_) | Shape::Staged { .. } => {}
                 Shape::Launch { .. } => kernel = Some(scope),
                 Shape::Loop { var, role, .. } if *role != Role::Vector => {
                     let here = self.touched(child, array);

@@ -83,7 +83,7 @@ impl Lowering<'_> {
 }
 
 /// The body for several iterations at once, if its control flow is the same in all of them.
-fn widened(node: &Node, lanes: Lanes) -> Option<Node> {
+pub fn widened(node: &Node, lanes: Lanes) -> Option<Node> {
     Some(match node {
         Node::Block(nodes) => Node::Block(nodes.iter().map(|node| widened(node, lanes)).collect::<Option<_>>()?),
         Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => {

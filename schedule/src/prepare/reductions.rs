@@ -58,7 +58,7 @@ impl Reduction {
 }
 
 /// Whether these are the instances of one statement that all update one element, in any order.
-pub fn is_reduction(scop: &Scop, pieces: &[Piece]) -> bool {
+pub fn updates_one_element(scop: &Scop, pieces: &[Piece]) -> bool {
     let [piece] = pieces else { return false };
     let body = &scop.statements[piece.statement].body;
     let is_one_element = |(store, target): (&Op<Access>, &Access)| {

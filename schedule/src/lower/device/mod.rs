@@ -56,7 +56,10 @@ impl Lowering<'_> {
         if body.is_nothing() {
             return Ok(body);
         }
-        let part = [0, 1, 2].map(|dimension| (&blocks[dimension] - offset[dimension]).at_most(MAX_GRID));
+        let part = [0, 1, 2].map(|dimension| match blocks[dimension].as_constant() {
+            Some(count @ 1..=MAX_GRID) => count.into(),
+            _ => (&blocks[dimension] - offset[dimension]).at_most(MAX_GRID),
+        });
         let launch = Node::Launch(Box::new(Launch { blocks: part, threads, block: position, thread, body }));
         let in_parts = |inner, (offset, count): (Var, Index)| match count.as_constant() {
             Some(1..=MAX_GRID) => Node::Block(vec![Node::Let(offset, 0.into()), inner]),
@@ -89,8 +92,8 @@ impl Lowering<'_> {
                 Ok(Node::Block(nodes))
             }
             Shape::Contraction(contraction) => self.product(&tree.pieces, contraction, context),
-            Shape::Staged(body) => self.staged(body, context),
-            Shape::Reduction => self.block_reduction(&tree.pieces[0], context),
+            Shape::Staged { body, usual } => self.staged(body, usual, context),
+            Shape::Reduction { .. } => self.block_reduction(&tree.pieces[0], context),
             Shape::Loop { role: Role::Threads { .. }, .. } => {
                 Ok(Node::Block(vec![self.alone(tree, context)?, Node::Barrier]))
             }

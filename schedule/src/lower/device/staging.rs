@@ -11,6 +11,8 @@ use polyopt_model::{Access, Address, Buffer, Computation, Cond, Index, Kind, Loo
 
 /// The elements that one thread has in flight.
 const COPIES_AT_ONCE: i64 = 8;
+/// The size of a condition up to which that holds.
+const SIMPLE_TEST: usize = 60;
 
 /// A box of one array's elements in shared memory.
 pub struct Staged {
@@ -81,7 +83,7 @@ impl Cluster {
     }
 }
 impl Lowering<'_> {
-    pub(super) fn staged(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
+    pub(super) fn staged(&mut self, tree: &Tree, usual: &Cond, context: &Set) -> Result<Node> {
         let (mut boxes, mut end) = (Vec::new(), 0);
         for array in 0..self.scop.arrays.len() {
             for mut staged in self.boxes(tree, array)? {
@@ -93,12 +95,16 @@ impl Lowering<'_> {
                 }
             }
         }
-        let [loads, stores] = [true, false].map(|inwards| self.copies(&boxes, inwards, context));
         self.staged = boxes;
-        let body = self.in_block(tree, context)?;
+        let mut version = |context: &Set| -> Result<Node> {
+            let [loads, stores] = [true, false].map(|inwards| self.copies(inwards, context));
+            Ok(Node::Block(vec![loads?, Node::Barrier, self.in_block(tree, context)?, stores?, Node::Barrier]))
+        };
+        let simple = if usual.is_false() { Node::NOTHING } else { version(&context.given(usual))? };
+        let body = Node::either(usual.clone(), simple, version(context)?);
         self.staged.clear();
         let exists = Set::union_of(tree.pieces.iter().map(|piece| piece.set.without_counters())).hull().gist(context);
-        Ok(Node::Block(vec![loads?, Node::Barrier, body, stores?, Node::Barrier]).only_if(exists.to_cond()?))
+        Ok(body.only_if(exists.to_cond()?))
     }
 
     /// Where an access of a piece goes, if its element is staged.
@@ -155,10 +161,10 @@ impl Lowering<'_> {
         Ok(clusters.into_iter().filter_map(staged).collect())
     }
     /// The threads copy the elements of each box in turn, along its rows.
-    fn copies(&self, boxes: &[Staged], inwards: bool, context: &Set) -> Result<Node> {
+    fn copies(&self, inwards: bool, context: &Set) -> Result<Node> {
         let Block { thread, threads, .. } = self.block()?;
         let (mut loops, mut once) = (Vec::new(), Vec::new());
-        for staged in boxes {
+        for staged in &self.staged {
             let in_box = staged
                 .sides
                 .iter()
@@ -185,10 +191,12 @@ impl Lowering<'_> {
                 guarded_copy(exists, ends, staged.ty)
             };
             let passes = (count + threads - 1) / threads;
-            if passes <= COPIES_AT_ONCE {
+            // The tests of a skewed tile take many registers.
+            let at_once = if wanted.size() > SIMPLE_TEST { 2 } else { COPIES_AT_ONCE };
+            if passes <= at_once {
                 once.extend((0..passes).map(|pass| copy(Index::from(thread) + pass * threads)));
             } else {
-                let (round, rounds) = (self.names.fresh(), (passes + COPIES_AT_ONCE - 1) / COPIES_AT_ONCE);
+                let (round, rounds) = (self.names.fresh(), (passes + at_once - 1) / at_once);
                 let each = (passes + rounds - 1) / rounds;
                 let copies: Vec<_> =
                     (0..each).map(|n| copy((Index::from(round) * each + n) * threads + thread)).collect();

@@ -1,0 +1,155 @@
+//! A sum whose order is free, on a CPU: each lane of a few vectors, and each thread, takes some of its terms.
+
+use super::bounds::{VALUE, bounds, values_of};
+use super::{Lowering, malformed};
+use crate::axes::Walk;
+use crate::piece::Piece;
+use crate::prepare::reductions::{Reduction, reorderable};
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Address, Buffer, Computation, Index, Kind, Lanes, LoopKind, Node, Sharing, Var};
+
+/// So many vectors hide the latency of an addition.
+const VECTORS: i64 = 4;
+/// Threads share so many parts of a sum. Its result then does not depend on their number.
+const PARTS: i64 = 256;
+
+/// The steps from which partial results are built.
+pub struct Partials {
+    reduction: Reduction,
+    pub target: Address,
+}
+
+impl Partials {
+    pub fn bytes(&self) -> i64 {
+        self.reduction.operator.1.bytes()
+    }
+
+    pub fn clear(&self, partial: Address) -> Computation<Address> {
+        let (mut body, ty) = (Computation::default(), self.reduction.operator.1);
+        let neutral = body.add(Kind::Constant(self.reduction.algebra::<Address>().0), ty, &[]);
+        body.add(Kind::Store(partial), ty, &[neutral]);
+        body
+    }
+
+    /// The statement's update, made to a partial result instead.
+    pub fn take(&self, mut update: Computation<Address>, partial: Address) -> Computation<Address> {
+        update.ops[self.reduction.load].kind = Kind::Load(partial.clone());
+        update.ops[self.reduction.store].kind = Kind::Store(partial);
+        update
+    }
+
+    pub fn join(&self, into: Address, other: Address) -> Node {
+        let (mut body, ty) = (Computation::default(), self.reduction.operator.1);
+        let values = [into.clone(), other].map(|place| body.add(Kind::Load(place), ty, &[]));
+        let joined = body.add(self.reduction.algebra().1, ty, &values);
+        body.add(Kind::Store(into), ty, &[joined]);
+        Node::Run(body, None)
+    }
+
+    pub fn copy(&self, from: Address, to: Address) -> Node {
+        Node::Run(Computation::copy(from, to, self.reduction.operator.1), None)
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn partials(&self, piece: &Piece) -> Result<Partials> {
+        let reduction = reorderable(&self.scop.statements[piece.statement].body);
+        let update = self.computation(piece)?;
+        let partials = reduction
+            .and_then(|reduction| Some(Partials { target: update.ops[reduction.store].place()?.clone(), reduction }));
+        partials.ok_or_else(|| malformed("a reduction that is none"))
+    }
+
+    pub(super) fn reduction(&mut self, piece: &Piece, is_shared: bool, context: &Set) -> Result<Node> {
+        let partials = self.partials(piece)?;
+        let (bytes, lane) = (partials.bytes(), self.names.fresh());
+        let lanes = Lanes { var: lane, count: VECTORS * self.machine.vector_bytes / bytes.max(4) };
+        let buffer = self.add_buffer(Buffer::Stack { name: "partials".into(), bytes: lanes.count * bytes });
+        let own = |lane: Index| Address { buffer, offset: lane * bytes };
+        let mut counters = piece.free.clone();
+        counters.sort_by_key(|&counter| std::cmp::Reverse(Walk::along(self.scop, piece, counter).scattered));
+        let sum = |terms: Node| {
+            let start =
+                vec![Node::Let(lane, 0.into()), Node::Run(partials.clear(own(lane.into())), Some(lanes)), terms];
+            let joins = (1..lanes.count).map(|lane| partials.join(own(0.into()), own(lane.into())));
+            Node::Block(start.into_iter().chain(joins).collect())
+        };
+        let exists = piece.set.without_counters().simplified().gist(context).to_cond()?;
+        let Some(&outer) = counters.first().filter(|_| is_shared) else {
+            let terms = self.terms(piece, &counters, &partials, (buffer, lanes), context)?;
+            return Ok(
+                Node::Block(vec![sum(terms), partials.join(partials.target.clone(), own(0.into()))]).only_if(exists)
+            );
+        };
+
+        let [part, first, last] = [(); 3].map(|()| self.names.fresh());
+        let results = self.add_buffer(Buffer::Heap {
+            name: "parts".into(),
+            bytes: (PARTS * bytes).into(),
+            sharing: Sharing::Team,
+        });
+        let result = Address { buffer: results, offset: Index::from(part) * bytes };
+        let range = bounds(&values_of(&piece.set, &outer.into()), VALUE, context)?;
+        let share = range.count().at_least(1).ceil_div(PARTS);
+        let terms = self.terms(
+            &piece.given(&Index::from(outer).within(first, last)),
+            &counters,
+            &partials,
+            (buffer, lanes),
+            context,
+        )?;
+        let one = vec![
+            Node::Let(first, range.first + &share * part),
+            Node::Let(last, share + first - 1),
+            sum(terms),
+            partials.copy(own(0.into()), result.clone()),
+        ];
+        let over_parts = |kind, body| Node::repeat_as(kind, part, 0.into(), (PARTS - 1).into(), 1, body);
+        let total = over_parts(LoopKind::Unrolled(1), partials.join(partials.target.clone(), result));
+        let nodes = vec![
+            over_parts(LoopKind::SharedEvenly, Node::Block(one)),
+            Node::Barrier,
+            Node::Single(Box::new(total)),
+            Node::Barrier,
+        ];
+        Ok(Node::Block(nodes).only_if(exists))
+    }
+
+    /// Loops over the counters, the last of them in the lanes of the partial results in `buffer`.
+    fn terms(
+        &self,
+        piece: &Piece,
+        counters: &[Var],
+        partials: &Partials,
+        (buffer, lanes): (usize, Lanes),
+        context: &Set,
+    ) -> Result<Node> {
+        let Some((&counter, inner)) = counters.split_first() else { return Err(malformed("a sum of one term")) };
+        let var = self.names.fresh();
+        let term = piece.given(&Index::from(counter).equals(var));
+        let range = bounds(&term.set.without_counters(), var, context)?;
+        let inside = context.and(&range.known);
+        if !inner.is_empty() {
+            let body = self.terms(&term, inner, partials, (buffer, lanes), &inside)?;
+            return Ok(Node::repeat(var, range.first, range.last, 1, body).only_if(range.exists));
+        }
+        let exists = term.set.without_counters().simplified().gist(&inside).to_cond()?;
+        let update = self.computation(&term)?;
+        let one = Node::Run(partials.take(update.clone(), Address { buffer, offset: 0.into() }), None)
+            .only_if(exists.clone());
+        let shift = |index: &Index| index.with(var, &(Index::from(var) + lanes.var));
+        let shifted = update.map(|address| Address { offset: shift(&address.offset), ..*address }, shift);
+        let wide = partials.take(shifted, Address { buffer, offset: Index::from(lanes.var) * partials.bytes() });
+        let over = |first: Index, last: Index, step, body| {
+            Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body)
+        };
+        let loops = match super::vectors::widened(&Node::Run(wide, None).only_if(exists.clone()), lanes) {
+            Some(wide) if !exists.uses(var) => {
+                let rest = &range.first + range.count().at_least(0).floor_div(lanes.count) * lanes.count;
+                Node::Block(vec![over(range.first, &rest - 1, lanes.count, wide), over(rest, range.last, 1, one)])
+            }
+            _ => over(range.first, range.last, 1, one),
+        };
+        Ok(loops.only_if(range.exists))
+    }
+}
