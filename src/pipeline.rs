@@ -178,12 +178,19 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         self.regions.iter().any(|region| region.plan.offload().is_some())
     }
 
-    pub fn device_code(&self, backend: Backend) -> Result<Vec<u8>, Error> {
+    fn regions_for_kernels(&self) -> Result<Vec<codegen::Region<'_>>, Error> {
         if !self.has_offloads() {
             return Err(Error::Input("no loop nest was mapped to a GPU, so there are no kernels to write".into()));
         }
-        codegen::device_code(&self.regions.iter().map(Region::for_codegen).collect::<Vec<_>>(), backend)
-            .map_err(convert)
+        Ok(self.regions.iter().map(Region::for_codegen).collect())
+    }
+
+    pub fn device_code(&self, backend: Backend) -> Result<Vec<u8>, Error> {
+        codegen::device_code(&self.regions_for_kernels()?, backend).map_err(convert)
+    }
+
+    pub fn kernel_ir(&self) -> Result<String, Error> {
+        codegen::kernel_ir(&self.regions_for_kernels()?).map_err(convert)
     }
 
     /// Each plan as C-like text. `name@(n)` is the element `n` bytes into `name`.

@@ -41,7 +41,8 @@ impl Build {
         let checks = format!("-g -fsanitize={sanitizer} -fno-sanitize-recover=all");
         build.clang("gpu.c", &format!("{checks} -ffreestanding -c"));
         build.clang("tests/fake_driver.c", &format!("{checks} -DFAKE_{} -fPIC -c", backend.to_uppercase()));
-        let library = format!("{checks} fake_driver.o -shared -fPIC -o libfake{backend}.so");
+        build.clang("tests/scale_add.c", &format!("{checks} -fPIC -c"));
+        let library = format!("{checks} fake_driver.o scale_add.o -shared -fPIC -o libfake{backend}.so");
         build.clang(&format!("tests/fake_{backend}.c"), &library);
         build.clang("tests/driver_test.c", &format!("{checks} gpu.o -L. -lfake{backend} -lm -o test"));
         build

@@ -115,12 +115,18 @@ impl Emitter<'_> {
         if let Some(further) = further {
             offset = self.arithmetic("add", &offset, further);
         }
-        let ty = match self.unit.plan.buffers.get(address.buffer).filter(|_| self.device.is_some()) {
+        let buffer = self.unit.plan.buffers.get(address.buffer).filter(|_| self.device.is_some());
+        let ty = match buffer {
             None | Some(Buffer::Stack { .. }) => "ptr",
             Some(Buffer::Shared { .. }) => "ptr addrspace(3)",
             Some(_) => "ptr addrspace(1)",
         };
-        format!("{ty} {}", value!(self.f, "getelementptr i8, {ty} {base}, i64 {offset}"))
+        // A kernel's shared buffers are one variable, so nothing else tells a reader or a checker their bounds.
+        let bounds = match buffer {
+            Some(Buffer::Shared { start, bytes, .. }) => format!(" ; within {bytes} bytes from {start}"),
+            _ => String::new(),
+        };
+        format!("{ty} {}", value!(self.f, "getelementptr i8, {ty} {base}, i64 {offset}{bounds}"))
     }
 
     /// The guard keeps buffers apart. Each gets a type of its own for LLVM's type-based alias analysis.

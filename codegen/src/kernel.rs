@@ -10,6 +10,8 @@ use inkwell::context::Context;
 use inkwell::targets::FileType;
 use polyopt_model::{Backend, Buffer, DeviceArray, Launch, Node, Var};
 
+const NVPTX: &str = "nvptx64-nvidia-cuda";
+
 /// One region's kernels, compiled.
 pub struct Image {
     pub backend: Backend,
@@ -88,11 +90,18 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
     kernels
 }
 
+/// The verified IR from which PTX is made.
+pub fn nvptx_ir(module: ModuleText) -> Result<String, Error> {
+    let text = module.finish(NVPTX, &llvm::layout_of(&llvm::target_machine(NVPTX, "sm_70", "")?));
+    llvm::parse_own(&Context::create(), &text)?;
+    Ok(text)
+}
+
 /// PTX text, or a SPIR-V binary.
 pub fn compile(module: ModuleText, backend: Backend) -> Result<Vec<u8>, Error> {
     // Both drivers optimise again. LLVM's SPIR-V writer cannot take the odd integer types that its -O pipelines make.
     let (triple, cpu, passes) = match backend {
-        Backend::Cuda => ("nvptx64-nvidia-cuda", "sm_70", "default<O2>"),
+        Backend::Cuda => (NVPTX, "sm_70", "default<O2>"),
         Backend::OpenCl => ("spirv64v1.0-unknown-unknown", "", "function(sroa,early-cse,adce)"),
     };
     let (context, machine) = (Context::create(), llvm::target_machine(triple, cpu, "")?);

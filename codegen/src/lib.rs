@@ -101,6 +101,15 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
 
 /// The kernels of all regions in one file: PTX text, or a SPIR-V binary.
 pub fn device_code(regions: &[Region], backend: Backend) -> Result<Vec<u8>, Error> {
+    kernel::compile(all_kernels(regions, backend), backend)
+}
+
+/// The kernels of all regions as LLVM IR for NVPTX, before optimisation.
+pub fn kernel_ir(regions: &[Region]) -> Result<String, Error> {
+    kernel::nvptx_ir(all_kernels(regions, Backend::Cuda))
+}
+
+fn all_kernels(regions: &[Region], backend: Backend) -> text::ModuleText {
     let mut text = text::ModuleText::default();
     for region in regions {
         let unit = Unit {
@@ -111,7 +120,7 @@ pub fn device_code(regions: &[Region], backend: Backend) -> Result<Vec<u8>, Erro
         };
         kernel::define_kernels(&unit, region.number, backend, &mut text);
     }
-    kernel::compile(text, backend)
+    text
 }
 
 /// Links each region's code into `module` and calls it from its site. Sites come in the order of their functions' blocks.

@@ -123,6 +123,7 @@ pub enum Emit {
     Exe,
     Ptx,
     Spirv,
+    Kernels,
     Loops,
 }
 
@@ -159,7 +160,9 @@ impl Arguments {
             let mut name = self.input().file_stem().unwrap_or_default().to_owned();
             match EXTENSIONS.iter().find(|known| known.0 == emit) {
                 _ if self.input() == Path::new("-") && emit == Emit::Exe => return "a.out".into(),
-                _ if self.input() == Path::new("-") || emit == Emit::Loops => return "-".into(),
+                _ if self.input() == Path::new("-") || matches!(emit, Emit::Kernels | Emit::Loops) => {
+                    return "-".into();
+                }
                 Some((_, extension)) if emit != Emit::Exe => name.push(format!(".opt.{extension}")),
                 _ => name.push(".opt"),
             }
@@ -186,7 +189,7 @@ impl Arguments {
 
     pub fn options(&self) -> Options {
         let implied = match self.product() {
-            Some((Emit::Ptx, _)) => Some(Backend::Cuda),
+            Some((Emit::Ptx | Emit::Kernels, _)) => Some(Backend::Cuda),
             Some((Emit::Spirv, _)) => Some(Backend::Opencl),
             _ => None,
         };

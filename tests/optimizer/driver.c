@@ -3,6 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#ifndef SIZES
+#define SIZES 0, 1, 31, 32, 33, 301
+#endif
+
 enum { N = 307 };
 typedef double Matrix[N][N];
 void kernel(int n, Matrix a, Matrix b, Matrix c);
@@ -31,8 +35,8 @@ static void run(int n, double *a, double *b, double *c) {
 }
 
 int main(int count, char **arguments) {
-  static const int sizes[] = {0, 1, 31, 32, 33, 301};
+  static const int sizes[] = {SIZES};
   double *a = &matrices[0][0][0], *b = &matrices[1][0][0], *c = &matrices[2][0][0];
-  for (int n = 0; n < 6; n++)
+  for (size_t n = 0; n < sizeof sizes / sizeof *sizes; n++)
     run(sizes[n], a, b, count > 1 && strcmp(arguments[1], "overlap") == 0 ? b + N + 3 : c);
 }

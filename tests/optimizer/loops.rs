@@ -13,8 +13,33 @@ pub const STENCIL: &str = "
         FOR(i, 1, n - 1) FOR(j, 1, n - 1) b[i][j] = 0.2 * (a[i][j] + a[i - 1][j] + a[i + 1][j] + a[i][j - 1] + a[i][j + 1]);
         FOR(i, 1, n - 1) FOR(j, 1, n - 1) a[i][j] = 0.2 * (b[i][j] + b[i - 1][j] + b[i + 1][j] + b[i][j - 1] + b[i][j + 1]);
     }";
+pub const TRIANGULAR_PRODUCT: &str = "FOR(i, 0, n) FOR(k, 0, n) FOR(j, 0, i + 1) c[i][j] += a[i][k] * a[j][k];";
+pub const CHOLESKY: &str = "
+    FOR(i, 0, n) {
+        FOR(j, 0, i) { FOR(k, 0, j) a[i][j] -= a[i][k] * a[j][k]; a[i][j] /= a[j][j]; }
+        FOR(k, 0, i) a[i][i] -= a[i][k] * a[i][k];
+        a[i][i] = sqrt(a[i][i]);
+    }";
+pub const SUBSTITUTION: &str =
+    "FOR(i, 0, n) { c[0][i] = b[0][i]; FOR(j, 0, i) c[0][i] -= a[i][j] * c[0][j]; c[0][i] /= a[i][i]; }";
+pub const MATRIX_VECTOR_PRODUCT: &str = "FOR(i, 0, n) FOR(j, 0, n) c[0][i] += a[i][j] * b[0][j];";
+pub const GAUSS_SEIDEL: &str = "
+    FOR(t, 0, n / 8) FOR(i, 1, n - 1) FOR(j, 1, n - 1)
+        a[i][j] = (a[i - 1][j - 1] + a[i - 1][j] + a[i][j - 1] + a[i][j] + a[i][j + 1] + a[i + 1][j + 1]) / 6;";
+pub const INTERVALS: &str = "
+    for (int i = n - 1; i >= 0; i--) FOR(j, i + 1, n) FOR(k, i, j) {
+        double split = a[i][k] + a[k + 1][j];
+        a[i][j] = split > a[i][j] ? split : a[i][j];
+    }";
+pub const ROW_RECURRENCE: &str = "
+    FOR(i, 0, n) {
+        double last = 0, before = 0;
+        FOR(j, 0, n) { b[i][j] = a[i][j] + 0.5 * last - 0.25 * before; before = last; last = b[i][j]; }
+    }";
+pub const INTEGER_SUM: &str =
+    "FOR(i, 0, n) { long sum = 0; FOR(j, 0, n) sum += (long)(1e6 * a[i][j]); c[0][i] = sum; }";
 
-/// The driver calls the kernel at sizes 0, 1, 31, 32, 33 and 301.
+/// Unless `SIZES` is defined, the driver calls the kernel at sizes 0, 1, 31, 32, 33 and 301.
 pub const CALLS: usize = 6;
 
 pub fn source(body: &str) -> String {

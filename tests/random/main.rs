@@ -8,7 +8,7 @@ mod support;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
-use support::Folder;
+use support::{BUILD_CHECKER, Folder};
 
 const QUICK_SEEDS: &str = "0..40";
 
@@ -25,10 +25,10 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let flags = pick(seed, 1, &["-ffp-contract=off", "-ffp-contract=off -march=native"]);
     let tile = pick(seed, 2, &["", "", "", "--tile 4", "--tile 16,5,9", "--tile 32"]);
     let threads = pick(seed, 3, &["--no-parallel", "--threads 2", "--threads 3", ""]);
-    let gpu = if has_opencl { pick(seed, 4, &["", "", "", "", "", "", "", "--gpu=opencl"]) } else { "" };
+    let gpu = pick(seed, 4, &["", "", "", "", "", "", "--gpu=cuda", if has_opencl { "--gpu=opencl" } else { "" }]);
     let compile = format!("clang-22 {level} {flags} -w -S -emit-llvm program.c -o program.ll");
-    let optimize =
-        format!("polyopt program.ll --function kernel --force --trace --emit exe -o optimized {tile} {threads} {gpu}");
+    let polyopt = format!("polyopt program.ll --function kernel --force --trace {tile} {threads} {gpu}");
+    let optimize = format!("{polyopt} --emit exe -o optimized");
     let step = |command: &str| {
         let finished = folder.run(&format!("OMP_WAIT_POLICY=passive timeout 40 {command}"));
         let last_words = || {
@@ -49,8 +49,16 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let compare = || {
         step("clang-22 -O0 -ffp-contract=off -w program.c -o reference -lm")?;
         let expected = step("./reference")?;
-        step(&compile).and_then(|_| step(&optimize))?;
-        let actual = step("./optimized")?;
+        let summary = step(&compile).and_then(|_| step(&optimize))?.stderr;
+        let is_checked = gpu == "--gpu=cuda" && summary.contains("GPU kernel");
+        if is_checked {
+            step(&format!("{polyopt} --target native --emit kernels -o kernels.ll"))?;
+            step(&format!("{BUILD_CHECKER} kernels.ll checker"))?;
+        }
+        let actual = step(&format!("env LD_LIBRARY_PATH=checker CHECKER_SEED={seed} ./optimized"))?;
+        if actual.stderr.contains("polyopt: note: cuda: ") {
+            return Err("the launcher gave up under the checker".into());
+        }
         let ran = actual.versions("kernel").iter().any(|&version| version != "original");
         if actual.stdout == expected.stdout { Ok(ran) } else { Err("WRONG RESULT".to_string()) }
     };

@@ -4,6 +4,9 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// As a word of the shell.
+pub const BUILD_CHECKER: &str = concat!("'", env!("CARGO_MANIFEST_DIR"), "/scripts/build-checker'");
+
 pub struct Finished {
     pub code: Option<i32>,
     pub stdout: String,

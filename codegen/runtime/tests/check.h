@@ -11,4 +11,11 @@ static inline _Noreturn void check_failed(const char *file, int line, const char
   abort();
 }
 
+// Zeroed.
+static inline void *allocate(size_t bytes) {
+  void *memory = calloc(1, bytes);
+  CHECK(memory);
+  return memory;
+}
+
 #endif

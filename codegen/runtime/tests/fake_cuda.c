@@ -61,6 +61,7 @@ int cuCtxPushCurrent_v2(struct context *context) {
   CALL;
   CHECK(context && context->is_retained && context_depth < CAPACITY);
   context_stack[context_depth++] = context;
+  fake_driver.entered_contexts++;
   return SUCCESS;
 }
 
@@ -68,5 +69,6 @@ int cuCtxPopCurrent_v2(struct context **context) {
   CALL_THAT_TAKES_EFFECT;
   *context = current_context();
   context_depth--;
+  fake_driver.entered_contexts--;
   return result;
 }

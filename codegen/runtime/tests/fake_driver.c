@@ -1,9 +1,10 @@
 // The part that the stand-ins for libcuda and libamdhip64 share. They abort on any call that the API's
-// documentation does not allow, and can fail any one call. They test the launcher, not device code: their one
-// kernel is host code.
+// documentation does not allow, and can fail any one call. They test the launcher, not device code: their
+// kernels are host code.
 //
 // Work in a stream happens only when the stream is synchronised, as late as the documentation allows, so a
 // missing wait gives wrong data. Like a careless driver, they also spoil errno, the rounding mode and a signal.
+#include "fake_kernels.h"
 #include "fake_vendor.h"
 
 #include <errno.h>
@@ -21,34 +22,44 @@
 
 struct buffer {
   struct context *context;
-  void *data;
-  size_t bytes;
+  struct fake_array array;
   int pending_uses;
 };
 
 struct work {
   enum { UPLOAD, KERNEL, DOWNLOAD } kind;
-  struct buffer *buffer, *input;
+  struct buffer *buffer;
   void *host;
-  int64_t count, factor;
+  size_t bytes;
+  struct fake_launch *launch;
+  struct work *next;
 };
 
 struct stream {
   struct context *context;
-  struct work queue[CAPACITY];
-  int length;
+  struct work *first, *last;
+};
+
+struct function {
+  struct context *context;
+  const struct fake_kernel *kernel;
+  struct function *next;
 };
 
 struct module {
   struct context *context;
+  const char *image;
+  struct function *functions;
 };
+
+enum { MAX_BUFFERS = 1024 };
 
 struct fake_driver fake_driver = {.device_count = 1};
 struct context device_contexts[CAPACITY];
 _Thread_local int last_error;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static struct buffer buffers[CAPACITY];
+static struct buffer buffers[MAX_BUFFERS];
 
 int enter(const char *function) {
   pthread_mutex_lock(&mutex);
@@ -73,16 +84,26 @@ static uint64_t address_of(const struct buffer *buffer) { return (uint64_t)(buff
 
 static struct buffer *buffer_at(uint64_t address, size_t bytes) {
   uint64_t index = (address >> ADDRESS_SHIFT) - 1;
-  CHECK(index < CAPACITY);
+  CHECK(index < MAX_BUFFERS);
   struct buffer *buffer = &buffers[index];
-  CHECK(address == address_of(buffer) && buffer->context == current_context() && bytes <= buffer->bytes);
+  CHECK(address == address_of(buffer) && buffer->context == current_context() && bytes <= buffer->array.bytes);
   return buffer;
 }
 
+static void count_uses(const struct work *work, int change) {
+  if (work->buffer)
+    work->buffer->pending_uses += change;
+  for (int64_t index = 0; work->launch && index < work->launch->kernel->array_count; index++)
+    buffer_at(work->launch->arguments[index].address, 0)->pending_uses += change;
+}
+
 static void enqueue(struct stream *stream, struct work work) {
-  CHECK(stream && stream->context == current_context() && stream->length < CAPACITY);
-  work.buffer->pending_uses++;
-  stream->queue[stream->length++] = work;
+  CHECK(stream && stream->context == current_context());
+  count_uses(&work, 1);
+  struct work *queued = allocate(sizeof work);
+  *queued = work;
+  *(stream->first ? &stream->last->next : &stream->first) = queued;
+  stream->last = queued;
 }
 
 static void take_milliseconds(unsigned milliseconds) {
@@ -90,18 +111,26 @@ static void take_milliseconds(unsigned milliseconds) {
     usleep(1000 * milliseconds);
 }
 
+static void run_kernel(struct fake_launch *launch) {
+  for (int64_t index = 0; index < launch->kernel->array_count; index++)
+    launch->arguments[index].array = &buffer_at(launch->arguments[index].address, 0)->array;
+  int spoilt_rounding = fegetround();
+  fesetround(FE_TONEAREST);
+  fake_run_kernel(launch);
+  fesetround(spoilt_rounding);
+}
+
 static void perform(const struct work *work) {
   take_milliseconds(work->kind == KERNEL ? 100 : 20);
   switch (work->kind) {
   case UPLOAD:
-    memcpy(work->buffer->data, work->host, (size_t)work->count);
+    memcpy(work->buffer->array.data, work->host, work->bytes);
     break;
   case DOWNLOAD:
-    memcpy(work->host, work->buffer->data, (size_t)work->count);
+    memcpy(work->host, work->buffer->array.data, work->bytes);
     break;
   case KERNEL:
-    for (int64_t i = 0; i < work->count; i++)
-      ((int64_t *)work->buffer->data)[i] += work->factor * ((int64_t *)work->input->data)[i];
+    run_kernel(work->launch);
     break;
   }
 }
@@ -139,9 +168,9 @@ int NAMED(cuDeviceGetName, hipDeviceGetName)(char *name, int capacity, int devic
 
 int NAMED(cuModuleLoadData, hipModuleLoadData)(struct module **module, const char *image) {
   CALL;
-  CHECK(strcmp(image, fake_image) == 0);
-  *module = malloc(sizeof **module);
-  **module = (struct module){current_context()};
+  CHECK(fake_knows_image(image));
+  *module = allocate(sizeof **module);
+  **module = (struct module){current_context(), image, NULL};
   fake_driver.module_loads++;
   fake_driver.live_modules++;
   return SUCCESS;
@@ -150,32 +179,40 @@ int NAMED(cuModuleLoadData, hipModuleLoadData)(struct module **module, const cha
 int NAMED(cuModuleUnload, hipModuleUnload)(struct module *module) {
   CALL_THAT_TAKES_EFFECT;
   CHECK(module->context == current_context());
+  while (module->functions) {
+    struct function *function = module->functions;
+    module->functions = function->next;
+    free(function);
+  }
   free(module);
   fake_driver.live_modules--;
   return result;
 }
 
-int NAMED(cuModuleGetFunction, hipModuleGetFunction)(struct module **function, struct module *module,
+int NAMED(cuModuleGetFunction, hipModuleGetFunction)(struct function **function, struct module *module,
                                                      const char *name) {
   CALL;
   CHECK(module->context == current_context());
-  if (strcmp(name, FAKE_KERNEL_NAME) != 0)
+  const struct fake_kernel *kernel = fake_find_kernel(module->image, name);
+  if (!kernel)
     return NOT_FOUND;
-  *function = module;
+  *function = allocate(sizeof **function);
+  **function = (struct function){module->context, kernel, module->functions};
+  module->functions = *function;
   return SUCCESS;
 }
 
-int NAMED(cuFuncGetAttribute, hipFuncGetAttribute)(int *value, int attribute, const struct module *function) {
+int NAMED(cuFuncGetAttribute, hipFuncGetAttribute)(int *value, int attribute, const struct function *function) {
   CALL;
   CHECK(attribute == 0 && function->context == current_context());
-  *value = FAKE_MAX_KERNEL_THREADS;
+  *value = (int)function->kernel->max_threads;
   return SUCCESS;
 }
 
 int NAMED(cuStreamCreate, hipStreamCreateWithFlags)(struct stream **stream, unsigned flags) {
   CALL;
   CHECK(flags == 1);
-  *stream = calloc(1, sizeof **stream);
+  *stream = allocate(sizeof **stream);
   (*stream)->context = current_context();
   fake_driver.live_streams++;
   return SUCCESS;
@@ -185,12 +222,15 @@ int NAMED(cuStreamCreate, hipStreamCreateWithFlags)(struct stream **stream, unsi
 int NAMED(cuStreamSynchronize, hipStreamSynchronize)(struct stream *stream) {
   CALL_THAT_TAKES_EFFECT;
   CHECK(stream && stream->context == current_context());
-  for (int index = 0; index < stream->length; index++) {
+  while (stream->first) {
+    struct work *work = stream->first;
+    stream->first = work->next;
+    count_uses(work, -1);
     if (result == SUCCESS)
-      perform(&stream->queue[index]);
-    stream->queue[index].buffer->pending_uses--;
+      perform(work);
+    free(work->launch);
+    free(work);
   }
-  stream->length = 0;
   return result;
 }
 
@@ -204,11 +244,11 @@ int NAMED(cuStreamDestroy_v2, hipStreamDestroy)(struct stream *stream) {
 
 int NAMED(cuMemAlloc_v2, hipMalloc)(uint64_t *address, size_t bytes) {
   CALL;
-  CHECK(bytes > 0 && fake_driver.live_buffers < CAPACITY);
+  CHECK(bytes > 0 && fake_driver.live_buffers < MAX_BUFFERS);
   struct buffer *buffer = buffers;
   while (buffer->context)
     buffer++;
-  *buffer = (struct buffer){current_context(), memset(malloc(bytes), 0xA5, bytes), bytes, 0};
+  *buffer = (struct buffer){current_context(), {memset(allocate(bytes), POISON, bytes), bytes, NULL}, 0};
   *address = address_of(buffer);
   fake_driver.live_buffers++;
   return SUCCESS;
@@ -218,7 +258,8 @@ int NAMED(cuMemFree_v2, hipFree)(uint64_t address) {
   CALL_THAT_TAKES_EFFECT;
   struct buffer *buffer = buffer_at(address, 0);
   CHECK(buffer->pending_uses == 0);
-  free(buffer->data);
+  free(buffer->array.data);
+  free(buffer->array.shadow);
   *buffer = (struct buffer){0};
   fake_driver.live_buffers--;
   return result;
@@ -227,18 +268,18 @@ int NAMED(cuMemFree_v2, hipFree)(uint64_t address) {
 int NAMED(cuMemcpyHtoDAsync_v2, hipMemcpyHtoDAsync)(uint64_t to, void *from, size_t bytes, struct stream *stream) {
   CALL;
   CHECK(from);
-  enqueue(stream, (struct work){UPLOAD, buffer_at(to, bytes), .host = from, .count = (int64_t)bytes});
+  enqueue(stream, (struct work){UPLOAD, buffer_at(to, bytes), .host = from, .bytes = bytes});
   return SUCCESS;
 }
 
 int NAMED(cuMemcpyDtoHAsync_v2, hipMemcpyDtoHAsync)(void *to, uint64_t from, size_t bytes, struct stream *stream) {
   CALL;
   CHECK(to);
-  enqueue(stream, (struct work){DOWNLOAD, buffer_at(from, bytes), .host = to, .count = (int64_t)bytes});
+  enqueue(stream, (struct work){DOWNLOAD, buffer_at(from, bytes), .host = to, .bytes = bytes});
   return SUCCESS;
 }
 
-int NAMED(cuLaunchKernel, hipModuleLaunchKernel)(const struct module *function, unsigned grid_x, unsigned grid_y,
+int NAMED(cuLaunchKernel, hipModuleLaunchKernel)(const struct function *function, unsigned grid_x, unsigned grid_y,
                                                  unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
                                                  unsigned shared_bytes, struct stream *stream,
                                                  int64_t *const *parameters, void **extra) {
@@ -250,12 +291,14 @@ int NAMED(cuLaunchKernel, hipModuleLaunchKernel)(const struct module *function, 
     fake_driver.last_grid[axis] = grid[axis];
   }
   uint64_t threads = (uint64_t)block_x * block_y * block_z;
-  CHECK(threads >= 1 && threads <= FAKE_MAX_KERNEL_THREADS && block_z <= FAKE_MAX_BLOCK_Z);
+  const struct fake_kernel *kernel = function->kernel;
+  CHECK(threads >= 1 && threads <= (uint64_t)kernel->max_threads && block_z <= FAKE_MAX_BLOCK_Z);
 
-  int64_t count = *parameters[2], factor = *parameters[3];
-  size_t bytes = (size_t)count * sizeof(int64_t);
-  struct buffer *y = buffer_at((uint64_t)*parameters[0], bytes), *x = buffer_at((uint64_t)*parameters[1], bytes);
-  enqueue(stream, (struct work){KERNEL, y, x, .count = count, .factor = factor});
+  struct fake_launch *launch = allocate(sizeof *launch + (size_t)kernel->argument_count * sizeof *launch->arguments);
+  *launch = (struct fake_launch){kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}};
+  for (int64_t index = 0; index < kernel->argument_count; index++)
+    launch->arguments[index].number = *parameters[index];
+  enqueue(stream, (struct work){KERNEL, .launch = launch});
   fake_driver.launches++;
   fake_driver.last_device = (int)(function->context - device_contexts);
   return SUCCESS;

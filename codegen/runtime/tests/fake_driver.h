@@ -4,9 +4,9 @@
 
 #include <stdint.h>
 
-enum { FAKE_MAX_BLOCK_Z = 64, FAKE_MAX_KERNEL_THREADS = 256 };
+enum { FAKE_MAX_BLOCK_Z = 64 };
 
-// The one kernel that the stand-in has, `scale_add(y, x, n, factor)`, sets y[i] += factor * x[i] for i < n.
+// The kernel of scale_add.c, `scale_add(y, x, n, factor)`, sets y[i] += factor * x[i] for i < n.
 #define FAKE_KERNEL_NAME "scale_add"
 
 struct fake_driver {
@@ -18,6 +18,7 @@ struct fake_driver {
   int calls;
   const char *failed_function;
   int live_buffers, live_streams, live_modules;
+  int entered_contexts; // CUDA's, on all threads
   int initializations, module_loads, launches;
   int last_device;
   unsigned last_grid[3];
