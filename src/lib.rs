@@ -8,6 +8,8 @@
 //! # Ok::<(), polyopt::Error>(())
 //! ```
 
+#![warn(clippy::print_stderr, clippy::print_stdout, reason = "they panic on a closed pipe")]
+
 mod cli;
 mod pipeline;
 mod report;

@@ -1,8 +1,8 @@
 //! `polyopt diff`.
 
 use crate::arrays::{self, Dump, Tolerance};
+use crate::{console, say};
 use anyhow::Result;
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{panic, thread};
 
@@ -35,15 +35,14 @@ pub fn run(options: &Options) -> Result<bool> {
     for (path, dump) in [(&options.expected, &expected), (&options.actual, &actual)] {
         if let Some(first) = dump.first_stray_line {
             let (path, count) = (path.display(), dump.stray_lines);
-            eprintln!("note: {path}:{first}: skipped text among the values (lines with such text: {count})");
+            say!("note: {path}:{first}: skipped text among the values (lines with such text: {count})");
         }
     }
 
     let tolerance = Tolerance::Within { absolute: options.tolerance, relative: options.relative };
     let differences = arrays::differences(&expected.arrays, &actual.arrays, |_| tolerance);
-    let mut stdout = io::stdout().lock();
     for difference in &differences {
-        writeln!(stdout, "{difference}")?;
+        console::print(&format!("{difference}\n"))?;
     }
     if differences.is_empty() {
         let values: usize = expected.arrays.iter().map(|array| array.values.len()).sum();
@@ -51,7 +50,7 @@ pub fn run(options: &Options) -> Result<bool> {
         let largest = |array| arrays::largest_difference(array, &actual.arrays);
         let largest = expected.arrays.iter().map(largest).fold(0.0, f64::max);
         let verdict = if largest == 0.0 { "same".to_owned() } else { format!("within tolerance, by {largest:.1e}") };
-        writeln!(stdout, "{verdict}: {values} values in {}", names.join(", "))?;
+        console::print(&format!("{verdict}: {values} values in {}\n", names.join(", ")))?;
     }
     Ok(differences.is_empty())
 }

@@ -1,7 +1,10 @@
 //! Builds, checks and times PolyBench with any compiler.
 
+#![warn(clippy::print_stderr, clippy::print_stdout, reason = "they panic on a closed pipe")]
+
 mod arrays;
 mod bench;
+mod console;
 mod diff;
 mod files;
 mod machine;
@@ -35,7 +38,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Ok(true) => Ok(ExitCode::SUCCESS),
         Ok(false) => Ok(ExitCode::from(EXIT_FAILED_CHECK)),
         Err(error) if error.is::<usage::UsageError>() => {
-            eprintln!("error: {error:#}");
+            say!("error: {error:#}");
             Ok(ExitCode::from(EXIT_USAGE))
         }
         Err(error) => Err(error),

@@ -1,6 +1,7 @@
 //! The harness alone, which builds without LLVM.
 
 use clap::Parser;
+use polyopt_polybench::say;
 use std::process::ExitCode;
 
 #[derive(Parser)]
@@ -12,7 +13,7 @@ struct Arguments {
 
 fn main() -> ExitCode {
     polyopt_polybench::run(Arguments::parse().command).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        say!("error: {error:#}");
         ExitCode::FAILURE
     })
 }

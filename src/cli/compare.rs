@@ -1,5 +1,6 @@
 //! Finds the first difference between what two programs printed.
 
+use polyopt_polybench::say;
 use regex::bytes::Regex;
 
 /// How much of a line is shown on each side of a difference.
@@ -20,7 +21,7 @@ impl Comparison<'_> {
     pub fn stdout(&self, original: &[u8], optimized: &[u8]) -> Option<String> {
         let is_time = |line: &[u8]| self.has_timer && number(line).is_some();
         if original.split(|&byte| byte == b'\n').any(is_time) {
-            eprintln!("note: a lone number on stdout was taken for PolyBench's timer and skipped");
+            say!("note: a lone number on stdout was taken for PolyBench's timer and skipped");
         }
         self.streams("stdout", original, optimized, &is_time)
     }
@@ -31,7 +32,7 @@ impl Comparison<'_> {
         optimized
             .split(|&byte| byte == b'\n')
             .filter(|line| is_trace(line))
-            .for_each(|line| eprintln!("{}", String::from_utf8_lossy(line)));
+            .for_each(|line| say!("{}", String::from_utf8_lossy(line)));
         self.streams("stderr", original, optimized, &is_trace)
     }
 

@@ -6,6 +6,7 @@ use anyhow::{Context as _, Result, anyhow, bail};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use polyopt_codegen::Target;
+use polyopt_polybench::say;
 use std::io::Read;
 use std::path::Path;
 
@@ -47,7 +48,7 @@ pub fn load<'ctx>(context: &'ctx Context, arguments: &Arguments, target: &Target
                 fault.trim_end().replace('\n', "\n    ")
             );
         }
-        eprintln!("note: {name} has invalid debug information, which was dropped");
+        say!("note: {name} has invalid debug information, which was dropped");
     }
     Ok(module)
 }

@@ -18,6 +18,7 @@ use inkwell::module::Module;
 use output::Output;
 use polyopt_codegen::{Instruments, Target};
 use polyopt_model::Backend;
+use polyopt_polybench::say;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -38,7 +39,7 @@ pub fn command_line() -> ExitCode {
     let outcome =
         outcome.unwrap_or_else(|_| Err(Error::Bug("a panic, whose message is above; please report it".into()).into()));
     outcome.unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        say!("error: {error:#}");
         ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Bug(_))) { EXIT_BUG } else { EXIT_BAD_INPUT })
     })
 }
@@ -78,8 +79,8 @@ fn optimize(arguments: &Arguments) -> Result<ExitCode> {
     let programs: Result<Vec<PathBuf>> = programs.collect();
 
     let outlook = options.gpu.filter(|_| analysis.has_offloads()).map(drivers::outlook);
-    eprint!("{}", analysis.report);
-    outlook.iter().for_each(|outlook| eprintln!("note: {outlook}"));
+    analysis.report.to_string().lines().for_each(|line| say!("{line}"));
+    outlook.iter().for_each(|outlook| say!("note: {outlook}"));
     let (contents, programs) = (contents?, programs?);
     let json = serde_json::to_string_pretty(&analysis.report)? + "\n";
     let files = output.iter().zip(contents).chain(report_file.iter().zip([json.into_bytes()]));
@@ -91,7 +92,7 @@ fn optimize(arguments: &Arguments) -> Result<ExitCode> {
     product
         .iter()
         .filter(|_| output.iter().all(|output| !output.is_stdout()))
-        .for_each(|(_, path)| eprintln!("wrote {}", path.display()));
+        .for_each(|(_, path)| say!("wrote {}", path.display()));
 
     let status = match &programs[..] {
         [program] => {
@@ -158,7 +159,7 @@ fn load_for_target<'ctx>(context: &'ctx Context, arguments: &Arguments) -> Resul
             .and_then(|function| fuses(&own.of_function(function)))
             .is_some_and(|before| Some(!before) == fuses(&target))
         {
-            eprintln!(
+            say!(
                 "note: only one of the input's CPU and the new one has FMA, so `a * b + c` rounds differently, as with another -march"
             );
         }

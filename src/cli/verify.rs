@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::compare::Comparison;
 use crate::{Report, Status};
 use anyhow::{Context, Result};
+use polyopt_polybench::say;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{IsTerminal, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -43,10 +44,7 @@ pub fn agree(arguments: &Arguments, report: &Report, programs: [&PathBuf; 2], ha
         if after.calls > 0 {
             let [old, new] = [before, after].map(|record| record.nanoseconds as f64 * 1e-9);
             let versions = Vec::from_iter(after.versions.iter().cloned()).join(" and ");
-            eprintln!(
-                "{name}: original {old:.4} s, optimised {new:.4} s, {:.1}× (ran: {versions})",
-                old / new.max(1e-9)
-            );
+            say!("{name}: original {old:.4} s, optimised {new:.4} s, {:.1}× (ran: {versions})", old / new.max(1e-9));
         }
         difference = difference
             .or_else(|| first_difference(before, after, tolerance.is_none()).map(|what| format!("{name}: {what}")));
@@ -58,10 +56,10 @@ pub fn agree(arguments: &Arguments, report: &Report, programs: [&PathBuf; 2], ha
         .then(|| format!("the original ended with {}, the optimised program with {}", old.status, new.status));
     let outputs = [comparison.stdout(&old.stdout, &new.stdout), comparison.stderr(&old.stderr, &new.stderr)];
     let differences: Vec<String> = [status, difference].into_iter().chain(outputs).flatten().collect();
-    differences.iter().for_each(|difference| eprintln!("mismatch: {difference}"));
+    differences.iter().for_each(|difference| say!("mismatch: {difference}"));
     if differences.is_empty() {
         if !old.status.success() {
-            eprintln!("note: both programs ended with {}", old.status);
+            say!("note: both programs ended with {}", old.status);
         }
         match tolerance {
             _ if optimized
@@ -70,12 +68,12 @@ pub fn agree(arguments: &Arguments, report: &Report, programs: [&PathBuf; 2], ha
                 .flat_map(|record| &record.versions)
                 .all(|version| version == "original") =>
             {
-                eprintln!(
+                say!(
                     "no optimised version ran, so this proved nothing\n  hint: --trace says why, and --force skips the test for enough work"
                 );
             }
-            Some(tolerance) => eprintln!("verified: the same exit status, and the same output within {tolerance:e}"),
-            None => eprintln!("verified: the same bits in every region, the same output and the same exit status"),
+            Some(tolerance) => say!("verified: the same exit status, and the same output within {tolerance:e}"),
+            None => say!("verified: the same bits in every region, the same output and the same exit status"),
         }
     }
     Ok(differences.is_empty())

@@ -109,3 +109,28 @@ fn other_functions_stay_as_they_came() {
     };
     assert_eq!((slots("two.ll"), slots("two.opt.ll")), (3, 3));
 }
+
+#[test]
+fn closed_pipes_change_neither_the_work_nor_the_status() {
+    let folder = Folder::with("lu.ll", EXAMPLE);
+    folder.write("main.c", "int main(void) {}");
+    let dump = |value| format!("==BEGIN DUMP_ARRAYS==\nbegin dump: A\n{value}\nend   dump: A\n==END   DUMP_ARRAYS==\n");
+    folder.write("one.dump", dump("1.00"));
+    folder.write("two.dump", dump("2.00"));
+    for (arguments, code) in [
+        ("lu.ll", 0),
+        ("lu.ll --emit loops", 0),
+        ("main.c --verify", 0),
+        ("missing.ll", 1),
+        ("diff one.dump two.dump", 4),
+        ("bench no-such-kernel", 2),
+    ] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let mut polyopt = std::process::Command::new(env!("CARGO_BIN_EXE_polyopt"));
+        polyopt.args(arguments.split(' ')).current_dir(folder.path("."));
+        let status = polyopt.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap();
+        assert_eq!(status.code(), Some(code), "{arguments}");
+    }
+    assert!(folder.read("lu.opt.ll").contains("define"));
+}

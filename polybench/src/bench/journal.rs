@@ -5,6 +5,7 @@ use super::options::{Options, Settings};
 use crate::machine::Machine;
 use crate::problem::Problem;
 use crate::results::{Results, Row, SCHEMA};
+use crate::say;
 use crate::usage::UsageError;
 use anyhow::{Context, Result, bail};
 use std::fs;
@@ -33,7 +34,7 @@ impl Journal {
             return Err(UsageError::new(format!("{shown} was run with other options"), hint).into());
         }
         if !journal.results.unfinished {
-            eprintln!("note: the run in {shown}, begun at {}, is already finished", journal.results.started);
+            say!("note: the run in {shown}, begun at {}, is already finished", journal.results.started);
         }
         Ok((journal, settings))
     }

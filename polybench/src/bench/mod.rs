@@ -22,6 +22,7 @@ pub use options::Options;
 use crate::machine::{self, Machine};
 use crate::problem::Origin;
 use crate::results::Row;
+use crate::{console, say};
 use crate::{files, summary};
 use agenda::{Agenda, Item};
 use anyhow::{Context, Result};
@@ -32,7 +33,6 @@ use lineup::{Entrant, Lineup};
 use options::Settings;
 use progress::Progress;
 use references::References;
-use std::io::{self, Write};
 use std::path::Path;
 use workshop::{Subject, Workshop};
 
@@ -76,11 +76,11 @@ pub fn run(options: Options) -> Result<bool> {
     if !journal.path.is_file() {
         journal.record(Vec::new(), true)?;
     }
-    eprintln!("results go to {}; if interrupted, go on with --resume", journal.path.display());
+    say!("results go to {}; if interrupted, go on with --resume", journal.path.display());
 
     measure_missing_rows(&subjects, &lineup, &agenda, references, &mut journal)?;
-    io::stdout().write_all(summary::render(&journal.results, options.format)?.as_bytes())?;
-    eprint!("{}", summary::remarks(&journal.results));
+    console::print(&summary::render(&journal.results, options.format)?)?;
+    summary::remarks(&journal.results).lines().for_each(|line| say!("{line}"));
     Ok(!journal.results.results.iter().any(Row::failed))
 }
 
@@ -107,7 +107,7 @@ fn list_programs(items: &[Item]) -> Result<bool> {
     for item in items {
         let reference = item.reference.iter().filter(|_| item.times_reference());
         for program in reference.chain(item.entries.iter().flat_map(|entry| entry.programs.iter().flatten())) {
-            writeln!(io::stdout(), "{}", program.command_line()?)?;
+            console::print(&format!("{}\n", program.command_line()?))?;
         }
     }
     Ok(true)

@@ -2,6 +2,7 @@
 
 use crate::problem::Problem;
 use crate::results::Row;
+use crate::say;
 use crate::summary::duration;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::time::Duration;
@@ -19,7 +20,7 @@ impl Progress {
         let bar = ProgressBar::new(total).with_prefix(activity);
         bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
         if bar.is_hidden() {
-            eprintln!("{activity}");
+            say!("{activity}");
         } else {
             bar.enable_steady_tick(Duration::from_secs(1));
         }
@@ -48,7 +49,7 @@ impl Progress {
     }
 
     pub fn say(&self, line: &str) {
-        self.0.suspend(|| eprintln!("{line}"));
+        self.0.suspend(|| say!("{line}"));
     }
 }
 

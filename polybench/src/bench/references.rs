@@ -7,6 +7,7 @@ use super::program::{Check, Program};
 use super::progress::{self, Progress};
 use crate::files;
 use crate::results::Status;
+use crate::say;
 use crate::summary::duration;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -63,13 +64,13 @@ impl References {
                     Ok((_, key)) if self.contents.digests.contains_key(&key) => reused += 1,
                     Ok((reference, key)) => jobs.push((reference, check, key)),
                     Err(failure) => {
-                        eprintln!("{}: no reference: {}", item.subject.problem.name, failure.message);
+                        say!("{}: no reference: {}", item.subject.problem.name, failure.message);
                         complete = false;
                     }
                 }
             }
         }
-        eprintln!("reference digests: {reused} found in {}, {} to compute", self.path.display(), jobs.len());
+        say!("reference digests: {reused} found in {}, {} to compute", self.path.display(), jobs.len());
         if !jobs.is_empty() {
             // A file that cannot be written should show before the minutes are spent.
             self.save()?;

@@ -9,6 +9,7 @@ use crate::bench::progress::Progress;
 use crate::bench::workshop::{Rounding, Subject};
 use crate::problem::Prototypes;
 use crate::results::Status;
+use crate::say;
 use crate::{files, process};
 use anyhow::{Context, Result, anyhow, ensure};
 use std::collections::BTreeMap;
@@ -138,9 +139,9 @@ impl Destination {
         }
         for ((status, message), names) in names_by_failure {
             let names = if names.len() > 4 { format!("{} programs", names.len()) } else { names.join(", ") };
-            eprintln!("{status}: {names}: {}", message.replace('\n', "\n  "));
+            say!("{status}: {names}: {}", message.replace('\n', "\n  "));
         }
-        eprintln!("exported {exported} programs; measure them with {}", self.folder.join(SCRIPT).display());
+        say!("exported {exported} programs; measure them with {}", self.folder.join(SCRIPT).display());
         passed
     }
 
