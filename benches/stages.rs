@@ -22,7 +22,14 @@ fn stages(criterion: &mut Criterion) {
     let (scop, machine, options) =
         (detect(&module).remove(0), target.machine().expect("a supported host"), Default::default());
     let schedule = || polyopt_schedule::plan(&scop, &machine, &options).expect("LU has a schedule").plan;
-    let region = Region { number: 0, function: "kernel_lu", plan: &schedule(), target: &target, machine: &machine };
+    let region = Region {
+        number: 0,
+        function: "kernel_lu",
+        plan: &schedule(),
+        target: &target,
+        machine: &machine,
+        amd_architectures: &[],
+    };
     let mut group = criterion.benchmark_group("lu");
     group.sample_size(10).bench_function("detect", |timer| timer.iter(|| detect(&module)));
     group.bench_function("schedule", |timer| timer.iter(schedule));

@@ -28,6 +28,8 @@ pub struct Options {
     pub tile: Vec<u16>,
     pub threads: Threads,
     pub gpu: Option<Gpu>,
+    /// What [`Gpu::Hip`] compiles for, such as `gfx1100`. Empty means `gfx90a` and `gfx942`.
+    pub amd_architectures: Vec<String>,
     /// Skip the cost model and the run-time test for enough work, but no safety test.
     pub force: bool,
     /// Allow floating-point reductions to be reordered.
@@ -56,6 +58,7 @@ pub enum Gpu {
     Automatic,
     Cuda,
     OpenCl,
+    Hip,
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -28,6 +28,7 @@ struct Region {
     binding: Binding,
     target: Target,
     machine: Machine,
+    amd_architectures: Vec<String>,
 }
 
 impl Region {
@@ -38,6 +39,7 @@ impl Region {
             plan: &self.plan,
             target: &self.target,
             machine: &self.machine,
+            amd_architectures: &self.amd_architectures,
         }
     }
 }
@@ -62,9 +64,10 @@ fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
             Some(Gpu::Automatic) => vec![Backend::Cuda, Backend::OpenCl],
             Some(Gpu::Cuda) => vec![Backend::Cuda],
             Some(Gpu::OpenCl) => vec![Backend::OpenCl],
+            Some(Gpu::Hip) => vec![Backend::Hip],
         },
         real_gpus_only: options.gpu == Some(Gpu::Automatic),
-        force: options.force || !options.tile.is_empty() || matches!(options.gpu, Some(Gpu::Cuda | Gpu::OpenCl)),
+        force: options.force || !options.tile.is_empty() || options.gpu.is_some_and(|gpu| gpu != Gpu::Automatic),
         fast_math: options.fast_math,
         digests,
     }
@@ -119,6 +122,7 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                                 binding,
                                 target,
                                 machine,
+                                amd_architectures: options.amd_architectures.clone(),
                             });
                         }
                     }
@@ -142,16 +146,20 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
     pub fn build(&mut self, instruments: Instruments, polish: bool) -> Result<Module<'ctx>, Error> {
         let mut codes = Vec::new();
         let (module, report) = (self.module, &mut self.report);
-        self.regions.retain(|region| {
+        for region in std::mem::take(&mut self.regions) {
             let generated =
                 catch_unwind(AssertUnwindSafe(|| codegen::generate(module, &region.for_codegen(), instruments)));
-            let generated =
-                generated.unwrap_or_else(|_| Err(codegen::Error::Bug("a panic, whose message is above".into())));
-            generated
-                .map(|code| codes.push(code))
-                .map_err(|error| report.scops[region.number].leave(Status::Unchanged, error.to_string(), true))
-                .is_ok()
-        });
+            match generated.unwrap_or_else(|_| Err(codegen::Error::Bug("a panic, whose message is above".into()))) {
+                Ok(code) => {
+                    codes.push(code);
+                    self.regions.push(region);
+                }
+                Err(fault @ codegen::Error::Bug(_)) => {
+                    report.scops[region.number].leave(Status::Unchanged, fault.to_string(), true)
+                }
+                Err(error) => return Err(convert(error)),
+            }
+        }
         let (copy, sites) =
             polyopt_scop::open(module, &self.regions.iter().map(|region| &region.binding).collect::<Vec<_>>());
         let mut ready = Vec::new();

@@ -117,9 +117,10 @@ impl Emitter<'_> {
         }
         let buffer = self.unit.plan.buffers.get(address.buffer).filter(|_| self.device.is_some());
         let ty = match buffer {
-            None | Some(Buffer::Stack { .. }) => "ptr",
-            Some(Buffer::Shared { .. }) => "ptr addrspace(3)",
-            Some(_) => "ptr addrspace(1)",
+            None => "ptr".into(),
+            Some(Buffer::Stack { .. }) => format!("ptr addrspace({})", self.stack_address_space()),
+            Some(Buffer::Shared { .. }) => "ptr addrspace(3)".into(),
+            Some(_) => "ptr addrspace(1)".into(),
         };
         // A kernel's shared buffers are one variable, so nothing else tells a reader or a checker their bounds.
         let bounds = match buffer {

@@ -3,7 +3,7 @@
 use crate::emitter::Emitter;
 
 use crate::text::{emit, global, type_name, value};
-use polyopt_model::{Buffer, Cond, Loop, LoopKind, Node, Sharing, Var};
+use polyopt_model::{Backend, Buffer, Cond, Loop, LoopKind, Node, Sharing, Var};
 
 impl Emitter<'_> {
     pub fn node(&mut self, node: &Node) {
@@ -143,11 +143,15 @@ impl Emitter<'_> {
         value!(self.f, "select i1 {pays}, i64 {wanted}, i64 1")
     }
 
+    pub fn stack_address_space(&self) -> u32 {
+        if self.device == Some(Backend::Hip) { 5 } else { 0 }
+    }
+
     /// Gives the stack buffers of a node their place in the current function.
     pub fn reserve_stack(&mut self, node: &Node) {
         for buffer in node.buffers() {
             if let Buffer::Stack { bytes, .. } = self.unit.plan.buffers[buffer] {
-                let pointer = self.f.alloca(bytes, 64);
+                let pointer = self.f.alloca_in(self.stack_address_space(), bytes, 64);
                 self.scope.buffers.insert(buffer, (pointer, "0".into()));
             }
         }

@@ -11,6 +11,7 @@ use inkwell::targets::FileType;
 use polyopt_model::{Backend, Buffer, DeviceArray, Launch, Node, Var};
 
 const NVPTX: &str = "nvptx64-nvidia-cuda";
+const OLDEST_CUDA_GPU: &str = "sm_70";
 
 /// One region's kernels, compiled.
 pub struct Image {
@@ -41,7 +42,11 @@ fn launches<'a>(node: &'a Node, scope: &mut Vec<Var>, found: &mut Vec<(&'a Launc
 /// Defines the kernels of a region's GPU version, if it has one, and returns their names.
 pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut ModuleText) -> Vec<String> {
     let Some((body, offload)) = unit.plan.offload() else { return Vec::new() };
-    let convention = if backend == Backend::Cuda { "ptx_kernel" } else { "spir_kernel" };
+    let convention = match backend {
+        Backend::Cuda => "ptx_kernel",
+        Backend::OpenCl => "spir_kernel",
+        Backend::Hip => "protected amdgpu_kernel",
+    };
     let (mut found, mut kernels) = (Vec::new(), Vec::new());
     launches(body, &mut Vec::new(), &mut found);
     for (launch, locals) in found {
@@ -79,8 +84,7 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
             kernel.node(&launch.body)
         }
         emit!(kernel.f, "ret void");
-        let limit =
-            if backend == Backend::Cuda { format!("\"nvvm.reqntid\"=\"{}\"", launch.threads) } else { String::new() };
+        let limit = block_attributes(backend, launch.threads);
         let text = kernel
             .f
             .finish(&format!("{convention} void @{name}({}) convergent nounwind {limit}", arguments.join(", ")));
@@ -90,28 +94,45 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
     kernels
 }
 
+/// The size of a block tells the compiler how many registers each thread may have.
+fn block_attributes(backend: Backend, threads: i64) -> String {
+    match backend {
+        Backend::Cuda => format!(r#""nvvm.reqntid"="{threads}""#),
+        Backend::OpenCl => String::new(),
+        Backend::Hip => format!(r#""amdgpu-flat-work-group-size"="{threads},{threads}""#),
+    }
+}
+
 /// The verified IR from which PTX is made.
-pub fn nvptx_ir(module: ModuleText) -> Result<String, Error> {
-    let text = module.finish(NVPTX, &llvm::layout_of(&llvm::target_machine(NVPTX, "sm_70", "")?));
+pub fn nvptx_ir(module: &ModuleText) -> Result<String, Error> {
+    let text = module.finish(NVPTX, &llvm::layout_of(&llvm::target_machine(NVPTX, OLDEST_CUDA_GPU, "")?));
     llvm::parse_own(&Context::create(), &text)?;
     Ok(text)
 }
 
-/// PTX text, or a SPIR-V binary.
-pub fn compile(module: ModuleText, backend: Backend) -> Result<Vec<u8>, Error> {
-    // Both drivers optimise again. LLVM's SPIR-V writer cannot take the odd integer types that its -O pipelines make.
-    let (triple, cpu, passes) = match backend {
-        Backend::Cuda => (NVPTX, "sm_70", "default<O2>"),
-        Backend::OpenCl => ("spirv64v1.0-unknown-unknown", "", "function(sroa,early-cse,adce)"),
+/// PTX text, a SPIR-V binary, or a bundle of code objects for `amd_architectures`.
+pub fn compile(module: &ModuleText, backend: Backend, amd_architectures: &[String]) -> Result<Vec<u8>, Error> {
+    let context = Context::create();
+    let optimized = |triple, cpu, passes| -> Result<_, Error> {
+        let machine = llvm::target_machine(triple, cpu, "")?;
+        let module = llvm::parse_own(&context, &module.finish(triple, &llvm::layout_of(&machine)))?;
+        llvm::run_passes(&module, passes, &machine)?;
+        Ok((module, machine))
     };
-    let (context, machine) = (Context::create(), llvm::target_machine(triple, cpu, "")?);
-    let module = llvm::parse_own(&context, &module.finish(triple, &llvm::layout_of(&machine)))?;
-    llvm::run_passes(&module, passes, &machine)?;
     match backend {
-        Backend::Cuda => llvm::compile(&module, &machine, FileType::Assembly),
-        Backend::OpenCl => crate::spirv::write(&crate::bitcode(&module)),
+        Backend::Cuda => {
+            let (module, machine) = optimized(NVPTX, OLDEST_CUDA_GPU, "default<O2>")?;
+            llvm::compile(&module, &machine, FileType::Assembly)
+        }
+        Backend::OpenCl => {
+            // The driver optimises again. LLVM's SPIR-V writer cannot take the odd integer types that -O pipelines make.
+            let (module, _) = optimized("spirv64v1.0-unknown-unknown", "", "function(sroa,early-cse,adce)")?;
+            crate::spirv::write(&crate::bitcode(&module))
+        }
+        Backend::Hip => crate::amdgpu::compile(module, amd_architectures),
     }
 }
+
 /// What a thread can ask about its place in the grid.
 #[derive(Clone, Copy)]
 enum Place {
@@ -143,23 +164,34 @@ impl Emitter<'_> {
     }
 
     fn place(&mut self, place: Place, dimension: usize) -> String {
-        if self.device == Some(Backend::OpenCl) {
-            let query = ["thread.id.in.group", "group.id"][place as usize];
-            return self.call("i64", &format!("llvm.spv.{query}.i64"), &[format!("i32 {dimension}")]);
-        }
-        let (register, axis) = (["tid", "ctaid"][place as usize], ["x", "y", "z"][dimension]);
-        let narrow = self.call("i32", &format!("llvm.nvvm.read.ptx.sreg.{register}.{axis}"), &[]);
+        let axis = ["x", "y", "z"][dimension];
+        let query = match self.device {
+            Some(Backend::OpenCl) => {
+                let query = ["thread.id.in.group", "group.id"][place as usize];
+                return self.call("i64", &format!("llvm.spv.{query}.i64"), &[format!("i32 {dimension}")]);
+            }
+            Some(Backend::Hip) => format!("llvm.amdgcn.{}.id.{axis}", ["workitem", "workgroup"][place as usize]),
+            _ => format!("llvm.nvvm.read.ptx.sreg.{}.{axis}", ["tid", "ctaid"][place as usize]),
+        };
+        let narrow = self.call("i32", &query, &[]);
         value!(self.f, "zext i32 {narrow} to i64")
     }
 
     /// Waits for the block's threads, and for their stores to shared and to global memory.
     pub fn block_barrier(&mut self) {
         const LOCAL_AND_GLOBAL_FENCE: i32 = 3;
-        if self.device == Some(Backend::OpenCl) {
-            self.module.declare("spir_func void @_Z7barrierj(i32) convergent".into());
-            emit!(self.f, "call spir_func void @_Z7barrierj(i32 {LOCAL_AND_GLOBAL_FENCE})");
-        } else {
-            self.call("void", "llvm.nvvm.barrier.cta.sync.aligned.all", &["i32 0".into()]);
+        match self.device {
+            Some(Backend::OpenCl) => {
+                self.module.declare("spir_func void @_Z7barrierj(i32) convergent".into());
+                emit!(self.f, "call spir_func void @_Z7barrierj(i32 {LOCAL_AND_GLOBAL_FENCE})");
+            }
+            Some(Backend::Hip) => {
+                // The instruction itself orders no memory.
+                emit!(self.f, "fence syncscope(\"workgroup\") release");
+                self.call("void", "llvm.amdgcn.s.barrier", &[]);
+                emit!(self.f, "fence syncscope(\"workgroup\") acquire");
+            }
+            _ => drop(self.call("void", "llvm.nvvm.barrier.cta.sync.aligned.all", &["i32 0".into()])),
         }
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! It decides nothing. New code is built and verified apart from the user's module before it is linked in.
 
+mod amdgpu;
+mod bundle;
 mod compute;
 mod control;
 mod emitter;
@@ -18,8 +20,10 @@ mod splice;
 mod target;
 mod text;
 
+pub use amdgpu::AMD_ARCHITECTURES;
 pub use llvm::parse;
 pub use retarget::retarget;
+pub use runtime::HIP_LIBRARIES;
 pub use target::Target;
 
 use emitter::Unit;
@@ -66,6 +70,8 @@ pub struct Region<'a> {
     pub plan: &'a Plan,
     pub target: &'a Target,
     pub machine: &'a Machine,
+    /// For HIP, from [`AMD_ARCHITECTURES`]. Empty leaves the choice to this crate.
+    pub amd_architectures: &'a [String],
 }
 
 pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Instruments) -> Result<Code<'ctx>, Error> {
@@ -81,7 +87,8 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
         for &backend in plan.offload().iter().flat_map(|(_, offload)| &offload.backends) {
             let mut device_text = text::ModuleText::default();
             let kernels = kernel::define_kernels(&unit, region.number, backend, &mut device_text);
-            images.push(kernel::Image { backend, code: kernel::compile(device_text, backend)?, kernels });
+            let code = kernel::compile(&device_text, backend, region.amd_architectures)?;
+            images.push(kernel::Image { backend, code, kernels });
         }
         let record_as = instruments.record.then_some(region.number);
         region::define_region(
@@ -99,14 +106,15 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
     Ok(Code { module, frame_slots: record::frame_slots(&unit), symbol })
 }
 
-/// The kernels of all regions in one file: PTX text, or a SPIR-V binary.
+/// The kernels of all regions in one file: PTX text, a SPIR-V binary, or a bundle of AMD code objects.
 pub fn device_code(regions: &[Region], backend: Backend) -> Result<Vec<u8>, Error> {
-    kernel::compile(all_kernels(regions, backend), backend)
+    let amd_architectures: Vec<String> = regions.iter().flat_map(|region| region.amd_architectures).cloned().collect();
+    kernel::compile(&all_kernels(regions, backend), backend, &amd_architectures)
 }
 
 /// The kernels of all regions as LLVM IR for NVPTX, before optimisation.
 pub fn kernel_ir(regions: &[Region]) -> Result<String, Error> {
-    kernel::nvptx_ir(all_kernels(regions, Backend::Cuda))
+    kernel::nvptx_ir(&all_kernels(regions, Backend::Cuda))
 }
 
 fn all_kernels(regions: &[Region], backend: Backend) -> text::ModuleText {

@@ -23,7 +23,7 @@ fn initialize() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let all = InitializationConfig::default();
-        [Target::initialize_x86, Target::initialize_aarch64, Target::initialize_nvptx]
+        [Target::initialize_x86, Target::initialize_aarch64, Target::initialize_nvptx, Target::initialize_amd_gpu]
             .iter()
             .for_each(|initialize| initialize(&all));
         let spirv = [

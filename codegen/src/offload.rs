@@ -11,6 +11,14 @@ const SESSION_REAL_GPU: i64 = 2;
 const SESSION_NEEDS_DOUBLE: i64 = 4;
 const SESSION_NEEDS_FLOAT: i64 = 8;
 
+fn launcher_number(backend: Backend) -> i64 {
+    match backend {
+        Backend::Cuda => 0,
+        Backend::OpenCl => 1,
+        Backend::Hip => 2,
+    }
+}
+
 impl Emitter<'_> {
     /// Tries each back end, and returns from the function when one succeeds.
     pub fn offload(&mut self, version: &Version, offload: &Offload, images: &[Image], voice: Voice) {
@@ -32,8 +40,7 @@ impl Emitter<'_> {
                 "{{ptr, i64, ptr, i64, ptr}} {{ptr {code}, i64 {}, ptr {names}, i64 {count}, ptr null}}",
                 image.code.len()
             );
-            let (descriptor, backend) =
-                (self.module.data("global", &fields), i64::from(image.backend == Backend::OpenCl));
+            let (descriptor, backend) = (self.module.data("global", &fields), launcher_number(image.backend));
             let session = self.call(
                 "ptr",
                 "polyopt_v1_gpu_open",

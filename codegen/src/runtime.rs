@@ -12,7 +12,7 @@ const UNITS: [&[u8]; 2] =
 
 /// Distributions keep the name without a version for their development packages, and AMD's own packages install
 /// where the loader does not look unless it is told to.
-const HIP_LIBRARIES: [&str; 4] =
+pub const HIP_LIBRARIES: [&str; 4] =
     ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "/opt/rocm/lib/libamdhip64.so"];
 
 /// Adds the parts of the support that `module` refers to. Several such modules share one copy when linked.

@@ -86,7 +86,7 @@ impl ModuleText {
         self.metadata.len() - 1
     }
 
-    pub fn finish(self, triple: &str, layout: &str) -> String {
+    pub fn finish(&self, triple: &str, layout: &str) -> String {
         let mut text = format!("target datalayout = \"{layout}\"\ntarget triple = \"{triple}\"\n{}", self.definitions);
         self.declarations.iter().for_each(|signature| _ = writeln!(text, "declare {signature}"));
         self.metadata.iter().enumerate().for_each(|(number, node)| _ = writeln!(text, "!{number} = {node}"));
@@ -125,8 +125,12 @@ impl FunctionText {
     }
 
     pub fn alloca(&mut self, bytes: i64, align: i64) -> String {
+        self.alloca_in(0, bytes, align)
+    }
+
+    pub fn alloca_in(&mut self, address_space: u32, bytes: i64, align: i64) -> String {
         let name = self.fresh("stack");
-        _ = writeln!(self.allocas, "  {name} = alloca [{bytes} x i8], align {align}");
+        _ = writeln!(self.allocas, "  {name} = alloca [{bytes} x i8], align {align}, addrspace({address_space})");
         name
     }
 

@@ -73,6 +73,7 @@ pub struct Version {
 pub enum Backend {
     Cuda,
     OpenCl,
+    Hip,
 }
 
 #[derive(Clone, Debug)]
@@ -266,6 +267,7 @@ impl Backend {
         match self {
             Backend::Cuda => "cuda",
             Backend::OpenCl => "opencl",
+            Backend::Hip => "hip",
         }
     }
 }

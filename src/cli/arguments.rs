@@ -1,6 +1,7 @@
 //! The command line.
 
 use crate::{Gpu, Options, Threads};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, ValueEnum};
 use std::ffi::OsString;
 use std::num::NonZeroU16;
@@ -48,6 +49,10 @@ pub struct Arguments {
     /// Offload to a GPU; alone it embeds CUDA and OpenCL and picks at run time, a name implies --force
     #[arg(long, value_name = "BACKEND", num_args = 0..=1, require_equals = true, default_missing_value = "auto", ignore_case = true)]
     gpu: Option<Backend>,
+    /// With --gpu=hip: compile for this AMD architecture; may be repeated [default: gfx90a and gfx942]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', hide_possible_values = true)]
+    #[arg(value_parser = PossibleValuesParser::new(polyopt_codegen::AMD_ARCHITECTURES))]
+    gpu_arch: Vec<String>,
     /// `native` or a triple [default: the input's own; native for C, for executables, and for IR without one]
     #[arg(long)]
     pub target: Option<String>,
@@ -113,6 +118,7 @@ enum Backend {
     Auto,
     Cuda,
     Opencl,
+    Hip,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -123,11 +129,12 @@ pub enum Emit {
     Exe,
     Ptx,
     Spirv,
+    Hsaco,
     Kernels,
     Loops,
 }
 
-const EXTENSIONS: [(Emit, &str); 7] = [
+const EXTENSIONS: [(Emit, &str); 8] = [
     (Emit::Ir, "ll"),
     (Emit::Bc, "bc"),
     (Emit::Obj, "o"),
@@ -135,6 +142,7 @@ const EXTENSIONS: [(Emit, &str); 7] = [
     (Emit::Exe, "out"),
     (Emit::Ptx, "ptx"),
     (Emit::Spirv, "spv"),
+    (Emit::Hsaco, "hsaco"),
 ];
 
 pub fn has_extension(path: &Path, extension: &str) -> bool {
@@ -182,6 +190,8 @@ impl Arguments {
             Some("only one file is optimised; further files are for linking, with --emit exe, --run or --verify")
         } else if !self.program.is_empty() && !self.executes() {
             Some("arguments after -- are the program's, and need --run or --verify")
+        } else if !self.gpu_arch.is_empty() && self.options().gpu != Some(Gpu::Hip) {
+            Some("--gpu-arch names AMD's architectures, and needs --gpu=hip; PTX and SPIR-V serve any device")
         } else {
             None
         }
@@ -191,6 +201,7 @@ impl Arguments {
         let implied = match self.product() {
             Some((Emit::Ptx | Emit::Kernels, _)) => Some(Backend::Cuda),
             Some((Emit::Spirv, _)) => Some(Backend::Opencl),
+            Some((Emit::Hsaco, _)) => Some(Backend::Hip),
             _ => None,
         };
         Options {
@@ -204,7 +215,9 @@ impl Arguments {
                 Backend::Auto => Gpu::Automatic,
                 Backend::Cuda => Gpu::Cuda,
                 Backend::Opencl => Gpu::OpenCl,
+                Backend::Hip => Gpu::Hip,
             }),
+            amd_architectures: self.gpu_arch.clone(),
             force: self.force,
             fast_math: self.fast_math,
             functions: self.functions.clone(),

@@ -199,6 +199,7 @@ impl Workshop<'_> {
             Emit::Exe => std::fs::read(self.executable(analysis, "product", instruments)?)?,
             Emit::Ptx => analysis.device_code(Backend::Cuda)?,
             Emit::Spirv => analysis.device_code(Backend::OpenCl)?,
+            Emit::Hsaco => analysis.device_code(Backend::Hip)?,
             Emit::Kernels => analysis.kernel_ir()?.into_bytes(),
             Emit::Loops => analysis.loops().into_bytes(),
         })

@@ -1,5 +1,8 @@
 //! Offloading: run through OpenCL on the CPU, and assembled by `ptxas`. No real GPU takes part.
 
+mod checked;
+mod hip;
+
 use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL, program};
 use crate::support::{has, has_opencl};
 

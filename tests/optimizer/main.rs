@@ -4,7 +4,6 @@ mod command_line;
 mod compile_time;
 mod detection;
 mod gpu;
-mod kernels;
 mod languages;
 mod loops;
 #[path = "../support/mod.rs"]

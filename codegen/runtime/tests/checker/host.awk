@@ -47,7 +47,7 @@ function begin_kernel(    count, arguments, arrays, n, words, last) {
   print "  br label %entry"
 }
 
-{ gsub(/ addrspace\([0-9]\)/, "") }
+{ gsub(/,? addrspace\([0-9]\)/, "") }
 /^target |^!|^declare .*@llvm\.nvvm\./ { next }
 /^@.* global \[/ { shared_bytes[$1] = captured(".*\\[", " x .*"); next }
 /^define / { begin_kernel(); next }
