@@ -16,7 +16,7 @@ mod report;
 
 #[doc(hidden)]
 pub use cli::command_line;
-pub use report::{Nest, Report, Status};
+pub use report::{Kernel, Nest, Report, Status};
 
 use inkwell::module::Module;
 

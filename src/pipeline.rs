@@ -1,6 +1,6 @@
 //! The three stages in a line: detect, schedule, generate.
 
-use crate::report::{Nest, Report, Status};
+use crate::report::{Kernel, Nest, Report, Status};
 use crate::{Error, Gpu, Options, Threads};
 use inkwell::module::Module;
 use polyopt_codegen::{self as codegen, Instruments, Target};
@@ -77,6 +77,7 @@ impl Nest {
     fn leave(&mut self, status: Status, reason: String, is_bug: bool) {
         (self.status, self.reason, self.internal_error) = (status, Some(reason), is_bug);
         self.hint = is_bug.then(|| REPORT_A_BUG.into()).or(self.hint.take());
+        self.kernels.clear();
     }
 }
 
@@ -115,6 +116,7 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                         Err(reason) => nest.leave(Status::Unchanged, reason, false),
                         Ok((Planned { plan, changes, not_offloaded }, target, machine)) => {
                             (nest.changes, nest.not_offloaded) = (changes, not_offloaded);
+                            nest.kernels = describe_kernels(&plan, number);
                             analysis.regions.push(Region {
                                 number,
                                 function: finding.function,
@@ -205,6 +207,18 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
     pub fn loops(&self) -> String {
         self.regions.iter().map(|region| format!("// {}\n{}\n", region.function.escape_debug(), region.plan)).collect()
     }
+}
+
+fn describe_kernels(plan: &Plan, region: usize) -> Vec<Kernel> {
+    let describe = |kernel: codegen::Kernel| Kernel {
+        threads: kernel.launch.threads,
+        grid: kernel.grid().map(|blocks| blocks.to_string()).join(" × "),
+        shared_bytes: kernel.launch.shared_bytes(&plan.buffers),
+        name: kernel.name,
+        registers: None,
+        spill_bytes: None,
+    };
+    codegen::kernels_of(plan, region).into_iter().map(describe).collect()
 }
 
 /// The error says why no code can be written for the target.

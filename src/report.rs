@@ -29,8 +29,25 @@ pub struct Nest {
     pub changes: Vec<String>,
     /// Why there is no GPU version, if one was asked for.
     pub not_offloaded: Option<String>,
+    /// Of the GPU version, in the order of its code.
+    pub kernels: Vec<Kernel>,
     /// The reason is a fault in polyopt.
     pub internal_error: bool,
+}
+
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Kernel {
+    pub name: String,
+    /// In each block.
+    pub threads: i64,
+    /// The blocks along x, y and z, in the variables of `--emit loops`.
+    pub grid: String,
+    /// For each block.
+    pub shared_bytes: i64,
+    /// For each thread on sm_90, if `ptxas` was asked.
+    pub registers: Option<u64>,
+    pub spill_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -52,7 +69,7 @@ impl Report {
 
 impl Nest {
     pub(crate) fn new(function: &str, location: Option<String>, status: Status) -> Nest {
-        let (reason, hint, statements, depth, changes, not_offloaded, internal_error) = Default::default();
+        let (reason, hint, statements, depth, changes, not_offloaded, kernels, internal_error) = Default::default();
         Nest {
             function: function.into(),
             status,
@@ -63,6 +80,7 @@ impl Nest {
             depth,
             changes,
             not_offloaded,
+            kernels,
             internal_error,
         }
     }

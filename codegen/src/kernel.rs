@@ -4,11 +4,12 @@
 //! each array's first offset, each parameter, and the host's loop variables.
 
 use crate::emitter::{Emitter, Unit};
+use crate::launches::{Kernel, kernels_of};
 use crate::text::{ModuleText, emit, value};
 use crate::{Error, llvm};
 use inkwell::context::Context;
 use inkwell::targets::FileType;
-use polyopt_model::{Backend, Buffer, DeviceArray, Launch, Node, Var};
+use polyopt_model::{Backend, Buffer, DeviceArray, Launch, Node};
 
 const NVPTX: &str = "nvptx64-nvidia-cuda";
 const OLDEST_CUDA_GPU: &str = "sm_70";
@@ -20,37 +21,16 @@ pub struct Image {
     pub kernels: Vec<String>,
 }
 
-/// Each launch in order, with the host variables that are in scope there.
-fn launches<'a>(node: &'a Node, scope: &mut Vec<Var>, found: &mut Vec<(&'a Launch, Vec<Var>)>) {
-    let outer = scope.len();
-    match node {
-        Node::Block(nodes) => nodes.iter().for_each(|node| launches(node, scope, found)),
-        Node::Let(var, _) => return scope.push(*var),
-        Node::Loop(repeated) => {
-            scope.push(repeated.var);
-            launches(&repeated.body, scope, found);
-        }
-        Node::If(_, then, otherwise) => [then, otherwise].iter().for_each(|node| launches(node, scope, found)),
-        Node::Launch(launch) => {
-            found.push((launch, std::collections::BTreeSet::from_iter(scope.clone()).into_iter().collect()))
-        }
-        _ => {}
-    }
-    scope.truncate(outer);
-}
-
 /// Defines the kernels of a region's GPU version, if it has one, and returns their names.
 pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut ModuleText) -> Vec<String> {
-    let Some((body, offload)) = unit.plan.offload() else { return Vec::new() };
+    let Some((_, offload)) = unit.plan.offload() else { return Vec::new() };
     let convention = match backend {
         Backend::Cuda => "ptx_kernel",
         Backend::OpenCl => "spir_kernel",
         Backend::Hip => "protected amdgpu_kernel",
     };
-    let (mut found, mut kernels) = (Vec::new(), Vec::new());
-    launches(body, &mut Vec::new(), &mut found);
-    for (launch, locals) in found {
-        let name = format!("polyopt_region{number}_kernel{}", kernels.len());
+    let mut kernels = Vec::new();
+    for Kernel { name, launch, locals } in kernels_of(unit.plan, number) {
         let mut kernel = Emitter::new(unit, module);
         kernel.device = Some(backend);
         // Across a barrier, a thread sees what others wrote, which `noalias` would deny.
@@ -73,7 +53,7 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
             let value = kernel.narrow(parameter.ty, &format!("%p{n}"));
             kernel.bind_parameter(value);
         }
-        for var in locals {
+        for var in locals.into_keys() {
             arguments.push(format!("i64 %{var}"));
             kernel.scope.vars.insert(var, format!("%{var}"));
         }

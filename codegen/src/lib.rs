@@ -8,6 +8,7 @@ mod compute;
 mod control;
 mod emitter;
 mod kernel;
+mod launches;
 mod llvm;
 mod lockstep;
 mod offload;
@@ -21,6 +22,7 @@ mod target;
 mod text;
 
 pub use amdgpu::AMD_ARCHITECTURES;
+pub use launches::{Kernel, kernels_of};
 pub use llvm::parse;
 pub use retarget::retarget;
 pub use runtime::HIP_LIBRARIES;

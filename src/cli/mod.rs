@@ -6,10 +6,11 @@ mod compare;
 mod drivers;
 mod input;
 mod output;
+mod ptxas;
 mod verify;
 
-use crate::Error;
 use crate::pipeline::{Analysis, convert};
+use crate::{Error, Gpu};
 use anyhow::{Context as _, Result, bail};
 use arguments::{Arguments, CommandLine, Emit};
 use clap::{CommandFactory, Parser};
@@ -77,6 +78,9 @@ fn optimize(arguments: &Arguments) -> Result<ExitCode> {
         .filter(|build| build.0)
         .map(|&(_, name, instruments)| workshop.executable(&mut analysis, name, instruments));
     let programs: Result<Vec<PathBuf>> = programs.collect();
+    if report_file.is_some() && analysis.has_offloads() && matches!(options.gpu, Some(Gpu::Automatic | Gpu::Cuda)) {
+        ptxas::add_to_report(&mut analysis, workshop.folder.path());
+    }
 
     let outlook = options.gpu.filter(|_| analysis.has_offloads()).map(drivers::outlook);
     analysis.report.to_string().lines().for_each(|line| say!("{line}"));

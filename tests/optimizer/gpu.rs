@@ -1,10 +1,11 @@
-//! Offloading: run through OpenCL on the CPU, and assembled by `ptxas`. No real GPU takes part.
+//! Offloading: run here through OpenCL on the CPU. No real GPU takes part.
 
 mod checked;
 mod hip;
+mod resources;
 
-use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL, program};
-use crate::support::{has, has_opencl};
+use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL};
+use crate::support::has_opencl;
 
 #[track_caller]
 fn check(body: &str) {
@@ -65,21 +66,4 @@ fn math_that_a_device_rounds_differently_stays_on_the_cpu() {
     let built = Built::of("FOR(i, 0, n) FOR(j, 0, n) b[i][j] = sin(a[i][j]);", "--gpu=opencl");
     assert_eq!(built.0.nests()[0]["not_offloaded"], "a device may round sin differently");
     assert_eq!(built.same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
-}
-
-#[test]
-fn ptx_assembles_without_spills() {
-    if !has("ptxas", r#""$PTXAS" --version"#) {
-        return;
-    }
-    for body in [LU, PRODUCT, STENCIL] {
-        let folder = program(body);
-        folder.ok("polyopt kernel.c --tile 32 --fp-contract=off -o kernel.ptx");
-        assert!(!folder.read("kernel.ptx").contains("fma.rn"));
-        for architecture in ["sm_70", "sm_90"] {
-            let said = folder.ok(&format!(r#""$PTXAS" -v -arch={architecture} kernel.ptx -o kernel.cubin"#)).stderr;
-            let spills: Vec<_> = said.lines().filter(|line| line.contains("spill")).collect();
-            assert!(!spills.is_empty() && spills.iter().all(|line| line.contains(" 0 bytes spill stores")), "{said}");
-        }
-    }
 }
