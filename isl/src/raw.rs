@@ -21,6 +21,9 @@ pub const SET: c_int = 3;
 pub const DIV: c_int = 4;
 pub const BAND_NODE: c_int = 0;
 
+/// Cutting planes can make numbers grow without bound, and then a count of operations does not limit the time.
+const PATIENCE: Duration = Duration::from_secs(4);
+
 thread_local! {
     static CONTEXT: ManuallyDrop<isl_rs::Context> = new_context();
 }
@@ -78,7 +81,7 @@ fn operations_so_far(context: &isl_rs::Context, budget: u64) -> u64 {
 
 /// Runs a step that may fail by its nature, or need more than its share of operations or time, and forgets its
 /// failure unless the whole budget is spent.
-pub fn attempt<T>(operations: u64, patience: Duration, step: impl FnOnce() -> T) -> Result<Option<T>> {
+pub fn attempt<T>(operations: u64, step: impl FnOnce() -> T) -> Result<Option<T>> {
     struct Interruptible(Ctx);
     // SAFETY: the other thread only sets the context's abort flag, which isl provides for asynchronous use.
     unsafe impl Send for Interruptible {}
@@ -86,12 +89,12 @@ pub fn attempt<T>(operations: u64, patience: Duration, step: impl FnOnce() -> T)
     status()?;
     let succeeded = CONTEXT.with(|context| {
         let budget = context.get_max_operations();
-        context.set_max_operations(budget.min(operations_so_far(context, budget) + operations));
+        context.set_max_operations(budget.min(operations.saturating_add(operations_so_far(context, budget))));
         let (finished, waiting) = std::sync::mpsc::channel::<()>();
         let target = Interruptible(ctx());
         let watchdog = std::thread::spawn(move || {
             let target = target;
-            if waiting.recv_timeout(patience) == Err(RecvTimeoutError::Timeout) {
+            if waiting.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
                 target.0.abort();
             }
         });

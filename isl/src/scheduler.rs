@@ -7,8 +7,6 @@ use polyopt_model::{Index, Var};
 
 /// The scheduler's share of a budget.
 const OPERATIONS: u64 = 150_000;
-/// Its cutting planes can make numbers grow without bound, and then a count of operations does not limit its time.
-const PATIENCE: std::time::Duration = std::time::Duration::from_secs(4);
 
 /// Pairs of instances that must keep their order: `Var::Counter`s of `source`, then `Var::Later`s of `sink`.
 #[derive(Clone, Debug)]
@@ -39,7 +37,7 @@ pub fn outer_band(statements: &[(usize, Set)], dependences: &[Dependence]) -> Re
         let instances = (0..statements.len()).fold(UnionSet::empty(ctx()), |all, s| all.union(domain(s)));
         instances.requirements().validity(validity).proximity(proximity)
     };
-    let Some(schedule) = attempt(OPERATIONS, PATIENCE, || requirements().schedule())? else { return Ok(Vec::new()) };
+    let Some(schedule) = attempt(OPERATIONS, || requirements().schedule())? else { return Ok(Vec::new()) };
     let node = schedule.root().child(0);
     if node.kind() != BAND_NODE || !node.is_permutable()? {
         return Ok(Vec::new());

@@ -1,7 +1,7 @@
 //! Sets of integer points, described by affine conditions on named variables.
 
 use crate::convert::{c_name, from_isl, integer, to_isl, var_named};
-use crate::raw::{BasicSet, BasicSets, PARAM, RawSet, SET};
+use crate::raw::{BasicSet, BasicSets, PARAM, RawSet, SET, attempt};
 use crate::{Error, Result};
 use polyopt_model::{Atom, Cond, Index, Var};
 
@@ -218,10 +218,12 @@ impl Set {
     }
 
     /// The points where `vars` are least in dictionary order, for each value of the other variables.
-    pub fn lexmin(&self, vars: &[Var]) -> Set {
-        Set::from_tuple(self.tuple_of(vars).lexmin(), vars)
+    ///
+    /// isl 0.27 fails on some sets with remainders, which then count as too hard.
+    pub fn lexmin(&self, vars: &[Var]) -> Result<Set> {
+        let least = attempt(u64::MAX, || self.tuple_of(vars).lexmin())?;
+        Ok(Set::from_tuple(least.ok_or(Error::Budget)?, vars))
     }
-
     /// The value of `var` as a function of the variables that are not `hidden`, if an equality gives one.
     pub fn solve(&self, var: Var, hidden: impl Fn(Var) -> bool) -> Result<Option<Index>> {
         let visible = Set(self.0.clone().detect_equalities()).exists(|other| other != var && hidden(other));
@@ -295,7 +297,7 @@ mod tests {
     fn extremes_and_solutions() -> Result<()> {
         assert_eq!(triangle().max(&(Index::from(J) - I))?, Some(0));
         assert_eq!(triangle().max(&J.into())?, None);
-        assert_eq!(triangle().lexmin(&[I, J]).solve(I, |var| var == J)?, Some(1.into()));
+        assert_eq!(triangle().lexmin(&[I, J])?.solve(I, |var| var == J)?, Some(1.into()));
         assert_eq!(triangle().solve(I, |var| var == J)?, None);
         Ok(())
     }

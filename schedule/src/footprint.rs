@@ -96,7 +96,7 @@ impl<'a> Footprint<'a> {
             vars.iter().enumerate().map(|(dimension, &var)| (Index::from(element(dimension)) * sign).equals(var)),
         );
         let signed = units.given(&signed).exists(|var| matches!(var, Var::Later(_)));
-        let parts = if exact { signed.lexmin(&vars) } else { signed.relaxed().simplified() }.pieces()?;
+        let parts = if exact { signed.lexmin(&vars)? } else { signed.relaxed().simplified() }.pieces()?;
         let mut ends = Vec::new();
         for part in parts {
             let mut subscripts: Vec<Index> = Vec::new();

@@ -25,6 +25,17 @@ fn numbers_that_grow_inside_the_scheduler() {
 }
 
 #[test]
+fn divisions_and_remainders_in_subscripts() {
+    finishes(
+        "FOR(i, 0, n / 3) FOR(j, i, n / 2) {
+            if (a[n - 1 - i][j + 1] >= b[3][j]) a[i + 1][j] = b[j / 4][n - 1 - i] + b[2 * i + 1][(j - 10) % 5 + 10];
+            for (int k = n / 3; k >= 0; k--) { a[i][k / 4] += b[j][k + i]; a[j][k] = b[i % 3][k] - b[2 * k + 1][j]; }
+        }",
+        "-O1",
+    );
+}
+
+#[test]
 fn narrow_counters_that_could_wrap() {
     finishes(
         "short m = n; for (short i = m - 1; i >= 0; i--) for (short j = i; j < m; j++)

@@ -4,8 +4,8 @@ mod checked;
 mod hip;
 mod resources;
 
-use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL};
-use crate::support::has_opencl;
+use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL, source};
+use crate::support::{Folder, has_opencl};
 
 #[track_caller]
 fn check(body: &str) {
@@ -66,4 +66,55 @@ fn math_that_a_device_rounds_differently_stays_on_the_cpu() {
     let built = Built::of("FOR(i, 0, n) FOR(j, 0, n) b[i][j] = sin(a[i][j]);", "--gpu=opencl");
     assert_eq!(built.0.nests()[0]["not_offloaded"], "a device may round sin differently");
     assert_eq!(built.same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
+}
+
+/// PoCL's own way with barriers under conditions gave wrong results for such sequences of short steps.
+#[test]
+fn barriers_under_conditions() {
+    if has_opencl() {
+        let body = "long s = 77; int j = 0; FOR(i, n / 2, (n < n / 2 + 29 ? n : n / 2 + 29)) for (j = 0; j < 14; j += 3) s += j;
+            FOR(i, 0, n) FOR(j, (i > 8 ? i - 8 : 0), n) { FOR(k, 0, i) a[i][n - 1 - j] -= 0.3; s += 5; } **c = s + j;";
+        assert_eq!(Built::of(body, "--gpu=opencl --tile 4").same_bits("{}").versions("kernel"), ["opencl"; CALLS]);
+    }
+}
+
+#[test]
+fn offsets_beyond_two_gibibytes_and_grids_beyond_one_launch() {
+    let source = "#include <stdio.h>\n#include <stdlib.h>
+        enum { ROWS = 70001, ROW = 31000 };
+        void kernel(long n, char (*a)[ROW], int (*b)[2]) {
+            for (long i = 0; i < n; i++) for (long j = 0; j < 2; j++)
+                for (long k = 0; k < n / 70000; k++) b[i][j] = b[i][j] * 3 + a[i][j] + i;
+        }
+        int main(void) {
+            static int b[ROWS][2];
+            char (*a)[ROW] = calloc(ROWS, ROW);
+            a[ROWS - 1][1] = 9;
+            kernel(ROWS, a, b);
+            printf(\"%d %d\\n\", b[65535][0], b[ROWS - 1][1]);
+        }";
+    if has_opencl() {
+        let finished =
+            Folder::with("far.c", source).ok("polyopt far.c --function kernel --gpu=opencl --tile 1 --trace --run");
+        assert_eq!((finished.stdout.as_str(), finished.versions("kernel")), ("65535 70009\n", vec!["opencl"]));
+    }
+}
+
+/// LLVM's SPIR-V writer, run twice in one process, now and then reuses the labels of the first module.
+#[test]
+fn many_regions_give_the_same_bytes_each_time() {
+    let function =
+        |number| source("FOR(i, 0, n) FOR(j, 0, n) a[i][j] += b[j][i];").replace("kernel", &format!("kernel{number}"));
+    let functions: String =
+        (0..30).map(|number| function(number).replace("enum { N = 307 };", "#define N 307")).collect();
+    let folder = Folder::with("many.c", functions);
+    folder.ok("for n in 1 2 3; do polyopt many.c --gpu=opencl --no-parallel -o $n.ll || exit; done");
+    assert!(folder.read("1.ll") == folder.read("2.ll") && folder.read("1.ll") == folder.read("3.ll"));
+}
+
+/// isl cannot find the first element that this reads.
+#[test]
+fn a_footprint_that_isl_fails_on_stays_on_the_cpu() {
+    let body = "for (int j = 0; j < n; j += 3) FOR(k, 0, j + 1) a[j][k] = b[2 * k][j];";
+    assert_eq!(Built::of(body, "--gpu=cuda").same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
 }

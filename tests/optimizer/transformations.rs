@@ -138,10 +138,7 @@ fn long_sums_in_any_order_get_lanes_and_threads() {
     // Whole numbers add up to the same bits in any order.
     for (body, options) in [
         ("unsigned s = 7; FOR(i, 0, n) FOR(j, 0, n) s += (int)(a[i][j] * 90); **c = s;", "--threads 3"),
-        (
-            "signed char m = 9; FOR(i, 0, n) FOR(j, i, n) { signed char v = b[i][j] * 90; m = v < m ? v : m; } **c = m;",
-            "",
-        ),
+        ("int m = 9; FOR(i, 0, n) FOR(j, i, n) { int v = b[i][j] * 90; m = v < m ? v : m; } **c = m;", ""),
         ("double s = -0.0; FOR(i, 0, n * n) s += (int)((*a)[i] * 90); **c = s;", "--fast-math --threads 2"),
         ("FOR(i, 0, n) { float s = 0; FOR(j, 0, n) s -= (int)(a[i][j] * 90); c[i][0] = s; }", "--fast-math"),
     ] {

@@ -1,6 +1,7 @@
 //! Random affine programs must print the same with and without polyopt, whatever the options.
 //!
 //! `POLYOPT_SEEDS=0..10000 scripts/test --test random` makes a long run.
+//! `POLYOPT_GPU=cuda` or `opencl` offloads every program.
 
 mod generator;
 #[path = "../support/mod.rs"]
@@ -25,7 +26,13 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let flags = pick(seed, 1, &["-ffp-contract=off", "-ffp-contract=off -march=native"]);
     let tile = pick(seed, 2, &["", "", "", "--tile 4", "--tile 16,5,9", "--tile 32"]);
     let threads = pick(seed, 3, &["--no-parallel", "--threads 2", "--threads 3", ""]);
-    let gpu = pick(seed, 4, &["", "", "", "", "", "", "--gpu=cuda", if has_opencl { "--gpu=opencl" } else { "" }]);
+    // A device costs several times what the rest of a program does.
+    let gpu = match seed % 32 {
+        7 if has_opencl => "--gpu=opencl",
+        3 | 19 => "--gpu=cuda",
+        _ => "",
+    };
+    let gpu = std::env::var("POLYOPT_GPU").map_or(gpu.into(), |backend| format!("--gpu={backend}"));
     let compile = format!("clang-22 {level} {flags} -w -S -emit-llvm program.c -o program.ll");
     let polyopt = format!("polyopt program.ll --function kernel --force --trace {tile} {threads} {gpu}");
     let optimize = format!("{polyopt} --emit exe -o optimized");

@@ -25,7 +25,7 @@ impl Mapper<'_> {
         if group.depth() == 0 {
             return self.in_one_thread(group);
         }
-        if group.is_reduction(self.scop) && group.depth() == 1 {
+        if group.is_reduction(self.scop) {
             return Ok(Tree::new(group, Shape::Reduction { is_shared: false }));
         }
         let stage = |group: &Group| {

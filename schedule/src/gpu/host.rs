@@ -80,7 +80,7 @@ impl Mapper<'_> {
         if axes.len() >= group.depth().clamp(1, 2) {
             return self.point_kernel(group, &axes);
         }
-        if !axes.is_empty() || group.depth() < 2 || is_small {
+        if !axes.is_empty() || group.depth() < 2 || is_small || group.is_reduction(self.scop) {
             return self.strip_kernel(group, axes.first());
         }
         if let Some(parts) = self.cut(group, position)? {

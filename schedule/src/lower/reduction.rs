@@ -1,12 +1,12 @@
 //! A sum whose order is free, on a CPU: each lane of a few vectors, and each thread, takes some of its terms.
 
-use super::bounds::{VALUE, bounds, values_of};
+use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::{Lowering, malformed};
 use crate::axes::Walk;
 use crate::piece::Piece;
 use crate::prepare::reductions::{Reduction, reorderable};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Address, Buffer, Computation, Index, Kind, Lanes, LoopKind, Node, Sharing, Var};
+use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Sharing, Var};
 
 /// So many vectors hide the latency of an addition.
 const VECTORS: i64 = 4;
@@ -66,8 +66,8 @@ impl Lowering<'_> {
         let lanes = Lanes { var: lane, count: VECTORS * self.machine.vector_bytes / bytes.max(4) };
         let buffer = self.add_buffer(Buffer::Stack { name: "partials".into(), bytes: lanes.count * bytes });
         let own = |lane: Index| Address { buffer, offset: lane * bytes };
-        let mut counters = piece.free.clone();
-        counters.sort_by_key(|&counter| std::cmp::Reverse(Walk::along(self.scop, piece, counter).scattered));
+        let counters = self.in_memory_order(piece);
+        let in_lanes = |terms: Terms| terms.in_lanes(&partials, buffer, lanes);
         let sum = |terms: Node| {
             let start =
                 vec![Node::Let(lane, 0.into()), Node::Run(partials.clear(own(lane.into())), Some(lanes)), terms];
@@ -76,7 +76,7 @@ impl Lowering<'_> {
         };
         let exists = piece.set.without_counters().simplified().gist(context).to_cond()?;
         let Some(&outer) = counters.first().filter(|_| is_shared) else {
-            let terms = self.terms(piece, &counters, &partials, (buffer, lanes), context)?;
+            let terms = self.terms(piece, &counters, context, &in_lanes)?;
             return Ok(
                 Node::Block(vec![sum(terms), partials.join(partials.target.clone(), own(0.into()))]).only_if(exists)
             );
@@ -91,13 +91,7 @@ impl Lowering<'_> {
         let result = Address { buffer: results, offset: Index::from(part) * bytes };
         let range = bounds(&values_of(&piece.set, &outer.into()), VALUE, context)?;
         let share = range.count().at_least(1).ceil_div(PARTS);
-        let terms = self.terms(
-            &piece.given(&Index::from(outer).within(first, last)),
-            &counters,
-            &partials,
-            (buffer, lanes),
-            context,
-        )?;
+        let terms = self.terms(&piece.given(&Index::from(outer).within(first, last)), &counters, context, &in_lanes)?;
         let one = vec![
             Node::Let(first, range.first + &share * part),
             Node::Let(last, share + first - 1),
@@ -115,41 +109,64 @@ impl Lowering<'_> {
         Ok(Node::Block(nodes).only_if(exists))
     }
 
-    /// Loops over the counters, the last of them in the lanes of the partial results in `buffer`.
-    fn terms(
+    /// The counters that vary, with the one that walks along rows last.
+    pub(super) fn in_memory_order(&self, piece: &Piece) -> Vec<Var> {
+        let mut counters = piece.free.clone();
+        counters.sort_by_key(|&counter| std::cmp::Reverse(Walk::along(self.scop, piece, counter).scattered));
+        counters
+    }
+
+    /// Loops over the counters. `innermost` writes the last of them.
+    pub(super) fn terms(
         &self,
         piece: &Piece,
         counters: &[Var],
-        partials: &Partials,
-        (buffer, lanes): (usize, Lanes),
         context: &Set,
+        innermost: &dyn Fn(Terms) -> Node,
     ) -> Result<Node> {
         let Some((&counter, inner)) = counters.split_first() else { return Err(malformed("a sum of one term")) };
         let var = self.names.fresh();
         let term = piece.given(&Index::from(counter).equals(var));
-        let range = bounds(&term.set.without_counters(), var, context)?;
-        let inside = context.and(&range.known);
-        if !inner.is_empty() {
-            let body = self.terms(&term, inner, partials, (buffer, lanes), &inside)?;
-            return Ok(Node::repeat(var, range.first, range.last, 1, body).only_if(range.exists));
-        }
-        let exists = term.set.without_counters().simplified().gist(&inside).to_cond()?;
-        let update = self.computation(&term)?;
-        let one = Node::Run(partials.take(update.clone(), Address { buffer, offset: 0.into() }), None)
-            .only_if(exists.clone());
+        let Bounds { first, last, exists, known } = bounds(&term.set.without_counters(), var, context)?;
+        let inside = context.and(&known);
+        let node = if inner.is_empty() {
+            let exists = term.set.without_counters().simplified().gist(&inside).to_cond()?;
+            innermost(Terms { var, first, last, exists, update: self.computation(&term)? })
+        } else {
+            Node::repeat(var, first, last, 1, self.terms(&term, inner, &inside, innermost)?)
+        };
+        Ok(node.only_if(exists))
+    }
+}
+
+/// One row of a sum's terms.
+pub struct Terms {
+    pub var: Var,
+    pub first: Index,
+    pub last: Index,
+    /// Where there is a term.
+    pub exists: Cond,
+    pub update: Computation<Address>,
+}
+
+impl Terms {
+    /// Adds them to the lanes of the partial results in `buffer`.
+    fn in_lanes(self, partials: &Partials, buffer: usize, lanes: Lanes) -> Node {
+        let Terms { var, first, last, exists, update } = self;
         let shift = |index: &Index| index.with(var, &(Index::from(var) + lanes.var));
         let shifted = update.map(|address| Address { offset: shift(&address.offset), ..*address }, shift);
-        let wide = partials.take(shifted, Address { buffer, offset: Index::from(lanes.var) * partials.bytes() });
-        let over = |first: Index, last: Index, step, body| {
-            Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body)
+        let into = |lane: Index, update| {
+            Node::Run(partials.take(update, Address { buffer, offset: lane * partials.bytes() }), None)
+                .only_if(exists.clone())
         };
-        let loops = match super::vectors::widened(&Node::Run(wide, None).only_if(exists.clone()), lanes) {
-            Some(wide) if !exists.uses(var) => {
-                let rest = &range.first + range.count().at_least(0).floor_div(lanes.count) * lanes.count;
-                Node::Block(vec![over(range.first, &rest - 1, lanes.count, wide), over(rest, range.last, 1, one)])
+        let over = |first, last, step, body| Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body);
+        let one = into(0.into(), update);
+        match super::vectors::widened(&into(lanes.var.into(), shifted), lanes).filter(|_| !exists.uses(var)) {
+            Some(wide) => {
+                let rest = &first + (&last - &first + 1).at_least(0).floor_div(lanes.count) * lanes.count;
+                Node::Block(vec![over(first, &rest - 1, lanes.count, wide), over(rest, last, 1, one)])
             }
-            _ => over(range.first, range.last, 1, one),
-        };
-        Ok(loops.only_if(range.exists))
+            None => over(first, last, 1, one),
+        }
     }
 }

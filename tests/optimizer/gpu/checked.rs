@@ -112,6 +112,14 @@ fn recurrence_along_rows() {
 #[test]
 fn integer_sum() {
     check(loops::INTEGER_SUM);
+    check("long sum = 0; FOR(i, 0, n) FOR(j, i, n) sum += (long)(1e6 * a[j][i]); **c = sum;");
+}
+
+#[test]
+fn a_batch_of_products_that_a_stride_keeps_from_register_tiles() {
+    check(
+        "FOR(r, 0, n / 33) FOR(i, 0, n / 2) FOR(j, 0, n) for (int k = n % 2; k < n; k += 2) c[70 * r + i][j] += a[i][k] * b[k][j];",
+    );
 }
 
 #[test]

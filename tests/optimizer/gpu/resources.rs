@@ -3,6 +3,7 @@
 use crate::loops::{LU, PRODUCT, STENCIL, program};
 use crate::support::{Folder, has};
 use serde_json::Value;
+use std::path::Path;
 
 fn has_ptxas() -> bool {
     has("ptxas", r#""$PTXAS" --version"#)
@@ -37,6 +38,23 @@ fn small_tiles_do_not_spill_and_nothing_is_contracted() {
         assert!(!folder.read("kernel.ptx").contains("fma.rn"));
         assert_eq!(spilling(&folder), [""; 0], "{body}");
     }
+}
+
+#[test]
+fn no_polybench_kernel_spills() {
+    if !has_ptxas() {
+        return;
+    }
+    let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("polybench/kernels")).unwrap();
+    let sources: Vec<_> =
+        files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("c".as_ref())).collect();
+    assert_eq!(sources.len(), 30);
+    let (folder, mut spills) = (Folder::new(), Vec::new());
+    for source in &sources {
+        folder.ok(&format!("polyopt '{}' --no-parallel -o kernel.ptx", source.display()));
+        spills.extend(spilling(&folder).into_iter().map(|architecture| (source.file_name().unwrap(), architecture)));
+    }
+    assert_eq!(spills, []);
 }
 
 #[test]

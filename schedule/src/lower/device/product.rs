@@ -15,8 +15,8 @@ use crate::tree::Contraction;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, LoopKind, Node, Op, Type, Var};
 
-/// The most steps in a chunk.
-const CHUNK: i64 = 16;
+/// The most steps in a chunk. With 16, what is fetched takes so many registers that two blocks fill a multiprocessor.
+const CHUNK: i64 = 8;
 
 /// The rows or the columns of the tile.
 struct Edge {
@@ -135,7 +135,8 @@ impl Lowering<'_> {
 
         let mut edges = self.edges(&operands, contraction, &instances)?;
         let fitting = MAX_SHARED_BYTES / (2 * (edges[0].step_bytes() + edges[1].step_bytes()));
-        let longest = CHUNK / edges.iter().map(|edge| edge.values.len().max(1) as i64).max().unwrap_or(1);
+        let values = edges.iter().map(|edge| edge.values.len() as i64).sum::<i64>().max(1);
+        let longest = CHUNK.min(4 * CHUNK / values);
         let chunk = 1 << fitting.min(longest).max(1).ilog2();
         let mut end = 0;
         for (edge, name) in edges.iter_mut().zip(["rows", "columns"]) {

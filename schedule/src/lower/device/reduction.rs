@@ -1,8 +1,8 @@
 //! A sum whose order is free: each thread of a block takes some of its terms, and a tree joins their results.
 
 use super::Block;
-use crate::lower::bounds::bounds;
-use crate::lower::{Lowering, malformed};
+use crate::lower::Lowering;
+use crate::lower::reduction::Terms;
 use crate::piece::Piece;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Index, Node};
@@ -10,20 +10,19 @@ use polyopt_model::{Address, Buffer, Index, Node};
 impl Lowering<'_> {
     pub(super) fn block_reduction(&mut self, piece: &Piece, context: &Set) -> Result<Node> {
         let (Block { thread, threads, .. }, partials) = (self.block()?, self.partials(piece)?);
-        let &[counter] = &piece.free[..] else { return Err(malformed("a block's sum over several loops")) };
+
         let buffer = self.add_buffer(Buffer::Stack { name: "partial".into(), bytes: partials.bytes() });
         let own = Address { buffer, offset: 0.into() };
         let buffer = self.shared_buffer("partials".into(), threads * partials.bytes(), &mut 0);
         let slot = |number: Index| Address { buffer, offset: number * partials.bytes() };
 
-        let var = self.names.fresh();
-        let term = piece.given(&Index::from(counter).equals(var));
-        let range = bounds(&term.set.without_counters(), var, context)?;
-        let exists = term.set.without_counters().simplified().gist(&context.and(&range.known)).to_cond()?;
-        let update = Node::Run(partials.take(self.computation(&term)?, own.clone()), None).only_if(exists);
+        let in_turn = |Terms { var, first, last, exists, update }| {
+            let update = Node::Run(partials.take(update, own.clone()), None).only_if(exists);
+            Node::repeat(var, first + thread, last, threads, update)
+        };
         let mut nodes = vec![
             Node::Run(partials.clear(own.clone()), None),
-            Node::repeat(var, range.first + thread, range.last, threads, update),
+            self.terms(piece, &self.in_memory_order(piece), context, &in_turn)?,
             partials.copy(own, slot(thread.into())),
             Node::Barrier,
         ];
