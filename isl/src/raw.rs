@@ -11,6 +11,7 @@ use crate::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_void};
 use std::mem::ManuallyDrop;
 use std::sync::mpsc::RecvTimeoutError;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 type Pointer = *mut c_void;
@@ -92,7 +93,7 @@ pub fn attempt<T>(operations: u64, step: impl FnOnce() -> T) -> Result<Option<T>
         context.set_max_operations(budget.min(operations.saturating_add(operations_so_far(context, budget))));
         let (finished, waiting) = std::sync::mpsc::channel::<()>();
         let target = Interruptible(ctx());
-        let watchdog = std::thread::spawn(move || {
+        let watchdog = std::thread::Builder::new().spawn(move || {
             let target = target;
             if waiting.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
                 target.0.abort();
@@ -100,7 +101,7 @@ pub fn attempt<T>(operations: u64, step: impl FnOnce() -> T) -> Result<Option<T>
         });
         let result = step();
         drop(finished);
-        _ = watchdog.join();
+        _ = watchdog.map(JoinHandle::join);
         let succeeded = context.last_error() == isl_rs::Error::None_;
         context.resume();
         context.reset_error();

@@ -404,7 +404,10 @@ fn masked(value: &Affine, mask: i64, bits: u32) -> Option<Affine> {
     } else if high >= 31 || (low > 0 && high >= low + 3 && high > 8) {
         // LLVM narrows the mask that rounds a trip count down to the bits that the count can have. A mask within
         // one byte rather picks the remainder of an unrolled loop.
-        value.with(value.index.clone(), true, true).needing(&fits(&value.index, high, false))
+        // It also writes `x - 1` as `x + 4294967295` where the mask drops the carry.
+        let constant = value.index.constant_term();
+        let index = if high == 32 { &value.index - constant + i64::from(constant as i32) } else { value.index.clone() };
+        value.with(index.clone(), true, true).needing(&fits(&index, high, false))
     } else {
         value.with(value.index.modulo(1 << high), true, true)
     };

@@ -52,30 +52,26 @@ impl Loops<'_> {
     fn hints(&self, id: LoopId) -> LoopHints {
         self.hinted_block(id).map(|block| self.function.blocks[block].hints).unwrap_or_default()
     }
-    fn values<'b>(&self, blocks: impl IntoIterator<Item = &'b BlockId>) -> impl Iterator<Item = &Value> {
-        blocks
-            .into_iter()
+    fn values(&self, id: LoopId) -> impl Iterator<Item = &Value> {
+        self.cfg.loops[id]
+            .blocks
+            .iter()
             .flat_map(|&block| &self.function.blocks[block].instructions)
             .map(|&value| &self.function.values[value])
     }
 
-    fn blocks(&self, loops: &[LoopId]) -> Vec<BlockId> {
-        loops.iter().flat_map(|&id| &self.cfg.loops[id].blocks).copied().collect()
+    fn has_vectors(&self, id: LoopId) -> bool {
+        self.values(id).flat_map(|value| &value.operands).any(|&operand| self.function.values[operand].ty == Ty::Vector)
     }
 
-    fn has_vectors(&self, blocks: &[BlockId]) -> bool {
-        self.values(blocks)
-            .flat_map(|value| &value.operands)
-            .any(|&operand| self.function.values[operand].ty == Ty::Vector)
-    }
     /// The vectoriser forbids run-time unrolling of every loop that it makes.
     fn may_be_new(&self, id: LoopId) -> bool {
         self.hints(id).vectorized && self.hints(id).no_runtime_unrolling
     }
 
-    /// The objects that some blocks store to.
-    fn targets(&self, blocks: &[BlockId]) -> BTreeSet<ValueId> {
-        let pointers = self.values(blocks).filter_map(|value| match value.def {
+    /// The objects that some loops store to.
+    fn targets(&self, loops: &[LoopId]) -> BTreeSet<ValueId> {
+        let pointers = loops.iter().flat_map(|&id| self.values(id)).filter_map(|value| match value.def {
             Def::Store { .. } => Some(value.operands[1]),
             _ => value
                 .intrinsic()
@@ -97,7 +93,7 @@ impl Loops<'_> {
         // The remainder may have been unrolled since, which puts a prologue between the join and the loop.
         const MAX_CLIMB: usize = 5;
         let (function, cfg, first) = (self.function, self.cfg, self.cfg.preheader(scalar));
-        if !self.hints(scalar).vectorized || self.has_vectors(&self.blocks(&[scalar])) {
+        if !self.hints(scalar).vectorized || self.has_vectors(scalar) {
             return None;
         }
         let above = std::iter::successors(Some(first), |&block| (block != 0).then(|| cfg.idom[block]));
@@ -109,9 +105,8 @@ impl Loops<'_> {
         let test = cfg.idom[join];
         let is_bypass =
             matches!(function.blocks[test].end, End::Branch(_)) && function.blocks[test].successors.contains(&join);
-        let is_same_work = skipped.iter().all(|&id| {
-            self.may_be_new(id) && self.targets(&self.blocks(&[id])) == self.targets(&self.blocks(&[scalar]))
-        });
+        let is_same_work =
+            skipped.iter().all(|&id| self.may_be_new(id) && self.targets(&[id]) == self.targets(&[scalar]));
         (is_bypass && is_same_work && self.counts_from(scalar, join)).then(|| Decision {
             test,
             towards: join,
@@ -175,29 +170,14 @@ impl Loops<'_> {
         };
         [(first, second), (second, first)].into_iter().find_map(|(towards, away)| {
             let ((originals, around), (new, around_new)) = (behind(towards), behind(away));
-            let scalar = self.blocks(&originals);
             let are_originals =
-                !originals.is_empty() && !originals.iter().any(|&id| self.may_be_new(id)) && !self.has_vectors(&scalar);
+                !originals.is_empty() && originals.iter().all(|&id| !self.may_be_new(id) && !self.has_vectors(id));
             let are_new = new.len() >= originals.len() && new.iter().all(|&id| self.may_be_new(id));
-            let vector = match originals[..] {
-                _ if are_new => self.blocks(&new),
-                [only] if self.is_unrolled_twin(away, only, towards) => vec![away],
-                _ => return None,
-            };
-            let is_same_work = around.len() >= around_new.len() && self.targets(&scalar) == self.targets(&vector);
-            (are_originals && is_same_work).then_some(Decision { test, towards, originals })
+            let is_same_work = around.len() >= around_new.len() && self.targets(&originals) == self.targets(&new);
+            (are_originals && are_new && is_same_work).then_some(Decision { test, towards, originals })
         })
     }
 
-    /// Whether a block of vector code stands where the vector loop of `scalar`, which is entered at `entry`, would.
-    fn is_unrolled_twin(&self, block: BlockId, scalar: LoopId, entry: BlockId) -> bool {
-        let (cfg, exits) = (self.cfg, self.cfg.exits(scalar));
-        let ([(_, exit)], [join]) = (&exits[..], &cfg.successors[block][..]) else { return false };
-        (entry == cfg.preheader(scalar) || entry == cfg.loops[scalar].header)
-            && (exit == join || cfg.successors[*exit] == [*join])
-            && self.has_vectors(&[block])
-            && !self.has_vectors(&[entry, *exit])
-    }
     fn compares_addresses(&self, value: ValueId, depth: usize) -> bool {
         const MAX_DEPTH: usize = 12;
         let value = &self.function.values[value];

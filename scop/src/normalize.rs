@@ -12,7 +12,8 @@ use std::collections::HashMap;
 use std::ffi::CStr;
 
 /// No instcombine: it merges loads into loads of a chosen address, and it hides more than it shows.
-const CLEAN_UP: &CStr = c"sroa,early-cse<memssa>,simplifycfg,instsimplify,sroa,jump-threading,\
+/// With preheaders in place, early-cse drops a repeated test before jump-threading can copy a latch for it.
+const CLEAN_UP: &CStr = c"sroa,loop-simplify,early-cse<memssa>,simplifycfg,instsimplify,sroa,jump-threading,\
     early-cse<memssa>,adce,simplifycfg,lower-switch,loop-simplify,lcssa";
 const INLINE_ROUNDS: usize = 6;
 const ACCESSOR_INSTRUCTIONS: usize = 120;

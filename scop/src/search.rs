@@ -10,6 +10,9 @@ use polyopt_model::Scop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
+/// Each try may take a second before it runs out of budget, and a deep nest has many levels.
+const MAX_SPENT_LEVELS: usize = 3;
+
 type Judge<'a, T> = &'a mut dyn FnMut(&str, Scop) -> Verdict<T>;
 
 struct Search<'a, T> {
@@ -25,13 +28,13 @@ struct Search<'a, T> {
 pub fn search<T>(name: &str, function: Function, judge: Judge<T>) -> Vec<Finding<T>> {
     let (cfg, function) = (Cfg::of(&function), Rc::new(function));
     let mut search = Search { name, function: &function, cfg: &cfg, judge, findings: Vec::new(), free: 0 };
-    search.level(None, None);
+    search.level(None, None, MAX_SPENT_LEVELS);
     search.findings
 }
 
 impl<T> Search<'_, T> {
     /// `reported` is the reason given for the loop around these, which is not repeated for each of them.
-    fn level(&mut self, parent: Option<LoopId>, reported: Option<&Rejection>) {
+    fn level(&mut self, parent: Option<LoopId>, reported: Option<&Rejection>, tries: usize) {
         let (function, cfg) = (self.function, self.cfg);
         let mut failed_run = Vec::new();
         for nest in cfg.children(parent) {
@@ -53,15 +56,13 @@ impl<T> Search<'_, T> {
                 if reported != Some(&rejection) {
                     self.record(nest, Err(rejection.clone()));
                 }
-                // Each try may take seconds, and a deep nest has many levels.
-                let is_spent = |rejection: &Rejection| rejection.reason == Reason::Budget(ISL_BUDGET);
-                if !(is_spent(&rejection) && reported.is_some_and(is_spent)) {
-                    self.level(Some(nest), Some(&rejection));
+                let tries = tries - usize::from(rejection.reason == Reason::Budget(ISL_BUDGET));
+                if tries > 0 {
+                    self.level(Some(nest), Some(&rejection), tries);
                 }
             }
         }
     }
-
     fn attempt(&mut self, region: &Region, nest: LoopId) -> Result<()> {
         let judged = catch_unwind(AssertUnwindSafe(|| {
             let model = model(region)?;

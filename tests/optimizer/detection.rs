@@ -41,13 +41,17 @@ fn a_remainder_that_a_mask_picks_does_not_limit_the_size() {
 }
 
 #[test]
-fn a_vector_loop_that_was_written_out_gives_way_to_its_original() {
-    let body =
-        "FOR(i, 1, n) { FOR(j, 0, 160) FOR(k, 0, n) (*c)[j] += a[i][k] * b[k][j]; FOR(j, 0, 160) a[i][j] = (*c)[j]; }";
-    let nests = from_ir(body, "clang-22 -O3", "").0.nests();
-    assert!(nests.len() == 1 && nests[0]["statements"].as_u64() < Some(6), "{nests:#?}");
+fn the_loops_beside_a_long_vector_loop_that_was_written_out() {
+    let body = "FOR(r, 0, 2) FOR(i, 1, n) { FOR(j, 0, 160) FOR(k, 0, n) (*c)[j] += a[i][k] * b[k][j]; FOR(j, 0, 160) a[i][j] = (*c)[j]; }";
+    from_ir(body, "clang-22 -O3", "").assert_change("vectors");
 }
 
+#[test]
+fn a_decrement_under_a_mask() {
+    let body =
+        "for (int i = n - 1; i >= 0; i--) FOR(j, i + 1, n) { if (j - 1 >= 0) a[i][j] += a[i][j - 1]; a[i][j] *= 0.5; }";
+    assert_eq!(from_ir(body, "clang-22 -O1", "").0.nests()[0]["depth"], 2);
+}
 #[test]
 fn shapes_counters_and_calls() {
     for body in [

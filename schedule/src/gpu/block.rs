@@ -37,6 +37,7 @@ impl Mapper<'_> {
         };
         if let Some(Fit::Whole(contraction)) = group.as_contraction(self.scop)?
             && contraction.is_step(counter)
+            && self.has_few_operands(group, &contraction)
         {
             return Ok(Tree::new(group, Shape::Contraction(contraction)));
         }

@@ -57,7 +57,7 @@ impl Mapper<'_> {
     /// `batches` is the role of a loop over whole products.
     fn product_tiles(&self, group: &Group, sides: [i64; 2], batches: Role) -> Result<Option<Tree>> {
         match group.as_contraction(self.scop)? {
-            Some(Fit::Whole(contraction)) => {
+            Some(Fit::Whole(contraction)) if self.has_few_operands(group, &contraction) => {
                 let [rows, columns] = [contraction.row, contraction.column].map(|var| group.along(var, 1));
                 let loops = [(&columns, sides[1], Role::Blocks(0)), (&rows, sides[0], Role::Blocks(1))];
                 let tile = |tile: &Group| Ok(Tree::new(tile, Shape::Contraction(contraction.clone())));

@@ -10,8 +10,9 @@ pub use obstacles::obstacle;
 
 use crate::Options;
 use crate::axes::Walk;
+use crate::contraction::{Operands, Side};
 use crate::group::{Axis, Group, cut_at};
-use crate::tree::{Names, Role, Tree};
+use crate::tree::{Contraction, Names, Role, Tree};
 use polyopt_isl::Result;
 use polyopt_model::{Index, Scop, Var};
 
@@ -64,6 +65,14 @@ impl Mapper<'_> {
             }
             None => inner(group),
         }
+    }
+
+    /// Whether the values of one step fit in shared memory, whatever the tile.
+    fn has_few_operands(&self, group: &Group, contraction: &Contraction) -> bool {
+        const MAX_OPERANDS: usize = 8;
+        Operands::of(self.scop, &group.pieces[0], contraction.row, contraction.column).is_some_and(|operands| {
+            operands.packed(Side::Row).len() + operands.packed(Side::Column).len() <= MAX_OPERANDS
+        })
     }
 
     fn in_one_thread(&self, group: &Group) -> Result<Tree> {

@@ -35,6 +35,8 @@ pub struct Lowering<'a> {
     straight_loops: usize,
     /// Set in a kernel.
     block: Option<device::Block>,
+    /// The tile at which that kernel's grid begins in each dimension.
+    first_tiles: [Index; 3],
     /// What that block has in shared memory.
     staged: Vec<device::Staged>,
 }
@@ -60,6 +62,7 @@ impl<'a> Lowering<'a> {
             is_rare: false,
             straight_loops: 0,
             block: None,
+            first_tiles: Default::default(),
             staged: Vec::new(),
         }
     }

@@ -100,6 +100,22 @@ fn gauss_seidel() {
 }
 
 #[test]
+fn a_steep_wavefront_loses_no_tile() {
+    check(
+        "FOR(t, 0, n / 4) FOR(i, 2, n - 2) FOR(j, 2, n - 2)
+        a[i][j] = (a[i - 1][j + 2] + a[i][j - 1] + a[i + 2][j - 2] + a[i][j + 2] + a[i + 1][j + 1]) / 5;",
+    );
+}
+
+#[test]
+fn a_product_with_more_operands_than_shared_memory_holds() {
+    let terms: Vec<String> = (0..25).map(|n| format!("a[i][k + {n}] * b[k + {n}][j]")).collect();
+    let checked =
+        Checked::of(&format!("FOR(i, 0, n) FOR(j, 0, n) FOR(k, 0, n) c[i][j] += {};", terms.join(" + ")), &[33]);
+    assert_eq!(checked.same_bits("").versions("kernel"), ["cuda"]);
+}
+
+#[test]
 fn interval_dynamic_program() {
     check(loops::INTERVALS);
 }

@@ -35,7 +35,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn launch(&mut self, kernel: &Tree, threads: i64, context: &Set) -> Result<Node> {
-        let (mut blocks, mut exists) = ([1, 1, 1].map(Index::from), Cond::TRUE);
+        let (mut blocks, mut firsts, mut exists) = ([1, 1, 1].map(Index::from), [0, 0, 0].map(Index::from), Cond::TRUE);
         let mut level = kernel;
         while let Shape::Loop { var, role, body, .. } = &level.shape {
             if let Role::Blocks(dimension) = *role {
@@ -45,11 +45,13 @@ impl Lowering<'_> {
                 let range =
                     bounds(&values_of(&tiles.exists(is_inner), &(*var).into()).exists(|v| v == *var), VALUE, context)?;
                 (blocks[dimension], exists) = (range.count().at_least(0), exists & range.exists);
+                firsts[dimension] = range.first;
             }
             level = body;
         }
         let [position, offset] = [(); 2].map(|()| [(); 3].map(|()| self.names.fresh()));
         let thread = self.names.fresh();
+        self.first_tiles = firsts;
         self.block = Some(Block { thread, threads, position, offset });
         let body = if needs_barriers(kernel) { self.in_block(kernel, context)? } else { self.alone(kernel, context)? };
         self.block = None;
@@ -71,7 +73,9 @@ impl Lowering<'_> {
     /// One block's iteration of a loop along a dimension of the grid.
     pub(super) fn block_loop(&self, dimension: usize, var: Var, range: Bounds, body: Node) -> Result<Node> {
         let Block { position, offset, .. } = self.block()?;
-        let own = Node::Let(var, range.first + position[dimension] + offset[dimension]);
+        // The grid is counted from the host's bound, which the loop's own may not reach.
+        let first = range.first.at_least(&self.first_tiles[dimension]);
+        let own = Node::Let(var, first + position[dimension] + offset[dimension]);
         Ok(Node::Block(vec![own, body.only_if(range.exists & range.last.is_ge(var))]))
     }
 

@@ -137,7 +137,8 @@ impl Lowering<'_> {
         let fitting = MAX_SHARED_BYTES / (2 * (edges[0].step_bytes() + edges[1].step_bytes()));
         let values = edges.iter().map(|edge| edge.values.len() as i64).sum::<i64>().max(1);
         let longest = CHUNK.min(4 * CHUNK / values);
-        let chunk = 1 << fitting.min(longest).max(1).ilog2();
+        let chunk =
+            1 << fitting.min(longest).checked_ilog2().ok_or_else(|| malformed("a product beyond shared memory"))?;
         let mut end = 0;
         for (edge, name) in edges.iter_mut().zip(["rows", "columns"]) {
             edge.buffer = self.shared_buffer(name.into(), 2 * chunk * edge.step_bytes(), &mut end);
@@ -285,7 +286,10 @@ impl Lowering<'_> {
                     tested.push(fetch(valid.map(&mut |index| place(index))));
                 }
             }
-            body.ops.retain(|op| !op.is_store());
+            body.ops
+                .iter_mut()
+                .filter(|op| op.is_store())
+                .for_each(|store| *store = Op::new(Kind::Constant(0), store.ty, &[]));
             for (value, &at) in edge.values.iter().enumerate() {
                 let to =
                     edge.address(&(&within + half), value, &lane.modulo(edge.threads), &lane.floor_div(edge.threads));
