@@ -4,6 +4,7 @@
 
 mod arrays;
 mod bench;
+mod compare;
 mod console;
 mod diff;
 mod files;
@@ -24,6 +25,8 @@ pub enum Command {
     Bench(Box<bench::Options>),
     /// Compare two of PolyBench's array dumps; exits 0 if they are the same, 4 if not
     Diff(diff::Options),
+    /// Say which kernels got slower or faster between two runs; exits 4 on a regression, 1 if it cannot tell
+    Compare(compare::Options),
 }
 
 const EXIT_USAGE: u8 = 2;
@@ -33,6 +36,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
     let passed = match command {
         Command::Bench(options) => bench::run(*options),
         Command::Diff(options) => diff::run(&options),
+        Command::Compare(options) => compare::run(&options),
     };
     match passed {
         Ok(true) => Ok(ExitCode::SUCCESS),

@@ -4,13 +4,16 @@ use crate::files;
 use crate::machine::Machine;
 use crate::problem::{Dataset, Element, Prototypes};
 use crate::statistics::Median;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, BTreeSet};
+use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
+use std::ops::Range;
 use std::path::Path;
 
 pub const SCHEMA: u32 = 1;
+const POSSIBLE_SECONDS: Range<f64> = 1e-12..1e12;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,7 +25,7 @@ pub struct Results {
     pub unfinished: bool,
     pub machine: Machine,
     /// The options that `--resume` goes on with.
-    pub settings: serde_json::Value,
+    pub settings: Value,
     /// The tool whose outputs count as right.
     pub reference: String,
     pub tools: BTreeMap<String, ToolRecord>,
@@ -37,7 +40,7 @@ pub struct ToolRecord {
     pub peer: bool,
     /// Its commands and flags, as in a tools file.
     #[serde(flatten)]
-    pub recipe: serde_json::Map<String, serde_json::Value>,
+    pub recipe: serde_json::Map<String, Value>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -96,6 +99,9 @@ pub struct Row {
     /// The versions that polyopt's trace named.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ran: Option<BTreeSet<String>>,
+    /// The lines in which polyopt said what it did to each nest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub summary: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -120,7 +126,46 @@ pub fn label(tool: &str, threads: u32) -> String {
     if threads == 1 { tool.to_owned() } else { format!("{tool}@{threads}") }
 }
 
+/// In the order in which they first appear.
+pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut seen, item| {
+        if !seen.contains(&item) {
+            seen.push(item);
+        }
+        seen
+    })
+}
+
+/// What makes a row the same row in another run.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Key<'a> {
+    pub kernel: &'a str,
+    pub tool: &'a str,
+    pub threads: u32,
+    pub dataset: Dataset,
+}
+
+impl Key<'_> {
+    pub fn label(&self) -> String {
+        label(self.tool, self.threads)
+    }
+}
+
 impl Row {
+    pub fn key(&self) -> Key<'_> {
+        Key { kernel: &self.kernel, tool: &self.tool, threads: self.threads, dataset: self.dataset }
+    }
+
+    pub fn is_timed(&self) -> bool {
+        self.status == Status::Ok && !self.seconds.is_empty()
+    }
+
+    /// Whether both have the same sizes and element type, as far as they say.
+    pub fn same_problem(&self, other: &Self) -> bool {
+        (self.sizes.is_empty() || other.sizes.is_empty() || self.sizes == other.sizes)
+            && self.element.zip(other.element).is_none_or(|(one, other)| one == other)
+    }
+
     pub fn label(&self) -> String {
         label(&self.tool, self.threads)
     }
@@ -146,10 +191,72 @@ impl Row {
 impl Results {
     pub fn load(path: &Path) -> Result<Self> {
         let shown = path.display();
-        let results: Self =
-            serde_json::from_str(&files::read_text(path)?).with_context(|| format!("{shown} is not a results file"))?;
+        let text = files::read_text(path)?;
+        let parsed = serde_json::from_str::<Self>(&text);
+        // The fields of a newer schema may not parse.
+        let schema = || serde_json::from_str::<Value>(&text).ok()?["schema"].as_u64();
+        let schema = parsed.as_ref().map_or_else(|_| schema(), |results| Some(results.schema.into()));
+        if let Some(newer) = schema.filter(|schema| *schema > SCHEMA.into()) {
+            bail!("{shown} has schema {newer}, and this polyopt reads schema {SCHEMA}\n  hint: use a newer polyopt");
+        }
+        let results = parsed.with_context(|| format!("{shown} is not a results file"))?;
         ensure!(results.schema == SCHEMA, "{shown} is not a results file of schema {SCHEMA}");
         Ok(results)
+    }
+
+    /// A run that has rows, each of them once, and only times that a clock could have given.
+    pub fn load_measured(path: &Path) -> Result<Self> {
+        let (results, shown) = (Self::load(path)?, path.display());
+        ensure!(!results.results.is_empty(), "{shown} has no results");
+        let mut seen = HashSet::new();
+        for row in &results.results {
+            let name = || format!("{:?} on {:?}", row.label(), row.kernel);
+            ensure!(seen.insert(row.key()), "{shown} has two rows for {}", name());
+            let impossible = row.seconds.iter().find(|seconds| !POSSIBLE_SECONDS.contains(seconds));
+            if let Some(seconds) = impossible.filter(|_| row.status == Status::Ok) {
+                bail!("{shown} has the impossible time {seconds:?} for {}", name());
+            }
+        }
+        Ok(results)
+    }
+
+    pub fn row(&self, key: Key) -> Option<&Row> {
+        self.results.iter().find(|row| row.key() == key)
+    }
+
+    pub fn datasets(&self) -> Vec<Dataset> {
+        distinct(self.results.iter().map(|row| row.dataset))
+    }
+
+    /// One of `settings`, or null if the option was not given.
+    pub fn setting(&self, name: &str) -> &Value {
+        let is_given = |value: &&Value| **value != false && value.as_array().is_none_or(|list| !list.is_empty());
+        self.settings.get(name).filter(is_given).unwrap_or(&Value::Null)
+    }
+
+    /// The options beside the data set that change what is timed, in words.
+    pub fn variant(&self) -> Vec<String> {
+        let text = |name| self.setting(name).as_str();
+        let sizes = self.setting("sizes").as_array().into_iter().flatten();
+        let sizes = sizes.filter_map(|size| Some(format!("{}={}", size[0].as_str()?.to_uppercase(), size[1])));
+        let others = [
+            text("type").map(str::to_owned),
+            self.setting("no_fma").as_bool().map(|_| "no FMA".to_owned()),
+            text("prototypes").map(|style| format!("{style} prototypes")),
+            text("cpu").filter(|cpu| *cpu != "native").map(|cpu| format!("for {cpu}")),
+            text("suite").map(|_| "outside suite".to_owned()),
+        ];
+        sizes.chain(others.into_iter().flatten()).collect()
+    }
+
+    /// A hash is cut short; any other text stays whole.
+    pub fn short_commit(&self) -> &str {
+        let is_hash = self.commit.len() >= 40 && self.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if is_hash { &self.commit[..10] } else { &self.commit }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} ({})", self.short_commit(), self.started)
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {

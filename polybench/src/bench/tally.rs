@@ -53,6 +53,7 @@ impl<'a> Tally<'a> {
     pub fn describe(&mut self, executable: &Executable) {
         self.row.prototypes = Some(executable.prototypes);
         self.row.compile_seconds = Some(executable.compile_time.as_millis() as f64 / 1e3);
+        self.row.summary.clone_from(&executable.summary);
     }
 
     pub fn add_stock_run(&mut self, run: &Run) -> Attempt<()> {

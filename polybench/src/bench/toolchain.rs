@@ -4,8 +4,9 @@ use super::failure::{Attempt, Failure};
 use super::lineup::Entrant;
 use super::options::Settings;
 use super::workshop::{Executable, Rounding, Subject, Workshop};
+use crate::files;
 use crate::problem::{Origin, Problem, Prototypes};
-use crate::process;
+use crate::process::{self, Finished};
 use crate::results::Status;
 use crate::tool::Placeholders;
 use anyhow::{Context, Result, bail};
@@ -15,6 +16,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 use std::time::Duration;
+
+const MOST_SUMMARY_LINES: usize = 40;
 
 static SOURCES: [(&str, Dir); 5] = [
     ("kernels", include_dir!("$CARGO_MANIFEST_DIR/kernels")),
@@ -84,9 +87,14 @@ impl Builder<'_> {
         placeholders.flags = includes.iter().map(|folder| format!("-I{}", folder.display())).collect();
         placeholders.flags.extend(problem.defines(prototypes));
         placeholders.flags.extend(self.tool_flags(entrant, rounding));
-        let mut compile_time = Duration::ZERO;
+        let (mut compile_time, mut summary) = (Duration::ZERO, Vec::new());
         for step in &recipe.compile {
-            compile_time += self.run(&mut placeholders.command(step), &folder, "the compiler")?;
+            let finished = self.run(&mut placeholders.command(step), &folder, "the compiler")?;
+            compile_time += finished.elapsed;
+            if step.mentions("{polyopt}") {
+                let folders = includes.iter().chain([&folder, &entrant.tool.home]).map(PathBuf::as_path);
+                summary.extend(summary_lines(&files::without_folders(&process::start_of(&finished.stderr), folders)));
+            }
         }
 
         let mut linker =
@@ -99,7 +107,7 @@ impl Builder<'_> {
             linker.arg("-Wl,--wrap=fprintf");
         }
         self.run(linker.args(["-lm", "-ldl", "-lpthread"]), &folder, "the linker")?;
-        Ok(Executable { path, prototypes, compile_time })
+        Ok(Executable { path, prototypes, compile_time, summary })
     }
 
     /// The file to compile, and the folders of its headers.
@@ -163,8 +171,15 @@ impl Builder<'_> {
         Ok(sources.iter().filter_map(|source| Some(folder.join(source.file_name()?).with_extension("o"))).collect())
     }
 
-    fn run(&self, command: &mut Command, folder: &Path, who: &str) -> Attempt<Duration> {
+    fn run(&self, command: &mut Command, folder: &Path, who: &str) -> Attempt<Finished> {
         let finished = process::run(command, &folder.join("build"), self.workshop.time_limit, &[]);
-        Ok(Failure::unless_succeeded(finished, who, Status::BuildFailed)?.elapsed)
+        Failure::unless_succeeded(finished, who, Status::BuildFailed)
     }
+}
+
+fn summary_lines(stderr: &str) -> Vec<String> {
+    let mut lines = stderr.lines().map(str::trim_end).filter(|line| !line.is_empty()).map(str::to_owned);
+    let mut kept: Vec<String> = lines.by_ref().take(MOST_SUMMARY_LINES).collect();
+    kept.extend(Some(lines.count()).filter(|more| *more > 0).map(|more| format!("and {more} more lines")));
+    kept
 }

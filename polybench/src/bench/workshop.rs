@@ -45,6 +45,8 @@ pub struct Executable {
     pub path: PathBuf,
     pub prototypes: Prototypes,
     pub compile_time: Duration,
+    /// What polyopt printed while it compiled.
+    pub summary: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,12 +5,13 @@ mod devices;
 mod speedups;
 mod table;
 
+pub use table::{Table, escape_markdown};
+
 use crate::results::{Agreement, Results, Row, Status};
 use crate::statistics::{NOISY_ABOVE, geometric_mean};
 use anyhow::Result;
 use speedups::Speedups;
 use std::collections::BTreeMap;
-use table::Table;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Format {

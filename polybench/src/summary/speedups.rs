@@ -1,6 +1,6 @@
 //! A run's rows as a grid of kernels and tools, and the ratios between them.
 
-use crate::results::{Results, Row};
+use crate::results::{Results, Row, distinct};
 
 pub struct Speedups<'a> {
     pub results: &'a Results,
@@ -8,15 +8,6 @@ pub struct Speedups<'a> {
     pub columns: Vec<String>,
     /// The column of the reference tool, or else the first that has a time.
     pub baseline: usize,
-}
-
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    items.fold(Vec::new(), |mut seen, item| {
-        if !seen.contains(&item) {
-            seen.push(item);
-        }
-        seen
-    })
 }
 
 impl<'a> Speedups<'a> {

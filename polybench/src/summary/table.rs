@@ -28,15 +28,15 @@ impl Table {
 
     pub fn as_markdown(&self) -> String {
         let line = |row: &Vec<String>| {
-            format!("| {} |\n", row.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "))
+            format!("| {} |\n", row.iter().map(|cell| escape_markdown(cell)).collect::<Vec<_>>().join(" | "))
         };
         let mut lines = self.rows.iter().map(line);
         let header = lines.next().unwrap_or_default();
         let rule = "--:|".repeat(self.rows.first().map_or(0, |header| header.len().saturating_sub(1)));
-        format!("{}\n\n{header}|---|{rule}\n{}", escape(&self.title), lines.collect::<String>())
+        format!("{}\n\n{header}|---|{rule}\n{}", escape_markdown(&self.title), lines.collect::<String>())
     }
 }
 
-fn escape(text: &str) -> String {
+pub fn escape_markdown(text: &str) -> String {
     text.trim().chars().flat_map(|c| "\\`*_[]<>|&~$".contains(c).then_some('\\').into_iter().chain([c])).collect()
 }

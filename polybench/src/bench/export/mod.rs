@@ -36,7 +36,11 @@ struct Manifest {
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Build {
-    Done { compile_seconds: f64 },
+    Done {
+        compile_seconds: f64,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        summary: Vec<String>,
+    },
     Failed(Failure),
 }
 

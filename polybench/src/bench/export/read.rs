@@ -98,9 +98,14 @@ impl Export {
     ) -> Attempt<Executable> {
         let name = program_name(problem, entrant, prototypes, rounding);
         match self.manifest.programs.get(&name) {
-            Some(Build::Done { compile_seconds }) => {
+            Some(Build::Done { compile_seconds, summary }) => {
                 let compile_time = Duration::try_from_secs_f64(*compile_seconds).or_status(Status::BuildFailed)?;
-                Ok(Executable { path: self.folder.join(PROGRAMS).join(name), prototypes, compile_time })
+                Ok(Executable {
+                    path: self.folder.join(PROGRAMS).join(name),
+                    prototypes,
+                    compile_time,
+                    summary: summary.clone(),
+                })
             }
             Some(Build::Failed(failure)) => Err(failure.clone()),
             None => Err(Failure::new(Status::BuildFailed, format!("{MANIFEST} does not list {name}"))),

@@ -75,7 +75,7 @@ impl Destination {
             let build = match built {
                 Ok(executable) => {
                     files::write_executable(&staged.path().join(PROGRAMS).join(&name), File::open(executable.path)?)?;
-                    Build::Done { compile_seconds: executable.compile_time.as_secs_f64() }
+                    Build::Done { compile_seconds: executable.compile_time.as_secs_f64(), summary: executable.summary }
                 }
                 Err(Failure { status, message }) => {
                     let folders = [agenda.workshop.folder(), &entrant.tool.home];
