@@ -1,8 +1,9 @@
 //! Reading users' text, and writing files whole or not at all.
 
+use crate::say;
 use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -32,6 +33,19 @@ fn write_with_mode(path: &Path, mut contents: impl Read, mode: u32) -> Result<()
         file.persist(path).map(drop).map_err(|failure| failure.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Waits for other processes that hold it. The lock ends with the returned file, or with this process.
+pub fn lock(path: &Path) -> Result<File> {
+    let lock = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let file = File::options().create(true).append(true).open(path)?;
+        if let Err(TryLockError::WouldBlock) = file.try_lock() {
+            say!("waiting for another polyopt, which holds {}", path.display());
+        }
+        file.lock().map(|()| file)
+    };
+    lock().with_context(|| format!("cannot lock {}", path.display()))
 }
 
 /// Results get published, and a compiler's messages are full of this machine's paths.

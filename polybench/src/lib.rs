@@ -2,13 +2,18 @@
 
 #![warn(clippy::print_stderr, clippy::print_stdout, reason = "they panic on a closed pipe")]
 
+mod accept;
 mod arrays;
 mod bench;
 mod compare;
 mod console;
+mod dashboard;
 mod diff;
 mod files;
+mod history;
 mod machine;
+mod nightly;
+mod parallel;
 mod problem;
 mod process;
 mod results;
@@ -27,6 +32,12 @@ pub enum Command {
     Diff(diff::Options),
     /// Say which kernels got slower or faster between two runs; exits 4 on a regression, 1 if it cannot tell
     Compare(compare::Options),
+    /// Build a static site from a folder of results
+    Dashboard(dashboard::Options),
+    /// Benchmark, store the run, compare it with the history and rebuild the site; exits 4 while a regression is open
+    Nightly(Box<nightly::Options>),
+    /// Accept an open regression, with a reason, so that it no longer fails the nightly run
+    Accept(accept::Options),
 }
 
 const EXIT_USAGE: u8 = 2;
@@ -37,6 +48,9 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Bench(options) => bench::run(*options),
         Command::Diff(options) => diff::run(&options),
         Command::Compare(options) => compare::run(&options),
+        Command::Dashboard(options) => dashboard::run(&options).map(|()| true),
+        Command::Nightly(options) => nightly::run(*options),
+        Command::Accept(options) => accept::run(&options).map(|()| true),
     };
     match passed {
         Ok(true) => Ok(ExitCode::SUCCESS),

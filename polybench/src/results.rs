@@ -10,10 +10,12 @@ use serde_json::Value;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fmt;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 pub const SCHEMA: u32 = 1;
-const POSSIBLE_SECONDS: Range<f64> = 1e-12..1e12;
+pub const DEFAULT_FOLDER: &str = "results";
+pub const POSSIBLE_SECONDS: Range<f64> = 1e-12..1e12;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -119,6 +121,17 @@ pub struct Deviation {
     /// A value may be off by `absolute` plus `relative` times its magnitude.
     pub absolute: f64,
     pub relative: f64,
+}
+
+pub fn now() -> String {
+    humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+}
+
+/// `TIME-DATASET.json`, with a number added if that is taken.
+pub fn unused_path(folder: &Path, started: &str, dataset: Dataset) -> PathBuf {
+    let stem = format!("{}-{}", started.replace(':', ""), dataset.name());
+    let names = [format!("{stem}.json")].into_iter().chain((2..).map(|number| format!("{stem}-{number}.json")));
+    names.map(|name| folder.join(name)).find(|path| !path.exists()).unwrap_or_default()
 }
 
 /// The tool, with its threads if there are several.

@@ -1,5 +1,7 @@
 //! Mistakes on the command line.
 
+use crate::results::distinct;
+
 #[derive(Debug, thiserror::Error)]
 #[error("{problem}\n  hint: {hint}")]
 pub struct UsageError {
@@ -31,4 +33,18 @@ pub fn find_named<'a, T>(
         None => format!("there are no {kind}s to choose from"),
     };
     Err(UsageError::new(format!("there is no {kind} `{wanted}`"), hint))
+}
+
+/// Keeps the items that have one of the `wanted` names, or all if none is given.
+pub fn narrow<T>(
+    items: &mut Vec<T>,
+    kind: &str,
+    wanted: &[String],
+    name_of: impl Fn(&T) -> String,
+) -> Result<(), UsageError> {
+    let names = distinct(items.iter().map(&name_of));
+    let chosen = wanted.iter().map(|wanted| find_named(kind, wanted, &names, String::as_str));
+    let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
+    items.retain(|item| chosen.is_empty() || chosen.contains(&&name_of(item)));
+    Ok(())
 }

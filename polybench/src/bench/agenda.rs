@@ -4,10 +4,10 @@ use super::contest::Entry;
 use super::failure::{Attempt, Failure};
 use super::lineup::Entrant;
 use super::options::Settings;
-use super::parallel::in_parallel;
 use super::program::Program;
 use super::progress::Progress;
 use super::workshop::{Rounding, Subject, Workshop};
+use crate::parallel::in_parallel;
 use crate::problem::{Dataset, Prototypes};
 use crate::results::Status;
 

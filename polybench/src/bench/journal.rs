@@ -4,15 +4,12 @@ use super::lineup::{Entrant, Lineup};
 use super::options::{Options, Settings};
 use crate::machine::Machine;
 use crate::problem::Problem;
-use crate::results::{Results, Row, SCHEMA};
+use crate::results::{self, DEFAULT_FOLDER, Results, Row, SCHEMA};
 use crate::say;
 use crate::usage::UsageError;
 use anyhow::{Context, Result, bail};
 use std::fs;
-use std::path::PathBuf;
-use std::time::SystemTime;
-
-const DEFAULT_FOLDER: &str = "results";
+use std::path::{Path, PathBuf};
 
 pub struct Journal {
     pub path: PathBuf,
@@ -47,11 +44,9 @@ impl Journal {
     }
 
     pub fn begin(out: Option<PathBuf>, settings: &Settings, machine: Machine, lineup: &Lineup) -> Result<Self> {
-        let started = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let stem =
-            format!("{DEFAULT_FOLDER}/{}-{}", started.replace(':', ""), settings.dataset.unwrap_or_default().name());
-        let numbered = (2..).map(|number| format!("{stem}-{number}.json"));
-        let unused = || [format!("{stem}.json")].into_iter().chain(numbered).map(PathBuf::from).find(|at| !at.exists());
+        let started = results::now();
+        let dataset = settings.dataset.unwrap_or_default();
+        let path = out.unwrap_or_else(|| results::unused_path(Path::new(DEFAULT_FOLDER), &started, dataset));
         let results = Results {
             schema: SCHEMA,
             started,
@@ -63,7 +58,7 @@ impl Journal {
             tools: lineup.records.clone(),
             results: Vec::new(),
         };
-        Ok(Self { path: out.or_else(unused).unwrap_or_default(), results })
+        Ok(Self { path, results })
     }
 
     /// Rows from another machine or compiler must not end up under this run's description.

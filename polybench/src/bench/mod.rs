@@ -9,7 +9,6 @@ mod journal;
 mod judge;
 mod lineup;
 mod options;
-mod parallel;
 mod program;
 mod progress;
 mod references;
@@ -17,7 +16,7 @@ mod tally;
 mod toolchain;
 mod workshop;
 
-pub use options::Options;
+pub use options::{Options, Settings};
 
 use crate::machine::{self, Machine};
 use crate::problem::Origin;
@@ -30,7 +29,6 @@ use contest::Contest;
 use export::{Destination, Export};
 use journal::Journal;
 use lineup::{Entrant, Lineup};
-use options::Settings;
 use progress::Progress;
 use references::References;
 use std::path::Path;

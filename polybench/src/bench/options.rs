@@ -12,7 +12,7 @@ const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
 /// The first level with fused multiply-adds, which GPUs have too.
 const PORTABLE_CPU: &str = "x86-64-v3";
 
-#[derive(clap::Args)]
+#[derive(Default, clap::Args)]
 #[command(group = ArgGroup::new("has_references_file").multiple(true))]
 pub struct Options {
     #[command(flatten)]
@@ -45,6 +45,13 @@ pub struct Options {
     /// Stop once the file has all the digests
     #[arg(long, requires = "has_references_file", conflicts_with = "resume")]
     pub(super) references_only: bool,
+}
+
+impl Options {
+    /// A new run that measures here and goes to `out`.
+    pub fn recording(settings: Settings, out: PathBuf, polyopt: Option<PathBuf>, format: Format) -> Self {
+        Self { settings, out: Some(out), polyopt, format, ..Self::default() }
+    }
 }
 
 /// What is measured and how. It is saved with the results.

@@ -2,10 +2,10 @@
 
 use super::agenda::Item;
 use super::failure::{Attempt, Failure};
-use super::parallel::in_parallel;
 use super::program::{Check, Program};
 use super::progress::{self, Progress};
 use crate::files;
+use crate::parallel::in_parallel;
 use crate::results::Status;
 use crate::say;
 use crate::summary::duration;

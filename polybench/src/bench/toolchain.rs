@@ -178,7 +178,8 @@ impl Builder<'_> {
 }
 
 fn summary_lines(stderr: &str) -> Vec<String> {
-    let mut lines = stderr.lines().map(str::trim_end).filter(|line| !line.is_empty()).map(str::to_owned);
+    let is_about_the_code = |line: &&str| !line.is_empty() && !line.starts_with("wrote ");
+    let mut lines = stderr.lines().map(str::trim_end).filter(is_about_the_code).map(str::to_owned);
     let mut kept: Vec<String> = lines.by_ref().take(MOST_SUMMARY_LINES).collect();
     kept.extend(Some(lines.count()).filter(|more| *more > 0).map(|more| format!("and {more} more lines")));
     kept

@@ -21,18 +21,23 @@ pub struct Evidence {
     pub unanimous: bool,
     /// The peers' own shift.
     pub drift: Option<f64>,
+    /// What a change must exceed the floor by.
+    pub margin: f64,
 }
 
 /// A peer's rows in the old run and in the new one.
 type Witness<'a> = (&'a Row, &'a Row);
 
 pub fn weigh(test: &mut RankTest, old: Side, new: Side) -> Option<Evidence> {
-    let witnesses = witnesses(old, new);
+    let is_peer = |row: &Row| is_unchanged_peer(&row.tool, old.run, new.run);
+    let (peers, others): (Vec<Witness>, _) = neighbours(old, new).into_iter().partition(|(_, after)| is_peer(after));
+    // If the only peer moves together with the tools under test, it is the machine that moved.
+    let witnesses = if peers.is_empty() && is_peer(new.row) { &others } else { &peers };
     let mut against = |witnesses: &[Witness]| {
         let (before, after): (Vec<&Row>, Vec<&Row>) = witnesses.iter().copied().unzip();
         test.shift(&relative_times(old.row, &before), &relative_times(new.row, &after))
     };
-    let mut deciding = vec![against(&witnesses)?];
+    let mut deciding = vec![against(witnesses)?];
     let singles: Vec<Shift> = witnesses.chunks(1).filter_map(&mut against).collect();
     // With one peer, either of the two may have moved. So it can excuse a change, but not show one.
     let keeps_pace = |(before, after): &&Witness| {
@@ -40,7 +45,8 @@ pub fn weigh(test: &mut RankTest, old: Side, new: Side) -> Option<Evidence> {
             && before.seconds.len() >= old.row.seconds.len()
             && after.seconds.len() >= new.row.seconds.len()
     };
-    if witnesses.iter().filter(keeps_pace).count() < 2 {
+    let corroborated = peers.iter().filter(keeps_pace).count() >= 2;
+    if !corroborated {
         deciding.extend(against(&[]));
     }
 
@@ -48,11 +54,16 @@ pub fn weigh(test: &mut RankTest, old: Side, new: Side) -> Option<Evidence> {
     let shift = Shift { p_value, ..nearest_to_zero(&deciding)? };
     let all = [deciding, singles].concat();
     let own_shift = |(before, after): &Witness| Some((median(&after.seconds)? / median(&before.seconds)?).ln());
+    let drift = median(&witnesses.iter().filter_map(own_shift).collect::<Vec<_>>());
+    // Drift hits some programs twice as hard as others. Several peers show that spread, and a single one does not.
+    // An unchanged peer that moves with the machine, only further, is most likely the far end of it.
+    let may_be_drift = !corroborated || is_peer(new.row);
     Some(Evidence {
         shift,
         smallest: nearest_to_zero(&all)?,
         unanimous: all.iter().all(|other| other.estimate * shift.estimate > 0.0),
-        drift: median(&witnesses.iter().filter_map(own_shift).collect::<Vec<_>>()),
+        drift,
+        margin: drift.filter(|_| may_be_drift).map_or(0.0, f64::abs),
     })
 }
 
@@ -60,21 +71,20 @@ fn nearest_to_zero(shifts: &[Shift]) -> Option<Shift> {
     shifts.iter().copied().min_by(|one, other| one.estimate.abs().total_cmp(&other.estimate.abs()))
 }
 
-fn witnesses<'a>(old: Side<'a>, new: Side<'a>) -> Vec<Witness<'a>> {
+fn is_unchanged_peer(tool: &str, old: &Results, new: &Results) -> bool {
+    let same_flags = ["no_fma", "cpu"].iter().all(|name| old.setting(name) == new.setting(name));
+    same_flags && new.tools.get(tool).is_some_and(|record| record.peer && old.tools.get(tool) == Some(record))
+}
+
+/// The other tools' rows for the same kernel that have no more threads, and a time on the CPU in both runs.
+fn neighbours<'a>(old: Side<'a>, new: Side<'a>) -> Vec<Witness<'a>> {
     // The CPU's speed says nothing about a device's.
-    if !new.row.kernel_seconds.is_empty() {
-        return Vec::new();
-    }
-    let unchanged_peer = |tool: &str| {
-        let same_flags = ["no_fma", "cpu"].iter().all(|name| old.run.setting(name) == new.run.setting(name));
-        same_flags
-            && new.run.tools.get(tool).is_some_and(|record| record.peer && old.run.tools.get(tool) == Some(record))
-    };
-    let neighbours = new.run.results.iter().filter(|row| row.kernel == new.row.kernel && row.tool != new.row.tool);
-    neighbours
-        .filter(|row| row.dataset == new.row.dataset && row.threads <= new.row.threads && unchanged_peer(&row.tool))
+    let on_cpu = |row: &Row| row.is_timed() && row.kernel_seconds.is_empty();
+    let others = new.run.results.iter().filter(|row| row.kernel == new.row.kernel && row.tool != new.row.tool);
+    others
+        .filter(|row| on_cpu(new.row) && row.dataset == new.row.dataset && row.threads <= new.row.threads)
         .filter_map(|after| Some((old.run.row(after.key())?, after)))
-        .filter(|(before, after)| before.is_timed() && after.is_timed() && before.same_problem(after))
+        .filter(|(before, after)| on_cpu(before) && on_cpu(after) && before.same_problem(after))
         .collect()
 }
 

@@ -6,11 +6,11 @@ mod report;
 mod verdict;
 
 pub use report::{Format, render};
-pub use verdict::{Arbiter, Change, Floor, Question, Verdict};
+pub use verdict::{Arbiter, Change, Floor, Question, Verdict, percent};
 
 use crate::console;
 use crate::results::{Key, Results, Row, distinct};
-use crate::usage::{UsageError, find_named};
+use crate::usage::{UsageError, narrow};
 use anyhow::{Result, bail, ensure};
 use std::path::PathBuf;
 
@@ -98,15 +98,8 @@ fn ensure_comparable(options: &Options, old: &Results, new: &Results) -> Result<
 
 fn chosen_keys<'a>(options: &Options, old: &'a Results, new: &'a Results) -> Result<Vec<Key<'a>>, UsageError> {
     let mut keys = distinct(old.results.iter().chain(&new.results).map(Row::key));
-    let mut keep = |kind, wanted: &[String], name_of: fn(&Key) -> String| {
-        let names = distinct(keys.iter().map(name_of));
-        let chosen = wanted.iter().map(|wanted| find_named(kind, wanted, &names, String::as_str));
-        let chosen = chosen.collect::<Result<Vec<_>, _>>()?;
-        keys.retain(|key| chosen.is_empty() || chosen.contains(&&name_of(key)));
-        Ok::<(), UsageError>(())
-    };
-    keep("kernel", &options.kernels, |key| key.kernel.to_owned())?;
-    keep("tool", &options.tools, |key| key.label())?;
+    narrow(&mut keys, "kernel", &options.kernels, |key| key.kernel.to_owned())?;
+    narrow(&mut keys, "tool", &options.tools, Key::label)?;
     Ok(keys)
 }
 

@@ -12,6 +12,10 @@ pub enum Format {
 }
 
 impl Format {
+    pub fn table(self, table: &Table) -> String {
+        if self == Self::Table { table.as_text() } else { table.as_markdown() }
+    }
+
     pub fn paragraph(self, text: &str) -> String {
         let text = text.replace(char::is_control, " ");
         if self == Self::Table { format!("\n{text}\n") } else { format!("\n{}\n", summary::escape_markdown(&text)) }

@@ -127,6 +127,15 @@ impl Arbiter {
         weighed.into_iter().map(decide).collect()
     }
 
+    /// Whether a row that had regressed is as good as it was before, which is the old side of `change`.
+    pub fn has_recovered(&self, change: &Change) -> bool {
+        match change.verdict {
+            Verdict::Same | Verdict::Faster | Verdict::Fixed | Verdict::Added => true,
+            Verdict::Noisy => change.shift.is_some_and(|shift| shift.estimate < self.floor),
+            _ => false,
+        }
+    }
+
     /// The verdict is final only if there is no evidence to go with it.
     fn weigh<'a>(&mut self, &Question { key, old, new }: &Question<'a>) -> (Change<'a>, Option<Evidence>) {
         let side = |run: &'a Results| Some(Side { run, row: run.row(key)? });
@@ -139,9 +148,9 @@ impl Arbiter {
         (Change { key, old: old_row, new: new_row, verdict, shift: None, drift: None }, evidence)
     }
 
-    fn verdict(&self, &Evidence { shift, smallest, unanimous, .. }: &Evidence, level: f64) -> (Verdict, Shift) {
+    fn verdict(&self, &Evidence { shift, smallest, unanimous, margin, .. }: &Evidence, level: f64) -> (Verdict, Shift) {
         let below_floor = smallest.estimate.abs() < self.floor;
-        if shift.p_value <= level && unanimous && !below_floor {
+        if shift.p_value <= level && unanimous && smallest.estimate.abs() >= self.floor + margin {
             (if shift.estimate > 0.0 { Verdict::Slower } else { Verdict::Faster }, shift)
         } else if shift.least_p_value > level {
             (Verdict::TooFewSamples, smallest)

@@ -32,7 +32,7 @@ struct Record {
 }
 
 /// A spreadsheet would take these first characters for a formula.
-fn as_text(text: &str) -> String {
+pub fn as_spreadsheet_text(text: &str) -> String {
     if text.starts_with(['=', '+', '-', '@', '\t', '\r']) { format!("'{text}") } else { text.to_owned() }
 }
 
@@ -42,11 +42,11 @@ pub fn render(speedups: &Speedups) -> Result<String> {
         let time = row.time();
         let sizes: Vec<_> = row.sizes.iter().map(|(name, value)| format!("{name}={value}")).collect();
         writer.serialize(Record {
-            kernel: as_text(&row.kernel),
+            kernel: as_spreadsheet_text(&row.kernel),
             dataset: row.dataset,
             r#type: row.element,
-            sizes: as_text(&sizes.join(" ")),
-            tool: as_text(&row.tool),
+            sizes: as_spreadsheet_text(&sizes.join(" ")),
+            tool: as_spreadsheet_text(&row.tool),
             threads: row.threads,
             status: row.status,
             median_seconds: time.map(|time| time.seconds),
@@ -60,7 +60,7 @@ pub fn render(speedups: &Speedups) -> Result<String> {
             peak_bytes: row.peak_bytes,
             identical: row.bits_check.as_ref().map(|check| !matches!(check, Agreement::WithinTolerance { .. })),
             samples: row.seconds.iter().map(f64::to_string).collect::<Vec<_>>().join(" "),
-            message: as_text(row.message.as_deref().unwrap_or_default()),
+            message: as_spreadsheet_text(row.message.as_deref().unwrap_or_default()),
             kernel_seconds: row.kernel_time(),
             startup_seconds: row.startup_time(),
         })?;

@@ -5,6 +5,7 @@ mod devices;
 mod speedups;
 mod table;
 
+pub use comma_separated::as_spreadsheet_text;
 pub use table::{Table, escape_markdown};
 
 use crate::results::{Agreement, Results, Row, Status};
@@ -35,7 +36,7 @@ pub fn render(results: &Results, format: Format) -> Result<String> {
 }
 
 /// Three significant digits.
-fn figure(value: f64) -> String {
+pub fn figure(value: f64) -> String {
     let decimals = [99.95, 9.995].iter().take_while(|bound| value < **bound).count();
     format!("{value:.decimals$}")
 }

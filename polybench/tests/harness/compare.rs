@@ -61,6 +61,24 @@ fn a_peer_that_changes_does_not_move_the_others() {
 }
 
 #[test]
+fn drift_that_hits_one_peer_harder_is_no_regression() {
+    let drifted = || new().scaled("lu", "*", 1.3);
+    check(old(), drifted().scaled("lu", "gcc", 1.2), "", 0, &["lu clang: noisy", "lu gcc: noisy"]);
+    check(old(), drifted().scaled("lu", "gcc", 1.5), "--tools gcc", 4, &["lu gcc: slower"]);
+    let slowed = || drifted().scaled("lu", "polyopt", 1.2);
+    check(old(), slowed(), "", 4, &["lu polyopt: slower"]);
+    check(old().without("*", "gcc"), slowed().without("*", "gcc"), "--tools polyopt", 0, &["lu polyopt: noisy"]);
+    check(old().without("*", "gcc"), drifted().without("*", "gcc"), "", 0, &[]);
+    check(
+        old().without("*", "gcc"),
+        new().without("*", "gcc").scaled("lu", "clang", 1.3),
+        "",
+        4,
+        &["lu clang: slower"],
+    );
+}
+
+#[test]
 fn upgraded_peers_and_devices_have_no_drift() {
     let upgraded = json!({"clang": {"peer": true, "version": "2"}, "gcc": {"peer": true, "version": "2"}});
     let slowed = new().scaled("lu", "*", 1.4).with("tools", upgraded);

@@ -75,3 +75,24 @@ impl Run {
         sandbox.write(name, self.0.to_string());
     }
 }
+
+/// A sandbox with these runs in `results`, as `1.json`, `2.json` and so on.
+pub fn archive(runs: impl IntoIterator<Item = Run>) -> Sandbox {
+    let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("results")).unwrap();
+    runs.into_iter().zip(1..).for_each(|(run, number)| run.save(&sandbox, &format!("results/{number}.json")));
+    sandbox
+}
+
+/// Builds `site`, and returns the words of its front page.
+pub fn front_page(sandbox: &Sandbox) -> String {
+    let outcome = sandbox.run("dashboard");
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    words(&sandbox.read("site/index.html"))
+}
+
+/// A page without its tags.
+pub fn words(html: &str) -> String {
+    let texts = html.split('<').filter_map(|piece| Some(piece.split_once('>')?.1));
+    texts.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+}

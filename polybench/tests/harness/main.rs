@@ -1,13 +1,17 @@
 //! Runs the harness as its users do.
 
+mod browser;
 mod checks;
 mod compare;
+mod dashboard;
 mod devices;
 mod diff;
 mod export;
 mod failures;
+mod history;
 mod interruption;
 mod made_up;
+mod nightly;
 mod sandbox;
 mod suite;
 mod summary;

@@ -10,7 +10,7 @@ const STAND_IN: &str = r#"#!/bin/sh
 case $1 in --*) echo --emit; exit ;; esac
 source=$1 object=$5
 shift 8
-printf 'kernel_atax (%s:9) tiled\n\n  hint: <none>\n' "$source" >&2
+printf 'kernel_atax (%s:9) tiled\n\n  hint: <none>\nwrote %s\n' "$source" "$object" >&2
 for word; do shift; [ "$word" = --no-parallel ] || set -- "$@" "$word"; done
 exec "$(command -v clang-22 || command -v clang)" -O3 -march=native "$@" -c "$source" -o "$object"
 "#;

@@ -1,0 +1,96 @@
+//! A history's data as CSV and JSON, and each run's as a script for the side-by-side page.
+
+use super::grid::{Cell, Grid};
+use super::site::Site;
+use crate::results::{SCHEMA, Status};
+use crate::summary::as_spreadsheet_text;
+use anyhow::Result;
+use serde::Serialize;
+use std::borrow::Cow;
+
+#[derive(Serialize)]
+struct Origin<'a> {
+    started: Cow<'a, str>,
+    commit: Cow<'a, str>,
+    file: Cow<'a, str>,
+}
+
+#[derive(Serialize)]
+struct Figures<'a> {
+    kernel: Cow<'a, str>,
+    tool: Cow<'a, str>,
+    threads: u32,
+    status: Status,
+    samples: usize,
+    median_seconds: Option<f64>,
+    low_seconds: Option<f64>,
+    high_seconds: Option<f64>,
+    confidence: Option<f64>,
+    speedup: Option<f64>,
+    compile_seconds: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct RunData<'a> {
+    #[serde(flatten)]
+    origin: Origin<'a>,
+    results: Vec<Figures<'a>>,
+}
+
+#[derive(Serialize)]
+struct HistoryData<'a> {
+    schema: u32,
+    machine: &'a str,
+    workload: &'a str,
+    baseline: String,
+    runs: Vec<RunData<'a>>,
+}
+
+/// Makes a user's text fit for the format.
+type Quote = fn(&str) -> Cow<str>;
+
+pub fn add(grid: &Grid, site: &mut Site) -> Result<()> {
+    let history = grid.history;
+    let mut table = csv::Writer::from_writer(Vec::new());
+    for run in 0..history.runs.len() {
+        let RunData { origin, results } = run_data(grid, run, |text| as_spreadsheet_text(text).into());
+        results.iter().try_for_each(|figures| table.serialize((&origin, figures)))?;
+    }
+    site.add(&format!("{}/data.csv", grid.folder), table.into_inner()?)?;
+
+    let runs: Vec<RunData> = (0..history.runs.len()).map(|run| run_data(grid, run, |text| text.into())).collect();
+    for (run, id) in runs.iter().zip(&grid.run_ids) {
+        // A page that is opened as a file may load scripts, but not fetch data.
+        let rows = serde_json::to_string(&run.results)?;
+        let script = format!("document.currentScript.dispatchEvent(new CustomEvent(\"rows\", {{detail: {rows}}}));\n");
+        site.add(&format!("runs/{id}.js"), script)?;
+    }
+    let baseline = grid.tools[grid.baseline].label();
+    let data = HistoryData { schema: SCHEMA, machine: history.machine, workload: &history.workload, baseline, runs };
+    site.add(&format!("{}/data.json", grid.folder), serde_json::to_vec(&data)?)
+}
+
+fn run_data<'a>(grid: &Grid<'a>, at: usize, quote: Quote) -> RunData<'a> {
+    let run = grid.history.runs[at];
+    let figures = |&Cell { row, time, speedup }: &Cell<'a>| Figures {
+        kernel: quote(&row.kernel),
+        tool: quote(&row.tool),
+        threads: row.threads,
+        status: row.status,
+        samples: row.seconds.len(),
+        median_seconds: time.map(|time| time.seconds),
+        low_seconds: time.map(|time| time.low),
+        high_seconds: time.map(|time| time.high),
+        confidence: time.map(|time| time.confidence),
+        speedup,
+        compile_seconds: row.compile_seconds,
+    };
+    RunData {
+        origin: Origin {
+            started: quote(&run.results.started),
+            commit: quote(&run.results.commit),
+            file: quote(&run.file),
+        },
+        results: grid.cells_of_run(at).map(figures).collect(),
+    }
+}
