@@ -11,18 +11,21 @@ pub struct Side<'a> {
     pub row: &'a Row,
 }
 
+/// Drift does not hit all programs alike. This share of it may be left after the peers' has been taken out.
+const UNEVEN_SHARE: f64 = 0.5;
+
 /// All shifts are of the logarithm of the time.
 pub struct Evidence {
     /// Net of the drift. Where the peers cannot be trusted alone, it is the weaker of that and the plain shift.
     pub shift: Shift,
     /// The shift that is nearest to zero, among that one and those against each single peer.
     pub smallest: Shift,
-    /// Whether all of those point the same way.
-    pub unanimous: bool,
+    /// How much of `shift` every way of looking at it confirms. It may be negative.
+    pub confirmed: f64,
     /// The peers' own shift.
     pub drift: Option<f64>,
-    /// What a change must exceed the floor by.
-    pub margin: f64,
+    /// How large a change uneven drift could have hidden.
+    pub hidden: f64,
 }
 
 /// A peer's rows in the old run and in the new one.
@@ -53,18 +56,37 @@ pub fn weigh(test: &mut RankTest, old: Side, new: Side) -> Option<Evidence> {
     let p_value = deciding.iter().map(|shift| shift.p_value).fold(0.0, f64::max);
     let shift = Shift { p_value, ..nearest_to_zero(&deciding)? };
     let all = [deciding, singles].concat();
-    let own_shift = |(before, after): &Witness| Some((median(&after.seconds)? / median(&before.seconds)?).ln());
-    let drift = median(&witnesses.iter().filter_map(own_shift).collect::<Vec<_>>());
-    // Drift hits some programs twice as hard as others. Several peers show that spread, and a single one does not.
-    // An unchanged peer that moves with the machine, only further, is most likely the far end of it.
-    let may_be_drift = !corroborated || is_peer(new.row);
+    let sign = shift.estimate.signum();
+    let drift = drift_by(median, witnesses);
+    let size_of_drift = drift.map_or(0.0, f64::abs);
+    // Several peers show how unevenly drift hits, and a single one does not. An unchanged peer that moves with the
+    // machine, only further, is most likely the one that it hits hardest.
+    let margin = if !corroborated || is_peer(new.row) { size_of_drift } else { 0.0 };
+    let typical = all.iter().map(|other| sign * other.estimate).fold(f64::INFINITY, f64::min) - margin;
+    // Neighbours only slow a machine down, so two runs are most alike at their best.
+    let own = [(old.row, new.row)];
+    let drift_at_best = sign * drift_by(second_fastest, witnesses).unwrap_or_default();
+    let at_best = sign * drift_by(second_fastest, &own)? - drift_at_best - UNEVEN_SHARE * drift_at_best.max(0.0);
     Some(Evidence {
         shift,
         smallest: nearest_to_zero(&all)?,
-        unanimous: all.iter().all(|other| other.estimate * shift.estimate > 0.0),
+        confirmed: typical.min(at_best),
         drift,
-        margin: drift.filter(|_| may_be_drift).map_or(0.0, f64::abs),
+        hidden: UNEVEN_SHARE * size_of_drift.min(drift_by(median, &own)?.abs()),
     })
+}
+
+/// The median of the rows' shifts in one statistic.
+fn drift_by(statistic: fn(&[f64]) -> Option<f64>, rows: &[Witness]) -> Option<f64> {
+    let shift = |(before, after): &Witness| Some((statistic(&after.seconds)? / statistic(&before.seconds)?).ln());
+    median(&rows.iter().filter_map(shift).collect::<Vec<_>>())
+}
+
+/// The very fastest may have had a moment of quiet that the other tools missed.
+fn second_fastest(samples: &[f64]) -> Option<f64> {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    sorted.into_iter().take(2).next_back()
 }
 
 fn nearest_to_zero(shifts: &[Shift]) -> Option<Shift> {

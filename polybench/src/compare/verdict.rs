@@ -148,13 +148,13 @@ impl Arbiter {
         (Change { key, old: old_row, new: new_row, verdict, shift: None, drift: None }, evidence)
     }
 
-    fn verdict(&self, &Evidence { shift, smallest, unanimous, margin, .. }: &Evidence, level: f64) -> (Verdict, Shift) {
+    fn verdict(&self, &Evidence { shift, smallest, confirmed, hidden, .. }: &Evidence, level: f64) -> (Verdict, Shift) {
         let below_floor = smallest.estimate.abs() < self.floor;
-        if shift.p_value <= level && unanimous && smallest.estimate.abs() >= self.floor + margin {
+        if shift.p_value <= level && confirmed >= self.floor {
             (if shift.estimate > 0.0 { Verdict::Slower } else { Verdict::Faster }, shift)
         } else if shift.least_p_value > level {
             (Verdict::TooFewSamples, smallest)
-        } else if below_floor && smallest.high.max(-smallest.low) < 2.0 * self.floor {
+        } else if below_floor && smallest.high.max(-smallest.low).max(hidden) < 2.0 * self.floor {
             (Verdict::Same, smallest)
         } else {
             (Verdict::Noisy, smallest)

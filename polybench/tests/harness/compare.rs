@@ -47,11 +47,13 @@ fn changes_count_from_the_floor_on() {
 
 #[test]
 fn the_machines_drift_is_neither_a_change_nor_hides_one() {
-    check(old(), new().scaled("*", "*", 1.4), "", 0, &[]);
-    check(old(), new().scaled("lu", "*", 0.8).scaled("lu", "polyopt", 1.25), "", 4, &["lu polyopt: slower"]);
-    let unsteady = |run: Run, seed| run.scaled_by_turn("*", "*", |turn| 1.0 + random((seed, turn)));
+    check(old(), new().scaled("*", "*", 1.15), "", 0, &[]);
+    check(old(), new().scaled("lu", "*", 1.4), "--tools gcc,polyopt", 0, &["lu gcc: noisy", "lu polyopt: noisy"]);
+    check(old(), new().scaled("lu", "*", 0.85).scaled("lu", "polyopt", 1.0 / 0.85), "", 4, &["lu polyopt: slower"]);
+    let unsteady =
+        |run: Run, seed| run.scaled_by_turn("*", "*", |turn| if turn < 2 { 1.0 } else { 1.0 + random((seed, turn)) });
     let slowed = unsteady(new(), 2).scaled("lu", "polyopt", 1.2);
-    check(unsteady(old(), 1), slowed, "--tools polyopt", 4, &["lu polyopt: slower"]);
+    check(unsteady(old(), 1), slowed, "--kernels lu --tools polyopt", 4, &["lu polyopt: slower"]);
 }
 
 #[test]
@@ -61,21 +63,25 @@ fn a_peer_that_changes_does_not_move_the_others() {
 }
 
 #[test]
-fn drift_that_hits_one_peer_harder_is_no_regression() {
-    let drifted = || new().scaled("lu", "*", 1.3);
-    check(old(), drifted().scaled("lu", "gcc", 1.2), "", 0, &["lu clang: noisy", "lu gcc: noisy"]);
-    check(old(), drifted().scaled("lu", "gcc", 1.5), "--tools gcc", 4, &["lu gcc: slower"]);
-    let slowed = || drifted().scaled("lu", "polyopt", 1.2);
-    check(old(), slowed(), "", 4, &["lu polyopt: slower"]);
-    check(old().without("*", "gcc"), slowed().without("*", "gcc"), "--tools polyopt", 0, &["lu polyopt: noisy"]);
-    check(old().without("*", "gcc"), drifted().without("*", "gcc"), "", 0, &[]);
-    check(
-        old().without("*", "gcc"),
-        new().without("*", "gcc").scaled("lu", "clang", 1.3),
-        "",
-        4,
-        &["lu clang: slower"],
-    );
+fn drift_that_hits_one_tool_harder_is_no_regression() {
+    let drifted = |tool, more| new().scaled("lu", "*", 1.15).scaled("lu", tool, more);
+    check(old(), drifted("gcc", 1.17), "--tools gcc", 0, &["lu gcc: noisy"]);
+    check(old(), drifted("gcc", 1.3), "--tools gcc", 4, &["lu gcc: slower"]);
+    check(old(), drifted("polyopt", 1.09), "", 0, &["lu polyopt: noisy"]);
+    check(old(), drifted("polyopt", 1.17), "", 4, &["lu polyopt: slower"]);
+    let with_one_peer = |new: Run, options, code, expected| {
+        check(old().without("*", "gcc"), new.without("*", "gcc"), options, code, expected);
+    };
+    with_one_peer(drifted("polyopt", 1.17), "--tools polyopt", 0, &["lu polyopt: noisy"]);
+    with_one_peer(drifted("polyopt", 1.0), "", 0, &[]);
+    with_one_peer(new().scaled("lu", "clang", 1.3), "", 4, &["lu clang: slower"]);
+}
+
+#[test]
+fn a_busy_spell_that_the_fastest_samples_escape_is_no_regression() {
+    let spell = |factor| move |turn| if turn < 2 { 1.0 } else { factor };
+    let busy = new().scaled_by_turn("lu", "*", spell(1.4)).scaled_by_turn("lu", "polyopt", spell(1.2));
+    check(old(), busy, "--kernels lu --tools polyopt", 0, &["lu polyopt: noisy"]);
 }
 
 #[test]
