@@ -13,8 +13,12 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#ifdef POLYBENCH_NO_FLUSH_CACHE
+static const long FLUSH_BYTES = 0;
+#else
 // As much as PolyBench reads before it starts its timer.
 static const long FLUSH_BYTES = 32770L * 1024;
+#endif
 enum { CACHE_LINE = 64 };
 
 static const char *mode;
@@ -58,7 +62,8 @@ bool start_kernel(void) {
         open_dump();
         return false;
     }
-    flush_caches();
+    if (FLUSH_BYTES > 0)
+        flush_caches();
     // The first write to a file is slow, and a kernel that traces itself should not pay for it.
     (void)fputc('\n', stderr);
     (void)feclearexcept(FE_UNDERFLOW);

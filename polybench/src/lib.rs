@@ -5,17 +5,20 @@
 mod accept;
 mod arrays;
 mod bench;
+mod chart;
 mod compare;
 mod console;
 mod dashboard;
 mod diff;
 mod files;
+mod generated;
 mod history;
 mod machine;
 mod nightly;
 mod parallel;
 mod problem;
 mod process;
+mod reproduce;
 mod results;
 mod statistics;
 mod summary;
@@ -38,6 +41,8 @@ pub enum Command {
     Nightly(Box<nightly::Options>),
     /// Accept an open regression, with a reason, so that it no longer fails the nightly run
     Accept(accept::Options),
+    /// Run a paper's protocol, and set what it published beside what this machine measures
+    Reproduce(Box<reproduce::Options>),
 }
 
 const EXIT_USAGE: u8 = 2;
@@ -51,6 +56,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Dashboard(options) => dashboard::run(&options).map(|()| true),
         Command::Nightly(options) => nightly::run(*options),
         Command::Accept(options) => accept::run(&options).map(|()| true),
+        Command::Reproduce(options) => reproduce::run(&options),
     };
     match passed {
         Ok(true) => Ok(ExitCode::SUCCESS),

@@ -2,12 +2,11 @@
 
 use crate::bench::{self, Settings};
 use crate::compare::{self, ENOUGH_SAMPLES, Format};
-use crate::dashboard::{self, Site};
 use crate::history::{Archive, History, Step};
 use crate::results::{self, DEFAULT_FOLDER};
 use crate::summary::{self, Table};
 use crate::usage::UsageError;
-use crate::{console, files, say};
+use crate::{console, dashboard, files, say};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 
@@ -34,7 +33,7 @@ pub fn run(options: Options) -> Result<bool> {
     let Options { settings, results: folder, site, format, polyopt } = options;
     let settings = with_enough_samples(settings)?;
     // A mistake here should not cost a night's measurements.
-    Site::check(&site.out)?;
+    dashboard::check_folder(&site.out)?;
     // Two runs at once would also spoil each other's times.
     let _lock = files::lock(&folder.join(".nightly.lock"))?;
 

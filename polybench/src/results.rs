@@ -255,6 +255,7 @@ impl Results {
         let others = [
             text("type").map(str::to_owned),
             self.setting("no_fma").as_bool().map(|_| "no FMA".to_owned()),
+            self.setting("no_flush").as_bool().map(|_| "caches not flushed".to_owned()),
             text("prototypes").map(|style| format!("{style} prototypes")),
             text("cpu").filter(|cpu| *cpu != "native").map(|cpu| format!("for {cpu}")),
             text("suite").map(|_| "outside suite".to_owned()),

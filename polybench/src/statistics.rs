@@ -57,6 +57,40 @@ pub fn geometric_mean(values: &[f64]) -> Option<f64> {
     (!values.is_empty()).then(|| (values.iter().map(|value| value.ln()).sum::<f64>() / values.len() as f64).exp())
 }
 
+/// How a paper makes one time of a row's samples.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Statistic {
+    Median,
+    Mean,
+    Minimum,
+    /// Without the fastest and the slowest, as PolyBench's own script has it.
+    TrimmedMean,
+}
+
+impl Statistic {
+    pub fn of(self, samples: &[f64]) -> Option<f64> {
+        let mean = |values: &[f64]| (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64);
+        let mut sorted = samples.to_vec();
+        sorted.sort_by(f64::total_cmp);
+        match (self, &sorted[..]) {
+            (Self::Median, _) => median(samples),
+            (Self::Minimum, _) => sorted.first().copied(),
+            (Self::TrimmedMean, [_, inner @ .., _]) if !inner.is_empty() => mean(inner),
+            (Self::Mean | Self::TrimmedMean, _) => mean(samples),
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Median => "median",
+            Self::Mean => "mean",
+            Self::Minimum => "minimum",
+            Self::TrimmedMean => "trimmed mean",
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -77,6 +111,13 @@ mod tests {
         check(100, (50.5, 40.0, 61.0, 0.965));
         check(2000, (1000.5, 956.0, 1045.0, 0.953));
         assert_eq!(Median::of(&[]), None);
+    }
+
+    #[test]
+    fn each_statistic_makes_its_own_time() {
+        let statistics = [Statistic::Median, Statistic::Mean, Statistic::Minimum, Statistic::TrimmedMean];
+        assert_eq!(statistics.map(|one| one.of(&[7.0, 1.0, 87.0, 2.0, 3.0]).unwrap()), [3.0, 20.0, 1.0, 4.0]);
+        assert_eq!(Statistic::TrimmedMean.of(&[1.0, 2.0]), Some(1.5));
     }
 
     #[test]

@@ -28,11 +28,12 @@ pub struct Lineup {
 }
 
 impl Lineup {
-    pub fn choose(settings: &Settings, toolchain: &Toolchain, scratch: &Path) -> Result<Self> {
+    pub fn choose(settings: &Settings, more_tools: &[Tool], toolchain: &Toolchain, scratch: &Path) -> Result<Self> {
         let mut tools = tool::built_in(scratch)?;
         let reference = find_named("tool", toolchain.reference_name, &tools, |tool| &tool.name)?.clone();
         let mut defaults = DEFAULT_TOOLS.map(str::to_owned).to_vec();
-        for own in settings.tools_file.as_deref().map(tool::from_file).transpose()?.unwrap_or_default() {
+        let from_file = settings.tools_file.as_deref().map(tool::from_file).transpose()?.unwrap_or_default();
+        for own in from_file.into_iter().chain(more_tools.iter().cloned()) {
             if tools.iter().any(|tool| tool.name == own.name) {
                 let hint = format!("call yours something else, such as `my-{}`", own.name);
                 return Err(UsageError::new(format!("the tool `{}` is built in", own.name), hint).into());

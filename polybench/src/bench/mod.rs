@@ -16,19 +16,20 @@ mod tally;
 mod toolchain;
 mod workshop;
 
-pub use options::{Options, Settings};
+pub use lineup::Entrant;
+pub use options::{DEFAULT_TIMEOUT_SECONDS, MOST_THREADS, Options, Settings};
 
 use crate::machine::{self, Machine};
 use crate::problem::Origin;
-use crate::results::Row;
+use crate::results::{Results, Row};
 use crate::{console, say};
 use crate::{files, summary};
 use agenda::{Agenda, Item};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use contest::Contest;
 use export::{Destination, Export};
 use journal::Journal;
-use lineup::{Entrant, Lineup};
+use lineup::Lineup;
 use progress::Progress;
 use references::References;
 use std::path::Path;
@@ -36,6 +37,38 @@ use workshop::{Subject, Workshop};
 
 /// Returns whether every row is `ok` or `unavailable`.
 pub fn run(options: Options) -> Result<bool> {
+    let format = options.format;
+    match carry_out(options)? {
+        Outcome::Measured(results) => {
+            console::print(&summary::render(&results, format)?)?;
+            summary::remarks(&results).lines().for_each(|line| say!("{line}"));
+            Ok(!results.results.iter().any(Row::failed))
+        }
+        Outcome::NothingTimed { passed } => Ok(passed),
+    }
+}
+
+/// As [`run`], for a command that prints its own summary.
+pub fn measure(options: Options) -> Result<Results> {
+    match carry_out(options)? {
+        Outcome::Measured(results) => Ok(*results),
+        Outcome::NothingTimed { .. } => bail!("these options measure nothing"),
+    }
+}
+
+/// The tools and thread counts that a run would have, each with what keeps it from running.
+pub fn entrants(options: &Options) -> Result<Vec<Entrant>> {
+    let workshop = Workshop::open(&options.settings, options.polyopt.as_deref(), None)?;
+    Ok(workshop.lineup(&options.settings, &options.more_tools)?.entrants)
+}
+
+enum Outcome {
+    Measured(Box<Results>),
+    NothingTimed { passed: bool },
+}
+
+fn carry_out(options: Options) -> Result<Outcome> {
+    let untimed = |passed| Outcome::NothingTimed { passed };
     let export = options.from.as_deref().map(Export::open).transpose()?;
     let (interrupted, settings) = settle(&options, export.as_ref())?;
     let problems = export.as_ref().map_or_else(|| settings.selection().problems(), |one| one.problems(&settings))?;
@@ -45,21 +78,21 @@ pub fn run(options: Options) -> Result<bool> {
     }
     let references = options.references.clone().or(export.as_ref().map(Export::references_path));
     let workshop = Workshop::open(&settings, options.polyopt.as_deref(), export)?;
-    let lineup = workshop.lineup(&settings)?;
+    let lineup = workshop.lineup(&settings, &options.more_tools)?;
     let subjects: Vec<Subject> = problems.into_iter().map(Subject::from).collect();
     let cpus = machine::cpus_by_preference();
     let agenda = Agenda { settings: &settings, workshop: &workshop, reference: &lineup.reference, cpus: &cpus };
 
     if let Some(folder) = &options.export {
-        return Destination::prepare(folder)?.fill(&subjects, &lineup, &agenda);
+        return Destination::prepare(folder)?.fill(&subjects, &lineup, &agenda).map(untimed);
     }
     if options.list {
-        return list_programs(&agenda.build(&wanted(&subjects, |_| lineup.entrants.iter().collect())));
+        return list_programs(&agenda.build(&wanted(&subjects, |_| lineup.entrants.iter().collect()))).map(untimed);
     }
     let references = references.filter(|_| settings.suite.is_none());
     let mut references = references.as_deref().map(References::open).transpose()?;
     if let Some(references) = references.as_mut().filter(|_| options.references_only) {
-        return references.complete(agenda.build(&wanted(&subjects, |_| vec![&lineup.reference])).iter());
+        return references.complete(agenda.build(&wanted(&subjects, |_| vec![&lineup.reference])).iter()).map(untimed);
     }
 
     if let Some(folder) = &settings.dumps {
@@ -77,9 +110,7 @@ pub fn run(options: Options) -> Result<bool> {
     say!("results go to {}; if interrupted, go on with --resume", journal.path.display());
 
     measure_missing_rows(&subjects, &lineup, &agenda, references, &mut journal)?;
-    console::print(&summary::render(&journal.results, options.format)?)?;
-    summary::remarks(&journal.results).lines().for_each(|line| say!("{line}"));
-    Ok(!journal.results.results.iter().any(Row::failed))
+    Ok(Outcome::Measured(Box::new(journal.results)))
 }
 
 /// The run to resume, if any, and the settings that follow from it, the export and the command line.

@@ -2,13 +2,14 @@
 
 use crate::problem::{Dataset, Element, Prototypes, Selection};
 use crate::summary::Format;
+use crate::tool::Tool;
 use clap::{ArgGroup, value_parser};
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 use std::time::Duration;
 
 pub const MOST_THREADS: u32 = 4096;
-const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
+pub const DEFAULT_TIMEOUT_SECONDS: u32 = 900;
 /// The first level with fused multiply-adds, which GPUs have too.
 const PORTABLE_CPU: &str = "x86-64-v3";
 
@@ -45,12 +46,23 @@ pub struct Options {
     /// Stop once the file has all the digests
     #[arg(long, requires = "has_references_file", conflicts_with = "resume")]
     pub(super) references_only: bool,
+    /// Tools that another command describes.
+    #[arg(skip)]
+    pub(super) more_tools: Vec<Tool>,
 }
 
 impl Options {
     /// A new run that measures here and goes to `out`.
     pub fn recording(settings: Settings, out: PathBuf, polyopt: Option<PathBuf>, format: Format) -> Self {
         Self { settings, out: Some(out), polyopt, format, ..Self::default() }
+    }
+
+    pub fn with_tools(self, more_tools: Vec<Tool>) -> Self {
+        Self { more_tools, ..self }
+    }
+
+    pub fn resuming(self, resume: bool) -> Self {
+        Self { resume, ..self }
     }
 }
 
@@ -86,6 +98,9 @@ pub struct Settings {
     /// Build without fused multiply-adds
     #[arg(long)]
     pub no_fma: bool,
+    /// Leave the caches as the initialisation left them
+    #[arg(long)]
+    pub no_flush: bool,
     /// The CPU to build for, as clang's -march [default: native; with --export, x86-64-v3]
     #[arg(long, value_name = "NAME")]
     pub cpu: Option<String>,

@@ -33,6 +33,7 @@ pub struct Toolchain {
     pub reference_name: &'static str,
     cc: &'static str,
     no_fma: bool,
+    no_flush: bool,
     driver: OnceLock<Attempt<Vec<PathBuf>>>,
 }
 
@@ -58,7 +59,14 @@ impl Toolchain {
             .with("clang", clang.unwrap_or("clang"))
             .with("polyopt", std::path::absolute(polyopt)?)
             .with("cpu", settings.cpu.as_deref().unwrap_or("native"));
-        Ok(Self { programs, reference_name, cc, no_fma: settings.no_fma, driver: OnceLock::new() })
+        Ok(Self {
+            programs,
+            reference_name,
+            cc,
+            no_fma: settings.no_fma,
+            no_flush: settings.no_flush,
+            driver: OnceLock::new(),
+        })
     }
 }
 
@@ -167,6 +175,7 @@ impl Builder<'_> {
         let folder = self.workshop.new_folder()?;
         let mut compiler = Command::new(self.toolchain.cc);
         compiler.args(["-O2", "-ffp-contract=off", "-c"]).args(flags).args(sources);
+        compiler.args(self.toolchain.no_flush.then_some("-DPOLYBENCH_NO_FLUSH_CACHE"));
         self.run(&mut compiler, &folder, "the compiler of the driver")?;
         Ok(sources.iter().filter_map(|source| Some(folder.join(source.file_name()?).with_extension("o"))).collect())
     }

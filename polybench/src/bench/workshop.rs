@@ -8,7 +8,7 @@ use super::toolchain::{Builder, Toolchain};
 use crate::problem::{Problem, Prototypes};
 use crate::process::Scratch;
 use crate::results::Status;
-use crate::tool::Placeholders;
+use crate::tool::{Placeholders, Tool};
 use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -85,9 +85,9 @@ impl Workshop {
         programs.with("here", &entrant.tool.home).with("threads", entrant.threads.to_string())
     }
 
-    pub fn lineup(&self, settings: &Settings) -> Result<Lineup> {
+    pub fn lineup(&self, settings: &Settings, more_tools: &[Tool]) -> Result<Lineup> {
         match &self.supply {
-            Supply::Compiled(toolchain) => Lineup::choose(settings, toolchain, self.folder()),
+            Supply::Compiled(toolchain) => Lineup::choose(settings, more_tools, toolchain, self.folder()),
             Supply::Exported(export) => export.lineup(settings),
         }
     }

@@ -1,7 +1,7 @@
 //! A history's data as CSV and JSON, and each run's as a script for the side-by-side page.
 
 use super::grid::{Cell, Grid};
-use super::site::Site;
+use crate::generated::Generated;
 use crate::results::{SCHEMA, Status};
 use crate::summary::as_spreadsheet_text;
 use anyhow::Result;
@@ -49,7 +49,7 @@ struct HistoryData<'a> {
 /// Makes a user's text fit for the format.
 type Quote = fn(&str) -> Cow<str>;
 
-pub fn add(grid: &Grid, site: &mut Site) -> Result<()> {
+pub fn add(grid: &Grid, site: &mut Generated) -> Result<()> {
     let history = grid.history;
     let mut table = csv::Writer::from_writer(Vec::new());
     for run in 0..history.runs.len() {

@@ -1,22 +1,21 @@
 //! `polyopt dashboard`.
 
-mod chart;
 mod downloads;
 mod grid;
 mod links;
 mod page;
-mod site;
-
-pub use site::Site;
 
 use crate::compare::Floor;
+use crate::generated::{Generated, Kind};
 use crate::history::{Archive, History};
 use crate::results::DEFAULT_FOLDER;
 use crate::say;
 use anyhow::Result;
 use grid::Grid;
 use page::Publisher;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+const SITE: Kind = Kind { name: "a dashboard", list: ".generated" };
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -53,10 +52,15 @@ pub fn run(options: &Options) -> Result<()> {
     build(&archive, &History::all_in(&archive, options.site.floor), &options.site)
 }
 
+/// Finds what would most likely stop a build, without making one.
+pub fn check_folder(folder: &Path) -> Result<()> {
+    Generated::open(folder, SITE)?.ensure_replaceable([links::FRONT_PAGE])
+}
+
 pub fn build(archive: &Archive, histories: &[History], options: &SiteOptions) -> Result<()> {
     archive.warnings.iter().for_each(|warning| say!("warning: {warning}"));
     let grids: Vec<Grid> = histories.iter().map(Grid::of).collect();
-    let mut site = Site::open(&options.out)?;
+    let mut site = Generated::open(&options.out, SITE)?;
     Publisher::new(&grids, &archive.warnings, options)?.add_pages(&mut site)?;
     grids.iter().try_for_each(|grid| downloads::add(grid, &mut site))?;
     site.publish()?;

@@ -1,4 +1,4 @@
-//! A table for a terminal or for Markdown: a column of names, then columns of figures.
+//! A table for a terminal, Markdown or LaTeX: a column of names, then columns of figures.
 
 pub struct Table {
     title: String,
@@ -35,6 +35,40 @@ impl Table {
         let rule = "--:|".repeat(self.rows.first().map_or(0, |header| header.len().saturating_sub(1)));
         format!("{}\n\n{header}|---|{rule}\n{}", escape_markdown(&self.title), lines.collect::<String>())
     }
+
+    /// A float that needs no package.
+    pub fn as_latex(&self) -> String {
+        // The braces keep a leading `[` or `*` from the `\\` before it.
+        let line = |row: &Vec<String>| {
+            format!("{{}}{} \\\\\n", row.iter().map(|cell| escape_latex(cell)).collect::<Vec<_>>().join(" & "))
+        };
+        let mut lines = self.rows.iter().map(line);
+        let header = lines.next().unwrap_or_default();
+        let columns = "r".repeat(self.rows.first().map_or(0, |header| header.len().saturating_sub(1)));
+        format!(
+            "\\begin{{table}}\n\\centering\\scriptsize\n\\caption{{{}}}\n\\begin{{tabular}}{{l{columns}}}\n\\hline\n\
+             {header}\\hline\n{}\\hline\n\\end{{tabular}}\n\\end{{table}}\n",
+            escape_latex(&self.title),
+            lines.collect::<String>()
+        )
+    }
+}
+
+fn escape_latex(text: &str) -> String {
+    let escape = |c: char| match c {
+        '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{c}"),
+        '\\' => "\\textbackslash{}".to_owned(),
+        '~' => "\\textasciitilde{}".to_owned(),
+        '^' => "\\textasciicircum{}".to_owned(),
+        '<' => "\\textless{}".to_owned(),
+        '>' => "\\textgreater{}".to_owned(),
+        '|' => "\\textbar{}".to_owned(),
+        '×' => "$\\times$".to_owned(),
+        'µ' => "$\\mu$".to_owned(),
+        _ if c.is_control() => " ".to_owned(),
+        _ => c.to_string(),
+    };
+    text.trim().chars().map(escape).collect()
 }
 
 pub fn escape_markdown(text: &str) -> String {

@@ -59,13 +59,20 @@ pub fn built_in(home: &Path) -> Result<Vec<Tool>> {
 
 pub fn from_file(path: &Path) -> Result<Vec<Tool>> {
     let text = files::read_text(path)?;
-    let home = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-    parse(&text, &home).with_context(|| format!("in {}", path.display()))
+    parse(&text, &home_of(path)?).with_context(|| format!("in {}", path.display()))
+}
+
+pub fn home_of(file: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(file)?.parent().map(Path::to_owned).unwrap_or_default())
 }
 
 fn parse(text: &str, home: &Path) -> Result<Vec<Tool>> {
     let recipes: BTreeMap<String, Recipe> = toml::from_str(text)?;
     ensure!(!recipes.is_empty(), "there are no tools\n  hint: each is a table, such as [mycc], with a `compile` key");
+    from_recipes(recipes, home)
+}
+
+pub fn from_recipes(recipes: BTreeMap<String, Recipe>, home: &Path) -> Result<Vec<Tool>> {
     let mut tools: Vec<Tool> = Vec::new();
     for (name, recipe) in recipes {
         let name = name.to_lowercase();

@@ -1,7 +1,7 @@
 //! A timeline for a page: drawn for the recent runs and for all, with the text to show under the pointer.
 
 use super::Shared;
-use crate::dashboard::chart::{Line, Mark, Timeline};
+use crate::chart::{Line, Mark, Timeline};
 use anyhow::Result;
 use minijinja::{Value, context};
 

@@ -1,8 +1,8 @@
 //! A kernel's page: a history for each tool, the compile times, and what polyopt did.
 
 use super::Shared;
+use crate::chart::{Line, Mark, MarkKind};
 use crate::compare::Verdict;
-use crate::dashboard::chart::{Line, Mark, MarkKind};
 use crate::dashboard::grid::Cell;
 use crate::dashboard::links::{Page, View};
 use crate::history::Step;

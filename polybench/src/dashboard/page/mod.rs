@@ -8,10 +8,10 @@ mod runs;
 mod steps;
 
 use super::SiteOptions;
-use super::chart;
 use super::grid::Grid;
 use super::links::{FRONT_PAGE, Page, View};
-use super::site::Site;
+use crate::chart;
+use crate::generated::Generated;
 use crate::summary;
 use anyhow::Result;
 use include_dir::{Dir, include_dir};
@@ -75,7 +75,7 @@ impl<'a> Publisher<'a> {
         Ok(Self { templates, grids, warnings, options })
     }
 
-    pub fn add_pages(&self, site: &mut Site) -> Result<()> {
+    pub fn add_pages(&self, site: &mut Generated) -> Result<()> {
         for file in ASSETS.files() {
             site.add(&format!("assets/{}", file.path().display()), file.contents())?;
         }
@@ -87,7 +87,7 @@ impl<'a> Publisher<'a> {
         self.grids.iter().try_for_each(|grid| self.add_history(grid, &all_runs, site))
     }
 
-    fn add_history(&self, grid: &'a Grid<'a>, all_runs: &Value, site: &mut Site) -> Result<()> {
+    fn add_history(&self, grid: &'a Grid<'a>, all_runs: &Value, site: &mut Generated) -> Result<()> {
         let shared = Shared::new(grid, self.options.repository.as_deref())?;
         let mut add = |path: &str, view, page, contents: Value| {
             let template = self.templates.get_template(match page {

@@ -1,8 +1,8 @@
 //! The first page: whether the last run is good, and its speed-ups.
 
 use super::{Shared, times};
+use crate::chart::{self, Line};
 use crate::compare::{Verdict, percent};
-use crate::dashboard::chart::{self, Line};
 use crate::dashboard::grid::{Cell, Grid};
 use crate::dashboard::links::{Page, View};
 use crate::results::Status;

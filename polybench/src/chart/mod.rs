@@ -1,9 +1,11 @@
-//! Charts as SVG to put into a page, whose style sheet supplies the colours and the font.
+//! Charts as SVG. Those that go into a page take their colours and font from its style sheet.
 
+mod bars;
 mod scale;
 mod speedups;
 mod timeline;
 
+pub use bars::{Bars, Pair};
 pub use speedups::speedups;
 pub use timeline::{Line, Mark, MarkKind, Timeline};
 
