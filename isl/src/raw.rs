@@ -351,6 +351,7 @@ methods! {
         keep name = isl_set_get_dim_name(kind: c_int, position: c_uint) -> String;
         keep find = isl_set_find_dim_by_name(kind: c_int, name: &CString) -> c_int;
         keep is_empty = isl_set_is_empty() -> Result<bool>;
+        keep involves_locals = isl_set_involves_locals() -> Result<bool>;
         keep is_subset = isl_set_is_subset(other: &RawSet) -> Result<bool>;
         keep basic_sets = isl_set_get_basic_set_list() -> BasicSets;
     }

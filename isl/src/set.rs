@@ -62,6 +62,10 @@ impl Set {
         Set(self.0.clone().coalesce().remove_redundancies().drop_unused_params())
     }
 
+    pub fn has_divisions(&self) -> Result<bool> {
+        self.0.involves_locals()
+    }
+
     /// A superset without strides or divisions.
     pub fn relaxed(&self) -> Set {
         Set(self.0.clone().remove_divs())
