@@ -1,8 +1,8 @@
-// What optimised regions call on the CPU: buffers, tracing, errno from worker threads, and the records of --verify.
+// What optimised regions call on the CPU: buffers, pipelines, tracing, errno from worker threads, and the records of --verify.
 #include "clock.h"
 #include "huge_pages.h"
 
-enum { MAX_TIME = 19, LINE_BYTES = 512 };
+enum { MAX_TIME = 19, LINE_BYTES = 512, SPINS_BEFORE_YIELDING = 20000 };
 
 void polyopt_v1_trace(const char *line, i64 bytes) {
   int saved = *polyopt_v1_errno();
@@ -11,6 +11,16 @@ void polyopt_v1_trace(const char *line, i64 bytes) {
 }
 
 char *polyopt_v1_allocate(i64 bytes, i64 *start) { return allocate_aligned(bytes, start); }
+
+// With more threads than cores, the thread that is waited for may need this core.
+__attribute__((noinline)) void polyopt_v1_await(const i64 *counter, i64 value) {
+  for (i64 spins = 0; __atomic_load_n(counter, __ATOMIC_ACQUIRE) < value; spins++)
+    if (spins >= SPINS_BEFORE_YIELDING)
+      sched_yield();
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): the built-in function writes through it.
+void polyopt_v1_signal(i64 *counter, i64 value) { __atomic_store_n(counter, value, __ATOMIC_RELEASE); }
 
 // The error that the original order of a region's calls would have met last. It starts as zeros.
 struct last_error {

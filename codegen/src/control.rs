@@ -43,6 +43,11 @@ impl Emitter<'_> {
                 let has_company = value!(self.f, "icmp sgt i64 {}, 1", self.thread().1);
                 self.when(&has_company, |emitter| drop(emitter.call("void", "GOMP_barrier", &[])));
             }
+            Node::Await(counter, value) | Node::Signal(counter, value) => {
+                let arguments = [self.pointer(counter, None), format!("i64 {}", self.index(value))];
+                let name = if matches!(node, Node::Await(..)) { "polyopt_v1_await" } else { "polyopt_v1_signal" };
+                self.call("void", name, &arguments);
+            }
             Node::Launch(launch) => self.launch(launch),
         }
     }
@@ -68,6 +73,12 @@ impl Emitter<'_> {
                 });
                 let last = self.arithmetic("sub", &end, "1");
                 self.count(repeated, &start, &last);
+            }
+            LoopKind::SharedInTurn => {
+                let (thread, threads) = self.thread();
+                let [skipped, step] = [thread, threads].map(|count| self.arithmetic("mul", &count, &step));
+                let first = self.arithmetic("add", &first, &skipped);
+                self.count_by(repeated, &first, &last, &step);
             }
             LoopKind::SharedOnDemand => {
                 let [start, end] = [(); 2].map(|()| format!("ptr {}", self.f.alloca(8, 8)));
@@ -100,13 +111,22 @@ impl Emitter<'_> {
     }
 
     fn count(&mut self, repeated: &Loop, first: &str, last: &str) {
+        self.count_by(repeated, first, last, &repeated.step.to_string());
+    }
+
+    fn count_by(&mut self, repeated: &Loop, first: &str, last: &str, step: &str) {
         let runs = value!(self.f, "icmp sle i64 {first}, {last}");
         self.when(&runs, |emitter| {
-            emitter.count_once_or_more(repeated, first, last, |emitter| emitter.node(&repeated.body))
+            emitter.count_once_or_more(repeated, [first, last, step], |emitter| emitter.node(&repeated.body))
         });
     }
 
-    pub fn count_once_or_more(&mut self, repeated: &Loop, first: &str, last: &str, body: impl FnOnce(&mut Self)) {
+    pub fn count_once_or_more(
+        &mut self,
+        repeated: &Loop,
+        [first, last, step]: [&str; 3],
+        body: impl FnOnce(&mut Self),
+    ) {
         let [head, latch, done, current, next] = ["loop", "latch", "done", "i", "next"].map(|hint| self.f.fresh(hint));
         let before = self.f.block.clone();
         self.f.flow_into(&head);
@@ -116,7 +136,7 @@ impl Emitter<'_> {
         body(self);
         self.scope.vars = outer;
         self.f.flow_into(&latch);
-        emit!(self.f, "{next} = add nsw i64 {current}, {}", repeated.step);
+        emit!(self.f, "{next} = add nsw i64 {current}, {step}");
         let again = value!(self.f, "icmp sle i64 {next}, {last}");
         let hints = match repeated.kind {
             LoopKind::Unrolled(times) => {

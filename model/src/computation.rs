@@ -77,6 +77,11 @@ pub enum Kind<P> {
     Compare(&'static str),
     Cast(&'static str),
     Select,
+    /// Of two vectors, cut into blocks of lanes: their even or their odd blocks, alternately.
+    Interleave {
+        block: i64,
+        odd: bool,
+    },
     /// A pointer moved by a number of bytes.
     Advance,
     /// An operation that works lane by lane and never traps, such as `fabs`, `smin` or `fmuladd`.
@@ -172,6 +177,7 @@ impl<P> Op<P> {
             Kind::Compare(predicate) => Kind::Compare(predicate),
             Kind::Cast(cast) => Kind::Cast(cast),
             Kind::Select => Kind::Select,
+            &Kind::Interleave { block, odd } => Kind::Interleave { block, odd },
             Kind::Advance => Kind::Advance,
             Kind::Intrinsic(name) => Kind::Intrinsic(name),
             Kind::Libm { name, errno_time } => Kind::Libm {

@@ -127,6 +127,9 @@ pub enum Node {
     /// One thread of the team, or of the block, runs the body.
     Single(Box<Node>),
     Barrier,
+    /// Waits until a 64-bit counter has reached a value. The thread then sees what was written before that signal.
+    Await(Address, Index),
+    Signal(Address, Index),
     Launch(Box<Launch>),
 }
 
@@ -157,6 +160,8 @@ pub enum LoopKind {
     SharedEvenly,
     /// The threads of the team take iterations as they become free. Nobody waits at the end.
     SharedOnDemand,
+    /// Of `n` threads, each takes every `n`th iteration, in order. Nobody waits at the end.
+    SharedInTurn,
 }
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -224,7 +229,7 @@ impl Node {
             Node::If(_, then, otherwise) => [then, otherwise].iter().for_each(|node| node.walk(visit)),
             Node::Team { body, .. } | Node::Single(body) => body.walk(visit),
             Node::Launch(launch) => launch.body.walk(visit),
-            Node::Let(..) | Node::Run(..) | Node::Prefetch(_) | Node::Barrier => {}
+            Node::Let(..) | Node::Run(..) | Node::Prefetch(_) | Node::Barrier | Node::Await(..) | Node::Signal(..) => {}
         }
     }
 
@@ -234,13 +239,13 @@ impl Node {
         found
     }
 
-    /// The buffers that its computations use.
+    /// The buffers that its computations and signals use.
     pub fn buffers(&self) -> std::collections::BTreeSet<usize> {
         let mut buffers = std::collections::BTreeSet::new();
-        self.walk(&mut |node| {
-            if let Node::Run(computation, _) = node {
-                buffers.extend(computation.accesses().map(|(_, address)| address.buffer));
-            }
+        self.walk(&mut |node| match node {
+            Node::Run(computation, _) => buffers.extend(computation.accesses().map(|(_, address)| address.buffer)),
+            Node::Signal(counter, _) => buffers.extend([counter.buffer]),
+            _ => {}
         });
         buffers
     }

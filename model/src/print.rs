@@ -102,6 +102,7 @@ impl<P> Computation<P> {
                 Kind::Advance => format!("({} + {})", arg(0), arg(1)),
                 Kind::Compare(name) | Kind::Cast(name) | Kind::Intrinsic(name) => call(name),
                 Kind::Libm { name, .. } => call(name),
+                Kind::Interleave { block, odd } => call(&format!("{}_{block}s", if *odd { "odd" } else { "even" })),
                 Kind::Digest => call("digest"),
             };
             if let Some(guard) = op.guard {
@@ -198,6 +199,7 @@ impl Plan {
                     LoopKind::Sequential => String::new(),
                     LoopKind::Unrolled(times) => format!("unrolled({times}) "),
                     LoopKind::SharedEvenly | LoopKind::SharedOnDemand => "shared ".into(),
+                    LoopKind::SharedInTurn => "pipelined ".into(),
                 };
                 let (var, first, last, step) = (repeated.var, &repeated.first, &repeated.last, repeated.step);
                 let head = format!("{kind}for ({var} = {first}; {var} <= {last}; {var} += {step})");
@@ -214,6 +216,8 @@ impl Plan {
                 lines.iter().try_for_each(|line| writeln!(f, "{indent}{line}{lanes}"))
             }
             Node::Prefetch(address) => writeln!(f, "{indent}prefetch({});", self.address(address)),
+            Node::Await(counter, value) => writeln!(f, "{indent}await({} >= {value});", self.address(counter)),
+            Node::Signal(counter, value) => writeln!(f, "{indent}signal({} = {value});", self.address(counter)),
             Node::Team { when, size, body, .. } => {
                 self.print_nested(f, depth, &format!("team of {size} threads, or one unless ({when})"), body)
             }

@@ -1,6 +1,7 @@
 //! Proves that a schedule runs every instance once and respects every dependence, whatever built it.
 
 use crate::Declined;
+use crate::cpu::is_bypassed;
 use crate::dependences::Dependence;
 use crate::group::in_tile;
 use crate::piece::Piece;
@@ -29,6 +30,9 @@ fn keeps_values_aside_safely(scop: &Scop, tree: &Tree) -> Checked {
     }
     if matches!(tree.shape, Shape::Reduction { .. }) {
         ensure(updates_one_element(scop, &tree.pieces), "combines updates of different elements")?;
+    }
+    if let Shape::Transposed(transposed) = &tree.shape {
+        ensure(!is_bypassed(&transposed.scop, &tree.pieces, transposed.array)?, "uses an element beside its copy")?;
     }
     tree.children().iter().try_for_each(|child| keeps_values_aside_safely(scop, child))
 }
@@ -120,7 +124,7 @@ fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
         Shape::Instance => {
             ensure(tree.pieces.len() == 1 && tree.pieces[0].free.is_empty(), "leaves a counter without a loop")
         }
-        Shape::Sequence(_) | Shape::Launch { .. } | Shape::Staged { .. } => {
+        Shape::Sequence(_) | Shape::Transposed(_) | Shape::Launch { .. } | Shape::Staged { .. } => {
             let children = tree.children();
             covers(&whole, &children.iter().flat_map(|child| &child.pieces).collect::<Vec<_>>())?;
             let ordered: Vec<Dependence> =
@@ -135,11 +139,14 @@ fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
             Ok(())
         }
         Shape::Loop { var, axis, size, role, body } => {
-            along(tree, dependences, axis, *size, *role != Role::Sequential)?;
+            match role {
+                Role::Pipelined => overlaps_safely(tree, dependences)?,
+                _ => along(&tree.pieces, dependences, axis, *size, !matches!(role, Role::Sequential | Role::Stages))?,
+            }
             iteration(tree, dependences, body, |position| in_tile(&axis[position], *size, *var))
         }
         Shape::Ranges { first, last, axis, body } => {
-            along(tree, dependences, axis, 1, true)?;
+            along(&tree.pieces, dependences, axis, 1, true)?;
             iteration(tree, dependences, body, |position| axis[position].within(*first, *last))
         }
         Shape::Contraction(contraction) => contracts(tree, dependences, contraction),
@@ -147,9 +154,9 @@ fn node(tree: &Tree, dependences: &[Dependence]) -> Checked {
     }
 }
 
-fn along(tree: &Tree, dependences: &[Dependence], axis: &[Index], size: i64, at_once: bool) -> Checked {
+fn along(pieces: &[Piece], dependences: &[Dependence], axis: &[Index], size: i64, at_once: bool) -> Checked {
     for dependence in dependences.iter().filter(|dependence| at_once || !dependence.commutes) {
-        let pieces_of = |statement| tree.pieces.iter().zip(axis).filter(move |(piece, _)| piece.statement == statement);
+        let pieces_of = |statement| pieces.iter().zip(axis).filter(move |(piece, _)| piece.statement == statement);
         for (source, from) in pieces_of(dependence.source) {
             for (sink, to) in pieces_of(dependence.sink) {
                 let pairs = dependence.pairs.and(&source.set).and(&sink.set.later());
@@ -164,6 +171,27 @@ fn along(tree: &Tree, dependences: &[Dependence], axis: &[Index], size: i64, at_
         }
     }
     Ok(())
+}
+
+/// That a pipeline's iterations depend on each other only in their stages, and only on earlier or equal stages.
+fn overlaps_safely(tree: &Tree, dependences: &[Dependence]) -> Checked {
+    let Shape::Loop { var, axis, size, body, .. } = &tree.shape else { return ensure(false, "has no pipeline") };
+    let (free, last) = match &body.shape {
+        Shape::Sequence(children) if !children.is_empty() => children.split_at(children.len() - 1),
+        _ => (&[][..], std::slice::from_ref(&**body)),
+    };
+    let Shape::Loop { axis: stages, size: stage_size, role: Role::Stages, .. } = &last[0].shape else {
+        return ensure(false, "has a pipeline without stages");
+    };
+    let is_free = |statement| free.iter().flat_map(|child| &child.pieces).any(|piece| piece.statement == statement);
+    let in_order = dependences.iter().map(|dependence| Dependence { commutes: false, ..dependence.clone() });
+    let (loose, staged): (Vec<_>, Vec<_>) = in_order.partition(|d| is_free(d.source) || is_free(d.sink));
+    along(&tree.pieces, &loose, axis, *size, true)?;
+    along(&tree.pieces, &staged, axis, *size, false)?;
+    let of_any_iteration = |piece: &Piece| piece.set.exists(|other| other == *var);
+    let mut pieces = last[0].pieces.clone();
+    pieces.iter_mut().for_each(|piece| piece.set = of_any_iteration(piece));
+    along(&pieces, &staged, stages, *stage_size, false)
 }
 
 fn iteration(tree: &Tree, dependences: &[Dependence], body: &Tree, current: impl Fn(usize) -> Cond) -> Checked {

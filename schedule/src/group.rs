@@ -5,6 +5,7 @@ use crate::piece::Piece;
 use crate::prepare::reductions::updates_one_element;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Cond, Index, Scop, Var};
+use std::collections::BTreeSet;
 
 /// A loop direction: for each piece, the function of its counters that says where an instance lies along it.
 pub type Axis = Vec<Index>;
@@ -133,6 +134,13 @@ impl Group {
         }
     }
 
+    /// The pieces of several components.
+    pub fn join(&self, components: &[Vec<usize>]) -> Group {
+        let mut positions = components.concat();
+        positions.sort();
+        self.select(&positions)
+    }
+
     /// The positions of pieces that depend on each other in a cycle, each set in an order in which they can run.
     pub fn components(&self) -> Vec<Vec<usize>> {
         let count = self.pieces.len();
@@ -173,6 +181,20 @@ impl Group {
 
     pub fn is_parallel(&self, axis: &[Index]) -> Result<bool> {
         self.dependences.iter().try_fold(true, |all, d| Ok(all && d.pairs.implies(&d.distance(axis).equals(0))?))
+    }
+
+    /// The positions of the pieces with a dependence from one place on the axis to another, and of all that need them.
+    pub fn tied_along(&self, axis: &[Index]) -> Result<Vec<usize>> {
+        let mut tied = BTreeSet::new();
+        for dependence in &self.dependences {
+            if !dependence.pairs.implies(&dependence.distance(axis).equals(0))? {
+                tied.extend([dependence.source, dependence.sink]);
+            }
+        }
+        while let Some(next) = self.dependences.iter().find(|d| tied.contains(&d.source) && !tied.contains(&d.sink)) {
+            tied.insert(next.sink);
+        }
+        Ok(tied.into_iter().collect())
     }
 
     /// The axis along one counter of every piece.

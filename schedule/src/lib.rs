@@ -170,9 +170,11 @@ impl Planner<'_> {
     fn cpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Option<Version>, Declined> {
         polyopt_isl::set_budget(budget(self.scop));
         let (scop, machine, options, names) = (self.scop, self.machine, self.options, &self.names);
-        let scheduler = cpu::Scheduler { scop, machine, options, names, gains: Default::default() };
-        let tree = scheduler.schedule(&self.whole)?;
-        let gains = scheduler.gains.into_inner();
+        let gains = Default::default();
+        let tree = cpu::Scheduler { scop, machine, options, names, gains: &gains }.schedule(&self.whole)?;
+        let gains = gains.into_inner();
+        // In shallow nests each instance touches new memory, and takes longer.
+        let work_for_threads = if scop.depth() > 2 { MIN_WORK_FOR_THREADS } else { MIN_WORK_FOR_THREADS / 2 };
         // A single loop is as well off with LLVM, and threads alone need more work to pay.
         let least_work = match (gains.is_empty(), tree.uses_threads()) {
             _ if options.force => 0,
@@ -182,7 +184,7 @@ impl Planner<'_> {
                 return Ok(None);
             }
             (false, _) => MIN_WORK,
-            (true, true) => MIN_WORK_FOR_THREADS,
+            (true, true) => work_for_threads,
             (true, false) => return Ok(None),
         };
         let (mut body, team) = self.lower(&tree, buffers)?;
@@ -191,7 +193,7 @@ impl Planner<'_> {
         if let Some(size) = team {
             changes.push("threads".into());
             let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
-            body = Node::Team { threads, when: self.has_work(MIN_WORK_FOR_THREADS), size, body: Box::new(body) };
+            body = Node::Team { threads, when: self.has_work(work_for_threads), size, body: Box::new(body) };
         }
         Ok(Some(Version { condition: self.has_work(least_work), body, offload: None }))
     }

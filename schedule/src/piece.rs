@@ -65,4 +65,9 @@ impl Piece {
     pub fn span(&self, index: &Index) -> Result<Option<i64>> {
         self.set.span(index)
     }
+
+    /// Whether a constant bounds the number of instances in one iteration of the enclosing loops.
+    pub fn is_bounded(&self) -> Result<bool> {
+        self.free.iter().try_fold(true, |all, &counter| Ok(all && self.span(&counter.into())?.is_some()))
+    }
 }

@@ -32,6 +32,7 @@ pub enum Shape {
         body: Box<Tree>,
     },
     Contraction(Contraction),
+    Transposed(Box<Transposed>),
     /// One GPU kernel, with so many threads in a block. Its body begins with its loops over blocks, if it has any.
     Launch {
         threads: i64,
@@ -53,6 +54,10 @@ pub enum Role {
     Sequential,
     /// Threads share the iterations.
     Shared,
+    /// Threads take the iterations in turn. The body ends with a loop over stages; all before that is independent.
+    Pipelined,
+    /// Sequential. Each iteration waits until all earlier iterations of the pipeline have done their stages up to it.
+    Stages,
     Vector,
     /// A dimension of a GPU grid.
     Blocks(usize),
@@ -78,6 +83,16 @@ impl Contraction {
     pub fn is_step(&self, var: Var) -> bool {
         self.steps.iter().any(|step| step.0 == var)
     }
+}
+
+/// Instances that work on a transposed copy of a part of an array.
+pub struct Transposed {
+    /// The region as these trees see it. Its last array is the copy, and its last two statements fill and empty that.
+    pub scop: Scop,
+    pub array: usize,
+    pub inwards: Tree,
+    pub body: Tree,
+    pub outwards: Tree,
 }
 
 /// Hands out the variables of one plan.
@@ -169,6 +184,7 @@ impl Tree {
         match &self.shape {
             Shape::Instance | Shape::Contraction(_) | Shape::Reduction { .. } => &[],
             Shape::Sequence(children) => children,
+            Shape::Transposed(transposed) => std::slice::from_ref(&transposed.body),
             Shape::Loop { body, .. }
             | Shape::Ranges { body, .. }
             | Shape::Launch { body, .. }
@@ -199,7 +215,7 @@ impl Shape {
     pub fn is_shared(&self) -> bool {
         matches!(
             self,
-            Shape::Loop { role: Role::Shared, .. }
+            Shape::Loop { role: Role::Shared | Role::Pipelined, .. }
                 | Shape::Ranges { .. }
                 | Shape::Reduction { is_shared: true }
                 | Shape::Contraction(Contraction { is_shared: true, .. })

@@ -5,12 +5,28 @@ use super::{Around, Scheduler};
 use crate::axes::{Demand, Walk};
 use crate::contraction::Roles;
 use crate::group::{Axis, Group};
+use crate::piece::Piece;
 use crate::tree::{Role, Tree};
 use polyopt_isl::Result;
 use polyopt_model::{Index, Storage, Var};
 
 /// How many components one loop may take in.
 const MAX_FUSED: usize = 16;
+/// The rows that a thread of a pipeline takes at a time, and the bytes of each row in one stage.
+const PIPELINE_ROWS: i64 = 2 * JAM_ROWS;
+const STAGE_BYTES: i64 = 4096;
+
+/// How threads divide a loop over strips.
+enum Sharing {
+    Nothing,
+    Strips,
+    Columns(Axis),
+    /// The pieces at `tied` follow the strip before theirs, along `columns`. The others need no other strip.
+    Pipeline {
+        tied: Vec<usize>,
+        columns: Axis,
+    },
+}
 
 impl Scheduler<'_> {
     /// A loop around the first few of `components`, and how many it takes.
@@ -24,7 +40,7 @@ impl Scheduler<'_> {
         let Some(head) = parts.iter().position(|part| part.depth() >= 2).filter(|_| !around.is_fused) else {
             return Ok(None);
         };
-        let mut best = None;
+        let mut best: Option<(Group, Axis, i64, Sharing, usize)> = None;
         for count in (head + 1).max(2)..=parts.len() {
             let (earlier, last) = (&parts[..count - 1], &parts[count - 1]);
             if !earlier.iter().any(|part| self.shared_rows(part, last).is_some()) {
@@ -33,22 +49,21 @@ impl Scheduler<'_> {
                 }
                 continue;
             }
-            let mut positions = components[..count].concat();
-            positions.sort();
-            let joined = group.select(&positions);
-            match self.common_rows(&joined)? {
-                Some((axis, size))
-                    if self
-                        .shared_rows(&parts[0], &joined.select(&(1..positions.len()).collect::<Vec<_>>()))
-                        .is_some() =>
-                {
-                    best = Some((joined, axis, size, count))
-                }
-                Some(_) => {}
-                None => break,
+            let joined = group.join(&components[..count]);
+            let Some((axis, size)) = self.common_rows(&joined)? else { break };
+            if self.shared_rows(&parts[0], &joined.select(&(1..joined.pieces.len()).collect::<Vec<_>>())).is_none() {
+                continue;
             }
+            let Some(sharing) = self.sharing(&joined, &parts[..count], &axis, around)? else { break };
+            if let Some((.., Sharing::Strips, taken)) = &best
+                && !matches!(sharing, Sharing::Strips)
+                && parts[..*taken].iter().filter(|part| part.depth() >= 2).count() > 1
+            {
+                break;
+            }
+            best = Some((joined, axis, size, sharing, count));
         }
-        let Some((joined, axis, size, count)) = best else { return Ok(None) };
+        let Some((joined, axis, size, sharing, count)) = best else { return Ok(None) };
         if parts[..count].iter().filter(|part| part.depth() >= 2).count() > 1 {
             self.gain("loops fused");
         }
@@ -56,15 +71,54 @@ impl Scheduler<'_> {
         let in_strips = |group: &Group| {
             self.looped(group, &axis, size, Role::Sequential, |strip, _| inside(strip, around.shared()))
         };
-        let tree = if joined.is_parallel(&axis)? {
-            self.spread(&joined, &axis, size, around, inside)?
-        } else {
-            match joined.parallel_axes(self.scop)?.last().filter(|_| around.has_threads) {
-                Some((_, columns)) => self.ranges(&joined, columns, in_strips)?,
-                None => in_strips(&joined)?,
+        let tree = match sharing {
+            Sharing::Nothing => in_strips(&joined)?,
+            Sharing::Strips => self.spread(&joined, &axis, size, around, inside)?,
+            Sharing::Columns(columns) => self.ranges(&joined, &columns, in_strips)?,
+            Sharing::Pipeline { tied, columns } => {
+                self.looped(&joined, &axis, PIPELINE_ROWS, Role::Pipelined, |strip, _| {
+                    let free: Vec<usize> = (0..strip.pieces.len()).filter(|piece| !tied.contains(piece)).collect();
+                    let (first, rest) = (inside(&strip.select(&free), around.shared())?, strip.select(&tied));
+                    let width = STAGE_BYTES / self.element_bytes(&rest);
+                    let stage = |stage: &Group, _| self.group(stage, around.shared().tiled());
+                    Ok(Tree::sequence(strip, vec![first, self.looped(&rest, &columns, width, Role::Stages, stage)?]))
+                })?
             }
         };
         Ok(Some((tree, count)))
+    }
+
+    /// `None` if the loop would leave one thread with what several can do without it.
+    fn sharing(&self, joined: &Group, parts: &[Group], rows: &Axis, around: Around) -> Result<Option<Sharing>> {
+        if joined.is_parallel(rows)? {
+            return Ok(Some(Sharing::Strips));
+        }
+        if !around.has_threads {
+            return Ok(Some(Sharing::Nothing));
+        }
+        let columns_of = |group: &Group| -> Result<Option<Axis>> {
+            let mut axes = group.parallel_axes(self.scop)?.into_iter().map(|(_, axis)| axis);
+            Ok(axes.rfind(|axis| Walk::of(self.scop, group, axis).scattered == 0))
+        };
+        if let Some(columns) = columns_of(joined)? {
+            return Ok(Some(Sharing::Columns(columns)));
+        }
+        let tied = joined.tied_along(rows)?;
+        let is_free = |statement| tied.iter().all(|&piece| joined.pieces[piece].statement != statement);
+        let free = || (0..joined.pieces.len()).filter(|piece| !tied.contains(piece)).map(|at| &joined.pieces[at]);
+        if free().any(|piece| piece.free.len() == joined.depth())
+            && free().all(|piece| is_free(piece.statement))
+            && joined.keeps_all_along(std::slice::from_ref(rows))?
+            && let Some(columns) = columns_of(&joined.select(&tied))?
+        {
+            return Ok(Some(Sharing::Pipeline { tied, columns }));
+        }
+        for part in parts.iter().filter(|part| part.depth() >= 2) {
+            if !part.parallel_axes(self.scop)?.is_empty() {
+                return Ok(None);
+            }
+        }
+        Ok(Some(Sharing::Nothing))
     }
 
     /// A matrix or a temporary that both groups walk through.
@@ -98,15 +152,20 @@ impl Scheduler<'_> {
                 .extend_axis(self.scop, joined.leader(), &outer.into(), Demand::Parallel)?
                 .map(|axis| (axis, 1)));
         }
-        let accesses = self.scop.statements[leader.statement].body.accesses();
-        let matrices =
-            accesses.filter(|(_, access)| access.subscripts.iter().filter(|s| leader.varies(s)).count() >= 2);
-        let rows: Vec<Var> = matrices
-            .filter_map(|(_, access)| {
-                leader.free.iter().copied().find(|&var| access.subscripts[access.subscripts.len() - 2].uses(var))
-            })
-            .collect();
-
+        let rows_of = |piece: &Piece| -> Vec<Var> {
+            let accesses = self.scop.statements[piece.statement].body.accesses().map(|(_, access)| &access.subscripts);
+            accesses
+                .filter(|subscripts| subscripts.iter().filter(|subscript| piece.varies(subscript)).count() >= 2)
+                .filter_map(|subscripts| {
+                    piece.free.iter().copied().find(|&var| subscripts[subscripts.len() - 2].uses(var))
+                })
+                .collect()
+        };
+        let Some(first) = joined.pieces.iter().position(|piece| piece.free.len() == 2 && !rows_of(piece).is_empty())
+        else {
+            return Ok(None);
+        };
+        let (leader, rows) = (&joined.pieces[first], rows_of(&joined.pieces[first]));
         let mut counters = leader.free.clone();
         counters.retain(|counter| rows.contains(counter));
         // A piece that would get a strip of columns fetches one line from each page.
@@ -114,11 +173,12 @@ impl Scheduler<'_> {
             let deepest = joined.pieces.iter().zip(axis).filter(|(piece, _)| piece.free.len() == 2);
             deepest
                 .filter_map(|(piece, position)| Some((piece, *position.vars().last()?)))
-                .any(|(piece, var)| Walk::along(self.scop, piece, var).scattered == 0)
+                .map(|(piece, var)| Walk::along(self.scop, piece, var))
+                .any(|walk| walk.scattered == 0 && walk.consecutive > 0)
         };
         for (demand, sign) in [(Demand::Parallel, 1), (Demand::Forward, 1), (Demand::Forward, -1)] {
             for &counter in &counters {
-                let axis = joined.extend_axis(self.scop, joined.leader(), &(Index::from(counter) * sign), demand)?;
+                let axis = joined.extend_axis(self.scop, first, &(Index::from(counter) * sign), demand)?;
                 if let Some(axis) = axis.filter(|axis| {
                     !is_across(axis)
                         && joined

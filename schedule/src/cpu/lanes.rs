@@ -49,8 +49,25 @@ impl Scheduler<'_> {
         }
     }
 
+    /// How many of the components are recurrences along the same rows, in one loop of the source. Together, they hide
+    /// each other's latency.
+    pub(super) fn side_by_side(&self, group: &Group, components: &[Vec<usize>]) -> Result<usize> {
+        let is_jammed = |part: &Group| -> Result<bool> {
+            Ok(part.pieces.iter().all(|piece| piece.free.len() == 2)
+                && part.source_axes(self.scop).len() == 2
+                && !part.dependences.iter().any(|dependence| dependence.commutes)
+                && matches!(&part.parallel_axes(self.scop)?[..],
+                    [(_, lanes)] if !Walk::of(self.scop, part, lanes).suits_vectors()))
+        };
+        let mut count = 1;
+        while count < components.len() && is_jammed(&group.join(&components[..=count]))? {
+            count += 1;
+        }
+        Ok(count)
+    }
+
     /// Schedules a group with the parallel axis `lanes` innermost.
-    fn sink(&self, group: &Group, lanes: &Axis) -> Result<Tree> {
+    pub(super) fn sink(&self, group: &Group, lanes: &Axis) -> Result<Tree> {
         let is_flat = |piece: &Piece, position: &Index| piece.free.len() <= usize::from(piece.varies(position));
         let components = group.components();
         if group.pieces.iter().zip(lanes).all(|(piece, position)| is_flat(piece, position))
@@ -65,7 +82,7 @@ impl Scheduler<'_> {
             };
             return self.looped(group, lanes, 1, Role::Vector, in_order);
         }
-        if components.len() > 1 {
+        if components.len() > self.side_by_side(group, &components)? {
             let parts = components.iter().map(|component| self.sink(&group.select(component), &pick(lanes, component)));
             return Ok(Tree::sequence(group, parts.collect::<Result<_>>()?));
         }

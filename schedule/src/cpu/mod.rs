@@ -9,8 +9,10 @@ mod registers;
 mod sequential;
 mod steps;
 mod tiling;
+mod transposed;
 
 pub use registers::RegisterTile;
+pub use transposed::is_bypassed;
 
 use crate::Options;
 use crate::axes::Walk;
@@ -29,7 +31,7 @@ pub struct Scheduler<'a> {
     pub options: &'a Options,
     pub names: &'a Names,
     /// What has been done that the source's loops lack, in words. Threads are not listed.
-    pub gains: RefCell<Vec<String>>,
+    pub gains: &'a RefCell<Vec<String>>,
 }
 
 /// What the loops around a group have already seen to.
@@ -74,10 +76,13 @@ impl Scheduler<'_> {
             return self.component(group, around);
         }
         let (mut children, mut rest) = (Vec::new(), &components[..]);
-        while let Some(first) = rest.first() {
+        while !rest.is_empty() {
             let (tree, taken) = match self.fused(group, rest, around)? {
                 Some(fused) => fused,
-                None => (self.component(&group.select(first), around)?, 1),
+                None => {
+                    let taken = self.side_by_side(group, rest)?;
+                    (self.component(&group.join(&rest[..taken]), around)?, taken)
+                }
             };
             children.push(tree);
             rest = &rest[taken..];

@@ -4,6 +4,7 @@
 //! direction only. Cut there, the large parts are plain contractions, and the thin ones are treated again.
 
 use super::{Around, Scheduler};
+use crate::axes::Walk;
 use crate::contraction::Roles;
 use crate::group::{Axis, Group, cut_beside};
 use crate::tree::{Role, Tree};
@@ -51,19 +52,23 @@ impl Scheduler<'_> {
         if !parts.has_bulk(self.scop)? {
             return self.steps_by_row(group, &axis, sign, roles.contraction.row, around);
         }
-        let steps = |group: &Group, around: Around| {
-            self.looped(group, &axis, size, Role::Sequential, |block, var| {
-                self.off_diagonal(&cut_beside(block, &[(var, sign, size)], parallel)?, around)
+        let steps = |this: &Scheduler, group: &Group, around: Around| {
+            this.looped(group, &axis, size, Role::Sequential, |block, var| {
+                this.off_diagonal(&cut_beside(block, &[(var, sign, size)], parallel)?, around)
             })
         };
         if around.step_level == 0 {
             self.gain(format!("blocks of {size} steps"));
         }
-        match parallel.first().filter(|_| around.step_level > 0) {
-            Some((_, strips)) => self.spread(group, strips, PANEL_STRIP, inner, steps),
-            None => steps(group, inner),
-        }
-        .map(Some)
+        let Some((_, strips)) = parallel.first().filter(|_| around.step_level > 0) else {
+            return steps(self, group, inner).map(Some);
+        };
+        let is_across_rows = !Walk::of(self.scop, group, strips).suits_vectors();
+        let in_strip = |strip: &Group, around: Around| match is_across_rows {
+            true => self.on_transposed_copy(strip, strips, around, |this| steps(this, strip, around)),
+            false => steps(self, strip, around),
+        };
+        self.spread(group, strips, PANEL_STRIP, inner, in_strip).map(Some)
     }
 
     /// Where only the rows come apart, each takes a few steps at once while it is in the cache.
@@ -94,9 +99,11 @@ impl Scheduler<'_> {
 
     pub(super) fn off_diagonal(&self, parts: &Group, around: Around) -> Result<Tree> {
         let joined = parts.components_with_twins(self.scop)?;
-        Ok(Tree::sequence(
-            parts,
-            joined.iter().map(|part| self.component(&parts.select(part), around)).collect::<Result<_>>()?,
-        ))
+        let schedule = |part: Group| {
+            // The block on the diagonal has too little work for each barrier.
+            let is_small = around.has_threads && part.pieces[part.leader()].is_bounded()?;
+            self.component(&part, if is_small { around.shared() } else { around })
+        };
+        Ok(Tree::sequence(parts, joined.iter().map(|part| schedule(parts.select(part))).collect::<Result<_>>()?))
     }
 }

@@ -3,10 +3,10 @@
 use super::{Around, Scheduler};
 use crate::axes::Walk;
 use crate::contraction::Roles;
-use crate::group::{Axis, Group, cut_at, in_tile};
+use crate::group::{Axis, Group, cut_at};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::Result;
-use polyopt_model::{Index, Var};
+use polyopt_model::Var;
 use std::collections::BTreeSet;
 
 /// What a loop that is not tiled is taken to run.
@@ -63,7 +63,8 @@ impl Scheduler<'_> {
                 self.tile_loops(group, &tiles, &order, Role::Shared, around.shared())
             }
             None if around.has_threads && group.keeps_all_along(&band[..2])? => {
-                self.wavefront(group, &tiles, around.shared())
+                self.gain("wavefront of tiles");
+                self.tile_loops(group, &tiles, &order, Role::Pipelined, around.shared())
             }
             _ => self.tile_loops(group, &tiles, &order, Role::Sequential, around),
         }
@@ -98,32 +99,9 @@ impl Scheduler<'_> {
         let Some((&member, rest)) = order.split_first() else { return self.points(group, tiles, around.tiled()) };
         let (var, axis, size) = (tiles.vars[member], tiles.band[member].clone(), tiles.sizes[member]);
         let tile = group.iteration(&axis, size, var)?;
-        let body =
-            Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, rest, Role::Sequential, around)?]));
+        let next = if role == Role::Pipelined { Role::Stages } else { Role::Sequential };
+        let body = Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, rest, next, around)?]));
         Ok(Tree::new(group, Shape::Loop { var, axis, size, role, body }))
-    }
-
-    /// Tiles whose first two numbers have the same sum are independent.
-    fn wavefront(&self, group: &Group, tiles: &Tiles, around: Around) -> Result<Tree> {
-        self.gain("wavefront of tiles");
-        let (band, sizes) = (tiles.band, tiles.sizes);
-        let number = |member: usize, piece: usize| band[member][piece].floor_div(sizes[member]);
-        let sum: Axis = (0..group.pieces.len()).map(|piece| number(0, piece) + number(1, piece)).collect();
-        let (wave, var) = (self.names.fresh(), tiles.vars[0]);
-        let front = Group::unordered(group.pieces.clone()).iteration(&sum, 1, wave)?;
-        // Said without divisions, the same tile is much easier on isl.
-        let tile = group.given(|piece| {
-            in_tile(&band[0][piece], sizes[0], var) & in_tile(&band[1][piece], sizes[1], Index::from(wave) - var)
-        })?;
-        let rest: Vec<usize> = (1..band.len()).collect();
-        let body =
-            Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, &rest, Role::Sequential, around)?]));
-        let shared =
-            Tree::new(&front, Shape::Loop { var, axis: band[0].clone(), size: sizes[0], role: Role::Shared, body });
-        Ok(Tree::new(
-            group,
-            Shape::Loop { var: wave, axis: sum, size: 1, role: Role::Sequential, body: Box::new(shared) },
-        ))
     }
 
     /// Inside one tile.

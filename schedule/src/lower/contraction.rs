@@ -10,7 +10,7 @@ use crate::contraction::{Operands, Side};
 use crate::piece::Piece;
 use crate::tree::Contraction;
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Sharing, Type, Var};
+use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
 
 /// A step of doubles takes about this much: one line of a row strip that stays, and one of a column strip that passes.
 const L1_BYTES_PER_STEP: i64 = 128;
@@ -172,7 +172,7 @@ impl Lowering<'_> {
         let (values, slot_bytes) = (operands.packed(side), operands.slot_bytes());
         let strip_bytes = Index::from(depth * values.len() as i64 * width * slot_bytes);
         let name = if side == Side::Row { "packed_rows" } else { "packed_columns" }.into();
-        let sharing = if self.is_private { Sharing::PerThread } else { Sharing::Team };
+        let sharing = self.sharing();
         let buffer = self.add_buffer(Buffer::Heap { name, bytes: length.ceil_div(width) * &strip_bytes, sharing });
         Ok(Panel {
             buffer,

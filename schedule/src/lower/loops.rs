@@ -1,7 +1,7 @@
 //! Loops of all roles: their bounds, vector bodies, shares for threads and GPU grids.
 
 use super::bounds::{Bounds, VALUE, bounds, values_of};
-use super::{Lowering, malformed};
+use super::{CACHE_LINE, Lowering, malformed};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Index, LoopKind, Node, Var};
@@ -10,7 +10,8 @@ use polyopt_model::{Index, LoopKind, Node, Var};
 const MAX_ISOLATED_TILE: i64 = 32;
 /// Neighbouring strips up to this size share cache lines, and are best kept on one thread.
 const MAX_EVEN_STRIP: i64 = 8;
-const CACHE_LINE: i64 = 64;
+
+type Lower<L> = fn(&mut L, &Tree, &Set) -> Result<Node>;
 
 fn union(tree: &Tree) -> Set {
     Set::union_of(tree.pieces.iter().map(|piece| piece.set.without_counters()))
@@ -22,12 +23,7 @@ fn axis_bounds(tree: &Tree, axis: &[Index], context: &Set) -> Result<Bounds> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn looped(
-        &mut self,
-        tree: &Tree,
-        context: &Set,
-        inner: fn(&mut Self, &Tree, &Set) -> Result<Node>,
-    ) -> Result<Node> {
+    pub(super) fn looped(&mut self, tree: &Tree, context: &Set, inner: Lower<Self>) -> Result<Node> {
         let Shape::Loop { var, axis, size, role, body } = &tree.shape else {
             return Err(malformed("a launch inside a team"));
         };
@@ -36,30 +32,23 @@ impl Lowering<'_> {
             return Ok(Node::NOTHING);
         }
         let inside = context.and(&range.known);
-        let is_lanes = |shape: &Shape| match shape {
-            Shape::Loop { role: Role::Vector, axis: lanes, .. } => lanes.iter().all(|lane| axis.contains(lane)),
-            _ => false,
-        };
-        let mut node = Node::NOTHING;
-        if (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&is_lanes) && !self.is_rare && self.block.is_none() {
-            let (positions, start) = (axis_bounds(tree, axis, context)?, Index::from(*var) * *size);
-            let is_full = start.is_ge(positions.first) & (&start + (*size - 1)).is_le(positions.last);
-            let straight_before = self.straight_loops;
-            let full = inner(self, body, &inside.given(&is_full))?;
-            if self.straight_loops > straight_before {
-                self.is_rare = true;
-                node = Node::either(is_full, full, inner(self, body, &inside)?);
-                self.is_rare = false;
-            }
+        if *role == Role::Pipelined {
+            return self.pipeline(*var, &union(body), range, |this| this.iteration(tree, context, &inside, inner));
         }
-        if node.is_nothing() {
-            node = inner(self, body, &inside)?;
-        }
+        let mut node = self.iteration(tree, context, &inside, inner)?;
         let kind = match *role {
             Role::Sequential if range.first == range.last => {
                 return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
             }
-            Role::Sequential => LoopKind::Sequential,
+            Role::Sequential => match self.loop_in_squares(*var, &range, &node) {
+                Some(squares) => return Ok(squares.only_if(range.exists)),
+                None => LoopKind::Sequential,
+            },
+            Role::Stages => {
+                node = self.stage(*var, node)?;
+                LoopKind::Sequential
+            }
+            Role::Pipelined => LoopKind::SharedInTurn,
             Role::Vector if self.block.is_some() => {
                 return Ok(self.jammed_loop(tree, *var, &range, node)?.only_if(range.exists));
             }
@@ -70,6 +59,30 @@ impl Lowering<'_> {
             Role::Threads { .. } => return self.thread_loop(tree, range, node),
         };
         Ok(Node::repeat_as(kind, *var, range.first, range.last, 1, node).only_if(range.exists))
+    }
+
+    /// The body of a loop. Short tiles of lanes get a version without tests for when they are full.
+    fn iteration(&mut self, tree: &Tree, context: &Set, inside: &Set, inner: Lower<Self>) -> Result<Node> {
+        let Shape::Loop { var, axis, size, body, .. } = &tree.shape else { return inner(self, tree, inside) };
+        let is_lanes = |shape: &Shape| match shape {
+            Shape::Loop { role: Role::Vector, axis: lanes, .. } => lanes.iter().all(|lane| axis.contains(lane)),
+            _ => false,
+        };
+        let is_cut_again = |shape: &Shape| matches!(shape, Shape::Loop { axis: same, size: 2.., .. } if same.iter().all(|at| axis.contains(at)));
+        let is_short = (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&is_lanes) && !body.any(&is_cut_again);
+        if is_short && !self.is_rare && self.block.is_none() {
+            let (positions, start) = (axis_bounds(tree, axis, context)?, Index::from(*var) * *size);
+            let is_full = start.is_ge(positions.first) & (&start + (*size - 1)).is_le(positions.last);
+            let straight_before = self.straight_loops;
+            let full = inner(self, body, &inside.given(&is_full))?;
+            if self.straight_loops > straight_before {
+                self.is_rare = true;
+                let partial = inner(self, body, inside)?;
+                self.is_rare = false;
+                return Ok(Node::either(is_full, full, partial));
+            }
+        }
+        inner(self, body, inside)
     }
 
     pub(super) fn ranges(&mut self, tree: &Tree, context: &Set) -> Result<Node> {

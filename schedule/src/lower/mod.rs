@@ -4,7 +4,9 @@ pub mod bounds;
 mod contraction;
 mod device;
 mod loops;
+mod pipeline;
 mod reduction;
+mod squares;
 mod storage;
 mod tile;
 mod vectors;
@@ -16,6 +18,8 @@ use polyopt_isl::{Error, Result, Set};
 use polyopt_model::{Access, Address, Buffer, Computation, Index, Machine, Node, Scop, Storage, Var};
 use std::collections::BTreeMap;
 use storage::Layout;
+
+const CACHE_LINE: i64 = 64;
 
 pub struct Lowering<'a> {
     scop: &'a Scop,
@@ -33,6 +37,8 @@ pub struct Lowering<'a> {
     is_rare: bool,
     /// How many vector loops have been written out without a loop.
     straight_loops: usize,
+    /// Set in a pipeline.
+    progress: Option<pipeline::Progress>,
     /// Set in a kernel.
     block: Option<device::Block>,
     /// The tile at which that kernel's grid begins in each dimension.
@@ -61,6 +67,7 @@ impl<'a> Lowering<'a> {
             is_private: false,
             is_rare: false,
             straight_loops: 0,
+            progress: None,
             block: None,
             first_tiles: Default::default(),
             staged: Vec::new(),
@@ -111,6 +118,7 @@ impl<'a> Lowering<'a> {
             Shape::Loop { .. } => self.looped(tree, context, Self::alone),
             Shape::Ranges { .. } => self.ranges(tree, context),
             Shape::Contraction(contraction) => self.contraction(&tree.pieces, contraction, context),
+            Shape::Transposed(transposed) => self.transposed(transposed, context),
             Shape::Launch { threads, body } => self.launch(body, *threads, context),
             Shape::Reduction { is_shared } => self.reduction(&tree.pieces[0], *is_shared, context),
             Shape::Staged { .. } => Err(malformed("work for a block in one thread")),

@@ -3,12 +3,13 @@
 use super::Lowering;
 use super::bounds::{VALUE, overall, separate};
 use crate::footprint::{element, elements};
-use crate::tree::{Role, Shape, Tree};
+use crate::tree::{Role, Shape, Transposed, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Buffer, Index, Sharing, Storage, Var};
+use polyopt_model::{Buffer, Index, Node, Sharing, Storage, Var};
 
 const MAX_STACK_BYTES: i64 = 512;
 
+#[derive(Clone)]
 pub struct Layout {
     pub buffer: usize,
     /// In bytes.
@@ -60,7 +61,7 @@ impl Lowering<'_> {
                     if here.and(&again).admits(&Index::from(*var).is_lt(VALUE))? {
                         break;
                     }
-                    is_private |= *role == Role::Shared;
+                    is_private |= scope.shape.is_shared();
                 }
                 _ => break,
             }
@@ -86,6 +87,27 @@ impl Lowering<'_> {
         self.add_buffer(buffer);
         self.layouts.insert(array, layout);
         Ok(())
+    }
+
+    pub(super) fn transposed(&mut self, transposed: &Transposed, context: &Set) -> Result<Node> {
+        let Transposed { scop, inwards, body, outwards, .. } = transposed;
+        let mut inside = Lowering {
+            layouts: self.layouts.clone(),
+            is_private: self.is_private,
+            is_rare: self.is_rare,
+            ..Lowering::new(scop, self.machine, self.options, self.names, self.buffers)
+        };
+        let copy = scop.arrays.len() - 1;
+        let (layout, bytes) = inside.layout(inwards, copy, 2)?;
+        inside.add_buffer(Buffer::Heap { name: scop.arrays[copy].name.clone(), bytes, sharing: inside.sharing() });
+        inside.layouts.insert(copy, layout);
+        let parts = [inwards, body, outwards].into_iter().map(|tree| inside.alone(tree, context));
+        Ok(Node::Block(parts.collect::<Result<_>>()?))
+    }
+
+    /// Of a buffer for the code that is being lowered.
+    pub(super) fn sharing(&self) -> Sharing {
+        if self.is_private { Sharing::PerThread } else { Sharing::Team }
     }
 
     /// For the next buffer, with its size.

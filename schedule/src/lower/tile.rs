@@ -3,9 +3,9 @@
 //! A tile that the domain covers only in part goes through a copy on the stack, so that the same loop serves it.
 //! Steps that only some of its elements take run before and after that loop, under a mask.
 
-use super::Lowering;
 use super::bounds::{greatest, least};
 use super::contraction::Panel;
+use super::{CACHE_LINE, Lowering};
 use crate::contraction::Operands;
 use crate::cpu::RegisterTile;
 use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Type, Var};
@@ -166,7 +166,9 @@ impl Lowering<'_> {
         let tail = masked(!tile.upper.is_empty(), (Index::from(last) + 1).at_least(first), to(true));
         let is_whole = tile.covers(true) & from(false).equals(from(true)) & to(false).equals(to(true));
         // The next tile along the rows.
-        let ahead = (0..shape.rows).map(|down| Node::Prefetch(target(&down.into(), &(2 * shape.columns() - 1).into())));
+        let lines = || (shape.columns()..2 * shape.columns()).rev().step_by((CACHE_LINE / ty.bytes()) as usize);
+        let ahead = (0..shape.rows).flat_map(|down| lines().map(move |across| (down, across)));
+        let ahead = ahead.map(|(down, across)| Node::Prefetch(target(&down.into(), &across.into())));
         let all_steps = in_tile(&|down, across| tile.update(registers, step, down, across, false));
         Node::Block(vec![
             Node::Let(lane, 0.into()),

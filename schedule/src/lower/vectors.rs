@@ -23,7 +23,8 @@ impl Lowering<'_> {
             .map(|op| op.ty.bytes())
             .max()
             .unwrap_or(8);
-        let count = self.machine.vector_bytes / widest;
+        let short = range.count().as_constant().filter(|&length| length > 1 && length.count_ones() == 1);
+        let count = (self.machine.vector_bytes / widest).min(short.unwrap_or(i64::MAX));
         let exactly = |first: Index, last: Index, step, body: &Node| {
             Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body.clone())
         };

@@ -1,0 +1,47 @@
+//! A loop whose iterations overlap: threads take them in turn, and each follows the one before it stage by stage.
+//!
+//! Every iteration has a counter, below which all stages are done, its own and those of all earlier iterations.
+
+use super::bounds::{Bounds, overall};
+use super::{CACHE_LINE, Lowering, malformed};
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Address, Buffer, Index, LoopKind, NOWHERE, Node, Sharing, Var};
+
+/// The counters of the iteration that is being lowered and of the one before it.
+pub struct Progress {
+    previous: Address,
+    own: Address,
+}
+
+impl Lowering<'_> {
+    /// `iterations` has the values of `var`, and `body` lowers one of them.
+    pub(super) fn pipeline(
+        &mut self,
+        var: Var,
+        iterations: &Set,
+        range: Bounds,
+        body: impl FnOnce(&mut Self) -> Result<Node>,
+    ) -> Result<Node> {
+        let bytes = (overall(iterations, &var.into())?.count().at_least(0) + 1) * CACHE_LINE;
+        let buffer = self.add_buffer(Buffer::Heap { name: "progress".into(), bytes, sharing: Sharing::Team });
+        let counter = |iteration: Index| Address { buffer, offset: (iteration - &range.first + 1) * CACHE_LINE };
+        let (previous, own) = (counter(Index::from(var) - 1), counter(var.into()));
+        let reset = Node::Block(vec![
+            Node::Signal(counter(&range.first - 1), NOWHERE.into()),
+            Node::repeat(var, &range.first, &range.last, 1, Node::Signal(own.clone(), (-NOWHERE).into())),
+        ]);
+        self.progress = Some(Progress { previous: previous.clone(), own: own.clone() });
+        let stages = body(self)?;
+        self.progress = None;
+        let one = Node::Block(vec![stages, Node::Await(previous, NOWHERE.into()), Node::Signal(own, NOWHERE.into())]);
+        let all = Node::repeat_as(LoopKind::SharedInTurn, var, range.first, range.last, 1, one);
+        Ok(Node::Block(vec![Node::Single(Box::new(reset)), Node::Barrier, all]).only_if(range.exists))
+    }
+
+    pub(super) fn stage(&self, var: Var, body: Node) -> Result<Node> {
+        let Progress { previous, own } =
+            self.progress.as_ref().ok_or_else(|| malformed("stages without a pipeline"))?;
+        let done = Index::from(var) + 1;
+        Ok(Node::Block(vec![Node::Await(previous.clone(), done.clone()), body, Node::Signal(own.clone(), done)]))
+    }
+}
