@@ -169,10 +169,8 @@ impl Emitter<'_> {
             }
             Kind::Cast(cast) => value!(self.f, "{cast} {} to {ty}", typed[0]),
             Kind::Select => value!(self.f, "select {flags}{}", typed.join(", ")),
-            Kind::Interleave { block, odd } => {
-                let source =
-                    |lane: i64| (lane & !block) + i64::from(odd) * block + i64::from(lane & block != 0) * width;
-                let order: Vec<String> = (0..width).map(|lane| format!("i32 {}", source(lane))).collect();
+            Kind::Shuffle(ref order) => {
+                let order: Vec<String> = order.iter().map(|lane| format!("i32 {lane}")).collect();
                 value!(self.f, "shufflevector {}, <{width} x i32> <{}>", typed.join(", "), order.join(", "))
             }
             Kind::Advance => value!(self.f, "getelementptr i8, {}", typed.join(", ")),

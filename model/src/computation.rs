@@ -77,11 +77,8 @@ pub enum Kind<P> {
     Compare(&'static str),
     Cast(&'static str),
     Select,
-    /// Of two vectors, cut into blocks of lanes: their even or their odd blocks, alternately.
-    Interleave {
-        block: i64,
-        odd: bool,
-    },
+    /// For each lane, the one that it takes of two vectors, numbered through both.
+    Shuffle(Vec<i64>),
     /// A pointer moved by a number of bytes.
     Advance,
     /// An operation that works lane by lane and never traps, such as `fabs`, `smin` or `fmuladd`.
@@ -177,7 +174,7 @@ impl<P> Op<P> {
             Kind::Compare(predicate) => Kind::Compare(predicate),
             Kind::Cast(cast) => Kind::Cast(cast),
             Kind::Select => Kind::Select,
-            &Kind::Interleave { block, odd } => Kind::Interleave { block, odd },
+            Kind::Shuffle(order) => Kind::Shuffle(order.clone()),
             Kind::Advance => Kind::Advance,
             Kind::Intrinsic(name) => Kind::Intrinsic(name),
             Kind::Libm { name, errno_time } => Kind::Libm {

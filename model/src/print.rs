@@ -102,7 +102,7 @@ impl<P> Computation<P> {
                 Kind::Advance => format!("({} + {})", arg(0), arg(1)),
                 Kind::Compare(name) | Kind::Cast(name) | Kind::Intrinsic(name) => call(name),
                 Kind::Libm { name, .. } => call(name),
-                Kind::Interleave { block, odd } => call(&format!("{}_{block}s", if *odd { "odd" } else { "even" })),
+                Kind::Shuffle(order) => call(&format!("shuffle{order:?}")),
                 Kind::Digest => call("digest"),
             };
             if let Some(guard) = op.guard {

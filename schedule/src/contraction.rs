@@ -35,6 +35,13 @@ pub struct Operands {
 
 impl Operands {
     pub fn of(scop: &Scop, piece: &Piece, row: Var, column: Var) -> Option<Operands> {
+        let choices = [Side::Column, Side::Row].map(|steps| Operands::with(scop, piece, [row, column], steps));
+        let inner = |operands: &Operands| operands.sides.iter().filter(|&&side| side == Side::Both).count();
+        choices.into_iter().flatten().rev().min_by_key(inner)
+    }
+
+    /// Values that vary only with the step go to the side `steps`.
+    fn with(scop: &Scop, piece: &Piece, [row, column]: [Var; 2], steps: Side) -> Option<Operands> {
         let resolve = |index: &Index| piece.resolve(index);
         let body = scop.statements[piece.statement].body.map(|access| access.map(&resolve), resolve);
         let [(store, target)] = body.stores().collect::<Vec<_>>()[..] else { return None };
@@ -56,8 +63,9 @@ impl Operands {
                 _ if is_target => Side::Both,
                 (true, true) => return None,
                 (false, true) => Side::Column,
+                (true, false) => Side::Row,
                 // A load must run only where an instance exists, as packing sees to.
-                (row, _) if row || op.is_load() || piece.free.iter().any(|&var| uses(var)) => Side::Row,
+                _ if op.is_load() || piece.free.iter().any(|&var| uses(var)) => steps,
                 _ => Side::Fixed,
             };
             sides.push(op.args.iter().map(|&arg| sides[arg]).fold(own, |a, b| match (a, b) {

@@ -94,7 +94,7 @@ pub struct Planned {
 
 pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned, Declined> {
     polyopt_isl::set_budget(budget(scop));
-    let prepared = prepare::prepare(scop, options.fast_math)?;
+    let (prepared, spared) = prepare::prepare(scop, options.fast_math)?;
     let dependences = dependences::dependences(&prepared)?;
     let whole = Group::whole(&prepared, &dependences)?;
     let work = guard::work(scop)?;
@@ -121,6 +121,10 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         }
     }
     plan.versions.extend(on_cpu);
+    for version in &mut plan.versions {
+        let on_host = version.offload.as_mut().map_or(&mut version.body, |offload| &mut offload.write_back);
+        prepare::store_only_changes(on_host, &spared);
+    }
     plan.worthwhile = plan.versions.last().ok_or(Declined::NothingToGain)?.condition.clone();
     if plan.worthwhile.is_false() {
         // Constant sizes can show that the work never suffices.

@@ -1,6 +1,6 @@
 //! Each transformation: the report names it, the trace shows that it ran, and the bits are the original's.
 
-use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL};
+use crate::loops::{Built, CALLS, GAUSS_SEIDEL, LU, PRODUCT, STENCIL};
 
 #[track_caller]
 fn check(body: &str, options: &str, change: &str) {
@@ -14,7 +14,7 @@ fn check(body: &str, options: &str, change: &str) {
 #[test]
 fn lu() {
     check(LU, "--tile 32", "register tiles");
-    check(LU, "", "blocks of");
+    check(LU, "", "panels transposed");
 }
 
 #[test]
@@ -100,6 +100,45 @@ fn recurrences_along_rows() {
         "",
         "diagonals",
     );
+}
+
+#[test]
+fn recurrences_from_row_to_row_advance_along_diagonals() {
+    check(GAUSS_SEIDEL, "--cpu haswell", "diagonals");
+    // The rows above are read only under a condition.
+    let longest = "int (*t)[2 * N] = (void *)c;
+        FOR(i, 1, n) FOR(j, 1, n) t[i][j] = a[0][i] < b[0][j] ? t[i - 1][j - 1] + 1u : t[i - 1][j] ^ t[i][j - 1];";
+    check(longest, "", "diagonals");
+    check("FOR(i, 1, n) for (int j = n - 2; j >= 0; j--) a[i][j] += (a[i - 1][j] - a[i][j + 1]) / 2;", "", "diagonals");
+}
+
+#[test]
+fn short_sums_over_a_sliding_window_stay_in_registers() {
+    let blur = "FOR(i, 0, n - 4) FOR(j, 0, n - 4) FOR(k, 0, 5) FOR(l, 0, 5) c[i][j] += a[i + k][j + l] * b[k][l];";
+    check(blur, "", "sums in registers");
+}
+
+#[test]
+fn buffers_that_alternate_are_tiled_across_time() {
+    let body = "double (*both)[N / 2][N] = (void *)a;
+        FOR(t, 0, n / 4) FOR(i, 1, n / 2 - 1) FOR(j, 1, n - 1)
+            both[(t + 1) % 2][i][j] = (both[t % 2][i - 1][j] + both[t % 2][i + 1][j] + both[t % 2][i][j + 1]) / 3;";
+    check(body, "", "tiled");
+}
+
+#[test]
+fn conditional_updates_are_contractions() {
+    check(
+        "FOR(i, 0, n) FOR(j, 0, n) FOR(k, 0, n) if (a[i][k] + b[k][j] < c[i][j]) c[i][j] = a[i][k] + b[k][j];",
+        "",
+        "register tiles",
+    );
+    let by_diagonals = "unsigned (*t)[2 * N] = (void *)a;
+        FOR(length, 1, n) FOR(i, 0, n - length) FOR(k, i, i + length) {
+            unsigned cost = t[i][k] + t[k + 1][i + length];
+            if (cost < t[i][i + length]) t[i][i + length] = cost;
+        }";
+    check(by_diagonals, "", "register tiles");
 }
 
 #[test]

@@ -6,10 +6,13 @@ use crate::group::{Axis, Group, pick};
 use crate::piece::Piece;
 use crate::tree::{Role, Tree};
 use polyopt_isl::Result;
-use polyopt_model::{Index, Var};
+use polyopt_model::{Binary, Index, Kind, Var};
 
 /// The rows whose recurrences run side by side, to hide the latency of each.
 pub const JAM_ROWS: i64 = 8;
+/// The vectors of sums that stay in registers while the loops that add to them run.
+const SUM_VECTORS: i64 = 4;
+const MAX_SUM_LANES: i64 = 64;
 
 impl Scheduler<'_> {
     pub(super) fn parallel(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> Result<Tree> {
@@ -42,22 +45,54 @@ impl Scheduler<'_> {
         if leader.free.last() != Some(counter) {
             self.gain("loops interchanged");
         }
-        if around.has_threads {
+        let width = (SUM_VECTORS * self.machine.vector_bytes / self.element_bytes(group)).min(MAX_SUM_LANES);
+        if self.keeps_sums(group, axes, around) && leader.span(&lanes[group.leader()])?.is_none_or(|span| span > width)
+        {
+            self.gain("sums in registers");
+            self.spread(group, lanes, width, around, |strip, _| self.sink(strip, lanes))
+        } else if around.has_threads {
             self.ranges(group, lanes, |range| self.sink(range, lanes))
         } else {
             self.sink(group, lanes)
         }
     }
 
-    /// How many of the components are recurrences along the same rows, in one loop of the source. Together, they hide
-    /// each other's latency.
+    /// Whether the loops that are not parallel update fixed elements from data that stays in the cache.
+    pub(super) fn keeps_sums(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> bool {
+        let written: Vec<usize> = (group.pieces.iter())
+            .flat_map(|piece| self.scop.statements[piece.statement].body.stores().map(|(_, access)| access.array))
+            .collect();
+        let counters = |index: &Index| index.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count();
+        let is_kept = |(position, piece): (usize, &Piece)| {
+            let is_parallel = |var: Var| axes.iter().any(|(_, axis)| piece.resolve(&axis[position]).uses(var));
+            let moves = |subscript: &Index, in_parallel: bool| {
+                piece.free.iter().any(|&var| is_parallel(var) == in_parallel && piece.resolve(subscript).uses(var))
+            };
+            self.scop.statements[piece.statement].body.accesses().all(|(_, access)| {
+                let moving = |in_parallel| access.subscripts.iter().any(|subscript| moves(subscript, in_parallel));
+                // A narrow strip would take only a few lines from each page of such a matrix.
+                let has_new_rows =
+                    access.subscripts.iter().rev().skip(1).any(|row| moves(row, false) && counters(row) == 1);
+                let is_sum = written.contains(&access.array);
+                if is_sum { !moving(false) } else { around.is_tiled || !(has_new_rows && moving(true)) }
+            })
+        };
+        (1..group.depth()).contains(&axes.len()) && group.pieces.iter().enumerate().all(is_kept)
+    }
+
+    /// How many of the components are recurrences in one loop of the source that gain from staying together. Along
+    /// rows they hide each other's latency, and slow operations are often ones that they share.
     pub(super) fn side_by_side(&self, group: &Group, components: &[Vec<usize>]) -> Result<usize> {
+        let is_slow = |piece: &Piece| {
+            let mut ops = self.scop.statements[piece.statement].body.ops.iter();
+            ops.any(|op| matches!(op.kind, Kind::Binary(Binary::FDiv) | Kind::Libm { .. }))
+        };
         let is_jammed = |part: &Group| -> Result<bool> {
             Ok(part.pieces.iter().all(|piece| piece.free.len() == 2)
                 && part.source_axes(self.scop).len() == 2
                 && !part.dependences.iter().any(|dependence| dependence.commutes)
-                && matches!(&part.parallel_axes(self.scop)?[..],
-                    [(_, lanes)] if !Walk::of(self.scop, part, lanes).suits_vectors()))
+                && matches!(&part.parallel_axes(self.scop)?[..], [(_, lanes)]
+                    if !Walk::of(self.scop, part, lanes).suits_vectors() || part.pieces.iter().all(is_slow)))
         };
         let mut count = 1;
         while count < components.len() && is_jammed(&group.join(&components[..=count]))? {

@@ -25,7 +25,7 @@ impl Scheduler<'_> {
     pub(super) fn sequential(&self, group: &Group, around: Around) -> Result<Tree> {
         let source = group.source_axes(self.scop).into_iter().next();
         let source = match source {
-            Some(axis) if group.is_forward(&axis)? => Some(axis),
+            Some(axis) if group.is_forward(&axis)? => Some(self.rows_for_diagonals(group, &axis)?.unwrap_or(axis)),
             _ => None,
         };
         let Some(axis) = self.better_axis(group, source.as_ref())?.or(source) else {
@@ -40,6 +40,15 @@ impl Scheduler<'_> {
         self.looped(group, &axis, 1, Role::Sequential, |body, var| {
             self.group(body, Around { position: Some((var, sign)), is_split: false, ..around })
         })
+    }
+
+    /// A table that the source fills by diagonals can often be filled row by row.
+    fn rows_for_diagonals(&self, group: &Group, source: &Axis) -> Result<Option<Axis>> {
+        let leader = &group.pieces[group.leader()];
+        let across = leader.resolve(&source[group.leader()]);
+        let crossed: Vec<_> = leader.free.iter().copied().filter(|&counter| across.uses(counter)).collect();
+        let rows = crossed.iter().max_by_key(|&&counter| Walk::along(self.scop, leader, counter).scattered);
+        rows.filter(|_| crossed.len() > 1).map_or(Ok(None), |&row| group.forward_axis(self.scop, row))
     }
 
     /// Whether the source's outer loop, with a cut at its position, leaves vectors inside it.

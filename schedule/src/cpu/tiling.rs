@@ -11,13 +11,16 @@ use std::collections::BTreeSet;
 
 /// What a loop that is not tiled is taken to run.
 const USUAL_EXTENT: i64 = 1024;
+/// The rows that advance together along a diagonal.
+const DIAGONAL_ROWS: i64 = 16;
 
 impl Scheduler<'_> {
     pub(super) fn tiled(&self, group: &Group, parallel: &[(Var, Axis)], around: Around) -> Result<Option<Tree>> {
         let leader = &group.pieces[group.leader()];
         let walks: Vec<Walk> = leader.free.iter().map(|&counter| Walk::along(self.scop, leader, counter)).collect();
         let is_asked = self.options.tile_size(0).is_some();
-        let reuses = group.depth() > 2 && walks.iter().any(|walk| walk.fixed > 0);
+        let reuses =
+            group.depth() > 2 && walks.iter().any(|walk| walk.fixed > 0) && !self.keeps_sums(group, parallel, around);
         let transposes = parallel.len() == group.depth() && walks.iter().all(|walk| walk.scattered > 0);
         if around.is_tiled
             || group.depth() < 2
@@ -90,7 +93,7 @@ impl Scheduler<'_> {
             (2, 0) => vec![64, self.machine.l1_bytes / 2 / point_bytes],
             (3, 0) => vec![32, (points / row / 2).clamp(8, 32), row],
             (_, 0) => [vec![8; members - 3], vec![8, (points / (8 * row / 2)).clamp(4, 32), row / 2]].concat(),
-            _ => [vec![32; members - 1], vec![(2 * points / USUAL_EXTENT).clamp(32, 64)]].concat(),
+            _ => [vec![32; members - 1], vec![if points < 32 * USUAL_EXTENT { 32 } else { 64 }]].concat(),
         })
     }
 
@@ -140,7 +143,9 @@ impl Scheduler<'_> {
             [outer, inner] if any_stuck(&group.iteration(outer, 1, self.names.fresh())?)? => {
                 self.gain("diagonals in vectors");
                 let diagonal: Axis = outer.iter().zip(inner).map(|(a, b)| a + b).collect();
-                self.looped(group, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around))
+                self.looped(group, outer, DIAGONAL_ROWS, Role::Sequential, |strip, _| {
+                    self.looped(strip, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around))
+                })
             }
             // Statements that alternate row by row find each other's rows in the first-level cache.
             [outer, rest @ ..] if !rest.is_empty() && (group.components().len() > 1 || any_stuck(group)?) => {

@@ -6,8 +6,10 @@ use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Index, LoopKind, Node, Var};
 
-/// Tiles up to this size get a version without tests for when they are full.
-const MAX_ISOLATED_TILE: i64 = 32;
+/// Strips of lanes up to this size get a version without tests for when they are full.
+const MAX_ISOLATED_STRIP: i64 = 64;
+/// Up to this size, a partial one is not worth vectors.
+const MAX_SCALAR_STRIP: i64 = 16;
 /// Neighbouring strips up to this size share cache lines, and are best kept on one thread.
 const MAX_EVEN_STRIP: i64 = 8;
 
@@ -35,15 +37,18 @@ impl Lowering<'_> {
         if *role == Role::Pipelined {
             return self.pipeline(*var, &union(body), range, |this| this.iteration(tree, context, &inside, inner));
         }
+        if *role == Role::Sequential
+            && range.first != range.last
+            && let Some(squares) = self.loop_in_squares(*var, &range, body, &inside)?
+        {
+            return Ok(squares.only_if(range.exists));
+        }
         let mut node = self.iteration(tree, context, &inside, inner)?;
         let kind = match *role {
             Role::Sequential if range.first == range.last => {
                 return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
             }
-            Role::Sequential => match self.loop_in_squares(*var, &range, &node) {
-                Some(squares) => return Ok(squares.only_if(range.exists)),
-                None => LoopKind::Sequential,
-            },
+            Role::Sequential => LoopKind::Sequential,
             Role::Stages => {
                 node = self.stage(*var, node)?;
                 LoopKind::Sequential
@@ -53,7 +58,9 @@ impl Lowering<'_> {
                 return Ok(self.jammed_loop(tree, *var, &range, node)?.only_if(range.exists));
             }
             Role::Vector => return Ok(self.vector_loop(*var, &range, node).only_if(range.exists)),
-            Role::Shared if *size <= MAX_EVEN_STRIP && is_even(tree, axis)? => LoopKind::SharedEvenly,
+            Role::Shared if (*size <= MAX_EVEN_STRIP || is_strip_of_lanes(tree)) && is_even(tree, axis)? => {
+                LoopKind::SharedEvenly
+            }
             Role::Shared => LoopKind::SharedOnDemand,
             Role::Blocks(dimension) => return self.block_loop(dimension, *var, range, node),
             Role::Threads { .. } => return self.thread_loop(tree, range, node),
@@ -64,19 +71,13 @@ impl Lowering<'_> {
     /// The body of a loop. Short tiles of lanes get a version without tests for when they are full.
     fn iteration(&mut self, tree: &Tree, context: &Set, inside: &Set, inner: Lower<Self>) -> Result<Node> {
         let Shape::Loop { var, axis, size, body, .. } = &tree.shape else { return inner(self, tree, inside) };
-        let is_lanes = |shape: &Shape| match shape {
-            Shape::Loop { role: Role::Vector, axis: lanes, .. } => lanes.iter().all(|lane| axis.contains(lane)),
-            _ => false,
-        };
-        let is_cut_again = |shape: &Shape| matches!(shape, Shape::Loop { axis: same, size: 2.., .. } if same.iter().all(|at| axis.contains(at)));
-        let is_short = (2..=MAX_ISOLATED_TILE).contains(size) && body.any(&is_lanes) && !body.any(&is_cut_again);
-        if is_short && !self.is_rare && self.block.is_none() {
+        if is_strip_of_lanes(tree) && !self.is_rare && self.block.is_none() {
             let (positions, start) = (axis_bounds(tree, axis, context)?, Index::from(*var) * *size);
             let is_full = start.is_ge(positions.first) & (&start + (*size - 1)).is_le(positions.last);
             let straight_before = self.straight_loops;
             let full = inner(self, body, &inside.given(&is_full))?;
             if self.straight_loops > straight_before {
-                self.is_rare = true;
+                self.is_rare = *size <= MAX_SCALAR_STRIP;
                 let partial = inner(self, body, inside)?;
                 self.is_rare = false;
                 return Ok(Node::either(is_full, full, partial));
@@ -102,6 +103,18 @@ impl Lowering<'_> {
         Ok(Node::Block(vec![Node::Let(width, share), parts]).only_if(range.exists))
     }
 }
+
+/// Whether a loop is over short strips of the lanes inside it, and no other loop cuts them further.
+fn is_strip_of_lanes(tree: &Tree) -> bool {
+    let Shape::Loop { axis, size: 2..=MAX_ISOLATED_STRIP, body, .. } = &tree.shape else { return false };
+    let is_along = |other: &[Index]| other.iter().all(|position| axis.contains(position));
+    body.any(&|shape| matches!(shape, Shape::Loop { role: Role::Vector, axis, .. } if is_along(axis)))
+        && !body.any(&|shape| match shape {
+            Shape::Loop { axis, size: 2.., .. } => is_along(axis),
+            other => matches!(other, Shape::Contraction(_)),
+        })
+}
+
 /// Whether all positions along the axis have the same work, since no bound ties it to another counter.
 fn is_even(tree: &Tree, axis: &[Index]) -> Result<bool> {
     for (piece, position) in tree.pieces.iter().zip(axis) {

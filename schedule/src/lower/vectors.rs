@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::bounds::Bounds;
-use polyopt_model::{Address, Buffer, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
+use polyopt_model::{Address, Binary, Buffer, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
 
 /// A loop of known length is written out if it has no more vectors than this.
 const MAX_STRAIGHT_VECTORS: i64 = 8;
@@ -41,6 +41,9 @@ impl Lowering<'_> {
             return Node::Block((0..length / count).map(|n| once(&range.first + n * count)).collect());
         }
 
+        if !gathering_pays(&ops, var) {
+            return exactly(range.first.clone(), range.last.clone(), 1, &body);
+        }
         let [first_var, last_var, start_var, rest_var] = [(); 4].map(|()| self.names.fresh());
         let [first, last, start, rest] = [first_var, last_var, start_var, rest_var].map(Index::from);
         let length = &last - &first + 1;
@@ -81,6 +84,20 @@ impl Lowering<'_> {
             [vec![Node::Let(first_var, range.first.clone()), Node::Let(last_var, range.last.clone())], nodes].concat(),
         )
     }
+}
+
+/// Lanes that are loaded or stored one by one cost more than scalars, unless there is much else to do.
+fn gathering_pays(ops: &[&Op<Address>], var: Var) -> bool {
+    let is_scattered = |op: &Op<Address>| {
+        op.place().is_some_and(|address| address.offset.slope(var).is_none_or(|bytes| bytes.abs() > op.ty.bytes()))
+    };
+    let saving = |op: &&Op<Address>| match op.kind {
+        _ if is_scattered(op) => -1,
+        Kind::Constant(_) | Kind::Param(_) => 0,
+        Kind::Binary(Binary::FDiv) | Kind::Libm { .. } => 8,
+        _ => 1,
+    };
+    ops.iter().map(saving).sum::<i64>() > 0
 }
 
 /// The body for several iterations at once, if its control flow is the same in all of them.

@@ -5,11 +5,12 @@ use polyopt_model::{Index, Statement, Var};
 pub fn count_in_subscripts(statement: &Statement) -> Statement {
     statement.counters().fold(statement.clone(), |statement, counter| {
         let is_inner = |var| matches!(var, Var::Counter(_)) && var > counter;
-        let stores = statement.body.stores().chain(statement.body.loads());
-        let usable: Vec<&Index> = stores
-            .flat_map(|(_, access)| &access.subscripts)
+        // A table that is filled by diagonals, as in `a[i][i + length]`, is named by its rows and columns.
+        let targets = statement.body.stores().flat_map(|(_, access)| &access.subscripts);
+        let operands = statement.body.loads().flat_map(|(_, access)| &access.subscripts);
+        let usable: Vec<&Index> = targets
+            .chain(operands.filter(|subscript| !subscript.any_var(&mut |var| is_inner(var))))
             .filter(|subscript| subscript.slope(counter).is_some_and(|slope| slope.abs() == 1))
-            .filter(|subscript| !subscript.any_var(&mut |var| is_inner(var)))
             .collect();
         // A sum of counters such as `y + ky` is no better a name than `ky`.
         let renamed = |subscript: &Index| {

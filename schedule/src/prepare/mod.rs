@@ -4,12 +4,20 @@ mod coordinates;
 mod pivots;
 mod privatize;
 pub mod reductions;
+mod rotation;
+mod updates;
+
+pub use updates::store_only_changes;
 
 use polyopt_isl::Result;
 use polyopt_model::Scop;
+use std::collections::BTreeSet;
 
-pub fn prepare(scop: &Scop, fast_math: bool) -> Result<Scop> {
+/// Also returns the arrays that need [`store_only_changes`].
+pub fn prepare(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> {
     let mut scop = scop.clone();
+    rotation::unroll_rotating_loops(&mut scop);
+    let spared = updates::make_unconditional(&mut scop)?;
     privatize::expand_scratch_arrays(&mut scop)?;
     pivots::save_pivot_rows(&mut scop)?;
     for statement in &mut scop.statements {
@@ -19,5 +27,5 @@ pub fn prepare(scop: &Scop, fast_math: bool) -> Result<Scop> {
         }
         *statement = coordinates::count_in_subscripts(statement);
     }
-    Ok(scop)
+    Ok((scop, spared))
 }
