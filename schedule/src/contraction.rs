@@ -128,9 +128,13 @@ impl Roles {
             (is_last(var), std::cmp::Reverse(Walk::along(scop, piece, *var).scattered * usize::from(is_last(var))))
         });
         let mut pairs = long.iter().rev().flat_map(|&column| long.iter().rev().map(move |&row| (row, column)));
-        let Some((row, column)) =
-            pairs.find(|&(row, column)| row != column && Operands::of(scop, piece, row, column).is_some())
-        else {
+        // A counter that only picks the element has nothing to share between its values.
+        let is_read = |var: Var| {
+            let mut operands = statement.body.loads().filter(|(_, access)| *access != target);
+            operands.any(|(_, access)| access.subscripts.iter().any(|subscript| piece.resolve(subscript).uses(var)))
+        };
+        let fits = |row, column| is_read(row) && is_read(column) && Operands::of(scop, piece, row, column).is_some();
+        let Some((row, column)) = pairs.find(|&(row, column)| row != column && fits(row, column)) else {
             return Ok(None);
         };
 

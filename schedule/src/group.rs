@@ -2,6 +2,7 @@
 
 use crate::dependences::Dependence;
 use crate::piece::Piece;
+use crate::prepare::follower;
 use crate::prepare::reductions::updates_one_element;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Cond, Index, Scop, Var};
@@ -35,11 +36,10 @@ impl Group {
     /// All of a region. A statement whose domain has a few convex parts becomes that many pieces.
     pub fn whole(scop: &Scop, dependences: &[Dependence]) -> Result<Group> {
         const MAX_PARTS: usize = 3;
-        let pieces = scop
-            .statements
-            .iter()
-            .enumerate()
-            .map(|(n, statement)| Piece::new(n, statement.depth, Set::new(&statement.domain)));
+        let pieces = scop.statements.iter().enumerate().map(|(n, statement)| {
+            let fixed = statement.counters().filter_map(|counter| Some(follower(statement, counter)?.equals(counter)));
+            Ok(Piece::new(n, statement.depth, Set::new(&statement.domain))?.given(&Cond::all(fixed.take(1))))
+        });
         let group = Group { pieces: pieces.collect::<Result<_>>()?, dependences: dependences.to_vec() };
         group.split(|_, piece| {
             let (mut parts, mut rest) = (Vec::new(), piece.set.clone());

@@ -174,8 +174,9 @@ impl Planner<'_> {
     fn cpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Option<Version>, Declined> {
         polyopt_isl::set_budget(budget(self.scop));
         let (scop, machine, options, names) = (self.scop, self.machine, self.options, &self.names);
-        let gains = Default::default();
-        let tree = cpu::Scheduler { scop, machine, options, names, gains: &gains }.schedule(&self.whole)?;
+        let (gains, fillings) = Default::default();
+        let tree = cpu::Scheduler { scop, machine, options, names, gains: &gains, fillings: &fillings }
+            .schedule(&self.whole)?;
         let gains = gains.into_inner();
         // In shallow nests each instance touches new memory, and takes longer.
         let work_for_threads = if scop.depth() > 2 { MIN_WORK_FOR_THREADS } else { MIN_WORK_FOR_THREADS / 2 };
@@ -199,7 +200,9 @@ impl Planner<'_> {
             let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
             body = Node::Team { threads, when: self.has_work(work_for_threads), size, body: Box::new(body) };
         }
-        Ok(Some(Version { condition: self.has_work(least_work), body, offload: None }))
+        let fillings = fillings.into_inner();
+        let is_filled = if options.force || fillings.is_empty() { Cond::TRUE } else { Cond::any(fillings) };
+        Ok(Some(Version { condition: self.has_work(least_work) & is_filled, body, offload: None }))
     }
 
     /// The inner error says why the region stays on the CPU.

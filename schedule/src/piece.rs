@@ -66,6 +66,16 @@ impl Piece {
         self.set.span(index)
     }
 
+    /// Whether all positions along an axis have the same work, since no bound ties it to another counter.
+    pub fn is_even_along(&self, position: &Index) -> Result<bool> {
+        let mut ties = |bound: &Index| {
+            let counters: Vec<Var> =
+                self.resolve(bound).vars().into_iter().filter(|var| matches!(var, Var::Counter(_))).collect();
+            counters.len() > 1 && counters.iter().any(|&counter| position.uses(counter))
+        };
+        Ok(!self.set.to_cond()?.any_index(&mut ties))
+    }
+
     /// Whether a constant bounds the number of instances in one iteration of the enclosing loops.
     pub fn is_bounded(&self) -> Result<bool> {
         self.free.iter().try_fold(true, |all, &counter| Ok(all && self.span(&counter.into())?.is_some()))

@@ -14,7 +14,7 @@ fn check(body: &str, options: &str, change: &str) {
 #[test]
 fn lu() {
     check(LU, "--tile 32", "register tiles");
-    check(LU, "", "panels transposed");
+    check(LU, "", "rows transposed");
 }
 
 #[test]
@@ -89,6 +89,28 @@ fn cholesky_and_triangular_solve() {
         "",
         "register tiles",
     );
+}
+
+#[test]
+fn right_hand_sides_in_rows_are_solved_side_by_side() {
+    let body = "FOR(r, 0, n) for (int i = n - 1; i >= 0; i--) { FOR(j, i + 1, n) b[r][i] -= a[i][j] * b[r][j]; b[r][i] /= a[i][i]; }";
+    check(body, "", "rows transposed");
+}
+
+#[test]
+fn pixels_and_their_channels_become_one_loop() {
+    let body = "double (*in)[N / 3][3] = (void *)a, (*out)[N / 3][3] = (void *)b;
+        FOR(i, 1, n) FOR(j, 1, n / 3 - 1) FOR(k, 0, 3) out[i][j][k] = in[i - 1][j][k] + in[i][j + 1][k];";
+    check(body, "", "vectors");
+}
+
+#[test]
+fn many_tiny_products_run_the_original() {
+    let body = "FOR(q, 0, 50) FOR(i, 0, n / 30) FOR(j, 0, n / 30) FOR(k, 0, n)
+        ((double (*)[16][16])c)[q][i][j] += a[q + i][k] * b[k][j];";
+    let built = Built::of(body, "");
+    built.assert_change("register tiles");
+    assert_eq!(built.same_bits("{}").versions("kernel"), ["original"; CALLS]);
 }
 
 #[test]

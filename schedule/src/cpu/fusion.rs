@@ -145,9 +145,12 @@ impl Scheduler<'_> {
         let leader = &joined.pieces[joined.leader()];
         // Contractions have their own way with the cache; only a loop around the whole matrix may be shared.
         if joined.depth() > 2 {
-            let Some(&outer) = Roles::of(self.scop, leader)?.as_ref().and_then(|roles| roles.others.first()) else {
-                return Ok(None);
+            let Some(roles) = Roles::of(self.scop, leader)? else {
+                // Inside a shared loop, a temporary needs room for only one iteration.
+                let axes = joined.parallel_axes(self.scop)?;
+                return Ok((axes.len() > 1).then(|| (axes[0].1.clone(), 1)));
             };
+            let Some(&outer) = roles.others.first() else { return Ok(None) };
             return Ok(joined
                 .extend_axis(self.scop, joined.leader(), &outer.into(), Demand::Parallel)?
                 .map(|axis| (axis, 1)));

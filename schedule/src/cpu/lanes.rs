@@ -5,14 +5,12 @@ use crate::axes::Walk;
 use crate::group::{Axis, Group, pick};
 use crate::piece::Piece;
 use crate::tree::{Role, Tree};
-use polyopt_isl::Result;
+use polyopt_isl::{Result, Set};
 use polyopt_model::{Binary, Index, Kind, Var};
 
 /// The rows whose recurrences run side by side, to hide the latency of each.
 pub const JAM_ROWS: i64 = 8;
-/// The vectors of sums that stay in registers while the loops that add to them run.
-const SUM_VECTORS: i64 = 4;
-const MAX_SUM_LANES: i64 = 64;
+const MAX_SHORT_ROW: i64 = 8;
 
 impl Scheduler<'_> {
     pub(super) fn parallel(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> Result<Tree> {
@@ -45,39 +43,25 @@ impl Scheduler<'_> {
         if leader.free.last() != Some(counter) {
             self.gain("loops interchanged");
         }
-        let width = (SUM_VECTORS * self.machine.vector_bytes / self.element_bytes(group)).min(MAX_SUM_LANES);
-        if self.keeps_sums(group, axes, around) && leader.span(&lanes[group.leader()])?.is_none_or(|span| span > width)
-        {
-            self.gain("sums in registers");
-            self.spread(group, lanes, width, around, |strip, _| self.sink(strip, lanes))
-        } else if around.has_threads {
-            self.ranges(group, lanes, |range| self.sink(range, lanes))
-        } else {
-            self.sink(group, lanes)
-        }
+        let in_range = |range: &Group| match self.sums_in_registers(range, axes, around)? {
+            Some(tree) => Ok(tree),
+            None => self.sink(range, lanes),
+        };
+        if around.has_threads { self.ranges(group, lanes, in_range) } else { in_range(group) }
     }
 
-    /// Whether the loops that are not parallel update fixed elements from data that stays in the cache.
-    pub(super) fn keeps_sums(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> bool {
-        let written: Vec<usize> = (group.pieces.iter())
-            .flat_map(|piece| self.scop.statements[piece.statement].body.stores().map(|(_, access)| access.array))
-            .collect();
-        let counters = |index: &Index| index.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count();
-        let is_kept = |(position, piece): (usize, &Piece)| {
-            let is_parallel = |var: Var| axes.iter().any(|(_, axis)| piece.resolve(&axis[position]).uses(var));
-            let moves = |subscript: &Index, in_parallel: bool| {
-                piece.free.iter().any(|&var| is_parallel(var) == in_parallel && piece.resolve(subscript).uses(var))
-            };
-            self.scop.statements[piece.statement].body.accesses().all(|(_, access)| {
-                let moving = |in_parallel| access.subscripts.iter().any(|subscript| moves(subscript, in_parallel));
-                // A narrow strip would take only a few lines from each page of such a matrix.
-                let has_new_rows =
-                    access.subscripts.iter().rev().skip(1).any(|row| moves(row, false) && counters(row) == 1);
-                let is_sum = written.contains(&access.array);
-                if is_sum { !moving(false) } else { around.is_tiled || !(has_new_rows && moving(true)) }
-            })
-        };
-        (1..group.depth()).contains(&axes.len()) && group.pieces.iter().enumerate().all(is_kept)
+    /// Whether the only loops along rows are too short for vectors. LLVM unrolls those, and vectorises around them.
+    pub(super) fn has_only_short_rows(&self, group: &Group) -> Result<bool> {
+        let leader = &group.pieces[group.leader()];
+        let domain = Set::new(&self.scop.statements[leader.statement].domain);
+        let mut is_any_short = false;
+        for &counter in leader.free.iter().filter(|&&counter| Walk::along(self.scop, leader, counter).scattered == 0) {
+            if domain.span(&counter.into())?.is_none_or(|span| span > MAX_SHORT_ROW) {
+                return Ok(false);
+            }
+            is_any_short = true;
+        }
+        Ok(is_any_short)
     }
 
     /// How many of the components are recurrences in one loop of the source that gain from staying together. Along
@@ -150,7 +134,7 @@ impl Scheduler<'_> {
     }
 
     /// Whether all pieces cover the same lanes, so that one loop needs no test inside.
-    fn have_one_range(&self, group: &Group, lanes: &Axis) -> Result<bool> {
+    pub(super) fn have_one_range(&self, group: &Group, lanes: &Axis) -> Result<bool> {
         let lane = self.names.fresh();
         let mut ranges = group
             .pieces

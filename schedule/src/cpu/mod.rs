@@ -8,6 +8,7 @@ mod lanes;
 mod registers;
 mod sequential;
 mod steps;
+mod sums;
 mod tiling;
 mod transposed;
 
@@ -19,7 +20,7 @@ use crate::axes::Walk;
 use crate::group::{Axis, Group};
 use crate::tree::{Names, Role, Shape, Tree};
 use polyopt_isl::Result;
-use polyopt_model::{Index, Machine, Scop, Var};
+use polyopt_model::{Cond, Index, Machine, Scop, Var};
 use std::cell::RefCell;
 
 /// The fewest terms for which partial sums pay.
@@ -32,6 +33,8 @@ pub struct Scheduler<'a> {
     pub names: &'a Names,
     /// What has been done that the source's loops lack, in words. Threads are not listed.
     pub gains: &'a RefCell<Vec<String>>,
+    /// For each contraction, when it is large enough to fill its register tiles.
+    pub fillings: &'a RefCell<Vec<Cond>>,
 }
 
 /// What the loops around a group have already seen to.
@@ -104,12 +107,21 @@ impl Scheduler<'_> {
             return Ok(Tree::new(group, Shape::Reduction { is_shared: around.has_threads }));
         }
         let parallel = group.parallel_axes(self.scop)?;
+        if let Some((_, outer)) = parallel.first().filter(|_| !around.is_tiled && self.options.tile.is_empty())
+            && group.depth() > 1
+            && self.has_only_short_rows(group)?
+        {
+            return self.spread(group, outer, 1, around, |body, _| Tree::in_source_order(self.scop, body, self.names));
+        }
         if let Some(tree) = self.elimination(group, &parallel, around)? {
             return Ok(tree);
         }
         if !parallel.iter().any(|(_, axis)| Walk::of(self.scop, group, axis).suits_vectors())
             && let Some(tree) = self.split_at_position(group, around)?
         {
+            return Ok(tree);
+        }
+        if let Some(tree) = self.independent_rows(group, &parallel, around)? {
             return Ok(tree);
         }
         if let Some(tree) = self.tiled(group, &parallel, around)? {

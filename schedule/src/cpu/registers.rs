@@ -3,13 +3,17 @@
 use super::{Around, Scheduler};
 use crate::contraction::{Fit, Operands, Side};
 use crate::group::Group;
+use crate::lower::bounds::overall;
 use crate::tree::{Contraction, Role, Shape, Tree};
-use polyopt_isl::Result;
-use polyopt_model::{Kind, Machine};
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Kind, Machine, Var};
+
+/// Below this, packing and partial tiles cost more than the original loops.
+const MIN_EXTENT: i64 = 12;
 
 impl Operands {
-    /// The shape that does the most work for each load and still fits in the registers.
-    pub fn register_tile(&self, machine: &Machine) -> RegisterTile {
+    /// The shape that does the most work for each load and still fits in the registers. `span` bounds the columns.
+    pub fn register_tile(&self, machine: &Machine, span: Option<i64>) -> RegisterTile {
         let (by_row, by_column) = (self.packed(Side::Row).len() as i64, self.packed(Side::Column).len() as i64);
         let inner: Vec<_> = self
             .body
@@ -22,12 +26,20 @@ impl Operands {
             inner.len() == 1 && (inner[0].0.kind != Kind::Intrinsic("fmuladd") || machine.fuses_multiply_add);
         let spare = by_row.max(1) + i64::from(!is_one_instruction) + self.packed(Side::Fixed).len() as i64;
         let lanes = machine.vector_bytes / self.slot_bytes();
-        let shapes = [2, 1, 4].into_iter().map(|vectors| {
+        let shapes = [2, 1, 4, 3].into_iter().map(|vectors| {
             let rows = ((machine.vector_registers - spare - vectors * by_column) / vectors).clamp(1, 8);
             RegisterTile { rows, vectors, lanes }
         });
         let merit = |tile: &RegisterTile| {
-            1000 * tile.rows * tile.vectors / (tile.rows * by_row + tile.vectors * by_column).max(1)
+            let full = 1000 * tile.rows * tile.vectors / (tile.rows * by_row + tile.vectors * by_column).max(1);
+            match span.filter(|&span| span < 16 * lanes) {
+                // A partial tile goes through a copy, and costs as much as two.
+                Some(span) => {
+                    full * span / (span / tile.columns() + 2 * (span % tile.columns()).min(1)).max(1) / tile.columns()
+                }
+                None if tile.vectors == 3 => 0,
+                None => full,
+            }
         };
         shapes.rev().max_by_key(merit).unwrap_or(RegisterTile { rows: 1, vectors: 1, lanes })
     }
@@ -57,11 +69,16 @@ impl Scheduler<'_> {
                 Some(self.looped(group, &axis, 1, Role::Sequential, |body, _| self.group(body, around))?)
             }
             Some(Fit::Whole(contraction)) => {
-                Operands::of(self.scop, &group.pieces[0], contraction.row, contraction.column).map(|operands| {
-                    let tile = operands.register_tile(self.machine);
-                    self.gain(format!("{}×{} register tiles", tile.rows, tile.columns()));
-                    Tree::new(group, Shape::Contraction(Contraction { is_shared: around.has_threads, ..contraction }))
-                })
+                let Contraction { row, column, .. } = contraction;
+                let Some(operands) = Operands::of(self.scop, &group.pieces[0], row, column) else { return Ok(None) };
+                let instances = Set::union_of(group.pieces.iter().map(|piece| piece.set.clone()));
+                let tile = operands.register_tile(self.machine, instances.span(&column.into())?);
+                self.gain(format!("{}×{} register tiles", tile.rows, tile.columns()));
+                let extent = |counter: Var| Result::Ok(overall(&instances, &counter.into())?.count());
+                let (rows, columns) = (extent(row)?, extent(column)?);
+                let is_wide = columns.is_ge(MIN_EXTENT) | columns.is_ge(tile.columns());
+                self.fillings.borrow_mut().push(is_wide & (rows + columns).is_ge(2 * MIN_EXTENT));
+                Some(Tree::new(group, Shape::Contraction(Contraction { is_shared: around.has_threads, ..contraction })))
             }
         })
     }

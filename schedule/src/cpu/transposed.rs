@@ -2,6 +2,7 @@
 
 use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
+use crate::axes::Walk;
 use crate::footprint::elements;
 use crate::group::{Axis, Group};
 use crate::piece::Piece;
@@ -11,8 +12,30 @@ use polyopt_model::{Access, Array, Computation, Index, Op, Scop, Statement, Stor
 
 const ROW: Var = Var::Counter(0);
 const COLUMN: Var = Var::Counter(1);
+const STRIP: i64 = 32;
 
 impl Scheduler<'_> {
+    /// Rows that each have a deep nest to themselves, as the right-hand sides of a solve do.
+    pub(super) fn independent_rows(
+        &self,
+        group: &Group,
+        parallel: &[(Var, Axis)],
+        around: Around,
+    ) -> Result<Option<Tree>> {
+        let [(_, rows)] = parallel else { return Ok(None) };
+        if around.is_tiled
+            || group.depth() < 3
+            || Walk::of(self.scop, group, rows).suits_vectors()
+            || self.with_copy(group, rows).is_none()
+        {
+            return Ok(None);
+        }
+        let in_strip = |strip: &Group, around: Around| {
+            self.on_transposed_copy(strip, rows, around, |this| this.group(strip, around.tiled()))
+        };
+        self.spread(group, rows, self.options.tile_size(0).unwrap_or(STRIP), around, in_strip).map(Some)
+    }
+
     /// Has `inner` schedule the strip, on a copy if its rows allow that.
     pub(super) fn on_transposed_copy(
         &self,
@@ -37,7 +60,7 @@ impl Scheduler<'_> {
         let inwards = mover(touched, Computation::copy(own.clone(), other.clone(), ty))?;
         let outwards = mover(written, Computation::copy(other, own, ty))?;
 
-        self.gain("panels transposed");
+        self.gain("rows transposed");
         let scheduler = Scheduler { scop: &scop, ..*self };
         let moved = |group: &Group| {
             let rows = group.along(ROW, 1);

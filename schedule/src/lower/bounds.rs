@@ -1,7 +1,7 @@
 //! The least and greatest values of an index over a set, as expressions of the other variables.
 
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{Atom, Cond, Index, Var};
+use polyopt_model::{Cond, Index, Var};
 
 /// Stands for the value whose bounds are sought.
 pub const VALUE: Var = Var::Local(1 << 20);
@@ -61,8 +61,11 @@ fn of_convex(set: &Set, var: Var, context: &Set) -> Result<Option<Bounds>> {
 /// Bounds that enclose the values of `var` in a set. They hold wherever `context` does.
 pub fn bounds(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
     let mut range = without_divisions(values, var, context)?;
-    if [&range.first, &range.last].into_iter().any(has_large_constant) && values.has_divisions()? {
-        let pieces: Vec<_> = values.piece_conds()?.iter().map(|piece| separate(piece, var)).collect();
+    // Without its remainder, `i < n % 1024` would run 1023 times, whatever `n` is.
+    let conds = if values.has_divisions()? { values.piece_conds()? } else { Vec::new() };
+    let is_bound = |part: &Cond| part.any_index(&mut |index| index.slope(var).is_some_and(|slope| slope != 0));
+    if conds.iter().flat_map(Cond::conjuncts).any(|part| part.divisions() > 0 && is_bound(part)) {
+        let pieces: Vec<_> = conds.iter().map(|piece| separate(piece, var)).collect();
         let firsts: Option<Vec<_>> = pieces.iter().map(|(lower, ..)| greatest(lower.clone())).collect();
         let lasts: Option<Vec<_>> = pieces.iter().map(|(_, upper, _)| least(upper.clone())).collect();
         if let Some(first) = firsts.and_then(least).filter(|first| first.divisions() > 0) {
@@ -73,17 +76,6 @@ pub fn bounds(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
         }
     }
     Ok(range)
-}
-
-/// A relaxed remainder leaves its divisor in a bound: `i < n % 2³²` would become 2³² iterations.
-fn has_large_constant(bound: &Index) -> bool {
-    const LARGE: u64 = 256;
-    let mut factors = bound.terms().flat_map(|(_, factors)| factors);
-    bound.constant_term().unsigned_abs() >= LARGE
-        || factors.any(|factor| match factor {
-            Atom::Div(a, b) | Atom::Min(a, b) | Atom::Max(a, b) => has_large_constant(a) || has_large_constant(b),
-            Atom::Var(_) | Atom::Select(..) => false,
-        })
 }
 
 fn without_divisions(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
@@ -120,7 +112,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_remainder_by_a_large_divisor_stays_in_the_bound() -> Result<()> {
+    fn a_remainder_stays_in_the_bound() -> Result<()> {
         polyopt_isl::set_budget(1_000_000);
         let (size, counter) = (Var::Param(0), Var::Local(0));
         let start = Index::from(size).modulo(1 << 32);

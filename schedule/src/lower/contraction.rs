@@ -54,8 +54,8 @@ impl Lowering<'_> {
         let Contraction { row, column, is_shared, .. } = *contraction;
         let operands =
             Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
-        let shape = operands.register_tile(self.machine);
         let instances = instances_of(pieces)?;
+        let shape = operands.register_tile(self.machine, instances.span(&column.into())?);
         let exists = instances.without_counters().simplified().gist(context);
         let context = context.and(&instances.without_counters().hull());
 

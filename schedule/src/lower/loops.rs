@@ -4,10 +4,10 @@ use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::{CACHE_LINE, Lowering, malformed};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Index, LoopKind, Node, Var};
+use polyopt_model::{Index, LoopKind, Node};
 
 /// Strips of lanes up to this size get a version without tests for when they are full.
-const MAX_ISOLATED_STRIP: i64 = 64;
+const MAX_ISOLATED_STRIP: i64 = 32;
 /// Up to this size, a partial one is not worth vectors.
 const MAX_SCALAR_STRIP: i64 = 16;
 /// Neighbouring strips up to this size share cache lines, and are best kept on one thread.
@@ -115,17 +115,6 @@ fn is_strip_of_lanes(tree: &Tree) -> bool {
         })
 }
 
-/// Whether all positions along the axis have the same work, since no bound ties it to another counter.
 fn is_even(tree: &Tree, axis: &[Index]) -> Result<bool> {
-    for (piece, position) in tree.pieces.iter().zip(axis) {
-        let ties = |bound: &Index| {
-            let counters: Vec<Var> =
-                piece.resolve(bound).vars().into_iter().filter(|var| matches!(var, Var::Counter(_))).collect();
-            counters.len() > 1 && counters.iter().any(|&counter| position.uses(counter))
-        };
-        if piece.set.to_cond()?.any_index(&mut |bound| ties(bound)) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
+    tree.pieces.iter().zip(axis).try_fold(true, |all, (piece, position)| Ok(all && piece.is_even_along(position)?))
 }

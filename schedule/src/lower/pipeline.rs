@@ -22,7 +22,10 @@ impl Lowering<'_> {
         range: Bounds,
         body: impl FnOnce(&mut Self) -> Result<Node>,
     ) -> Result<Node> {
-        let bytes = (overall(iterations, &var.into())?.count().at_least(0) + 1) * CACHE_LINE;
+        // Both ranges may be wider than they need be, and the counters must suffice for the one that runs.
+        let all = overall(iterations, &var.into())?;
+        let range = Bounds { first: range.first.at_least(&all.first), last: range.last.at_most(&all.last), ..range };
+        let bytes = (all.count().at_least(0) + 1) * CACHE_LINE;
         let buffer = self.add_buffer(Buffer::Heap { name: "progress".into(), bytes, sharing: Sharing::Team });
         let counter = |iteration: Index| Address { buffer, offset: (iteration - &range.first + 1) * CACHE_LINE };
         let (previous, own) = (counter(Index::from(var) - 1), counter(var.into()));

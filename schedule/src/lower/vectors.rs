@@ -8,6 +8,9 @@ use polyopt_model::{Address, Binary, Buffer, Index, Kind, Lanes, LoopKind, Node,
 const MAX_STRAIGHT_VECTORS: i64 = 8;
 /// From this many vectors on, it pays to run a few scalar iterations first to align the stores.
 const MIN_VECTORS_TO_PEEL: i64 = 16;
+/// The vectors of sums that stay in registers while the loops that add to them run.
+const SUM_VECTORS: i64 = 4;
+const MAX_SUM_LANES: i64 = 64;
 
 impl Lowering<'_> {
     pub(super) fn vector_loop(&mut self, var: Var, range: &Bounds, body: Node) -> Node {
@@ -33,6 +36,9 @@ impl Lowering<'_> {
             Some(wide) => wide,
             None => return Node::repeat(var, &range.first, &range.last, 1, body),
         };
+        if body.any(|node| matches!(node, Node::Loop(_))) {
+            return self.lanes_around_loops(var, range, &body, count);
+        }
         let once = |at: Index| Node::Block(vec![Node::Let(var, at), wide.clone()]);
         if let Some(length) =
             range.count().as_constant().filter(|length| length % count == 0 && length / count <= MAX_STRAIGHT_VECTORS)
@@ -84,6 +90,21 @@ impl Lowering<'_> {
             [vec![Node::Let(first_var, range.first.clone()), Node::Let(last_var, range.last.clone())], nodes].concat(),
         )
     }
+
+    /// Several vectors at a time hide the latency of the loops inside. Narrower ones take what is left.
+    fn lanes_around_loops(&self, var: Var, range: &Bounds, body: &Node, lanes: i64) -> Node {
+        let mut widths = vec![(SUM_VECTORS * lanes).min(MAX_SUM_LANES).max(lanes), lanes, lanes.min(4), 1];
+        widths.dedup();
+        let (mut nodes, mut first) = (Vec::new(), range.first.clone());
+        for count in widths {
+            let rest = self.names.fresh();
+            let wide = widened(body, Lanes { var, count }).filter(|_| count > 1).unwrap_or_else(|| body.clone());
+            nodes.push(Node::Let(rest, &first + (&range.last - &first + 1).at_least(0).floor_div(count) * count));
+            nodes.push(Node::repeat_as(LoopKind::Unrolled(1), var, first, Index::from(rest) - 1, count, wide));
+            first = rest.into();
+        }
+        Node::Block(nodes)
+    }
 }
 
 /// Lanes that are loaded or stored one by one cost more than scalars, unless there is much else to do.
@@ -106,6 +127,11 @@ pub fn widened(node: &Node, lanes: Lanes) -> Option<Node> {
         Node::Block(nodes) => Node::Block(nodes.iter().map(|node| widened(node, lanes)).collect::<Option<_>>()?),
         Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => {
             Node::either(cond.clone(), widened(then, lanes)?, widened(otherwise, lanes)?)
+        }
+        Node::Let(_, value) if !value.uses(lanes.var) => node.clone(),
+        Node::Loop(inner) if !inner.first.uses(lanes.var) && !inner.last.uses(lanes.var) => {
+            let body = widened(&inner.body, lanes)?;
+            Node::repeat_as(inner.kind, inner.var, inner.first.clone(), inner.last.clone(), inner.step, body)
         }
         Node::Run(computation, None) => {
             let is_scalar_work =

@@ -1,13 +1,14 @@
 //! Makes each counter equal to a subscript, so that statements that work on the same rows agree on their names.
 
-use polyopt_model::{Index, Statement, Var};
+use polyopt_model::{Cond, Index, Statement, Var};
 
 pub fn count_in_subscripts(statement: &Statement) -> Statement {
     statement.counters().fold(statement.clone(), |statement, counter| {
         let is_inner = |var| matches!(var, Var::Counter(_)) && var > counter;
         // A table that is filled by diagonals, as in `a[i][i + length]`, is named by its rows and columns.
-        let targets = statement.body.stores().flat_map(|(_, access)| &access.subscripts);
-        let operands = statement.body.loads().flat_map(|(_, access)| &access.subscripts);
+        let tables = statement.body.stores().filter(|(_, access)| access.subscripts.len() > 1);
+        let targets = tables.flat_map(|(_, access)| &access.subscripts);
+        let operands = statement.body.stores().chain(statement.body.loads()).flat_map(|(_, access)| &access.subscripts);
         let usable: Vec<&Index> = targets
             .chain(operands.filter(|subscript| !subscript.any_var(&mut |var| is_inner(var))))
             .filter(|subscript| subscript.slope(counter).is_some_and(|slope| slope.abs() == 1))
@@ -23,10 +24,28 @@ pub fn count_in_subscripts(statement: &Statement) -> Statement {
             subscripts.map(|subscript| subscript.vars().len()).sum()
         };
         let is_alone = |subscript: &Index| !subscript.with(counter, &0.into()).uses_counters();
-        let candidates = usable.into_iter().map(|subscript| (is_alone(subscript), renamed(subscript)));
+        // `2 * x + k` would hide the stride of `x`, unless the two become one loop.
+        let hides_a_stride = |subscript: &Index| {
+            let mut strided = statement.counters().filter(|&other| subscript.coefficient(other).abs() > 1);
+            strided.any(|other| follower(&renamed(subscript), other).is_none())
+        };
+        let candidates = usable.into_iter().filter(|subscript| !hides_a_stride(subscript));
+        let candidates = candidates.map(|subscript| (is_alone(subscript), renamed(subscript)));
         let candidates = candidates
             .filter(|(is_alone, candidate)| clutter(candidate) < clutter(&statement) + usize::from(*is_alone))
             .map(|pair| pair.1);
         candidates.min_by_key(clutter).unwrap_or(statement.clone())
     })
+}
+
+/// The value of a counter that no access uses, where the others fix it: the `pixel` of `3 * pixel + channel`.
+pub fn follower(statement: &Statement, counter: Var) -> Option<Index> {
+    let bounds = statement.domain.conjuncts().iter();
+    let bounds = bounds.filter_map(|part| if let Cond::NonNegative(bound) = part { Some(bound) } else { None });
+    let value = bounds.clone().find_map(|upper| {
+        let step = -upper.slope(counter).filter(|&slope| slope < -1)?;
+        let has_opposite = bounds.clone().any(|lower| (lower + upper).as_constant() == Some(step - 1));
+        has_opposite.then(|| upper.with(counter, &0.into()).floor_div(step))
+    });
+    value.filter(|_| statement.body.accesses().all(|(_, access)| !access.uses(counter)))
 }

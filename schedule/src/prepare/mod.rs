@@ -7,6 +7,7 @@ pub mod reductions;
 mod rotation;
 mod updates;
 
+pub use coordinates::follower;
 pub use updates::store_only_changes;
 
 use polyopt_isl::Result;
