@@ -4,9 +4,9 @@ use super::{Build, MANIFEST, Manifest, PROGRAMS, SCHEMA, program_name};
 use crate::bench::agenda::Agenda;
 use crate::bench::failure::Failure;
 use crate::bench::lineup::{Entrant, Lineup};
-use crate::bench::parallel::in_parallel;
 use crate::bench::progress::Progress;
 use crate::bench::workshop::{Rounding, Subject};
+use crate::parallel::in_parallel;
 use crate::problem::Prototypes;
 use crate::results::Status;
 use crate::say;
@@ -75,7 +75,7 @@ impl Destination {
             let build = match built {
                 Ok(executable) => {
                     files::write_executable(&staged.path().join(PROGRAMS).join(&name), File::open(executable.path)?)?;
-                    Build::Done { compile_seconds: executable.compile_time.as_secs_f64() }
+                    Build::Done { compile_seconds: executable.compile_time.as_secs_f64(), summary: executable.summary }
                 }
                 Err(Failure { status, message }) => {
                     let folders = [agenda.workshop.folder(), &entrant.tool.home];
