@@ -39,22 +39,18 @@ impl Scheduler<'_> {
 
     /// Whether the loops that are not parallel update fixed elements from data that stays in the cache.
     pub(super) fn keeps_sums(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> bool {
-        let written: Vec<usize> = (group.pieces.iter())
-            .flat_map(|piece| self.scop.statements[piece.statement].body.stores().map(|(_, access)| access.array))
-            .collect();
         let counters = |index: &Index| index.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count();
         let is_kept = |(position, piece): (usize, &Piece)| {
             let is_parallel = |var: Var| axes.iter().any(|(_, axis)| piece.resolve(&axis[position]).uses(var));
             let moves = |subscript: &Index, in_parallel: bool| {
                 piece.free.iter().any(|&var| is_parallel(var) == in_parallel && piece.resolve(subscript).uses(var))
             };
-            self.scop.statements[piece.statement].body.accesses().all(|(_, access)| {
+            self.scop.statements[piece.statement].body.accesses().all(|(op, access)| {
                 let moving = |in_parallel| access.subscripts.iter().any(|subscript| moves(subscript, in_parallel));
                 // A narrow strip would take only a few lines from each page of such a matrix.
                 let has_new_rows =
                     access.subscripts.iter().rev().skip(1).any(|row| moves(row, false) && counters(row) == 1);
-                let is_sum = written.contains(&access.array);
-                if is_sum { !moving(false) } else { around.is_tiled || !(has_new_rows && moving(true)) }
+                if op.is_store() { !moving(false) } else { around.is_tiled || !(has_new_rows && moving(true)) }
             })
         };
         (1..group.depth()).contains(&axes.len()) && group.pieces.iter().enumerate().all(is_kept)
