@@ -169,6 +169,10 @@ impl Emitter<'_> {
             }
             Kind::Cast(cast) => value!(self.f, "{cast} {} to {ty}", typed[0]),
             Kind::Select => value!(self.f, "select {flags}{}", typed.join(", ")),
+            Kind::Shuffle(ref order) => {
+                let order: Vec<String> = order.iter().map(|lane| format!("i32 {lane}")).collect();
+                value!(self.f, "shufflevector {}, <{width} x i32> <{}>", typed.join(", "), order.join(", "))
+            }
             Kind::Advance => value!(self.f, "getelementptr i8, {}", typed.join(", ")),
             Kind::Intrinsic("freeze") => value!(self.f, "freeze {}", typed[0]),
             Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {

@@ -77,6 +77,8 @@ pub enum Kind<P> {
     Compare(&'static str),
     Cast(&'static str),
     Select,
+    /// For each lane, the one that it takes of two vectors, numbered through both.
+    Shuffle(Vec<i64>),
     /// A pointer moved by a number of bytes.
     Advance,
     /// An operation that works lane by lane and never traps, such as `fabs`, `smin` or `fmuladd`.
@@ -172,6 +174,7 @@ impl<P> Op<P> {
             Kind::Compare(predicate) => Kind::Compare(predicate),
             Kind::Cast(cast) => Kind::Cast(cast),
             Kind::Select => Kind::Select,
+            Kind::Shuffle(order) => Kind::Shuffle(order.clone()),
             Kind::Advance => Kind::Advance,
             Kind::Intrinsic(name) => Kind::Intrinsic(name),
             Kind::Libm { name, errno_time } => Kind::Libm {

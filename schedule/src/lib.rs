@@ -94,7 +94,7 @@ pub struct Planned {
 
 pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned, Declined> {
     polyopt_isl::set_budget(budget(scop));
-    let prepared = prepare::prepare(scop, options.fast_math)?;
+    let (prepared, spared) = prepare::prepare(scop, options.fast_math)?;
     let dependences = dependences::dependences(&prepared)?;
     let whole = Group::whole(&prepared, &dependences)?;
     let work = guard::work(scop)?;
@@ -121,6 +121,10 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         }
     }
     plan.versions.extend(on_cpu);
+    for version in &mut plan.versions {
+        let on_host = version.offload.as_mut().map_or(&mut version.body, |offload| &mut offload.write_back);
+        prepare::store_only_changes(on_host, &spared);
+    }
     plan.worthwhile = plan.versions.last().ok_or(Declined::NothingToGain)?.condition.clone();
     if plan.worthwhile.is_false() {
         // Constant sizes can show that the work never suffices.
@@ -170,9 +174,12 @@ impl Planner<'_> {
     fn cpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Option<Version>, Declined> {
         polyopt_isl::set_budget(budget(self.scop));
         let (scop, machine, options, names) = (self.scop, self.machine, self.options, &self.names);
-        let scheduler = cpu::Scheduler { scop, machine, options, names, gains: Default::default() };
-        let tree = scheduler.schedule(&self.whole)?;
-        let gains = scheduler.gains.into_inner();
+        let (gains, fillings) = Default::default();
+        let tree = cpu::Scheduler { scop, machine, options, names, gains: &gains, fillings: &fillings }
+            .schedule(&self.whole)?;
+        let gains = gains.into_inner();
+        // In shallow nests each instance touches new memory, and takes longer.
+        let work_for_threads = if scop.depth() > 2 { MIN_WORK_FOR_THREADS } else { MIN_WORK_FOR_THREADS / 2 };
         // A single loop is as well off with LLVM, and threads alone need more work to pay.
         let least_work = match (gains.is_empty(), tree.uses_threads()) {
             _ if options.force => 0,
@@ -182,7 +189,7 @@ impl Planner<'_> {
                 return Ok(None);
             }
             (false, _) => MIN_WORK,
-            (true, true) => MIN_WORK_FOR_THREADS,
+            (true, true) => work_for_threads,
             (true, false) => return Ok(None),
         };
         let (mut body, team) = self.lower(&tree, buffers)?;
@@ -191,9 +198,11 @@ impl Planner<'_> {
         if let Some(size) = team {
             changes.push("threads".into());
             let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
-            body = Node::Team { threads, when: self.has_work(MIN_WORK_FOR_THREADS), size, body: Box::new(body) };
+            body = Node::Team { threads, when: self.has_work(work_for_threads), size, body: Box::new(body) };
         }
-        Ok(Some(Version { condition: self.has_work(least_work), body, offload: None }))
+        let fillings = fillings.into_inner();
+        let is_filled = if options.force || fillings.is_empty() { Cond::TRUE } else { Cond::any(fillings) };
+        Ok(Some(Version { condition: self.has_work(least_work) & is_filled, body, offload: None }))
     }
 
     /// The inner error says why the region stays on the CPU.

@@ -5,11 +5,12 @@ use crate::axes::Walk;
 use crate::group::{Axis, Group, pick};
 use crate::piece::Piece;
 use crate::tree::{Role, Tree};
-use polyopt_isl::Result;
-use polyopt_model::{Index, Var};
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Binary, Index, Kind, Var};
 
 /// The rows whose recurrences run side by side, to hide the latency of each.
 pub const JAM_ROWS: i64 = 8;
+const MAX_SHORT_ROW: i64 = 8;
 
 impl Scheduler<'_> {
     pub(super) fn parallel(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> Result<Tree> {
@@ -42,15 +43,50 @@ impl Scheduler<'_> {
         if leader.free.last() != Some(counter) {
             self.gain("loops interchanged");
         }
-        if around.has_threads {
-            self.ranges(group, lanes, |range| self.sink(range, lanes))
-        } else {
-            self.sink(group, lanes)
+        let in_range = |range: &Group| match self.sums_in_registers(range, axes, around)? {
+            Some(tree) => Ok(tree),
+            None => self.sink(range, lanes),
+        };
+        if around.has_threads { self.ranges(group, lanes, in_range) } else { in_range(group) }
+    }
+
+    /// Whether the only loops along rows are too short for vectors. LLVM unrolls those, and vectorises around them.
+    pub(super) fn has_only_short_rows(&self, group: &Group) -> Result<bool> {
+        let leader = &group.pieces[group.leader()];
+        let domain = Set::new(&self.scop.statements[leader.statement].domain);
+        let mut is_any_short = false;
+        for &counter in leader.free.iter().filter(|&&counter| Walk::along(self.scop, leader, counter).scattered == 0) {
+            if domain.span(&counter.into())?.is_none_or(|span| span > MAX_SHORT_ROW) {
+                return Ok(false);
+            }
+            is_any_short = true;
         }
+        Ok(is_any_short)
+    }
+
+    /// How many of the components are recurrences in one loop of the source that gain from staying together. Along
+    /// rows they hide each other's latency, and slow operations are often ones that they share.
+    pub(super) fn side_by_side(&self, group: &Group, components: &[Vec<usize>]) -> Result<usize> {
+        let is_slow = |piece: &Piece| {
+            let mut ops = self.scop.statements[piece.statement].body.ops.iter();
+            ops.any(|op| matches!(op.kind, Kind::Binary(Binary::FDiv) | Kind::Libm { .. }))
+        };
+        let is_jammed = |part: &Group| -> Result<bool> {
+            Ok(part.pieces.iter().all(|piece| piece.free.len() == 2)
+                && part.source_axes(self.scop).len() == 2
+                && !part.dependences.iter().any(|dependence| dependence.commutes)
+                && matches!(&part.parallel_axes(self.scop)?[..], [(_, lanes)]
+                    if !Walk::of(self.scop, part, lanes).suits_vectors() || part.pieces.iter().all(is_slow)))
+        };
+        let mut count = 1;
+        while count < components.len() && is_jammed(&group.join(&components[..=count]))? {
+            count += 1;
+        }
+        Ok(count)
     }
 
     /// Schedules a group with the parallel axis `lanes` innermost.
-    fn sink(&self, group: &Group, lanes: &Axis) -> Result<Tree> {
+    pub(super) fn sink(&self, group: &Group, lanes: &Axis) -> Result<Tree> {
         let is_flat = |piece: &Piece, position: &Index| piece.free.len() <= usize::from(piece.varies(position));
         let components = group.components();
         if group.pieces.iter().zip(lanes).all(|(piece, position)| is_flat(piece, position))
@@ -65,7 +101,7 @@ impl Scheduler<'_> {
             };
             return self.looped(group, lanes, 1, Role::Vector, in_order);
         }
-        if components.len() > 1 {
+        if components.len() > self.side_by_side(group, &components)? {
             let parts = components.iter().map(|component| self.sink(&group.select(component), &pick(lanes, component)));
             return Ok(Tree::sequence(group, parts.collect::<Result<_>>()?));
         }
@@ -98,7 +134,7 @@ impl Scheduler<'_> {
     }
 
     /// Whether all pieces cover the same lanes, so that one loop needs no test inside.
-    fn have_one_range(&self, group: &Group, lanes: &Axis) -> Result<bool> {
+    pub(super) fn have_one_range(&self, group: &Group, lanes: &Axis) -> Result<bool> {
         let lane = self.names.fresh();
         let mut ranges = group
             .pieces

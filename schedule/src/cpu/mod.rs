@@ -8,16 +8,19 @@ mod lanes;
 mod registers;
 mod sequential;
 mod steps;
+mod sums;
 mod tiling;
+mod transposed;
 
 pub use registers::RegisterTile;
+pub use transposed::is_bypassed;
 
 use crate::Options;
 use crate::axes::Walk;
 use crate::group::{Axis, Group};
 use crate::tree::{Names, Role, Shape, Tree};
 use polyopt_isl::Result;
-use polyopt_model::{Index, Machine, Scop, Var};
+use polyopt_model::{Cond, Index, Machine, Scop, Var};
 use std::cell::RefCell;
 
 /// The fewest terms for which partial sums pay.
@@ -29,7 +32,9 @@ pub struct Scheduler<'a> {
     pub options: &'a Options,
     pub names: &'a Names,
     /// What has been done that the source's loops lack, in words. Threads are not listed.
-    pub gains: RefCell<Vec<String>>,
+    pub gains: &'a RefCell<Vec<String>>,
+    /// For each contraction, when it is large enough to fill its register tiles.
+    pub fillings: &'a RefCell<Vec<Cond>>,
 }
 
 /// What the loops around a group have already seen to.
@@ -74,10 +79,13 @@ impl Scheduler<'_> {
             return self.component(group, around);
         }
         let (mut children, mut rest) = (Vec::new(), &components[..]);
-        while let Some(first) = rest.first() {
+        while !rest.is_empty() {
             let (tree, taken) = match self.fused(group, rest, around)? {
                 Some(fused) => fused,
-                None => (self.component(&group.select(first), around)?, 1),
+                None => {
+                    let taken = self.side_by_side(group, rest)?;
+                    (self.component(&group.join(&rest[..taken]), around)?, taken)
+                }
             };
             children.push(tree);
             rest = &rest[taken..];
@@ -99,12 +107,21 @@ impl Scheduler<'_> {
             return Ok(Tree::new(group, Shape::Reduction { is_shared: around.has_threads }));
         }
         let parallel = group.parallel_axes(self.scop)?;
+        if let Some((_, outer)) = parallel.first().filter(|_| !around.is_tiled && self.options.tile.is_empty())
+            && group.depth() > 1
+            && self.has_only_short_rows(group)?
+        {
+            return self.spread(group, outer, 1, around, |body, _| Tree::in_source_order(self.scop, body, self.names));
+        }
         if let Some(tree) = self.elimination(group, &parallel, around)? {
             return Ok(tree);
         }
         if !parallel.iter().any(|(_, axis)| Walk::of(self.scop, group, axis).suits_vectors())
             && let Some(tree) = self.split_at_position(group, around)?
         {
+            return Ok(tree);
+        }
+        if let Some(tree) = self.independent_rows(group, &parallel, around)? {
             return Ok(tree);
         }
         if let Some(tree) = self.tiled(group, &parallel, around)? {

@@ -3,21 +3,24 @@
 use super::{Around, Scheduler};
 use crate::axes::Walk;
 use crate::contraction::Roles;
-use crate::group::{Axis, Group, cut_at, in_tile};
+use crate::group::{Axis, Group, cut_at};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::Result;
-use polyopt_model::{Index, Var};
+use polyopt_model::Var;
 use std::collections::BTreeSet;
 
 /// What a loop that is not tiled is taken to run.
 const USUAL_EXTENT: i64 = 1024;
+/// The rows that advance together along a diagonal.
+const DIAGONAL_ROWS: i64 = 16;
 
 impl Scheduler<'_> {
     pub(super) fn tiled(&self, group: &Group, parallel: &[(Var, Axis)], around: Around) -> Result<Option<Tree>> {
         let leader = &group.pieces[group.leader()];
         let walks: Vec<Walk> = leader.free.iter().map(|&counter| Walk::along(self.scop, leader, counter)).collect();
         let is_asked = self.options.tile_size(0).is_some();
-        let reuses = group.depth() > 2 && walks.iter().any(|walk| walk.fixed > 0);
+        let reuses =
+            group.depth() > 2 && walks.iter().any(|walk| walk.fixed > 0) && !self.keeps_sums(group, parallel, around);
         let transposes = parallel.len() == group.depth() && walks.iter().all(|walk| walk.scattered > 0);
         if around.is_tiled
             || group.depth() < 2
@@ -63,7 +66,8 @@ impl Scheduler<'_> {
                 self.tile_loops(group, &tiles, &order, Role::Shared, around.shared())
             }
             None if around.has_threads && group.keeps_all_along(&band[..2])? => {
-                self.wavefront(group, &tiles, around.shared())
+                self.gain("wavefront of tiles");
+                self.tile_loops(group, &tiles, &order, Role::Pipelined, around.shared())
             }
             _ => self.tile_loops(group, &tiles, &order, Role::Sequential, around),
         }
@@ -89,7 +93,7 @@ impl Scheduler<'_> {
             (2, 0) => vec![64, self.machine.l1_bytes / 2 / point_bytes],
             (3, 0) => vec![32, (points / row / 2).clamp(8, 32), row],
             (_, 0) => [vec![8; members - 3], vec![8, (points / (8 * row / 2)).clamp(4, 32), row / 2]].concat(),
-            _ => [vec![32; members - 1], vec![(2 * points / USUAL_EXTENT).clamp(32, 64)]].concat(),
+            _ => [vec![32; members - 1], vec![if points < 32 * USUAL_EXTENT { 32 } else { 64 }]].concat(),
         })
     }
 
@@ -98,32 +102,9 @@ impl Scheduler<'_> {
         let Some((&member, rest)) = order.split_first() else { return self.points(group, tiles, around.tiled()) };
         let (var, axis, size) = (tiles.vars[member], tiles.band[member].clone(), tiles.sizes[member]);
         let tile = group.iteration(&axis, size, var)?;
-        let body =
-            Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, rest, Role::Sequential, around)?]));
+        let next = if role == Role::Pipelined { Role::Stages } else { Role::Sequential };
+        let body = Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, rest, next, around)?]));
         Ok(Tree::new(group, Shape::Loop { var, axis, size, role, body }))
-    }
-
-    /// Tiles whose first two numbers have the same sum are independent.
-    fn wavefront(&self, group: &Group, tiles: &Tiles, around: Around) -> Result<Tree> {
-        self.gain("wavefront of tiles");
-        let (band, sizes) = (tiles.band, tiles.sizes);
-        let number = |member: usize, piece: usize| band[member][piece].floor_div(sizes[member]);
-        let sum: Axis = (0..group.pieces.len()).map(|piece| number(0, piece) + number(1, piece)).collect();
-        let (wave, var) = (self.names.fresh(), tiles.vars[0]);
-        let front = Group::unordered(group.pieces.clone()).iteration(&sum, 1, wave)?;
-        // Said without divisions, the same tile is much easier on isl.
-        let tile = group.given(|piece| {
-            in_tile(&band[0][piece], sizes[0], var) & in_tile(&band[1][piece], sizes[1], Index::from(wave) - var)
-        })?;
-        let rest: Vec<usize> = (1..band.len()).collect();
-        let body =
-            Box::new(Tree::sequence(&tile, vec![self.tile_loops(&tile, tiles, &rest, Role::Sequential, around)?]));
-        let shared =
-            Tree::new(&front, Shape::Loop { var, axis: band[0].clone(), size: sizes[0], role: Role::Shared, body });
-        Ok(Tree::new(
-            group,
-            Shape::Loop { var: wave, axis: sum, size: 1, role: Role::Sequential, body: Box::new(shared) },
-        ))
     }
 
     /// Inside one tile.
@@ -162,7 +143,9 @@ impl Scheduler<'_> {
             [outer, inner] if any_stuck(&group.iteration(outer, 1, self.names.fresh())?)? => {
                 self.gain("diagonals in vectors");
                 let diagonal: Axis = outer.iter().zip(inner).map(|(a, b)| a + b).collect();
-                self.looped(group, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around))
+                self.looped(group, outer, DIAGONAL_ROWS, Role::Sequential, |strip, _| {
+                    self.looped(strip, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around))
+                })
             }
             // Statements that alternate row by row find each other's rows in the first-level cache.
             [outer, rest @ ..] if !rest.is_empty() && (group.components().len() > 1 || any_stuck(group)?) => {

@@ -60,6 +60,25 @@ fn of_convex(set: &Set, var: Var, context: &Set) -> Result<Option<Bounds>> {
 
 /// Bounds that enclose the values of `var` in a set. They hold wherever `context` does.
 pub fn bounds(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
+    let mut range = without_divisions(values, var, context)?;
+    // Without its remainder, `i < n % 1024` would run 1023 times, whatever `n` is.
+    let conds = if values.has_divisions()? { values.piece_conds()? } else { Vec::new() };
+    let is_bound = |part: &Cond| part.any_index(&mut |index| index.slope(var).is_some_and(|slope| slope != 0));
+    if conds.iter().flat_map(Cond::conjuncts).any(|part| part.divisions() > 0 && is_bound(part)) {
+        let pieces: Vec<_> = conds.iter().map(|piece| separate(piece, var)).collect();
+        let firsts: Option<Vec<_>> = pieces.iter().map(|(lower, ..)| greatest(lower.clone())).collect();
+        let lasts: Option<Vec<_>> = pieces.iter().map(|(_, upper, _)| least(upper.clone())).collect();
+        if let Some(first) = firsts.and_then(least).filter(|first| first.divisions() > 0) {
+            range.first = range.first.at_least(first);
+        }
+        if let Some(last) = lasts.and_then(greatest).filter(|last| last.divisions() > 0) {
+            range.last = range.last.at_most(last);
+        }
+    }
+    Ok(range)
+}
+
+fn without_divisions(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
     let values = values.relaxed().simplified();
     if let Some(bounds) = of_convex(&values.hull(), var, context)? {
         return Ok(bounds);
@@ -86,4 +105,20 @@ pub fn values_of(set: &Set, index: &Index) -> Set {
 /// Bounds over all iterations of the enclosing loops, in terms of parameters alone.
 pub fn overall(set: &Set, index: &Index) -> Result<Bounds> {
     bounds(&values_of(set, index).exists(|var| matches!(var, Var::Local(_)) && var != VALUE), VALUE, &Set::all())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_remainder_stays_in_the_bound() -> Result<()> {
+        polyopt_isl::set_budget(1_000_000);
+        let (size, counter) = (Var::Param(0), Var::Local(0));
+        let start = Index::from(size).modulo(1 << 32);
+        let range = bounds(&Set::new(&Index::from(counter).within(&start, &start + 9)), counter, &Set::all())?;
+        let at = |bound: &Index| bound.with(size, &((1 << 32) + 5).into()).as_constant();
+        assert_eq!((at(&range.first), at(&range.last)), (Some(5), Some(14)));
+        Ok(())
+    }
 }
