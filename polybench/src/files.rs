@@ -35,6 +35,10 @@ fn write_with_mode(path: &Path, mut contents: impl Read, mode: u32) -> Result<()
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+pub fn are_the_same(one: &Path, other: &Path) -> bool {
+    matches!((one.canonicalize(), other.canonicalize()), (Ok(one), Ok(other)) if one == other)
+}
+
 /// Waits for other processes that hold it. The lock ends with the returned file, or with this process.
 pub fn lock(path: &Path) -> Result<File> {
     let lock = || {

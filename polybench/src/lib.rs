@@ -14,15 +14,18 @@ mod files;
 mod generated;
 mod history;
 mod machine;
+mod merge;
 mod nightly;
 mod parallel;
 mod problem;
 mod process;
 mod reproduce;
 mod results;
+mod shard;
 mod statistics;
 mod summary;
 mod tool;
+mod trackers;
 mod usage;
 
 use std::process::ExitCode;
@@ -41,6 +44,10 @@ pub enum Command {
     Nightly(Box<nightly::Options>),
     /// Accept an open regression, with a reason, so that it no longer fails the nightly run
     Accept(accept::Options),
+    /// Join the shards of a run into one results file
+    Merge(merge::Options),
+    /// Write a run in the format of LNT, Bencher or github-action-benchmark
+    Export(trackers::Options),
     /// Run a paper's protocol, and set what it published beside what this machine measures
     Reproduce(Box<reproduce::Options>),
 }
@@ -56,6 +63,8 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Dashboard(options) => dashboard::run(&options).map(|()| true),
         Command::Nightly(options) => nightly::run(*options),
         Command::Accept(options) => accept::run(&options).map(|()| true),
+        Command::Merge(options) => merge::run(&options),
+        Command::Export(options) => trackers::run(&options).map(|()| true),
         Command::Reproduce(options) => reproduce::run(&options),
     };
     match passed {

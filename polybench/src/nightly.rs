@@ -37,7 +37,7 @@ pub fn run(options: Options) -> Result<bool> {
     // Two runs at once would also spoil each other's times.
     let _lock = files::lock(&folder.join(".nightly.lock"))?;
 
-    let path = results::unused_path(&folder, &results::now(), settings.dataset.unwrap_or_default());
+    let path = results::unused_path(&folder, &results::now(), &settings.dataset.unwrap_or_default().name());
     let tables = if format == Format::Markdown { summary::Format::Markdown } else { summary::Format::Table };
     bench::run(bench::Options::recording(settings, path.clone(), polyopt, tables))?;
 

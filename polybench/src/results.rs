@@ -3,6 +3,7 @@
 use crate::files;
 use crate::machine::Machine;
 use crate::problem::{Dataset, Element, Prototypes};
+use crate::shard::Shard;
 use crate::statistics::Median;
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,11 @@ pub struct Results {
     pub commit: String,
     /// Set until the last row is in.
     pub unfinished: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// In a shard, the kernels of the whole run, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub all_kernels: Vec<String>,
     pub machine: Machine,
     /// The options that `--resume` goes on with.
     pub settings: Value,
@@ -124,14 +130,22 @@ pub struct Deviation {
 }
 
 pub fn now() -> String {
-    humantime::format_rfc3339_seconds(SystemTime::now()).to_string()
+    timestamp(SystemTime::now())
 }
 
-/// `TIME-DATASET.json`, with a number added if that is taken.
-pub fn unused_path(folder: &Path, started: &str, dataset: Dataset) -> PathBuf {
-    let stem = format!("{}-{}", started.replace(':', ""), dataset.name());
-    let names = [format!("{stem}.json")].into_iter().chain((2..).map(|number| format!("{stem}-{number}.json")));
-    names.map(|name| folder.join(name)).find(|path| !path.exists()).unwrap_or_default()
+pub fn timestamp(time: SystemTime) -> String {
+    humantime::format_rfc3339_seconds(time).to_string()
+}
+
+/// `TIME-SUBJECT.json`, and then the same with a number added.
+pub fn paths<'a>(folder: &'a Path, started: &str, subject: &str) -> impl Iterator<Item = PathBuf> + use<'a> {
+    let stem = format!("{}-{subject}", started.replace(':', ""));
+    let names = [format!("{stem}.json")].into_iter().chain((2..).map(move |number| format!("{stem}-{number}.json")));
+    names.map(|name| folder.join(name))
+}
+
+pub fn unused_path(folder: &Path, started: &str, subject: &str) -> PathBuf {
+    paths(folder, started, subject).find(|path| !path.exists()).unwrap_or_default()
 }
 
 /// The tool, with its threads if there are several.
@@ -217,12 +231,31 @@ impl Results {
         Ok(results)
     }
 
-    /// A run that has rows, each of them once, and only times that a clock could have given.
     pub fn load_measured(path: &Path) -> Result<Self> {
+        let results = Self::load(path)?;
+        results.ensure_measured(path.display()).map(|()| results)
+    }
+
+    pub fn load_finished(path: &Path) -> Result<Self> {
         let (results, shown) = (Self::load(path)?, path.display());
-        ensure!(!results.results.is_empty(), "{shown} has no results");
+        ensure!(!results.unfinished, "{shown} is unfinished\n  hint: finish it with polyopt bench --resume --out FILE");
+        Ok(results)
+    }
+
+    /// A run that can go into a history: measured, finished, and not just a shard.
+    pub fn load_whole(path: &Path) -> Result<Self> {
+        let (results, shown) = (Self::load_finished(path)?, path.display());
+        if let Some(shard) = results.shard {
+            bail!("{shown} is only the shard {shard} of a run\n  hint: join the shards with polyopt merge");
+        }
+        results.ensure_measured(shown).map(|()| results)
+    }
+
+    /// It must have rows, each of them once, and only times that a clock could have given.
+    pub fn ensure_measured(&self, shown: impl fmt::Display) -> Result<()> {
+        ensure!(!self.results.is_empty(), "{shown} has no results");
         let mut seen = HashSet::new();
-        for row in &results.results {
+        for row in &self.results {
             let name = || format!("{:?} on {:?}", row.label(), row.kernel);
             ensure!(seen.insert(row.key()), "{shown} has two rows for {}", name());
             let impossible = row.seconds.iter().find(|seconds| !POSSIBLE_SECONDS.contains(seconds));
@@ -230,7 +263,11 @@ impl Results {
                 bail!("{shown} has the impossible time {seconds:?} for {}", name());
             }
         }
-        Ok(results)
+        Ok(())
+    }
+
+    pub fn start_time(&self) -> Option<SystemTime> {
+        humantime::parse_rfc3339_weak(&self.started.trim().to_uppercase()).ok()
     }
 
     pub fn row(&self, key: Key) -> Option<&Row> {
@@ -263,6 +300,11 @@ impl Results {
         sizes.chain(others.into_iter().flatten()).collect()
     }
 
+    /// The data set, and the options that change what is timed.
+    pub fn workload(&self, dataset: Dataset) -> String {
+        [vec![dataset.name()], self.variant()].concat().join(", ")
+    }
+
     /// A hash is cut short; any other text stays whole.
     pub fn short_commit(&self) -> &str {
         let is_hash = self.commit.len() >= 40 && self.commit.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -273,7 +315,11 @@ impl Results {
         format!("{} ({})", self.short_commit(), self.started)
     }
 
+    pub fn as_json(&self) -> Result<String> {
+        Ok(serde_json::to_string_pretty(self)? + "\n")
+    }
+
     pub fn save(&self, path: &Path) -> Result<()> {
-        files::write_by_rename(path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())
+        files::write_by_rename(path, self.as_json()?.as_bytes())
     }
 }

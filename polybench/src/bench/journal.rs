@@ -6,6 +6,7 @@ use crate::machine::Machine;
 use crate::problem::Problem;
 use crate::results::{self, DEFAULT_FOLDER, Results, Row, SCHEMA};
 use crate::say;
+use crate::shard::Shard;
 use crate::usage::UsageError;
 use anyhow::{Context, Result, bail};
 use std::fs;
@@ -21,12 +22,13 @@ impl Journal {
     pub fn interrupted(options: &Options, given: &Settings) -> Result<(Self, Settings)> {
         let journal = match &options.out {
             Some(path) => Self { path: path.clone(), results: Results::load(path)? },
-            None => Self::newest_unfinished()?,
+            None => Self::newest_unfinished(options.shard)?,
         };
         let shown = journal.path.display();
         let settings: Settings = serde_json::from_value(journal.results.settings.clone())
             .with_context(|| format!("{shown} does not say how it was run"))?;
-        if options.settings != Settings::default() && *given != settings {
+        let is_other_shard = options.shard.is_some() && options.shard != journal.results.shard;
+        if is_other_shard || (options.settings != Settings::default() && *given != settings) {
             let hint = "give --resume alone, with --out, or with the very options of that run";
             return Err(UsageError::new(format!("{shown} was run with other options"), hint).into());
         }
@@ -36,22 +38,34 @@ impl Journal {
         Ok((journal, settings))
     }
 
-    fn newest_unfinished() -> Result<Self> {
+    fn newest_unfinished(shard: Option<Shard>) -> Result<Self> {
         let paths = fs::read_dir(DEFAULT_FOLDER).into_iter().flatten().flatten().map(|entry| entry.path());
         let runs = paths.filter_map(|path| Some(Self { results: Results::load(&path).ok()?, path }));
-        let newest = runs.filter(|run| run.results.unfinished).max_by_key(|run| run.results.started.clone());
+        let is_wanted = |run: &Self| run.results.unfinished && (shard.is_none() || run.results.shard == shard);
+        let newest = runs.filter(is_wanted).max_by_key(|run| run.results.started.clone());
         newest.with_context(|| format!("{DEFAULT_FOLDER}/ has no unfinished run\n  hint: name its file with --out"))
     }
 
-    pub fn begin(out: Option<PathBuf>, settings: &Settings, machine: Machine, lineup: &Lineup) -> Result<Self> {
+    pub fn begin(
+        out: Option<PathBuf>,
+        settings: &Settings,
+        machine: Machine,
+        lineup: &Lineup,
+        shard: Option<Shard>,
+        all_kernels: Vec<String>,
+    ) -> Result<Self> {
         let started = results::now();
-        let dataset = settings.dataset.unwrap_or_default();
-        let path = out.unwrap_or_else(|| results::unused_path(Path::new(DEFAULT_FOLDER), &started, dataset));
+        // Shards that start in the same second must not take the same name.
+        let suffix = shard.map_or(String::new(), |shard| format!("-shard-{}-of-{}", shard.number, shard.count));
+        let subject = settings.dataset.unwrap_or_default().name() + &suffix;
+        let path = out.unwrap_or_else(|| results::unused_path(Path::new(DEFAULT_FOLDER), &started, &subject));
         let results = Results {
             schema: SCHEMA,
             started,
             commit: settings.commit().to_owned(),
             unfinished: true,
+            shard,
+            all_kernels,
             machine,
             settings: serde_json::to_value(settings)?,
             reference: lineup.reference.tool.name.clone(),

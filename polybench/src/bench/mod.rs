@@ -21,7 +21,7 @@ pub use options::{DEFAULT_TIMEOUT_SECONDS, MOST_THREADS, Options, Settings};
 
 use crate::machine::{self, Machine};
 use crate::problem::Origin;
-use crate::results::{Results, Row};
+use crate::results::Results;
 use crate::{console, say};
 use crate::{files, summary};
 use agenda::{Agenda, Item};
@@ -39,11 +39,7 @@ use workshop::{Subject, Workshop};
 pub fn run(options: Options) -> Result<bool> {
     let format = options.format;
     match carry_out(options)? {
-        Outcome::Measured(results) => {
-            console::print(&summary::render(&results, format)?)?;
-            summary::remarks(&results).lines().for_each(|line| say!("{line}"));
-            Ok(!results.results.iter().any(Row::failed))
-        }
+        Outcome::Measured(results) => summary::conclude(&results, format),
         Outcome::NothingTimed { passed } => Ok(passed),
     }
 }
@@ -72,6 +68,12 @@ fn carry_out(options: Options) -> Result<Outcome> {
     let export = options.from.as_deref().map(Export::open).transpose()?;
     let (interrupted, settings) = settle(&options, export.as_ref())?;
     let problems = export.as_ref().map_or_else(|| settings.selection().problems(), |one| one.problems(&settings))?;
+    let shard = interrupted.as_ref().map_or(options.shard, |journal| journal.results.shard);
+    let all_kernels = problems.iter().filter(|_| shard.is_some()).map(|problem| problem.name.clone()).collect();
+    let problems = match shard {
+        Some(shard) => shard.take(problems, progress::weight),
+        None => problems,
+    };
     let machine = Machine::detect(settings.machine.as_deref());
     if options.export.is_none() && !options.list {
         problems.iter().try_for_each(|problem| problem.ensure_fits(machine.memory_bytes.unwrap_or(u64::MAX)))?;
@@ -98,7 +100,7 @@ fn carry_out(options: Options) -> Result<Outcome> {
     if let Some(folder) = &settings.dumps {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
-    let fresh = Journal::begin(options.out, &settings, machine, &lineup)?;
+    let fresh = Journal::begin(options.out, &settings, machine, &lineup, shard, all_kernels)?;
     let mut journal = match interrupted {
         Some(journal) => journal.continue_as(&fresh.results)?,
         None => fresh,

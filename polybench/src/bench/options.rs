@@ -1,6 +1,7 @@
 //! The command line of `polyopt bench`.
 
 use crate::problem::{Dataset, Element, Prototypes, Selection};
+use crate::shard::Shard;
 use crate::summary::Format;
 use crate::tool::Tool;
 use clap::{ArgGroup, value_parser};
@@ -24,6 +25,9 @@ pub struct Options {
     /// Finish the run in --out, or else the newest unfinished one in results/
     #[arg(long)]
     pub(super) resume: bool,
+    /// Measure only the I-th of N parts of the kernels, counting from 1; polyopt merge joins the parts
+    #[arg(long, value_name = "I/N", conflicts_with = "export")]
+    pub(super) shard: Option<Shard>,
     /// What to print at the end
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     pub(super) format: Format,

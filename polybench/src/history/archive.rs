@@ -3,8 +3,8 @@
 use super::accepted::Accepted;
 use crate::files;
 use crate::parallel::in_parallel;
-use crate::results::Results;
-use anyhow::{Context, Result, ensure};
+use crate::results::{self, Results};
+use anyhow::{Context, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -52,10 +52,8 @@ fn is_results_file(path: &Path) -> bool {
 
 impl Run {
     fn load(path: &Path) -> Result<Self> {
-        let (results, shown) = (Results::load_measured(path)?, path.display());
-        ensure!(!results.unfinished, "{shown} is unfinished\n  hint: finish it with polyopt bench --resume --out FILE");
-        let started = humantime::parse_rfc3339_weak(&results.started.trim().to_uppercase())
-            .with_context(|| format!("{shown} does not say when it started, in UTC"))?;
+        let (results, shown) = (Results::load_whole(path)?, path.display());
+        let started = results.start_time().with_context(|| format!("{shown} does not say when it started, in UTC"))?;
         Ok(Self { file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(), started, results })
     }
 
@@ -66,6 +64,6 @@ impl Run {
 
     /// `YYYY-MM-DD HH:MM`, in UTC.
     pub fn date(&self) -> String {
-        humantime::format_rfc3339_seconds(self.started).to_string().replace('T', " ").chars().take(16).collect()
+        results::timestamp(self.started).replace('T', " ").chars().take(16).collect()
     }
 }

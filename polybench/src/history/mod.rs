@@ -29,7 +29,7 @@ impl<'a> History<'a> {
         let mut groups: BTreeMap<(&str, String), (Dataset, Vec<&Run>)> = BTreeMap::new();
         for run in &archive.runs {
             for dataset in run.results.datasets() {
-                let workload = [vec![dataset.name()], run.results.variant()].concat().join(", ");
+                let workload = run.results.workload(dataset);
                 groups.entry((&run.results.machine.name, workload)).or_insert((dataset, Vec::new())).1.push(run);
             }
         }

@@ -13,13 +13,14 @@ mod tables;
 use crate::bench::{self, MOST_THREADS};
 use crate::generated::{Generated, Kind};
 use crate::problem::Dataset;
-use crate::results::{DEFAULT_FOLDER, Results, Row};
+use crate::results::{self, DEFAULT_FOLDER, Results, Row};
 use crate::usage::UsageError;
 use crate::{console, say, summary};
 use anyhow::Result;
 use clap::value_parser;
 use figures::Figures;
 use protocol::Protocol;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 const REPRODUCTION: Kind = Kind { name: "a reproduction", list: ".reproduced" };
@@ -44,10 +45,10 @@ pub struct Options {
     /// Also measure these tools of `polyopt bench`, such as polyopt,polyopt@2
     #[arg(long, value_name = "TOOL,..", value_delimiter = ',')]
     also: Vec<String>,
-    /// The folder for the measurements and the report [default: results/reproductions/PAPER-DATASET]
+    /// The folder for the measurements and the report [default: results/reproductions/TIME-PAPER-DATASET]
     #[arg(short, long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Go on with the run that these options began; of a finished one, only write the report again
+    /// Go on with the run in --out, or else the newest of this paper and data set; give its options again
     #[arg(long, requires = "paper")]
     resume: bool,
     /// Say how long it would take, and stop
@@ -83,9 +84,8 @@ pub fn run(options: &Options) -> Result<bool> {
     }
     let paper = source.paper()?;
     let protocol = Protocol::new(&paper, options)?;
-    let folder = options.out.clone().unwrap_or_else(|| {
-        Path::new(DEFAULT_FOLDER).join("reproductions").join(format!("{}-{}", source.name, protocol.dataset.name()))
-    });
+    let subject = format!("{}-{}", source.name, protocol.dataset.name());
+    let folder = options.out.clone().map_or_else(|| default_folder(&subject, options.resume), Ok)?;
     let path = folder.join(RUN_FILE);
     let bench_options = protocol.bench_options(&path, options);
     let entrants = bench::entrants(&bench_options)?;
@@ -111,6 +111,20 @@ pub fn run(options: &Options) -> Result<bool> {
     summary::remarks(&results).lines().filter(|line| !line.starts_with("unavailable")).for_each(|line| say!("{line}"));
     say!("wrote {} in {}", report::FILES.join(", "), folder.display());
     Ok(!results.results.iter().any(Row::failed))
+}
+
+/// A new one for each run, so that none replaces hours of another's measurements.
+fn default_folder(subject: &str, resume: bool) -> Result<PathBuf> {
+    let parent = Path::new(DEFAULT_FOLDER).join("reproductions");
+    if !resume {
+        return Ok(parent.join(format!("{}-{subject}", results::now().replace(':', ""))));
+    }
+    let names = fs::read_dir(&parent).into_iter().flatten().flatten().flat_map(|entry| entry.file_name().into_string());
+    let is_of_subject = |name: &String| name.split_once("Z-").is_some_and(|(_, rest)| rest == subject);
+    let newest =
+        names.filter(is_of_subject).map(|name| parent.join(name)).filter(|run| run.join(RUN_FILE).exists()).max();
+    let problem = || format!("{} has no run of {subject}", parent.display());
+    Ok(newest.ok_or_else(|| UsageError::new(problem(), "give the run's --dataset, or name its folder with -o"))?)
 }
 
 /// The rows that need not be measured again.

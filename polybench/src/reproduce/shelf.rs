@@ -46,3 +46,24 @@ pub fn find(wanted: &str) -> Result<Source> {
 pub fn listing() -> Result<String> {
     built_in().iter().map(|source| Ok(format!("{}\n  {}\n", source.name, source.paper()?.citation))).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::statistics::geometric_mean;
+
+    #[test]
+    fn polygeists_times_give_the_means_that_it_states_for_polly_and_pluto() {
+        let paper = find("Polygeist").unwrap().paper().unwrap();
+        let claims = paper.claims.iter().filter(|claim| !claim.column.label().starts_with("polygeist"));
+        let means = claims.map(|claim| {
+            let (column, over) = paper.sides(claim);
+            let speedup = |kernel| paper.seconds(kernel, over).unwrap() / paper.seconds(kernel, column).unwrap();
+            let speedups: Vec<f64> = paper.kernels_of(claim).into_iter().map(speedup).collect();
+            let mean = format!("{:.2}", geometric_mean(&speedups).unwrap());
+            assert_eq!((speedups.len(), mean.parse().ok()), (29, claim.speedup));
+            mean
+        });
+        assert_eq!(means.collect::<Vec<_>>(), ["1.41", "2.34", "3.26", "7.54"]);
+    }
+}

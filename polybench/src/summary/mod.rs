@@ -10,6 +10,7 @@ pub use table::{Table, escape_markdown};
 
 use crate::results::{Agreement, Results, Row, Status};
 use crate::statistics::{NOISY_ABOVE, geometric_mean};
+use crate::{console, say};
 use anyhow::Result;
 use speedups::Speedups;
 use std::collections::BTreeMap;
@@ -23,7 +24,14 @@ pub enum Format {
     Json,
 }
 
-pub fn render(results: &Results, format: Format) -> Result<String> {
+/// Prints the run and its remarks. Returns whether every row is `ok` or `unavailable`.
+pub fn conclude(results: &Results, format: Format) -> Result<bool> {
+    console::print(&render(results, format)?)?;
+    remarks(results).lines().for_each(|line| say!("{line}"));
+    Ok(!results.results.iter().any(Row::failed))
+}
+
+fn render(results: &Results, format: Format) -> Result<String> {
     let speedups = Speedups::of(results);
     let tables =
         || [Some(speedup_table(&speedups)), rate_table(&speedups), devices::table(&speedups)].into_iter().flatten();
@@ -31,7 +39,7 @@ pub fn render(results: &Results, format: Format) -> Result<String> {
         Format::Table => tables().map(|table| table.as_text()).collect::<Vec<_>>().join("\n"),
         Format::Markdown => tables().map(|table| table.as_markdown()).collect::<Vec<_>>().join("\n"),
         Format::Csv => comma_separated::render(&speedups)?,
-        Format::Json => serde_json::to_string_pretty(results)? + "\n",
+        Format::Json => results.as_json()?,
     })
 }
 
