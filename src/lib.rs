@@ -10,6 +10,7 @@
 
 #![warn(clippy::print_stderr, clippy::print_stdout, reason = "they panic on a closed pipe")]
 
+mod cc;
 mod cli;
 mod pipeline;
 mod report;

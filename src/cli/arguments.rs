@@ -21,7 +21,7 @@ Exit status: 0 done, 1 bad input, 2 wrong usage, 3 a fault in polyopt, 4 a misma
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
 pub struct CommandLine {
     #[command(subcommand)]
-    pub harness: Option<polyopt_polybench::Command>,
+    pub command: Option<super::commands::Command>,
     #[command(flatten)]
     pub optimize: Arguments,
 }

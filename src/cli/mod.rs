@@ -2,10 +2,12 @@
 
 mod arguments;
 mod clang;
+mod commands;
 mod compare;
 mod drivers;
 mod input;
-mod output;
+mod installation;
+pub(crate) mod output;
 mod ptxas;
 mod verify;
 
@@ -29,12 +31,12 @@ const EXIT_BUG: u8 = 3;
 const EXIT_MISMATCH: u8 = 4;
 
 pub fn command_line() -> ExitCode {
-    let CommandLine { harness, optimize: arguments } = CommandLine::parse();
+    let CommandLine { command, optimize: arguments } = CommandLine::parse_from(crate::cc::process_arguments());
     if let Some(misuse) = arguments.misuse() {
         CommandLine::command().error(clap::error::ErrorKind::ArgumentConflict, misuse).exit();
     }
-    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match harness {
-        Some(command) => polyopt_polybench::run(command),
+    let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| match command {
+        Some(command) => command.run(),
         None => optimize(&arguments),
     }));
     let outcome =
