@@ -13,13 +13,13 @@ void kernel_fdtd_2d(int tmax, int nx, int ny, real ex[DIM(NX, nx)][DIM(NY, ny)],
             ey[0][y] = source[t];
         for (int x = 1; x < nx; x++)
             for (int y = 0; y < ny; y++)
-                ey[x][y] -= (real)0.5 * (hz[x][y] - hz[x - 1][y]);
+                ey[x][y] -= AS_REAL(0.5) * (hz[x][y] - hz[x - 1][y]);
         for (int x = 0; x < nx; x++)
             for (int y = 1; y < ny; y++)
-                ex[x][y] -= (real)0.5 * (hz[x][y] - hz[x][y - 1]);
+                ex[x][y] -= AS_REAL(0.5) * (hz[x][y] - hz[x][y - 1]);
         for (int x = 0; x < nx - 1; x++)
             for (int y = 0; y < ny - 1; y++)
-                hz[x][y] -= (real)0.7 * (ex[x][y + 1] - ex[x][y] + ey[x + 1][y] - ey[x][y]);
+                hz[x][y] -= AS_REAL(0.7) * (ex[x][y + 1] - ex[x][y] + ey[x + 1][y] - ey[x][y]);
     }
 #pragma endscop
 }

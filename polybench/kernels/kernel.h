@@ -32,6 +32,9 @@ typedef double real;
 #define POW pow
 #endif
 
+// Pluto's parser takes a call, but no cast to a typedef.
+#define AS_REAL(value) ((real)(value))
+
 #ifdef POLYBENCH_USE_C99_PROTO
 #define DIM(constant, argument) argument
 #else

@@ -71,6 +71,16 @@ impl<'a> Figures<'a> {
         self.kernels().filter_map(|kernel| self.row(kernel, column)).any(|row| row.status != Status::Unavailable)
     }
 
+    /// Where the paper has a gap, its tool failed there too.
+    pub fn has_new_failure(&self) -> bool {
+        let paper = self.protocol.paper;
+        let is_new = |kernel, column| {
+            let is_gap = column < paper.columns.len() && paper.seconds(kernel, column).is_none();
+            !is_gap && self.row(kernel, column).is_some_and(Row::failed)
+        };
+        self.kernels().any(|kernel| (0..self.columns.len()).any(|column| is_new(kernel, column)))
+    }
+
     pub fn seconds(&self, kernel: &str, column: usize) -> Pair {
         let paper = self.protocol.paper;
         let row = self.row(kernel, column).filter(|row| row.is_timed());

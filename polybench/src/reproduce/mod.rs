@@ -71,7 +71,7 @@ pub struct Options {
     polyopt: Option<PathBuf>,
 }
 
-/// Returns whether every row is `ok` or `unavailable`. A claim that does not hold is a finding, not a failure.
+/// Returns whether no row failed that the paper has a time for. A claim that does not hold is a finding, not a failure.
 pub fn run(options: &Options) -> Result<bool> {
     let Some(wanted) = &options.paper else {
         console::print(&shelf::listing()?)?;
@@ -110,7 +110,7 @@ pub fn run(options: &Options) -> Result<bool> {
     console::print(&report::for_terminal(&figures))?;
     summary::remarks(&results).lines().filter(|line| !line.starts_with("unavailable")).for_each(|line| say!("{line}"));
     say!("wrote {} in {}", report::FILES.join(", "), folder.display());
-    Ok(!results.results.iter().any(Row::failed))
+    Ok(!figures.has_new_failure())
 }
 
 /// A new one for each run, so that none replaces hours of another's measurements.

@@ -43,9 +43,9 @@ fn render(results: &Results, format: Format) -> Result<String> {
     })
 }
 
-/// Three significant digits.
+/// Three significant digits, and two below one.
 pub fn figure(value: f64) -> String {
-    let decimals = [99.95, 9.995].iter().take_while(|bound| value < **bound).count();
+    let decimals = [99.95, 9.995, 0.0995, 0.00995, 0.000995].iter().take_while(|bound| value < **bound).count();
     format!("{value:.decimals$}")
 }
 

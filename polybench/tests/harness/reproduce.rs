@@ -84,6 +84,16 @@ fn a_users_paper_is_measured_resumed_and_reported() {
 }
 
 #[test]
+fn a_tool_may_fail_only_where_the_paper_has_no_time() {
+    let sandbox = Sandbox::new();
+    sandbox.write("paper.toml", PAPER.replace("no-such-compiler", "false"));
+    assert_eq!(sandbox.run(&format!("{REPRODUCE} --runs 1 --kernels lu -o out")).code, Some(0));
+    let outcome = sandbox.run(&format!("{REPRODUCE} --runs 1 --kernels atax -o out"));
+    assert_contains(&outcome.stdout, "failed to run");
+    assert_eq!(outcome.code, Some(4));
+}
+
+#[test]
 fn the_built_in_papers_are_listed_and_their_tools_build() {
     let sandbox = Sandbox::new();
     let listing = sandbox.run("reproduce").stdout;
