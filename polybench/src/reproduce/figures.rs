@@ -28,6 +28,10 @@ pub struct Means {
 }
 
 impl Column {
+    pub fn is_published(&self) -> bool {
+        self.published_threads.is_some()
+    }
+
     /// The threads that were used, if they are not the paper's.
     pub fn other_threads(&self) -> Option<u32> {
         let used = self.stand_in.as_ref()?.threads;
@@ -74,8 +78,8 @@ impl<'a> Figures<'a> {
     /// Where the paper has a gap, its tool failed there too.
     pub fn has_new_failure(&self) -> bool {
         let paper = self.protocol.paper;
-        let is_new = |kernel, column| {
-            let is_gap = column < paper.columns.len() && paper.seconds(kernel, column).is_none();
+        let is_new = |kernel, column: usize| {
+            let is_gap = self.columns[column].is_published() && paper.seconds(kernel, column).is_none();
             !is_gap && self.row(kernel, column).is_some_and(Row::failed)
         };
         self.kernels().any(|kernel| (0..self.columns.len()).any(|column| is_new(kernel, column)))

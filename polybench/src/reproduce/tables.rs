@@ -1,6 +1,6 @@
 //! The figures as tables, as CSV and as a bar chart.
 
-use super::figures::{BASELINE, Figures};
+use super::figures::{BASELINE, Figures, Means};
 use crate::chart::{Bars, Pair};
 use crate::problem::Dataset;
 use crate::summary::{Table, as_spreadsheet_text, duration, figure};
@@ -30,6 +30,11 @@ fn caption(figures: &Figures, subject: String, columns: &[usize]) -> String {
     [subject].into_iter().chain(figures.protocol.scaling()).chain(threads).collect::<Vec<_>>().join(" ")
 }
 
+/// A column that the paper lacks has only its measured side.
+fn sides(figures: &Figures, column: usize, both: [String; 2]) -> impl Iterator<Item = String> + use<> {
+    both.into_iter().skip(usize::from(!figures.columns[column].is_published()))
+}
+
 /// A row for each kernel, and in it the published and the measured value of each column.
 fn side_by_side(
     figures: &Figures,
@@ -37,10 +42,17 @@ fn side_by_side(
     columns: &[usize],
     cells: impl Fn(&str, usize) -> [String; 2],
 ) -> Table {
-    let header = columns.iter().flat_map(|at| [format!("{} paper", figures.columns[*at].label), "here".to_owned()]);
+    let header = columns.iter().map(|at| &figures.columns[*at]).flat_map(|column| match column.is_published() {
+        true => vec![format!("{} paper", column.label), "here".to_owned()],
+        false => vec![format!("{} here", column.label)],
+    });
     let mut table = Table::new(caption(figures, subject, columns), ["kernel".to_owned()].into_iter().chain(header));
     for kernel in figures.kernels() {
-        table.add([kernel.to_owned()].into_iter().chain(columns.iter().flat_map(|column| cells(kernel, *column))));
+        table.add(
+            [kernel.to_owned()]
+                .into_iter()
+                .chain(columns.iter().flat_map(|at| sides(figures, *at, cells(kernel, *at)))),
+        );
     }
     table
 }
@@ -55,12 +67,15 @@ pub fn speedups(figures: &Figures) -> Vec<Table> {
         let mut table = side_by_side(figures, speedup_caption(figures), columns, |kernel, column| {
             cells(figures, kernel, column, figures.speedup(kernel, column, BASELINE), |ratio| times(Some(ratio)))
         });
-        let means: Vec<_> = columns.iter().map(|column| figures.column_means(*column)).collect();
-        let sides =
-            || means.iter().flat_map(|means| [means.pair.published, means.pair.measured].map(|side| (side, means)));
-        table.add([MEAN.to_owned()].into_iter().chain(sides().map(|(side, _)| times(side))));
-        let counts = sides().map(|(side, means)| side.map_or(0, |_| means.kernels).to_string());
-        table.add(["kernels in it".to_owned()].into_iter().chain(counts));
+        let mut add = |title: &str, show: fn(Option<f64>, usize) -> String| {
+            let cells = columns.iter().flat_map(|column| {
+                let Means { pair, kernels } = figures.column_means(*column);
+                sides(figures, *column, [pair.published, pair.measured].map(|mean| show(mean, kernels)))
+            });
+            table.add([title.to_owned()].into_iter().chain(cells));
+        };
+        add(MEAN, |mean, _| times(mean));
+        add("kernels in it", |mean, kernels| mean.map_or(0, |_| kernels).to_string());
         table
     };
     Vec::from_iter(BASELINE + 1..figures.columns.len()).chunks(COLUMNS_IN_A_TABLE).map(table).collect()

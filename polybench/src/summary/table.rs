@@ -36,7 +36,7 @@ impl Table {
         format!("{}\n\n{header}|---|{rule}\n{}", escape_markdown(&self.title), lines.collect::<String>())
     }
 
-    /// A float that needs no package.
+    /// A float, which the package graphicx shrinks if it is wider than the line.
     pub fn as_latex(&self) -> String {
         // The braces keep a leading `[` or `*` from the `\\` before it.
         let line = |row: &Vec<String>| {
@@ -46,8 +46,17 @@ impl Table {
         let header = lines.next().unwrap_or_default();
         let columns = "r".repeat(self.rows.first().map_or(0, |header| header.len().saturating_sub(1)));
         format!(
-            "\\begin{{table}}\n\\centering\\scriptsize\n\\caption{{{}}}\n\\begin{{tabular}}{{l{columns}}}\n\\hline\n\
-             {header}\\hline\n{}\\hline\n\\end{{tabular}}\n\\end{{table}}\n",
+            r"\begin{{table}}
+\centering\scriptsize
+\caption{{{}}}
+\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
+\begin{{tabular}}{{l{columns}}}
+\hline
+{header}\hline
+{}\hline
+\end{{tabular}}}}
+\end{{table}}
+",
             escape_latex(&self.title),
             lines.collect::<String>()
         )

@@ -88,7 +88,8 @@ fn a_tool_may_fail_only_where_the_paper_has_no_time() {
     let sandbox = Sandbox::new();
     sandbox.write("paper.toml", PAPER.replace("no-such-compiler", "false"));
     assert_eq!(sandbox.run(&format!("{REPRODUCE} --runs 1 --kernels lu -o out")).code, Some(0));
-    let outcome = sandbox.run(&format!("{REPRODUCE} --runs 1 --kernels atax -o out"));
+    let outcome = sandbox.run(&format!("{REPRODUCE} --runs 1 --kernels atax --also gcc -o out"));
+    assert_contains(&on_one_line(&outcome.stdout), "kernel gcc here atax");
     assert_contains(&outcome.stdout, "failed to run");
     assert_eq!(outcome.code, Some(4));
 }
