@@ -9,7 +9,7 @@ mod raw;
 mod scheduler;
 mod set;
 
-pub use raw::set_budget;
+pub use raw::{set_budget, version};
 pub use scheduler::{Dependence, outer_band};
 pub use set::Set;
 

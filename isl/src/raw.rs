@@ -41,6 +41,14 @@ fn new_context() -> ManuallyDrop<isl_rs::Context> {
     ManuallyDrop::new(context)
 }
 
+/// Such as `isl-0.27-IMath-32`, where `-32` stands for small integers.
+pub fn version() -> String {
+    unsafe extern "C" {
+        safe fn isl_version() -> *const c_char;
+    }
+    String::wrap(isl_version()).trim().into()
+}
+
 /// Allows this thread so many more isl operations, and forgets an earlier error.
 pub fn set_budget(operations: u64) {
     CONTEXT.with(|context| {

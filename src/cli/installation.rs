@@ -1,23 +1,60 @@
 //! The subcommands that help to install polyopt.
 
 use super::arguments::CommandLine;
+use super::output::Output;
+use super::{doctor, manual};
 use anyhow::Result;
 use clap::CommandFactory;
-use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+const DOCTOR: &str =
+    "Each part is tried on a small program. Exits 1 if clang or OpenMP does not work; the rest is optional.";
+const COMPLETIONS: &str = "Examples:
+  polyopt completions bash > ~/.local/share/bash-completion/completions/polyopt
+  polyopt completions zsh > ~/.zfunc/_polyopt
+  polyopt completions fish > ~/.config/fish/completions/polyopt.fish";
+const MAN: &str = "Examples:
+  polyopt man | man -l -
+  polyopt man -o ~/.local/share/man/man1";
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Say what is installed, what is missing, and how to get it
+    #[command(after_help = DOCTOR)]
+    Doctor,
     /// Print the script that completes polyopt's arguments in a shell
+    #[command(after_help = COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    #[command(after_help = MAN)]
+    Man {
+        /// Write it into this folder instead, with a page for each subcommand
+        #[arg(short, long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+        output: Option<PathBuf>,
+    },
 }
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
-        let Command::Completions { shell } = self;
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut CommandLine::command(), "polyopt", &mut script);
-        std::io::stdout().write_all(&script)?;
+        match self {
+            Command::Doctor => return doctor::run(),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut CommandLine::command(), "polyopt", &mut script);
+                print(script)?;
+            }
+            Command::Man { output: None } => print(manual::main_page()?)?,
+            Command::Man { output: Some(folder) } => manual::write_all(&folder)?,
+        }
         Ok(ExitCode::SUCCESS)
     }
+}
+
+pub fn write(path: &Path, contents: Vec<u8>) -> Result<()> {
+    Output::claim(path, false, &[])?.stage(contents)?.commit()
+}
+
+pub fn print(contents: impl Into<Vec<u8>>) -> Result<()> {
+    write(Path::new("-"), contents.into())
 }

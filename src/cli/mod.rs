@@ -1,13 +1,15 @@
 //! The `polyopt` command.
 
-mod arguments;
+pub(crate) mod arguments;
 mod clang;
 mod commands;
 mod compare;
+mod doctor;
 mod drivers;
 mod input;
 mod installation;
-pub(crate) mod output;
+mod manual;
+mod output;
 mod ptxas;
 mod verify;
 

@@ -1,9 +1,11 @@
 //! The optimizer as its users run it.
 
+mod cc;
 mod command_line;
 mod compile_time;
 mod detection;
 mod gpu;
+mod installation;
 mod languages;
 mod loops;
 #[path = "../support/mod.rs"]

@@ -1,0 +1,121 @@
+//! Tries each part as a user would, by running polyopt on a small program.
+
+use super::Finding;
+use serde_json::Value;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+const PROBE: &str = include_str!("probe.c");
+const GPUS: [(&str, &str, &str); 3] = [
+    ("CUDA", "cuda", "install NVIDIA's driver, which brings libcuda.so.1; the toolkit is not needed"),
+    (
+        "OpenCL",
+        "opencl",
+        "apt install llvm-22 ocl-icd-libopencl1, and a driver that takes SPIR-V, such as intel-opencl-icd",
+    ),
+    ("HIP", "hip", "apt install lld-22, and ROCm 6 or later; for GPUs other than gfx90a and gfx942, pass --gpu-arch"),
+];
+const PEERS: &str = "gcc,polly,graphite,pluto,openblas";
+
+pub fn llvm() -> Finding {
+    let (major, minor, patch) = inkwell::support::get_llvm_version();
+    Finding::works("LLVM", format!("{major}.{minor}.{patch}"))
+}
+
+pub fn isl() -> Finding {
+    if polyopt_isl::version().ends_with("-32") {
+        return Finding::works("isl", "built in, with small integers");
+    }
+    let remedy = "build polyopt with CONFIG_SITE set, as docs/install.md shows";
+    Finding { remedy: Some(remedy.into()), ..Finding::works("isl", "built in, but slow: it has no small integers") }
+}
+
+/// It has to read the IR that polyopt writes, and polyopt its IR.
+pub fn clang() -> Finding {
+    let (program, (wanted, ..)) = (crate::cc::clang_program(), inkwell::support::get_llvm_version());
+    let (name, remedy) = (program.display(), format!("apt install clang-{wanted}, or name one in POLYOPT_CLANG"));
+    match Command::new(&program).arg("-dumpversion").stdin(Stdio::null()).output() {
+        Err(error) => Finding::missing("clang", format!("cannot run {name}: {error}"), &remedy),
+        Ok(output) => match String::from_utf8_lossy(&output.stdout).trim() {
+            version if version.starts_with(&format!("{wanted}.")) => {
+                Finding::works("clang", format!("{version} ({name})"))
+            }
+            version => Finding::missing("clang", format!("{name} has version `{version}`, not {wanted}"), &remedy),
+        },
+    }
+}
+
+pub struct Examiner {
+    polyopt: PathBuf,
+    folder: tempfile::TempDir,
+}
+
+impl Examiner {
+    pub fn new() -> std::io::Result<Examiner> {
+        let folder = tempfile::tempdir()?;
+        std::fs::write(folder.path().join("probe.c"), PROBE)?;
+        Ok(Examiner { polyopt: std::env::current_exe()?, folder })
+    }
+
+    /// Whether it succeeded, and its standard error.
+    fn polyopt(&self, before: &[&str], file: &str) -> (bool, String) {
+        let mut command = Command::new(&self.polyopt);
+        match command.args(before).arg(self.folder.path().join(file)).stdin(Stdio::null()).output() {
+            Ok(output) => (output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned()),
+            Err(error) => (false, error.to_string()),
+        }
+    }
+
+    /// The error says why the version did not run.
+    fn run_probe(&self, options: &[&str], version: &str) -> Result<(), String> {
+        let (succeeded, said) = self.polyopt(&[options, &["--force", "--trace", "--run"]].concat(), "probe.c");
+        let ran = said.lines().any(|line| line.strip_prefix("polyopt: probe: ") == Some(version));
+        match (succeeded, ran) {
+            (true, true) => Ok(()),
+            (false, true) => Err("a test program crashed or computed a wrong result".into()),
+            _ => Err(first_complaint(&said)),
+        }
+    }
+
+    pub fn openmp(&self) -> Finding {
+        match self.run_probe(&["--threads=2"], "cpu") {
+            Ok(()) => Finding::works("OpenMP", "a program with two threads links and runs"),
+            Err(reason) => Finding::missing("OpenMP", reason, "apt install libgomp1 libc6-dev, or use --no-parallel"),
+        }
+    }
+
+    pub fn gpus(&self) -> [Finding; 3] {
+        GPUS.map(|(name, backend, remedy)| {
+            match self.run_probe(&[&format!("--gpu={backend}"), "--no-parallel"], backend) {
+                Ok(()) => Finding::works(name, "a kernel runs"),
+                Err(reason) => Finding::missing(name, reason, remedy),
+            }
+        })
+    }
+
+    /// The harness knows how to probe its tools and where to get them.
+    pub fn peers(&self) -> Vec<Finding> {
+        let (_, said) =
+            self.polyopt(&["bench", "trisolv", "--dataset=mini", "--runs=1", "--tools", PEERS, "--out"], "peers.json");
+        let run = std::fs::read(self.folder.path().join("peers.json")).ok();
+        let run: Value = run.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
+        let describe = |name: &str| {
+            let row = run["results"].as_array().and_then(|rows| rows.iter().find(|row| row["tool"] == name));
+            if row.is_some_and(|row| row["status"] == "ok") {
+                return Finding::works(name, run["tools"][name]["version"].as_str().unwrap_or_default());
+            }
+            let message =
+                row.and_then(|row| row["message"].as_str()).map_or_else(|| first_complaint(&said), String::from);
+            let otherwise = format!("`polyopt bench trisolv --tools {name}` says more");
+            let (reason, remedy) = message.split_once("; to get it: ").unwrap_or((&message, &otherwise));
+            Finding::missing(name, reason.lines().next().unwrap_or_default(), remedy)
+        };
+        PEERS.split(',').map(describe).collect()
+    }
+}
+
+fn first_complaint(said: &str) -> String {
+    let is_complaint = |line: &&str| ["polyopt: note: ", "error", "cannot"].iter().any(|sign| line.contains(sign));
+    let line = said.lines().find(is_complaint).or(said.lines().last()).unwrap_or("it failed without a message");
+    line.trim_start_matches("polyopt: note: ").trim_start_matches("probe: ").trim_start_matches("error: ").into()
+}
