@@ -89,6 +89,7 @@
 
 mod cc;
 mod cli;
+mod guidance;
 mod pipeline;
 mod report;
 
@@ -161,7 +162,7 @@ pub fn optimize<'ctx>(module: &Module<'ctx>, options: &Options) -> Result<(Modul
         target = polyopt_codegen::Target::native();
         polyopt_codegen::retarget(&module, &target).map_err(pipeline::convert)?;
     }
-    let mut analysis = pipeline::Analysis::of(&module, &target, options, false)?;
+    let mut analysis = pipeline::Analysis::of(&module, &target, options)?;
     let optimized =
         analysis.build(polyopt_codegen::Instruments { trace: options.trace, ..Default::default() }, true)?;
     Ok((optimized, analysis.report))

@@ -1,10 +1,11 @@
 //! The three stages in a line: detect, schedule, generate.
 
+use crate::guidance::{Guidance, Guide};
 use crate::report::{Kernel, Nest, Report, Status};
 use crate::{Error, Gpu, Options, Threads};
 use inkwell::module::Module;
 use polyopt_codegen::{self as codegen, Instruments, Target};
-use polyopt_model::{Backend, Machine, Plan};
+use polyopt_model::{Backend, Machine, Plan, Scop};
 use polyopt_schedule::{self as schedule, Declined, Planned};
 use polyopt_scop::{Binding, Reason, Verdict};
 use std::collections::HashMap;
@@ -17,14 +18,29 @@ pub struct Analysis<'a, 'ctx> {
     module: &'a Module<'ctx>,
     target: &'a Target,
     regions: Vec<Region>,
+    /// All that were modelled, with or without a plan.
+    pub models: Vec<Model>,
     pub report: Report,
 }
 
-struct Region {
+pub struct Model {
+    /// Its position in the report.
+    pub number: usize,
+    /// Its function, and from the second in that function on its rank, as in `kernel#2`.
+    pub label: String,
+    pub scop: Scop,
+    /// `None` if no code can be written for the target.
+    pub machine: Option<Machine>,
+    pub wishes: schedule::Options,
+}
+
+pub struct Region {
     /// Its position in the report.
     number: usize,
     function: String,
-    plan: Plan,
+    pub plan: Plan,
+    /// The knobs that mattered, with their values.
+    pub settings: schedule::Settings,
     binding: Binding,
     target: Target,
     machine: Machine,
@@ -70,6 +86,7 @@ fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
         force: options.force || !options.tile.is_empty() || options.gpu.is_some_and(|gpu| gpu != Gpu::Automatic),
         fast_math: options.fast_math,
         digests,
+        ..schedule::Options::default()
     }
 }
 
@@ -82,26 +99,46 @@ impl Nest {
 }
 
 impl<'a, 'ctx> Analysis<'a, 'ctx> {
+    pub fn of(module: &'a Module<'ctx>, target: &'a Target, options: &Options) -> Result<Self, Error> {
+        Analysis::guided(module, target, options, false, &Guidance::default())
+    }
+
     /// `digests` prepares for builds that record what each region writes.
-    pub fn of(module: &'a Module<'ctx>, target: &'a Target, options: &Options, digests: bool) -> Result<Self, Error> {
-        let wishes = schedule_options(options, digests);
+    pub fn guided(
+        module: &'a Module<'ctx>,
+        target: &'a Target,
+        options: &Options,
+        digests: bool,
+        guidance: &Guidance,
+    ) -> Result<Self, Error> {
+        let (usual, mut guide) = (schedule_options(options, digests), Guide::new(guidance));
         let mut machines: HashMap<Target, Result<Machine, String>> = HashMap::new();
         let wanted =
             |name: &str| options.functions.is_empty() || options.functions.iter().any(|function| function == name);
         let findings = polyopt_scop::detect(module, wanted, |name, scop| {
             let own = module.get_function(name).map_or(target.clone(), |function| target.of_function(function));
             let machine = machines.entry(own.clone()).or_insert_with(|| machine_of(&own)).clone();
-            let planned = match machine.map(|machine| (schedule::plan(&scop, &machine, &wishes), machine)) {
-                Ok((Ok(planned), machine)) => Ok((planned, own, machine)),
-                Ok((Err(Declined::Budget), _)) => return Verdict::Split(Reason::Budget(polyopt_scop::ISL_BUDGET)),
-                Ok((Err(Declined::Bug(message)), _)) => return Verdict::Split(Reason::Bug(message)),
-                Ok((Err(declined @ Declined::NothingToGain), _)) => Err(declined.to_string()),
-                Err(unsupported) => Err(unsupported),
-            };
-            Verdict::Keep((scop.statements.len(), scop.depth(), planned))
+            let advice = guide.advise(name, &scop, &usual);
+            let planned =
+                match machine.clone().map(|machine| (schedule::plan(&scop, &machine, &advice.wishes), machine)) {
+                    Ok((Ok(planned), machine)) => Ok((planned, own, machine)),
+                    Ok((Err(Declined::Bug(message)), _)) => {
+                        guide.settle(&advice, None);
+                        return Verdict::Split(Reason::Bug(message));
+                    }
+                    Ok((Err(Declined::Budget), _)) if !advice.has_schedule() => {
+                        return Verdict::Split(Reason::Budget(polyopt_scop::ISL_BUDGET));
+                    }
+                    Ok((Err(declined), _)) => Err(declined),
+                    Err(unsupported) => Err(Declined::Unsupported(unsupported)),
+                };
+            guide.settle(&advice, planned.as_ref().err());
+            let model = Model { number: 0, label: advice.label, scop, machine: machine.ok(), wishes: advice.wishes };
+            Verdict::Keep((model, planned))
         });
+        guide.finish().map_err(Error::Input)?;
 
-        let mut analysis = Analysis { module, target, regions: Vec::new(), report: Report::new() };
+        let mut analysis = Analysis { module, target, regions: Vec::new(), models: Vec::new(), report: Report::new() };
         for (number, finding) in findings.into_iter().enumerate() {
             let mut nest =
                 Nest::new(&finding.function, finding.location.map(|location| location.to_string()), Status::Optimized);
@@ -110,17 +147,19 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                     nest.hint = rejection.reason.hint().map(String::from);
                     nest.leave(Status::Rejected, rejection.to_string(), matches!(rejection.reason, Reason::Bug(_)));
                 }
-                Ok(((statements, depth, planned), binding)) => {
-                    (nest.statements, nest.depth) = (Some(statements), Some(depth));
+                Ok(((model, planned), binding)) => {
+                    (nest.statements, nest.depth) = (Some(model.scop.statements.len()), Some(model.scop.depth()));
+                    analysis.models.push(Model { number, ..model });
                     match planned {
-                        Err(reason) => nest.leave(Status::Unchanged, reason, false),
-                        Ok((Planned { plan, changes, not_offloaded }, target, machine)) => {
+                        Err(declined) => nest.leave(Status::Unchanged, declined.to_string(), false),
+                        Ok((Planned { plan, changes, not_offloaded, settings }, target, machine)) => {
                             (nest.changes, nest.not_offloaded) = (changes, not_offloaded);
                             nest.kernels = describe_kernels(&plan, number);
                             analysis.regions.push(Region {
                                 number,
                                 function: finding.function,
                                 plan,
+                                settings,
                                 binding,
                                 target,
                                 machine,
@@ -182,6 +221,25 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
             }
             Err(error) => Err(convert(error)),
         }
+    }
+
+    /// By its position in the report.
+    pub fn region(&self, number: usize) -> Option<&Region> {
+        self.regions.iter().find(|region| region.number == number)
+    }
+
+    pub fn c_source(&self) -> Result<String, Error> {
+        let functions = self.regions.iter().map(|region| codegen::CFunction {
+            name: &region.function,
+            plan: &region.plan,
+            argument_order: region.binding.argument_order(),
+            fuses_multiply_add: region.machine.fuses_multiply_add,
+        });
+        let source = codegen::c_source(&functions.collect::<Vec<_>>());
+        source.ok_or(Error::Input(
+            "no loop nest has a new CPU version, so there is no C to write\n  hint: --force skips the cost model"
+                .into(),
+        ))
     }
 
     pub fn has_offloads(&self) -> bool {

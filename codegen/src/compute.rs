@@ -1,7 +1,7 @@
 //! Writes a computation as scalar or vector instructions.
 
 use crate::emitter::Emitter;
-use crate::text::{emit, type_name, value};
+use crate::text::{emit, value};
 use polyopt_model::{Address, Buffer, Computation, Index, Kind, Lanes, Op, Type};
 
 /// The number of `EDOM` on every supported system.
@@ -16,7 +16,7 @@ struct Value {
 }
 
 fn shaped(ty: Type, width: i64) -> String {
-    if width == 1 { type_name(ty) } else { format!("<{width} x {}>", type_name(ty)) }
+    if width == 1 { ty.to_string() } else { format!("<{width} x {ty}>") }
 }
 
 /// How an intrinsic's name spells a type.
@@ -25,7 +25,7 @@ fn suffix(ty: Type, width: i64) -> String {
         Type::Float => "f32".into(),
         Type::Double => "f64".into(),
         Type::Pointer => "p0".into(),
-        integer => type_name(integer),
+        integer => integer.to_string(),
     };
     if width == 1 { element } else { format!("v{width}{element}") }
 }
@@ -72,7 +72,7 @@ impl Emitter<'_> {
         let Some(guard) = guard else { return Value { name: self.unguarded(op, args), ty: op.ty, width: 1 } };
         let (skipped, mut ran) = (self.f.block.clone(), Default::default());
         self.when(&guard.name, |emitter| ran = (emitter.unguarded(op, args), emitter.f.block.clone()));
-        let (ty, (name, block)) = (type_name(op.ty), ran);
+        let (ty, (name, block)) = (op.ty.to_string(), ran);
         let name = if op.is_store() {
             name
         } else {
@@ -196,12 +196,12 @@ impl Emitter<'_> {
                 let is_negative = value!(self.f, "fcmp olt {}, 0.0", typed[0]);
                 self.when(&is_negative, |emitter| emitter.math_error(&DOMAIN_ERROR.to_string(), time));
             }
-            return self.call(&type_name(op.ty), &format!("llvm.sqrt.{}", suffix(op.ty, 1)), &typed);
+            return self.call(&op.ty.to_string(), &format!("llvm.sqrt.{}", suffix(op.ty, 1)), &typed);
         }
-        let Some(time) = errno_time else { return self.call(&type_name(op.ty), name, &typed) };
+        let Some(time) = errno_time else { return self.call(&op.ty.to_string(), name, &typed) };
         let errno = self.call("ptr", "polyopt_v1_errno", &[]);
         emit!(self.f, "store volatile i32 0, ptr {errno}");
-        let result = self.call(&type_name(op.ty), name, &typed);
+        let result = self.call(&op.ty.to_string(), name, &typed);
         let code = value!(self.f, "load volatile i32, ptr {errno}");
         let failed = value!(self.f, "icmp ne i32 {code}, 0");
         self.when(&failed, |emitter| emitter.math_error(&code, time));
@@ -265,7 +265,7 @@ impl Emitter<'_> {
             Kind::Index(index) if stride(index).is_some() => {
                 let (step, start) = (stride(index).unwrap_or(0), self.scalar(op, &[], None));
                 let steps: Vec<String> = (0..width)
-                    .map(|lane| format!("{} {}", type_name(op.ty), constant(op.ty, lane.wrapping_mul(step) as u64)))
+                    .map(|lane| format!("{} {}", op.ty, constant(op.ty, lane.wrapping_mul(step) as u64)))
                     .collect();
                 let start = self.splat(&start, width);
                 value!(self.f, "add {}, <{}>", start.typed(), steps.join(", "))

@@ -2,7 +2,7 @@
 
 use crate::emitter::Emitter;
 
-use crate::text::{emit, global, type_name, value};
+use crate::text::{emit, global, value};
 use polyopt_model::{Backend, Buffer, Cond, Loop, LoopKind, Node, Sharing, Var};
 
 impl Emitter<'_> {
@@ -199,7 +199,7 @@ impl Emitter<'_> {
             value!(member.f, "zext i32 {narrow} to i64")
         });
         for parameter in &unit.plan.parameters {
-            let value = next(&mut member, &type_name(parameter.ty));
+            let value = next(&mut member, &parameter.ty.to_string());
             member.bind_parameter(value);
         }
         for (var, _) in locals {

@@ -1,6 +1,6 @@
 //! The state of writing one function of a plan, and the code for indices and conditions.
 
-use crate::text::{FunctionText, ModuleText, emit, type_name, value};
+use crate::text::{FunctionText, ModuleText, emit, value};
 use polyopt_model::{Atom, Backend, Cond, Index, Plan, Type, Var};
 use std::collections::BTreeMap;
 
@@ -90,7 +90,7 @@ impl<'a> Emitter<'a> {
 
     pub fn typed_parameters(&self) -> Vec<String> {
         let parameters = self.unit.plan.parameters.iter().zip(&self.scope.parameters);
-        parameters.map(|(parameter, name)| format!("{} {name}", type_name(parameter.ty))).collect()
+        parameters.map(|(parameter, name)| format!("{} {name}", parameter.ty)).collect()
     }
 
     /// The variables that enclosing loops and bindings have defined.
@@ -187,9 +187,8 @@ impl<'a> Emitter<'a> {
     pub fn cond(&mut self, cond: &Cond) -> String {
         let (parts, operation, start) = match cond {
             Cond::NonNegative(index) | Cond::Zero(index) => {
-                let left: Index =
-                    index.terms().filter(|term| term.0 > 0).map(|(c, factors)| Index::term(c, factors)).sum();
-                let (right, left) = (self.index(&(&left - index)), self.index(&left));
+                let (left, right) = index.sides();
+                let (right, left) = (self.index(&right), self.index(&left));
                 return value!(
                     self.f,
                     "icmp {} i64 {left}, {right}",
@@ -238,7 +237,7 @@ impl<'a> Emitter<'a> {
         const ODD_MULTIPLIER: i64 = 0x2545_f491_4f6c_dd1d;
         let mut bits = if ty == Type::Pointer { "0".into() } else { self.widen(ty, name) };
         if ty.is_floating() {
-            let is_nan = value!(self.f, "fcmp uno {} {name}, {name}", type_name(ty));
+            let is_nan = value!(self.f, "fcmp uno {} {name}, {name}", ty);
             bits = value!(self.f, "select i1 {is_nan}, i64 -1, i64 {bits}");
         }
         let state = self.scope.digest.clone();

@@ -4,6 +4,7 @@
 
 mod amdgpu;
 mod bundle;
+mod c;
 mod compute;
 mod control;
 mod emitter;
@@ -22,6 +23,7 @@ mod target;
 mod text;
 
 pub use amdgpu::AMD_ARCHITECTURES;
+pub use c::{CFunction, c_source};
 pub use launches::{Kernel, kernels_of};
 pub use llvm::parse;
 pub use retarget::retarget;

@@ -4,7 +4,7 @@
 
 use crate::emitter::{Emitter, Unit};
 use crate::region::argument_list;
-use crate::text::{ModuleText, emit, global, type_name, value};
+use crate::text::{ModuleText, emit, global, value};
 
 /// The state is 0 outside the region, which its exit can also be reached from.
 const ENTERED: i64 = 1;
@@ -54,13 +54,13 @@ pub fn define_recorders(unit: &Unit, region: usize, module: &mut ModuleText) {
     end.f.continue_if(&described, "%done");
     for (position, parameter) in plan.parameters.iter().enumerate() {
         let slot = end.f.slot("%frame", FIRST_PARAMETER + position);
-        let value = value!(end.f, "load {}, ptr {slot}", type_name(parameter.ty));
+        let value = value!(end.f, "load {}, ptr {slot}", parameter.ty);
         end.bind_parameter(value);
     }
     end.bind_arrays();
     plan.digests.iter().for_each(|(name, walk)| end.hash(region, name, |end| end.node(walk)));
     end.f.flow_into("%done");
-    let results = plan.results.iter().enumerate().map(|(position, &(_, ty))| format!("{} %r{position}", type_name(ty)));
+    let results = plan.results.iter().enumerate().map(|(position, &(_, ty))| format!("{} %r{position}", ty));
     finish(end, "end", results.collect());
 }
 

@@ -2,7 +2,7 @@
 
 use crate::emitter::{Emitter, Unit};
 use crate::kernel::Image;
-use crate::text::{ModuleText, emit, global, type_name, value};
+use crate::text::{ModuleText, emit, global, value};
 use polyopt_model::{Address, Buffer, Check, Index, NOWHERE, Node, Sharing, Source, Var, Version};
 
 const CACHE_LINE: i64 = 64;
@@ -26,7 +26,7 @@ pub fn padded(bytes: &Index) -> Index {
 pub fn argument_list(unit: &Unit) -> Vec<String> {
     let arguments =
         unit.plan.parameters.iter().enumerate().filter(|(_, parameter)| parameter.source == Source::Argument);
-    arguments.map(|(number, parameter)| format!("{} %p{number}", type_name(parameter.ty))).collect()
+    arguments.map(|(number, parameter)| format!("{} %p{number}", parameter.ty)).collect()
 }
 
 /// Defines `i1 symbol(arguments.., ptr results)`, which returns false if the original must run.
@@ -100,11 +100,11 @@ impl Emitter<'_> {
                     let offset = self.index(offset);
                     let pointer =
                         value!(self.f, "getelementptr i8, ptr {}, i64 {offset}", self.scope.parameters[*base]);
-                    value!(self.f, "load {}, ptr {pointer}, align 1", type_name(parameter.ty))
+                    value!(self.f, "load {}, ptr {pointer}, align 1", parameter.ty)
                 }
             };
             // The original may never look at a value that is undefined; the guard always does.
-            let value = value!(self.f, "freeze {} {value}", type_name(parameter.ty));
+            let value = value!(self.f, "freeze {} {value}", parameter.ty);
             self.bind_parameter(value);
         }
     }

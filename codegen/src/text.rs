@@ -1,6 +1,5 @@
 //! Builds LLVM IR as text. LLVM's parser and verifier then check all of it before any is used.
 
-use polyopt_model::Type;
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
@@ -14,15 +13,6 @@ macro_rules! emit {
     ($function:expr, $($text:tt)*) => {{ let text = format!($($text)*); $function.line(text) }};
 }
 pub(crate) use {emit, value};
-
-pub fn type_name(ty: Type) -> String {
-    match ty {
-        Type::Int(bits) => format!("i{bits}"),
-        Type::Float => "float".into(),
-        Type::Double => "double".into(),
-        Type::Pointer => "ptr".into(),
-    }
-}
 
 /// Any bytes as the inside of a quoted name or string.
 pub fn escaped(bytes: &[u8]) -> String {

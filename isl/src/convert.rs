@@ -88,7 +88,7 @@ pub fn from_isl(set: &BasicSet) -> Result<Cond> {
 }
 
 /// The numerator and the denominator.
-fn fraction(aff: &Aff) -> Result<(Index, i64)> {
+pub fn fraction(aff: &Aff) -> Result<(Index, i64)> {
     let denominator = aff.denominator();
     let whole = |value: Val| integer(&value.times(denominator.clone()));
     let mut numerator = Index::from(whole(aff.constant())?);

@@ -8,10 +8,12 @@ mod convert;
 mod raw;
 mod scheduler;
 mod set;
+mod text;
 
 pub use raw::{set_budget, version};
 pub use scheduler::{Dependence, outer_band};
 pub use set::Set;
+pub use text::{Reader, Relation};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {

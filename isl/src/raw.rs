@@ -172,6 +172,22 @@ impl Returned for String {
     }
 }
 
+/// A string that isl allocated for the caller.
+pub struct Text(pub String);
+
+impl Returned for Text {
+    type C = *mut c_char;
+    fn wrap(text: *mut c_char) -> Text {
+        unsafe extern "C" {
+            fn free(block: *mut c_void);
+        }
+        let copy = String::wrap(text);
+        // SAFETY: the string came from `malloc`, or is null.
+        unsafe { free(text.cast()) };
+        Text(copy)
+    }
+}
+
 impl Returned for Result<bool> {
     type C = c_int;
     fn wrap(value: c_int) -> Result<bool> {
@@ -228,11 +244,34 @@ handles! {
     BasicSets isl_basic_set_list_copy isl_basic_set_list_free;
     RawSet isl_set_copy isl_set_free;
     Map isl_map_copy isl_map_free;
+    Maps isl_map_list_copy isl_map_list_free;
+    MultiAff isl_multi_aff_copy isl_multi_aff_free;
+    PwMultiAff isl_pw_multi_aff_copy isl_pw_multi_aff_free;
     UnionSet isl_union_set_copy isl_union_set_free;
     UnionMap isl_union_map_copy isl_union_map_free;
     Requirements isl_schedule_constraints_copy isl_schedule_constraints_free;
     Schedule isl_schedule_copy isl_schedule_free;
     Node isl_schedule_node_copy isl_schedule_node_free;
+}
+
+impl PwMultiAff {
+    pub fn pieces(&self) -> Result<Vec<(RawSet, MultiAff)>> {
+        type Pieces = Vec<(RawSet, MultiAff)>;
+        type Visit = unsafe extern "C" fn(Pointer, Pointer, *mut Pieces) -> c_int;
+        #[expect(improper_ctypes, reason = "isl only hands the last pointer back")]
+        unsafe extern "C" {
+            fn isl_pw_multi_aff_foreach_piece(function: Pointer, visit: Visit, pieces: *mut Pieces) -> c_int;
+        }
+        unsafe extern "C" fn keep(set: Pointer, values: Pointer, pieces: *mut Pieces) -> c_int {
+            // SAFETY: this is the vector below, which nothing else uses during the call. isl gives both objects away.
+            unsafe { &mut *pieces }.push((RawSet(set), MultiAff(values)));
+            0
+        }
+        let mut pieces = Vec::new();
+        // SAFETY: the declaration mirrors isl's header.
+        Result::<c_uint>::wrap(unsafe { isl_pw_multi_aff_foreach_piece(self.0, keep, &raw mut pieces) })?;
+        Ok(pieces)
+    }
 }
 
 /// Declares C functions as methods. `take` and `keep` say what isl does with the receiver; `new` has none.
@@ -362,6 +401,10 @@ methods! {
         keep involves_locals = isl_set_involves_locals() -> Result<bool>;
         keep is_subset = isl_set_is_subset(other: &RawSet) -> Result<bool>;
         keep basic_sets = isl_set_get_basic_set_list() -> BasicSets;
+        take as_function = isl_pw_multi_aff_from_set() -> PwMultiAff;
+        take flatten = isl_set_flatten() -> RawSet;
+        keep text = isl_set_to_str() -> Text;
+        new read = isl_set_read_from_str(ctx: Ctx, text: &CString) -> RawSet;
     }
     Map {
         take move_dims = isl_map_move_dims(to: c_int, at: c_uint, from: c_int, first: c_uint, count: c_uint) -> Map;
@@ -369,18 +412,31 @@ methods! {
         take lexmin = isl_map_lexmin() -> Map;
         take into_union = isl_union_map_from_map() -> UnionMap;
         take flat_wrap = isl_map_wrap() -> RawSet;
+        keep count = isl_map_dim(kind: c_int) -> Result<c_uint>;
+        keep tuple_name = isl_map_get_tuple_name(kind: c_int) -> String;
+    }
+    Maps {
+        keep count = isl_map_list_size() -> Result<c_uint>;
+        keep at = isl_map_list_get_at(position: c_int) -> Map;
+    }
+    MultiAff {
+        keep at = isl_multi_aff_get_at(position: c_int) -> Aff;
     }
     UnionSet {
         new empty = isl_union_set_empty_ctx(ctx: Ctx) -> UnionSet;
         take union = isl_union_set_union(other: UnionSet) -> UnionSet;
         take requirements = isl_schedule_constraints_on_domain() -> Requirements;
         take universe = isl_union_set_universe() -> UnionSet;
+        take into_domain = isl_union_map_from_domain() -> UnionMap;
+        new read = isl_union_set_read_from_str(ctx: Ctx, text: &CString) -> UnionSet;
     }
     UnionMap {
         new empty = isl_union_map_empty_ctx(ctx: Ctx) -> UnionMap;
         take union = isl_union_map_union(other: UnionMap) -> UnionMap;
         take restrict = isl_union_map_intersect_domain(domain: UnionSet) -> UnionMap;
         take only_map = isl_map_from_union_map() -> Map;
+        keep maps = isl_union_map_get_map_list() -> Maps;
+        new read = isl_union_map_read_from_str(ctx: Ctx, text: &CString) -> UnionMap;
     }
     Requirements {
         take validity = isl_schedule_constraints_set_validity(dependences: UnionMap) -> Requirements;
@@ -389,6 +445,9 @@ methods! {
     }
     Schedule {
         keep root = isl_schedule_get_root() -> Node;
+        keep domain = isl_schedule_get_domain() -> UnionSet;
+        keep map = isl_schedule_get_map() -> UnionMap;
+        new read = isl_schedule_read_from_str(ctx: Ctx, text: &CString) -> Schedule;
     }
     Node {
         take child = isl_schedule_node_child(position: c_int) -> Node;

@@ -1,7 +1,7 @@
 //! Sets of integer points, described by affine conditions on named variables.
 
-use crate::convert::{c_name, from_isl, integer, to_isl, var_named};
-use crate::raw::{BasicSet, BasicSets, PARAM, RawSet, SET, attempt};
+use crate::convert::{c_name, fraction, from_isl, integer, to_isl, var_named};
+use crate::raw::{BasicSet, BasicSets, MultiAff, PARAM, RawSet, SET, attempt};
 use crate::{Error, Result};
 use polyopt_model::{Atom, Cond, Index, Var};
 
@@ -237,6 +237,34 @@ impl Set {
             let coefficient = index.slope(var)?;
             Some((index.with(var, &0.into()) * -coefficient.signum()).floor_div(coefficient.abs()))
         }))
+    }
+
+    /// `vars` as functions of the other variables, case by case. `None` if they can have two values at once.
+    pub fn functions(&self, vars: &[Var]) -> Result<Option<Vec<(Set, Vec<Index>)>>> {
+        let Some(function) = attempt(u64::MAX, || self.tuple_of(vars).as_function())? else { return Ok(None) };
+        let case = |(set, values): (RawSet, MultiAff)| {
+            let value = |at| fraction(&values.at(at as i32)).map(|(dividend, divisor)| dividend.floor_div(divisor));
+            Ok((Set(set), (0..vars.len()).map(value).collect::<Result<_>>()?))
+        };
+        function.pieces()?.into_iter().map(case).collect::<Result<_>>().map(Some)
+    }
+
+    /// A point with small values for `vars`, the first of them smallest. `None` if the set is empty.
+    pub fn example(&self, vars: &[Var]) -> Result<Option<Vec<i64>>> {
+        let (mut rest, mut values) = (self.clone(), Vec::new());
+        for &var in vars {
+            let index = Index::from(var);
+            let least = rest.given(&index.is_ge(0)).max(&-index.clone())?.map(|negated| -negated);
+            let Some(value) = least.or(rest.max(&index)?) else { return Ok(None) };
+            rest = rest.given(&index.equals(value));
+            values.push(value);
+        }
+        Ok((!rest.is_empty()?).then_some(values))
+    }
+
+    /// The same points, without the divisions that other constraints decide.
+    pub fn tightened(&self) -> Set {
+        Set(self.0.clone().detect_equalities()).simplified()
     }
 
     /// The isl set whose dimensions are `vars`.

@@ -66,6 +66,13 @@ impl Index {
         Index(self.0.iter().filter(|(factors, _)| keep(factors)).map(|(f, &c)| (f.clone(), c)).collect())
     }
 
+    /// Two sums of positive terms, whose difference this is.
+    pub fn sides(&self) -> (Index, Index) {
+        let left = Index(self.0.iter().filter(|term| *term.1 > 0).map(|(f, &c)| (f.clone(), c)).collect());
+        let right = &left - self;
+        (left, right)
+    }
+
     pub fn constant_term(&self) -> i64 {
         self.0.get(&[][..]).copied().unwrap_or(0)
     }

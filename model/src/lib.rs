@@ -6,6 +6,7 @@ mod computation;
 mod cond;
 mod index;
 mod machine;
+mod notation;
 mod plan;
 mod print;
 mod scop;
@@ -14,10 +15,12 @@ pub use computation::{Binary, Computation, Kind, Op, Type};
 pub use cond::Cond;
 pub use index::{Atom, Index, Var, gcd, later};
 pub use machine::Machine;
+pub use notation::{Notation, identifier};
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
     Sharing, Version,
 };
+pub use print::{Spelling, relation};
 pub use scop::{
     Access, Array, NOWHERE, PARAMETER_LIMIT, Parameter, Scop, Source, Statement, Storage, SumCheck, overlap,
 };

@@ -1,7 +1,7 @@
 //! Indices, statements and plans as C-like text, for people to read.
 
 use crate::{
-    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, Launch, LoopKind, Node, Plan, Scop, Source, Type, Var,
+    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, Launch, LoopKind, Node, Plan, Source, Type, Var,
 };
 use std::fmt::{Display, Formatter, Result};
 
@@ -20,120 +20,160 @@ impl Display for Var {
     }
 }
 
-impl Display for Atom {
+/// As LLVM spells it.
+impl Display for Type {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
-            Atom::Var(var) => write!(f, "{var}"),
-            Atom::Div(a, b) => write!(f, "floord({a}, {b})"),
-            Atom::Min(a, b) => write!(f, "min({a}, {b})"),
-            Atom::Max(a, b) => write!(f, "max({a}, {b})"),
-            Atom::Select(c, a, b) => write!(f, "({c} ? {a} : {b})"),
+            Type::Int(bits) => write!(f, "i{bits}"),
+            Type::Float => write!(f, "float"),
+            Type::Double => write!(f, "double"),
+            Type::Pointer => write!(f, "ptr"),
+        }
+    }
+}
+
+/// How variables are spelled.
+pub type Spelling<'a> = &'a dyn Fn(Var) -> String;
+
+fn numbered(var: Var) -> String {
+    var.to_string()
+}
+
+impl Atom {
+    fn text(&self, name: Spelling) -> String {
+        match self {
+            Atom::Var(var) => name(*var),
+            Atom::Div(a, b) => format!("floord({}, {})", a.text(name), b.text(name)),
+            Atom::Min(a, b) => format!("min({}, {})", a.text(name), b.text(name)),
+            Atom::Max(a, b) => format!("max({}, {})", a.text(name), b.text(name)),
+            Atom::Select(c, a, b) => format!("({} ? {} : {})", c.text(name), a.text(name), b.text(name)),
+        }
+    }
+}
+
+impl Index {
+    pub fn text(&self, name: Spelling) -> String {
+        let mut terms: Vec<_> = self.terms().collect();
+        terms.sort_by_key(|&(coefficient, factors)| (coefficient < 0, factors.is_empty()));
+        let term = |(position, (coefficient, factors)): (usize, (i64, &[Atom]))| {
+            let sign = [["", "-"], [" + ", " - "]][usize::from(position > 0)][usize::from(coefficient < 0)];
+            let size = coefficient.unsigned_abs();
+            let number = (size != 1 || factors.is_empty()).then(|| size.to_string());
+            let factors = number.into_iter().chain(factors.iter().map(|factor| factor.text(name)));
+            format!("{sign}{}", join(factors, "*", |factor| factor))
+        };
+        if self.is_zero() { "0".into() } else { join(terms.into_iter().enumerate(), "", term) }
+    }
+}
+
+impl Cond {
+    pub fn text(&self, name: Spelling) -> String {
+        let compare = |index: &Index, relation: &str| {
+            let (left, right) = index.sides();
+            format!("{} {relation} {}", left.text(name), right.text(name))
+        };
+        match self {
+            Cond::NonNegative(index) => compare(index, ">="),
+            Cond::Zero(index) => compare(index, "=="),
+            _ if self.is_true() || self.is_false() => self.is_true().to_string(),
+            Cond::All(parts) => join(parts, " && ", |part| part.text(name)),
+            Cond::Any(parts) => format!("({})", join(parts, " || ", |part| part.text(name))),
         }
     }
 }
 
 impl Display for Index {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        let mut terms: Vec<_> = self.terms().collect();
-        terms.sort_by_key(|&(coefficient, factors)| (factors.is_empty(), coefficient < 0));
-        for (position, (coefficient, factors)) in terms.into_iter().enumerate() {
-            let sign = [["", "-"], [" + ", " - "]][usize::from(position > 0)][usize::from(coefficient < 0)];
-            let size = coefficient.unsigned_abs();
-            let number = (size != 1 || factors.is_empty()).then(|| size.to_string());
-            write!(f, "{sign}{}", join(number.into_iter().chain(factors.iter().map(Atom::to_string)), "*", |s| s))?;
-        }
-        if self.is_zero() { write!(f, "0") } else { Ok(()) }
+        f.write_str(&self.text(&numbered))
     }
 }
 
 impl Display for Cond {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        let mut compare = |index: &Index, relation: &str| {
-            let left: Index = index.terms().filter(|term| term.0 > 0).map(|(c, factors)| Index::term(c, factors)).sum();
-            write!(f, "{left} {relation} {}", &left - index)
-        };
+        f.write_str(&self.text(&numbered))
+    }
+}
+
+impl Binary {
+    pub fn symbol(self) -> &'static str {
         match self {
-            Cond::NonNegative(index) => compare(index, ">="),
-            Cond::Zero(index) => compare(index, "=="),
-            _ if self.is_true() || self.is_false() => write!(f, "{}", self.is_true()),
-            Cond::All(parts) => write!(f, "{}", join(parts, " && ", Cond::to_string)),
-            Cond::Any(parts) => write!(f, "({})", join(parts, " || ", Cond::to_string)),
+            Binary::Add | Binary::FAdd => "+",
+            Binary::Sub | Binary::FSub => "-",
+            Binary::Mul | Binary::FMul => "*",
+            Binary::SDiv | Binary::UDiv | Binary::FDiv => "/",
+            Binary::SRem | Binary::URem => "%",
+            Binary::Shl => "<<",
+            Binary::LShr | Binary::AShr => ">>",
+            Binary::And => "&",
+            Binary::Or => "|",
+            Binary::Xor => "^",
         }
     }
 }
 
-fn symbol(binary: Binary) -> &'static str {
-    match binary {
-        Binary::Add | Binary::FAdd => "+",
-        Binary::Sub | Binary::FSub => "-",
-        Binary::Mul | Binary::FMul => "*",
-        Binary::SDiv | Binary::UDiv | Binary::FDiv => "/",
-        Binary::SRem | Binary::URem => "%",
-        Binary::Shl => "<<",
-        Binary::LShr | Binary::AShr => ">>",
-        Binary::And => "&",
-        Binary::Or => "|",
-        Binary::Xor => "^",
-    }
+/// C's operator for one of LLVM's predicates, without regard to signs and NaNs.
+pub fn relation(predicate: &str) -> Option<&'static str> {
+    let known = [("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")];
+    known.into_iter().find(|(ending, _)| predicate.ends_with(ending)).map(|known| known.1)
+}
+
+fn without_outer_parentheses(text: &str) -> &str {
+    let Some(inner) = text.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')) else { return text };
+    let stays_open = inner.chars().try_fold(0usize, |open, character| match character {
+        '(' => Some(open + 1),
+        ')' => open.checked_sub(1),
+        _ => Some(open),
+    });
+    if stays_open.is_some() { inner } else { text }
 }
 
 impl<P> Computation<P> {
     /// One line for each effect, and for each value that is used more than once.
-    pub fn lines(&self, place: impl Fn(&P) -> String) -> Vec<String> {
+    pub fn lines(&self, place: impl Fn(&P) -> String, name: Spelling) -> Vec<String> {
         let mut uses = vec![0; self.ops.len()];
         self.ops.iter().flat_map(|op| op.inputs()).for_each(|input| uses[input] += 1);
         let (mut texts, mut lines): (Vec<String>, _) = (Vec::new(), Vec::new());
         for (position, op) in self.ops.iter().enumerate() {
             let arg = |n: usize| &texts[op.args[n]];
-            let call = |name: &str| format!("{name}({})", join(&op.args, ", ", |&arg| texts[arg].clone()));
+            let call = |name: &str| {
+                format!("{name}({})", join(&op.args, ", ", |&arg| without_outer_parentheses(&texts[arg]).into()))
+            };
             let mut text = match &op.kind {
                 Kind::Constant(bits) if op.ty == Type::Double => format!("{:?}", f64::from_bits(*bits)),
                 Kind::Constant(bits) if op.ty == Type::Float => format!("{:?}f", f32::from_bits(*bits as u32)),
                 Kind::Constant(bits) => (*bits as i64).to_string(),
-                Kind::Param(param) => Var::Param(*param).to_string(),
-                Kind::Index(index) => format!("({index})"),
-                Kind::Test(cond) => format!("({cond})"),
+                Kind::Param(param) => name(Var::Param(*param)),
+                Kind::Index(index) => format!("({})", index.text(name)),
+                Kind::Test(cond) => format!("({})", cond.text(name)),
                 Kind::Load(at) if op.args.is_empty() => place(at),
                 Kind::Load(at) => format!("*(&{} + {})", place(at), arg(0)),
-                Kind::Store(at) => format!("{} = {}", place(at), arg(0)),
-                Kind::Binary(binary) => format!("({} {} {})", arg(0), symbol(*binary), arg(1)),
+                Kind::Store(at) => format!("{} = {}", place(at), without_outer_parentheses(arg(0))),
+                Kind::Binary(binary) => format!("({} {} {})", arg(0), binary.symbol(), arg(1)),
                 Kind::Negate => format!("-{}", arg(0)),
                 Kind::Select => format!("({} ? {} : {})", arg(0), arg(1), arg(2)),
                 Kind::Advance => format!("({} + {})", arg(0), arg(1)),
-                Kind::Compare(name) | Kind::Cast(name) | Kind::Intrinsic(name) => call(name),
+                Kind::Intrinsic("fmuladd") => format!("({} * {} + {})", arg(0), arg(1), arg(2)),
+                Kind::Compare(predicate) => {
+                    relation(predicate).map_or(call(predicate), |symbol| format!("({} {symbol} {})", arg(0), arg(1)))
+                }
+                Kind::Cast(name) | Kind::Intrinsic(name) => call(name),
                 Kind::Libm { name, .. } => call(name),
                 Kind::Shuffle(order) => call(&format!("shuffle{order:?}")),
                 Kind::Digest => call("digest"),
             };
             if let Some(guard) = op.guard {
-                let guard = &texts[guard];
+                let guard = without_outer_parentheses(&texts[guard]);
                 text = if op.is_store() { format!("if ({guard}) {text}") } else { format!("({guard} ? {text} : 0)") };
             }
             if uses[position] == 0 {
                 lines.push(format!("{text};"));
             } else if uses[position] > 1 && (op.is_load() || !op.args.is_empty()) {
-                lines.push(format!("v{position} = {text};"));
+                lines.push(format!("v{position} = {};", without_outer_parentheses(&text)));
                 text = format!("v{position}");
             }
             texts.push(text);
         }
         lines
-    }
-}
-
-impl Display for Scop {
-    fn fmt(&self, f: &mut Formatter) -> Result {
-        for assumption in &self.assumptions {
-            writeln!(f, "assume {assumption}")?;
-        }
-        for (number, statement) in self.statements.iter().enumerate() {
-            writeln!(f, "S{number} at [{}] for {}", join(&statement.time, ", ", Index::to_string), statement.domain)?;
-            let lines = statement.body.lines(|access| {
-                format!("{}{}", self.arrays[access.array].name, join(&access.subscripts, "", |s| format!("[{s}]")))
-            });
-            lines.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
-        }
-        Ok(())
     }
 }
 
@@ -212,7 +252,7 @@ impl Plan {
             Node::Run(computation, lanes) => {
                 let lanes =
                     lanes.map(|lanes| format!(" // {} lanes of {}", lanes.count, lanes.var)).unwrap_or_default();
-                let lines = computation.lines(|address| self.address(address));
+                let lines = computation.lines(|address| self.address(address), &numbered);
                 lines.iter().try_for_each(|line| writeln!(f, "{indent}{line}{lanes}"))
             }
             Node::Prefetch(address) => writeln!(f, "{indent}prefetch({});", self.address(address)),

@@ -1,6 +1,7 @@
 //! The description of one affine region: a static control part.
 
 use crate::{Computation, Cond, Index, Type, Var};
+use std::collections::BTreeMap;
 
 /// An offset beyond any array, with room to add an address.
 pub const NOWHERE: i64 = 1 << 60;
@@ -25,6 +26,8 @@ pub struct Scop {
     pub assumed_apart: Vec<(usize, usize)>,
     /// The temporaries without dimensions that hold the values that are live after the region.
     pub results: Vec<(usize, Type)>,
+    /// What the source calls the counter of a loop, by the loop's place in [`Statement::time`].
+    pub loop_names: BTreeMap<i64, String>,
 }
 
 /// A value that is fixed while the region runs. As an [`Index`] it is sign-extended; a pointer is its address.

@@ -28,6 +28,8 @@ mod tool;
 mod trackers;
 mod usage;
 
+pub use files::read_text;
+
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]

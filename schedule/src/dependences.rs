@@ -5,7 +5,7 @@
 
 use crate::prepare::reductions::reorderable;
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{Cond, Index, Scop, later, overlap};
+use polyopt_model::{Access, Cond, Index, Op, Scop, later, overlap};
 
 /// Pairs of conflicting accesses, each counted once for each loop that may carry it.
 const MAX_CASES: usize = 2500;
@@ -18,6 +18,15 @@ pub struct Dependence {
     pub pairs: Set,
     /// The two may run in either order, though not at the same time.
     pub commutes: bool,
+}
+
+/// When an access and one of a later instance touch the same byte, if either writes.
+pub fn conflict(scop: &Scop, (x, here): (&Op<Access>, &Access), (y, there): (&Op<Access>, &Access)) -> Option<Cond> {
+    (here.array == there.array && (x.is_store() || y.is_store())).then(|| {
+        let steps = |op: &Op<Access>| op.ty.bytes() / scop.arrays[here.array].unit;
+        let shared = overlap((&here.subscripts, steps(x)), (&later(&there.subscripts), steps(y)));
+        shared & here.when.clone() & there.when.map(&mut Index::later)
+    })
 }
 
 /// Between the statements of the region.
@@ -43,9 +52,7 @@ pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
                 for (b, (y, there)) in
                     second.body.ops.iter().enumerate().filter_map(|(n, op)| Some((n, (op, op.place()?))))
                 {
-                    if here.array != there.array || !(x.is_store() || y.is_store()) {
-                        continue;
-                    }
+                    let Some(conflict) = conflict(scop, (x, here), (y, there)) else { continue };
                     let unit = scop.arrays[here.array].unit;
                     let commutes = reductions[source].as_ref().zip(reductions[sink].as_ref()).is_some_and(|(p, q)| {
                         p.operator == q.operator
@@ -53,11 +60,6 @@ pub fn dependences(scop: &Scop) -> Result<Vec<Dependence>> {
                             && [p.load, p.store].contains(&a)
                             && [q.load, q.store].contains(&b)
                     });
-                    let shared = overlap(
-                        (&here.subscripts, x.ty.bytes() / unit),
-                        (&later(&there.subscripts), y.ty.bytes() / unit),
-                    );
-                    let conflict = shared & here.when.clone() & there.when.map(&mut Index::later);
                     conflicts[usize::from(commutes)] = conflicts[usize::from(commutes)].clone() | conflict;
                 }
             }

@@ -7,9 +7,10 @@ use polyopt_isl::{Result, Set};
 use polyopt_model::{Check, Cond, Index, PARAMETER_LIMIT, Scop, Source, SumCheck, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
-pub fn guard(scop: &Scop, inspector: &mut Inspector) -> Result<Vec<Check>> {
+pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -> Result<Vec<Check>> {
     let scop = &Scop { statements: [&scop.statements[..], &scop.idle].concat(), ..scop.clone() };
     let mut guard = vec![(sizes_in_range(scop), "its sizes are below 2^36".to_string())];
+    guard.extend_from_slice(facts);
     guard.push((
         Cond::all(scop.assumptions.iter().cloned()),
         "its integers stay in range and its subscripts in their rows".into(),

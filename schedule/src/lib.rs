@@ -2,10 +2,13 @@
 
 mod axes;
 mod check;
+mod choices;
 mod contraction;
 mod cpu;
 mod dependences;
+mod explain;
 mod footprint;
+mod given;
 mod gpu;
 mod group;
 mod guard;
@@ -16,10 +19,15 @@ mod prepare;
 mod transfer;
 mod tree;
 
+pub use choices::{Choices, Knob, Settings};
+pub use explain::{Explanation, Picture, Point, explain};
+pub use given::{Given, Jscop, Order, fact, source_tree};
+
 use dependences::Dependence;
 use group::Group;
 use lower::Lowering;
 use polyopt_model::{Backend, Buffer, Cond, Index, Machine, Node, Offload, Plan, Scop, Storage, Version};
+use std::collections::BTreeSet;
 use tree::{Names, Shape, Tree};
 
 /// Analysis and the CPU version each get this many isl operations, and the GPU version a multiple.
@@ -48,6 +56,11 @@ pub struct Options {
     pub fast_math: bool,
     /// Fill in [`Plan::digests`].
     pub digests: bool,
+    pub choices: Choices,
+    /// A user's schedule, to follow instead of the cost model's.
+    pub order: Option<Order>,
+    /// Conditions on the parameters that the guard is to test, and that the code may rely on. Each has its words.
+    pub facts: Vec<(Cond, String)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,6 +76,11 @@ impl Options {
     fn tile_size(&self, level: usize) -> Option<i64> {
         self.tile.get(level).or(self.tile.last()).copied()
     }
+
+    /// The size that was asked for at a level of tiles, or else the knob's.
+    fn size(&self, level: usize, knob: Knob, usual: i64) -> i64 {
+        self.tile_size(level).unwrap_or_else(|| self.choices.choose(knob, usual))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,6 +89,17 @@ pub enum Declined {
     NothingToGain,
     #[error("it is over the budget of isl operations")]
     Budget,
+    #[error("its saved schedule keeps the original loops")]
+    KeptOriginal,
+    /// No code can be written for the target, for this reason.
+    #[error("{0}")]
+    Unsupported(String),
+    /// A user's schedule describes other loops.
+    #[error("{0}")]
+    Stale(String),
+    /// A user's schedule or fact is malformed or illegal.
+    #[error("{0}")]
+    Refused(String),
     #[error("internal error: {0}")]
     Bug(String),
 }
@@ -90,16 +119,18 @@ pub struct Planned {
     pub changes: Vec<String>,
     /// Why there is no GPU version, if one was asked for.
     pub not_offloaded: Option<String>,
+    /// The knobs that mattered, with their values.
+    pub settings: Settings,
 }
 
 pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned, Declined> {
-    polyopt_isl::set_budget(budget(scop));
-    let (prepared, spared) = prepare::prepare(scop, options.fast_math)?;
-    let dependences = dependences::dependences(&prepared)?;
-    let whole = Group::whole(&prepared, &dependences)?;
-    let work = guard::work(scop)?;
-    let (names, mut buffers) = (Names::default(), prepared.arrays.iter().map(own_buffer).collect());
-    let guard = guard::guard(scop, &mut inspect::Inspector { machine, names: &names, buffers: &mut buffers })?;
+    if options.choices.choose(Knob::NewLoops, 1) == 0 {
+        return Err(Declined::KeptOriginal);
+    }
+    let planner = Planner::new(scop, machine, options)?;
+    let mut buffers = planner.scop.arrays.iter().map(own_buffer).collect();
+    let mut inspector = inspect::Inspector { machine, names: &planner.names, buffers: &mut buffers };
+    let guard = guard::guard(scop, &options.facts, &mut inspector)?;
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
@@ -109,7 +140,6 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         results: scop.results.clone(),
         digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
     };
-    let planner = Planner { scop: &prepared, machine, options, dependences, whole, work, names };
     let (mut changes, mut not_offloaded) = (Vec::new(), None);
     let on_cpu = planner.cpu_version(&mut plan.buffers, &mut changes)?;
     if !options.backends.is_empty() {
@@ -123,14 +153,14 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     plan.versions.extend(on_cpu);
     for version in &mut plan.versions {
         let on_host = version.offload.as_mut().map_or(&mut version.body, |offload| &mut offload.write_back);
-        prepare::store_only_changes(on_host, &spared);
+        prepare::store_only_changes(on_host, &planner.spared);
     }
     plan.worthwhile = plan.versions.last().ok_or(Declined::NothingToGain)?.condition.clone();
     if plan.worthwhile.is_false() {
         // Constant sizes can show that the work never suffices.
         return Err(Declined::NothingToGain);
     }
-    Ok(Planned { plan, changes, not_offloaded })
+    Ok(Planned { plan, changes, not_offloaded, settings: options.choices.used() })
 }
 
 fn budget(scop: &Scop) -> u64 {
@@ -152,7 +182,10 @@ fn own_buffer(array: &polyopt_model::Array) -> Buffer {
 }
 
 struct Planner<'a> {
-    scop: &'a Scop,
+    /// As prepared.
+    scop: Scop,
+    /// The arrays in which only changed elements may be stored.
+    spared: BTreeSet<usize>,
     machine: &'a Machine,
     options: &'a Options,
     dependences: Vec<Dependence>,
@@ -161,23 +194,47 @@ struct Planner<'a> {
     names: Names,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    fn new(original: &Scop, machine: &'a Machine, options: &'a Options) -> Result<Planner<'a>, Declined> {
+        polyopt_isl::set_budget(budget(original));
+        let (scop, spared) = match options.order {
+            Some(_) => (prepare::as_written(original, options.fast_math), BTreeSet::new()),
+            None => prepare::prepare(original, options.fast_math)?,
+        };
+        let dependences = dependences::dependences(&scop)?;
+        let (whole, work) = (Group::whole(&scop, &dependences)?, guard::work(original)?);
+        options.order.iter().try_for_each(|order| given::refuse_if_illegal(&scop, &dependences, order))?;
+        Ok(Planner { scop, spared, machine, options, dependences, whole, work, names: Names::default() })
+    }
+
+    fn cpu_tree(&self) -> Result<(Tree, cpu::Notes), Declined> {
+        polyopt_isl::set_budget(budget(&self.scop));
+        let (Planner { scop, machine, options, names, .. }, notes) = (self, Default::default());
+        let tree = cpu::Scheduler { scop, machine, options, names, notes: &notes }.schedule(&self.whole)?;
+        Ok((tree, notes.into_inner()))
+    }
+
+    fn gpu_tree(&self) -> Result<Tree, Declined> {
+        polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
+        let mapper = gpu::Mapper { scop: &self.scop, options: self.options, names: &self.names };
+        Ok(match &self.options.order {
+            Some(order) => mapper.follow(&given::Course::start(&self.whole, order)?)?,
+            None => mapper.host(&self.whole, None)?,
+        })
+    }
+
     fn has_work(&self, amount: impl Into<Index>) -> Cond {
         if self.options.force { Cond::TRUE } else { self.work.is_ge(amount) }
     }
 
     fn lower(&self, tree: &Tree, buffers: &mut Vec<Buffer>) -> Result<(Node, Option<polyopt_model::Var>), Declined> {
-        check::check(self.scop, &self.dependences, tree)?;
-        Ok(Lowering::new(self.scop, self.machine, self.options, &self.names, buffers).version(tree)?)
+        check::check(&self.scop, &self.dependences, tree)?;
+        Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers).version(tree)?)
     }
 
     fn cpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Option<Version>, Declined> {
-        polyopt_isl::set_budget(budget(self.scop));
-        let (scop, machine, options, names) = (self.scop, self.machine, self.options, &self.names);
-        let (gains, fillings) = Default::default();
-        let tree = cpu::Scheduler { scop, machine, options, names, gains: &gains, fillings: &fillings }
-            .schedule(&self.whole)?;
-        let gains = gains.into_inner();
+        let (scop, options) = (&self.scop, self.options);
+        let (tree, cpu::Notes { gains, fillings, .. }) = self.cpu_tree()?;
         // In shallow nests each instance touches new memory, and takes longer.
         let work_for_threads = if scop.depth() > 2 { MIN_WORK_FOR_THREADS } else { MIN_WORK_FOR_THREADS / 2 };
         // A single loop is as well off with LLVM, and threads alone need more work to pay.
@@ -193,14 +250,15 @@ impl Planner<'_> {
             (true, false) => return Ok(None),
         };
         let (mut body, team) = self.lower(&tree, buffers)?;
+        changes.extend(options.order.as_ref().map(|_| "the given schedule".into()));
         changes.extend(gains);
         changes.extend(body.any(|node| matches!(node, Node::Run(_, Some(_)))).then(|| "vectors".into()));
         if let Some(size) = team {
+            options.choices.choose(Knob::Threads, 1);
             changes.push("threads".into());
             let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
             body = Node::Team { threads, when: self.has_work(work_for_threads), size, body: Box::new(body) };
         }
-        let fillings = fillings.into_inner();
         let is_filled = if options.force || fillings.is_empty() { Cond::TRUE } else { Cond::any(fillings) };
         Ok(Some(Version { condition: self.has_work(least_work) & is_filled, body, offload: None }))
     }
@@ -211,8 +269,8 @@ impl Planner<'_> {
         buffers: &mut Vec<Buffer>,
         changes: &mut Vec<String>,
     ) -> Result<Result<Version, String>, Declined> {
-        polyopt_isl::set_budget(GPU_BUDGETS * budget(self.scop));
-        let (scop, options) = (self.scop, self.options);
+        polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
+        let (scop, options) = (&self.scop, self.options);
         if let Some(reason) = gpu::obstacle(scop) {
             return Ok(Err(reason));
         }
@@ -222,8 +280,7 @@ impl Planner<'_> {
                 scop.arrays[array].name
             )));
         }
-        let mapper = gpu::Mapper { scop, options, names: &self.names };
-        let tree = mapper.host(&self.whole, None)?;
+        let tree = self.gpu_tree()?;
         if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. })) {
             return Ok(Err("it has no parallel loop".into()));
         }

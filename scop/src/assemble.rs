@@ -7,12 +7,14 @@ use crate::region::Region;
 use crate::reroll::reroll;
 use crate::shape::{Shape, Touch};
 use polyopt_isl::Set;
-use polyopt_model::{Access, Array, Cond, Index, Kind, Scop, Source, Statement, Storage, Var};
-use std::collections::BTreeSet;
+use polyopt_model::{Access, Array, Cond, Index, Kind, Scop, Source, Statement, Storage, Type, Var};
+use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_STATEMENTS: usize = 64;
 const MAX_SIZE_PARAMETERS: usize = 24;
 const MAX_COEFFICIENT: u64 = 1 << 22;
+/// Longer names, such as `indvars`, are mostly LLVM's own.
+const MAX_COUNTER_NAME: usize = 6;
 const ISL_OPERATIONS: u64 = 1_500_000;
 
 /// A region's description, and the LLVM values that go into it and come out.
@@ -52,8 +54,9 @@ pub fn model(region: &Region) -> Result<Model> {
         }
     }
     scop.assumptions = builder.assumptions.conds()?;
+    scop.parameters = builder.values.parameters.list.clone();
+    scop.loop_names = builder.loop_names();
     scop.sum_checks = builder.assumptions.sum_checks;
-    scop.parameters = builder.values.parameters.list;
     let kept = drop_unused_parameters(&mut scop);
     scop.idle = scop.statements.split_off(working);
     let arguments = kept.into_iter().filter_map(|param| builder.values.parameters.values[param]).collect();
@@ -79,6 +82,22 @@ fn check_size(statements: &[Statement]) -> Result<()> {
 }
 
 impl Builder<'_> {
+    /// clang names a counter's phi after its variable, as in `k.0`.
+    fn loop_names(&mut self) -> BTreeMap<i64, String> {
+        let (region, mut names) = (self.region, BTreeMap::new());
+        for &header in region.blocks.iter().filter(|&&block| region.cfg.loop_headed_by(block).is_some()) {
+            for phi in region.function.phis(header) {
+                let value = self.values.at(phi);
+                let name = value.name.split('.').next().unwrap_or_default();
+                let is_integer = matches!(value.scalar(), Some(Type::Int(_)));
+                if is_integer && (1..=MAX_COUNTER_NAME).contains(&name.len()) && self.values.value(phi).is_some() {
+                    names.entry(region.start_of(header)).or_insert(name.into());
+                }
+            }
+        }
+        names
+    }
+
     /// Describes an array, and turns the offsets of its accesses into subscripts.
     fn shape(&mut self, array: usize, statements: &mut [Statement]) -> Result<Array> {
         let variable = &self.memory.variables[array];
@@ -123,7 +142,7 @@ impl Builder<'_> {
         };
         let is_object = |array| match def(array) {
             Some(Def::Call(call)) => call.returns_fresh_memory,
-            def => matches!(def, Some(Def::Global { .. } | Def::Alloca | Def::Argument { noalias: true })),
+            def => matches!(def, Some(Def::Global { .. } | Def::Alloca | Def::Argument { noalias: true, .. })),
         };
         let is_own = |array| is_object(array) && !matches!(def(array), Some(Def::Global { .. }));
         let is_argument = |array| matches!(def(array), Some(Def::Argument { .. }));

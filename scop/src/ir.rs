@@ -86,6 +86,7 @@ pub enum Def {
     Constant(u64),
     Undefined,
     Argument {
+        position: u32,
         noalias: bool,
     },
     /// `bytes` is known where the whole object may always be read.

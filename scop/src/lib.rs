@@ -63,6 +63,18 @@ pub struct Binding {
     live_outs: Vec<ir::ValueId>,
 }
 
+impl Binding {
+    /// The positions of the region's arguments, with the function's own first and in its order.
+    pub fn argument_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.arguments.len()).collect();
+        order.sort_by_key(|&position| match self.function.values[self.arguments[position]].def {
+            ir::Def::Argument { position, .. } => position,
+            _ => u32::MAX,
+        });
+        order
+    }
+}
+
 /// A region in real IR. It begins at the terminator of `entry` and ends after the phis of `exit`.
 pub struct Site<'ctx> {
     pub function: FunctionValue<'ctx>,

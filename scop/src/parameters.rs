@@ -1,6 +1,6 @@
 //! The values that are fixed while a region runs.
 
-use crate::ir::{BlockId, Function, ValueId};
+use crate::ir::{BlockId, Def, Function, Value, ValueId};
 use polyopt_model::{Atom, Cond, Index, Parameter, Source, Type, Var};
 
 #[derive(Default)]
@@ -24,7 +24,11 @@ impl Parameters {
     }
 
     pub fn argument(&mut self, function: &Function, value: ValueId, ty: Type) -> usize {
-        self.add(function.values[value].name.clone(), ty, Source::Argument, Some(value))
+        let name = match &function.values[value] {
+            Value { name, def: Def::Argument { position, .. }, .. } if name.is_empty() => format!("arg{position}"),
+            named => named.name.clone(),
+        };
+        self.add(name, ty, Source::Argument, Some(value))
     }
 
     pub fn loaded(&mut self, base: usize, offset: Index, ty: Type) -> usize {

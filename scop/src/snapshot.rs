@@ -134,7 +134,7 @@ impl Reader {
             _ if !LLVMIsAArgument(handle).is_null() => {
                 let position = (0..LLVMCountParams(self.host)).find(|&n| LLVMGetParam(self.host, n) == handle);
                 let noalias = |n| !LLVMGetEnumAttributeAtIndex(self.host, n + 1, attribute("noalias")).is_null();
-                Def::Argument { noalias: position.is_some_and(noalias) }
+                Def::Argument { position: position.unwrap_or(u32::MAX), noalias: position.is_some_and(noalias) }
             }
             _ if !LLVMIsAGlobalVariable(handle).is_null() => {
                 let ty = LLVMGlobalGetValueType(handle);

@@ -45,7 +45,7 @@ pub fn optimize(bitcode: &[u8], options: &Options, drop_lines: bool) -> Result<(
         return Ok((None, Report::new()));
     }
     let target = Target::of_module(&module);
-    let mut analysis = Analysis::of(&module, &target, &Options { functions, ..options.clone() }, false)?;
+    let mut analysis = Analysis::of(&module, &target, &Options { functions, ..options.clone() })?;
     let host = |report: &Report| {
         let nest = report.scops.iter().find(|nest| nest.status == Status::Optimized)?;
         module.get_function(&nest.function)

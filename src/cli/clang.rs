@@ -1,6 +1,6 @@
 //! Calls clang to compile C and to link.
 
-use super::arguments::Arguments;
+use super::flags::{Program, Source};
 use anyhow::{Context, Result, bail};
 use polyopt_codegen::Target;
 use std::ffi::OsString;
@@ -17,10 +17,10 @@ fn clang(target: &Target) -> Command {
     command
 }
 
-fn with_c_flags(arguments: &Arguments, target: &Target) -> Command {
+fn with_c_flags(source: &Source, target: &Target) -> Command {
     let mut command = clang(target);
-    command.args(["-O3", "-fPIC", &format!("-ffp-contract={}", arguments.fp_contract)]);
-    command.args(flagged("-I", &arguments.include)).args(flagged("-D", &arguments.define));
+    command.args(["-O3", "-fPIC", &format!("-ffp-contract={}", source.fp_contract)]);
+    command.args(flagged("-I", &source.include)).args(flagged("-D", &source.define));
     command
 }
 
@@ -43,8 +43,8 @@ fn run(command: &mut Command) -> Result<Option<Vec<u8>>> {
 }
 
 /// IR as the front end leaves it, with line numbers for the report.
-pub fn to_bitcode(arguments: &Arguments, target: &Target) -> Result<Vec<u8>> {
-    let mut command = with_c_flags(arguments, target);
+pub fn to_bitcode(source: &Source, target: &Target) -> Result<Vec<u8>> {
+    let mut command = with_c_flags(source, target);
     command.args([
         "-Xclang",
         "-disable-llvm-passes",
@@ -57,8 +57,8 @@ pub fn to_bitcode(arguments: &Arguments, target: &Target) -> Result<Vec<u8>> {
         "-x",
         "c",
     ]);
-    run(command.arg(as_file(arguments.input())).stderr(Stdio::inherit()))?
-        .with_context(|| format!("clang cannot compile {}", arguments.input().display()))
+    run(command.arg(as_file(source.path())).stderr(Stdio::inherit()))?
+        .with_context(|| format!("clang cannot compile {}", source.path().display()))
 }
 
 /// LLVM itself would abort on a CPU that it does not know.
@@ -74,20 +74,21 @@ pub fn check_cpu(target: &Target) -> Result<()> {
 }
 
 pub fn link(
-    arguments: &Arguments,
+    source: &Source,
+    program: &Program,
     target: &Target,
     object: &Path,
     uses_threads: bool,
     executable: &Path,
 ) -> Result<()> {
-    let mut command = with_c_flags(arguments, target);
+    let mut command = with_c_flags(source, target);
     command
         .arg("-Qunused-arguments")
         .arg(object)
-        .args(arguments.more.iter().map(|path| as_file(path)))
+        .args(program.more.iter().map(|path| as_file(path)))
         .arg("-o")
         .arg(executable);
-    command.args(flagged("-L", &arguments.library_folders)).args(flagged("-l", &arguments.libraries));
+    command.args(flagged("-L", &program.library_folders)).args(flagged("-l", &program.libraries));
     command
         .args(uses_threads.then_some(if target.is_apple() { "-lomp" } else { "-l:libgomp.so.1" }))
         .args(["-lm", "-ldl"]);

@@ -17,22 +17,29 @@ fn number(text: &[u8]) -> Option<f64> {
     std::str::from_utf8(text).ok()?.trim().parse().ok()
 }
 
+/// Only the optimised program traces.
+fn is_trace(line: &[u8]) -> bool {
+    line.starts_with(b"polyopt: ")
+}
+
 impl Comparison<'_> {
-    pub fn stdout(&self, original: &[u8], optimized: &[u8]) -> Option<String> {
-        let is_time = |line: &[u8]| self.has_timer && number(line).is_some();
-        if original.split(|&byte| byte == b'\n').any(is_time) {
+    fn is_time(&self, line: &[u8]) -> bool {
+        self.has_timer && number(line).is_some()
+    }
+
+    pub fn show_skipped(&self, stdout: &[u8], stderr: &[u8]) {
+        if stdout.split(|&byte| byte == b'\n').any(|line| self.is_time(line)) {
             say!("note: a lone number on stdout was taken for PolyBench's timer and skipped");
         }
-        self.streams("stdout", original, optimized, &is_time)
+        let traces = stderr.split(|&byte| byte == b'\n').filter(|line| is_trace(line));
+        traces.for_each(|line| say!("{}", String::from_utf8_lossy(line)));
+    }
+
+    pub fn stdout(&self, original: &[u8], optimized: &[u8]) -> Option<String> {
+        self.streams("stdout", original, optimized, &|line| self.is_time(line))
     }
 
     pub fn stderr(&self, original: &[u8], optimized: &[u8]) -> Option<String> {
-        // Only the optimised program traces.
-        let is_trace = |line: &[u8]| line.starts_with(b"polyopt: ");
-        optimized
-            .split(|&byte| byte == b'\n')
-            .filter(|line| is_trace(line))
-            .for_each(|line| say!("{}", String::from_utf8_lossy(line)));
         self.streams("stderr", original, optimized, &is_trace)
     }
 

@@ -1,7 +1,9 @@
 //! Reads the input as a valid module, or says what is wrong with it.
 
-use super::arguments::{Arguments, has_extension};
+use super::arguments::has_extension;
 use super::clang;
+use super::flags::{Source, Wishes};
+use crate::pipeline::convert;
 use anyhow::{Context as _, Result, anyhow, bail};
 use inkwell::context::Context;
 use inkwell::module::Module;
@@ -14,13 +16,82 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// How the lines at the top level of a module begin.
 const IR_START: &str =
     r#"^(; ModuleID|source_filename|target (datalayout|triple)|define |declare |module asm|%.* = type |[@$!]\S* = )"#;
+
 pub fn is_c(path: &Path) -> bool {
     has_extension(path, "c")
 }
 
+/// The input, moved to the target that the options ask for. `links` says that it is to become a program.
+pub fn load<'ctx>(
+    context: &'ctx Context,
+    source: &Source,
+    wishes: &Wishes,
+    links: bool,
+) -> Result<(Module<'ctx>, Target)> {
+    let (module, target) = for_target(context, source, links)?;
+    let is_missing =
+        |name: &&String| module.get_function(name).is_none_or(|function| function.count_basic_blocks() == 0);
+    if let Some(missing) = wishes.functions.iter().find(is_missing) {
+        bail!(
+            "{} defines no function `{missing}`\n  hint: C++, Rust and Fortran names are mangled; use the name in the IR",
+            source.path().display()
+        );
+    }
+    Ok((module, target))
+}
+
+fn for_target<'ctx>(context: &'ctx Context, source: &Source, links: bool) -> Result<(Module<'ctx>, Target)> {
+    let with_cpu = |target: Target| -> Result<Target> {
+        let target = match source.cpu.as_deref() {
+            None => return Ok(target),
+            Some("native") if target.architecture() == Target::native().architecture() => {
+                return Ok(Target { triple: target.triple, ..Target::native() });
+            }
+            Some(cpu) => Target { cpu: cpu.into(), features: String::new(), ..target },
+        };
+        clang::check_cpu(&target).map(|()| target)
+    };
+    let named = source
+        .target
+        .as_deref()
+        .map(|name| if name.eq_ignore_ascii_case("native") { Target::native() } else { Target::named(name) });
+    if let Some(unsupported) = named.as_ref().filter(|target| !target.is_supported()) {
+        bail!(
+            "polyopt writes no code for `{}`\n  hint: it knows x86_64 and aarch64, on Linux and macOS",
+            unsupported.triple
+        );
+    }
+    if is_c(source.path()) {
+        let target = with_cpu(named.unwrap_or_else(Target::native))?;
+        return Ok((read(context, source, &target)?, target));
+    }
+    let module = read(context, source, &Target::native())?;
+    let own = Target::of_module(&module);
+    let target =
+        with_cpu(named.unwrap_or_else(|| if links || own.triple.is_empty() { Target::native() } else { own.clone() }))?;
+    if target != own {
+        let fuses = |target: &Target| {
+            target.is_supported().then(|| target.machine().ok()).flatten().map(|machine| machine.fuses_multiply_add)
+        };
+        let has_choice =
+            module.get_functions().any(|function| function.get_name().to_bytes().starts_with(b"llvm.fmuladd"));
+        let defined = module.get_functions().find(|function| function.count_basic_blocks() > 0).filter(|_| has_choice);
+        if defined
+            .and_then(|function| fuses(&own.of_function(function)))
+            .is_some_and(|before| Some(!before) == fuses(&target))
+        {
+            say!(
+                "note: only one of the input's CPU and the new one has FMA, so `a * b + c` rounds differently, as with another -march"
+            );
+        }
+        polyopt_codegen::retarget(&module, &target).map_err(convert)?;
+    }
+    Ok((module, target))
+}
+
 /// `target` is what C is compiled for.
-pub fn load<'ctx>(context: &'ctx Context, arguments: &Arguments, target: &Target) -> Result<Module<'ctx>> {
-    let path = arguments.input();
+fn read<'ctx>(context: &'ctx Context, source: &Source, target: &Target) -> Result<Module<'ctx>> {
+    let path = source.path();
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
     let mut bytes = Vec::new();
     if path == Path::new("-") {
@@ -34,7 +105,7 @@ pub fn load<'ctx>(context: &'ctx Context, arguments: &Arguments, target: &Target
         bail!("{name} is empty\n  hint: make IR with `clang -O1 -S -emit-llvm FILE.c`, or name the C file");
     }
     if is_c(path) {
-        bytes = clang::to_bitcode(arguments, target)?;
+        bytes = clang::to_bitcode(source, target)?;
     }
     let module =
         polyopt_codegen::parse(context, &bytes).map_err(|message| anyhow!(diagnose(&name, &bytes, &message)))?;

@@ -7,14 +7,52 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
+#[derive(Clone)]
 pub struct Output {
     path: PathBuf,
     is_executable: bool,
 }
 
+pub enum Contents {
+    File(Vec<u8>),
+    /// Each with its name. One alone becomes the output itself, unless that names a folder.
+    Files(Vec<(String, Vec<u8>)>),
+}
+
+/// No file changes until all are ready.
+pub fn write_all<'a>(outputs: impl IntoIterator<Item = (&'a Output, Contents)>) -> Result<()> {
+    let mut staged = Vec::new();
+    for (output, contents) in outputs {
+        match contents {
+            Contents::File(bytes) => staged.push(output.stage(bytes)?),
+            Contents::Files(mut files) if files.len() == 1 && !names_a_folder(&output.path) => {
+                staged.push(output.stage(files.remove(0).1)?)
+            }
+            Contents::Files(files) => {
+                if output.is_stdout() || output.path.metadata().is_ok_and(|file| !file.is_dir()) {
+                    bail!(
+                        "{}: {} nests need a folder\n  hint: name a folder with -o, or one function with --function",
+                        output.complaint(),
+                        files.len()
+                    );
+                }
+                std::fs::create_dir_all(&output.path).with_context(|| output.complaint())?;
+                for (name, bytes) in files {
+                    staged.push(Output::claim(&output.path.join(name), false, &[])?.stage(bytes)?);
+                }
+            }
+        }
+    }
+    staged.into_iter().try_for_each(Staged::commit)
+}
+
+fn names_a_folder(path: &Path) -> bool {
+    path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
+}
+
 /// Contents that only wait for their name.
-pub struct Staged<'a> {
-    output: &'a Output,
+pub struct Staged {
+    output: Output,
     contents: Vec<u8>,
     file: Option<NamedTempFile>,
 }
@@ -35,7 +73,7 @@ impl Output {
                 path.display()
             );
         }
-        if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+        if names_a_folder(path) {
             bail!("cannot write {}: it names a folder", path.display());
         }
         // A link keeps pointing at the new contents.
@@ -47,13 +85,27 @@ impl Output {
         Ok(output)
     }
 
+    pub fn claim_file_or_folder(path: &Path, others: &[&Path]) -> Result<Output> {
+        if !names_a_folder(path) {
+            return Output::claim(path, false, others);
+        }
+        if others.iter().any(|other| other.canonicalize().is_ok_and(|other| path.canonicalize().ok() == Some(other))) {
+            bail!("cannot write {}: it is also an input\n  hint: choose another name", path.display());
+        }
+        Ok(Output { path: path.into(), is_executable: false })
+    }
+
+    pub fn write(&self, contents: impl Into<Vec<u8>>) -> Result<()> {
+        self.stage(contents.into())?.commit()
+    }
+
     pub fn is_stdout(&self) -> bool {
         self.path == Path::new("-")
     }
 
-    pub fn stage(&self, contents: Vec<u8>) -> Result<Staged<'_>> {
+    pub fn stage(&self, contents: Vec<u8>) -> Result<Staged> {
         if self.is_stdout() || self.path.metadata().is_ok_and(|file| !file.is_file()) {
-            return Ok(Staged { output: self, contents, file: None });
+            return Ok(Staged { output: self.clone(), contents, file: None });
         }
         let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let permissions = Permissions::from_mode(if self.is_executable { 0o777 } else { 0o666 });
@@ -61,7 +113,7 @@ impl Output {
         let file = file.and_then(|mut file| file.write_all(&contents).map(|()| file));
         // tempfile's own message names the temporary file.
         let file = file.map_err(|error| std::io::Error::from(error.kind())).with_context(|| self.complaint())?;
-        Ok(Staged { output: self, contents, file: Some(file) })
+        Ok(Staged { output: self.clone(), contents, file: Some(file) })
     }
 
     fn complaint(&self) -> String {
@@ -69,7 +121,7 @@ impl Output {
     }
 }
 
-impl Staged<'_> {
+impl Staged {
     pub fn commit(self) -> Result<()> {
         let written = match self.file {
             Some(file) => file.persist(&self.output.path).map(drop).map_err(|failure| failure.error),

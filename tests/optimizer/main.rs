@@ -1,16 +1,20 @@
 //! The optimizer as its users run it.
 
+mod c_output;
 mod cc;
 mod command_line;
 mod compile_time;
 mod detection;
+mod explain;
 mod gpu;
 mod installation;
 mod languages;
 mod loops;
+mod schedules;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;
 mod transformations;
+mod tune;
 mod verify;
 mod wrong_results;

@@ -2,10 +2,12 @@
 //!
 //! `POLYOPT_SEEDS=0..10000 scripts/test --test random` makes a long run.
 //! `POLYOPT_GPU=cuda` or `opencl` offloads every program.
+//! `POLYOPT_VARIANT=plain`, `schedule`, `settings` or `c` sends every program the same way.
 
 mod generator;
 #[path = "../support/mod.rs"]
 mod support;
+mod variants;
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -35,7 +37,27 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let gpu = std::env::var("POLYOPT_GPU").map_or(gpu.into(), |backend| format!("--gpu={backend}"));
     let compile = format!("clang-22 {level} {flags} -w -S -emit-llvm program.c -o program.ll");
     let polyopt = format!("polyopt program.ll --function kernel --force --trace {tile} {threads} {gpu}");
-    let optimize = format!("{polyopt} --emit exe -o optimized");
+    let variant = match seed % 8 {
+        1 => "schedule",
+        4 => "settings",
+        6 => "c",
+        _ => "plain",
+    };
+    let variant = std::env::var("POLYOPT_VARIANT").unwrap_or(variant.into());
+    folder.ok(&compile);
+    let polyopt = match variant.as_str() {
+        "schedule" if variants::give_schedules(&folder, &polyopt, seed) => format!("{polyopt} --import given"),
+        "settings" if variants::save_settings(&folder, &polyopt, seed) => format!("{polyopt} --schedule settings.json"),
+        _ => polyopt,
+    };
+    let optimize = if variant == "c" && variants::route_through_c(&folder, &polyopt) {
+        let compiler = pick(seed, 4, &["gcc -fopenmp -O2", "clang-22 -O2"]);
+        format!(
+            "{compiler} -march=native -c through_c.c && clang-22 -w through_c.ll through_c.o -o optimized -lm -l:libgomp.so.1"
+        )
+    } else {
+        format!("{polyopt} --emit exe -o optimized")
+    };
     let step = |command: &str| {
         let finished = folder.run(&format!("OMP_WAIT_POLICY=passive timeout 40 {command}"));
         let last_words = || {
@@ -56,7 +78,7 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let compare = || {
         step("clang-22 -O0 -ffp-contract=off -w program.c -o reference -lm")?;
         let expected = step("./reference")?;
-        let summary = step(&compile).and_then(|_| step(&optimize))?.stderr;
+        let summary = step(&optimize)?.stderr;
         let is_checked = gpu == "--gpu=cuda" && summary.contains("GPU kernel");
         if is_checked {
             step(&format!("{polyopt} --target native --emit kernels -o kernels.ll"))?;
@@ -71,7 +93,7 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     };
     compare().map_err(|fault| {
         let kept = format!("{}/random-{seed}", env!("CARGO_TARGET_TMPDIR"));
-        folder.ok(&format!("mkdir -p {kept} && cp program.* {kept}"));
+        folder.ok(&format!("mkdir -p {kept} && cp -r . {kept}"));
         format!("seed {seed}: {fault}\n  in {kept}: {compile} && {optimize}")
     })
 }

@@ -4,6 +4,7 @@
 //! and every strategy hands what is left inside its loops back here.
 
 mod fusion;
+mod given;
 mod lanes;
 mod registers;
 mod sequential;
@@ -15,13 +16,15 @@ mod transposed;
 pub use registers::RegisterTile;
 pub use transposed::is_bypassed;
 
-use crate::Options;
 use crate::axes::Walk;
+use crate::given::Course;
 use crate::group::{Axis, Group};
 use crate::tree::{Names, Role, Shape, Tree};
+use crate::{Knob, Options};
 use polyopt_isl::Result;
 use polyopt_model::{Cond, Index, Machine, Scop, Var};
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 /// The fewest terms for which partial sums pay.
 const LONG_SUM: i64 = 256;
@@ -31,10 +34,45 @@ pub struct Scheduler<'a> {
     pub machine: &'a Machine,
     pub options: &'a Options,
     pub names: &'a Names,
+    pub notes: &'a RefCell<Notes>,
+}
+
+#[derive(Default)]
+pub struct Notes {
     /// What has been done that the source's loops lack, in words. Threads are not listed.
-    pub gains: &'a RefCell<Vec<String>>,
+    pub gains: Vec<String>,
     /// For each contraction, when it is large enough to fill its register tiles.
-    pub fillings: &'a RefCell<Vec<Cond>>,
+    pub fillings: Vec<Cond>,
+    /// Each strategy that was taken and the statements that took it, outermost first.
+    pub strategies: Vec<(Strategy, BTreeSet<usize>)>,
+}
+
+/// In the order in which they are tried.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strategy {
+    Fusion,
+    RegisterTiles,
+    PartialSums,
+    ShortRows,
+    StepBlocks,
+    Split,
+    Transposing,
+    CacheTiles,
+    Sequential,
+    Lanes,
+}
+
+impl Strategy {
+    fn switch(self) -> Option<Knob> {
+        match self {
+            Strategy::Fusion => Some(Knob::Fusion),
+            Strategy::RegisterTiles => Some(Knob::RegisterTiles),
+            Strategy::StepBlocks => Some(Knob::StepBlocks),
+            Strategy::Transposing => Some(Knob::Transposing),
+            Strategy::CacheTiles => Some(Knob::CacheTiles),
+            _ => None,
+        }
+    }
 }
 
 /// What the loops around a group have already seen to.
@@ -66,11 +104,26 @@ impl Around {
 
 impl Scheduler<'_> {
     pub fn schedule(&self, group: &Group) -> Result<Tree> {
-        let has_threads = self.options.threads != crate::Threads::Off;
-        self.group(
-            group,
-            Around { has_threads, is_tiled: false, is_fused: false, is_split: false, step_level: 0, position: None },
-        )
+        let has_threads = self.options.threads != crate::Threads::Off && self.options.choices.allows(Knob::Threads);
+        let around =
+            Around { has_threads, is_tiled: false, is_fused: false, is_split: false, step_level: 0, position: None };
+        match &self.options.order {
+            Some(order) => self.follow(&Course::start(group, order)?, around),
+            None => self.group(group, around),
+        }
+    }
+
+    /// Runs a strategy unless it is ruled out, and notes it if it fits.
+    fn attempt(&self, strategy: Strategy, build: impl FnOnce() -> Result<Option<Tree>>) -> Result<Option<Tree>> {
+        if strategy.switch().is_some_and(|switch| !self.options.choices.allows(switch)) {
+            return Ok(None);
+        }
+        let position = self.notes.borrow().strategies.len();
+        Ok(build()?.inspect(|tree| {
+            let statements = tree.pieces.iter().map(|piece| piece.statement).collect();
+            self.notes.borrow_mut().strategies.insert(position, (strategy, statements));
+            strategy.switch().inspect(|&switch| _ = self.options.choices.choose(switch, 1));
+        }))
     }
 
     fn group(&self, group: &Group, around: Around) -> Result<Tree> {
@@ -80,11 +133,13 @@ impl Scheduler<'_> {
         }
         let (mut children, mut rest) = (Vec::new(), &components[..]);
         while !rest.is_empty() {
-            let (tree, taken) = match self.fused(group, rest, around)? {
-                Some(fused) => fused,
+            let mut taken = 0;
+            let fused = || Ok(self.fused(group, rest, around)?.inspect(|fused| taken = fused.1).map(|fused| fused.0));
+            let tree = match self.attempt(Strategy::Fusion, fused)? {
+                Some(tree) => tree,
                 None => {
-                    let taken = self.side_by_side(group, rest)?;
-                    (self.component(&group.join(&rest[..taken]), around)?, taken)
+                    taken = self.side_by_side(group, rest)?;
+                    self.component(&group.join(&rest[..taken]), around)?
                 }
             };
             children.push(tree);
@@ -99,35 +154,40 @@ impl Scheduler<'_> {
         }
         // A single loop beside deeper ones is not worth a barrier.
         around.has_threads &= group.depth() > 1 || self.scop.depth() == 1;
-        if let Some(tree) = self.contraction(group, around)? {
+        if let Some(tree) = self.attempt(Strategy::RegisterTiles, || self.contraction(group, around))? {
             return Ok(tree);
         }
-        if self.is_long_sum(group)? {
+        let parallel = &group.parallel_axes(self.scop)?;
+        let has_rows = || parallel.iter().any(|(_, axis)| Walk::of(self.scop, group, axis).suits_vectors());
+        let strategies: [(Strategy, &dyn Fn() -> Result<Option<Tree>>); 8] = [
+            (Strategy::PartialSums, &|| self.partial_sums(group, around)),
+            (Strategy::ShortRows, &|| self.short_rows(group, parallel, around)),
+            (Strategy::StepBlocks, &|| self.elimination(group, parallel, around)),
+            (Strategy::Split, &|| if has_rows() { Ok(None) } else { self.split_at_position(group, around) }),
+            (Strategy::Transposing, &|| self.independent_rows(group, parallel, around)),
+            (Strategy::CacheTiles, &|| self.tiled(group, parallel, around)),
+            (Strategy::Sequential, &|| parallel.is_empty().then(|| self.sequential(group, around)).transpose()),
+            (Strategy::Lanes, &|| self.parallel(group, parallel, around).map(Some)),
+        ];
+        let first_fit = strategies.into_iter().find_map(|(strategy, build)| self.attempt(strategy, build).transpose());
+        first_fit.unwrap_or_else(|| Tree::in_source_order(self.scop, group, self.names))
+    }
+
+    fn partial_sums(&self, group: &Group, around: Around) -> Result<Option<Tree>> {
+        Ok(self.is_long_sum(group)?.then(|| {
             self.gain("sums reordered");
-            return Ok(Tree::new(group, Shape::Reduction { is_shared: around.has_threads }));
+            Tree::new(group, Shape::Reduction { is_shared: around.has_threads })
+        }))
+    }
+
+    fn short_rows(&self, group: &Group, parallel: &[(Var, Axis)], around: Around) -> Result<Option<Tree>> {
+        let applies = !around.is_tiled && self.options.tile.is_empty() && group.depth() > 1;
+        match parallel.first() {
+            Some((_, outer)) if applies && self.has_only_short_rows(group)? => self
+                .spread(group, outer, 1, around, |body, _| Tree::in_source_order(self.scop, body, self.names))
+                .map(Some),
+            _ => Ok(None),
         }
-        let parallel = group.parallel_axes(self.scop)?;
-        if let Some((_, outer)) = parallel.first().filter(|_| !around.is_tiled && self.options.tile.is_empty())
-            && group.depth() > 1
-            && self.has_only_short_rows(group)?
-        {
-            return self.spread(group, outer, 1, around, |body, _| Tree::in_source_order(self.scop, body, self.names));
-        }
-        if let Some(tree) = self.elimination(group, &parallel, around)? {
-            return Ok(tree);
-        }
-        if !parallel.iter().any(|(_, axis)| Walk::of(self.scop, group, axis).suits_vectors())
-            && let Some(tree) = self.split_at_position(group, around)?
-        {
-            return Ok(tree);
-        }
-        if let Some(tree) = self.independent_rows(group, &parallel, around)? {
-            return Ok(tree);
-        }
-        if let Some(tree) = self.tiled(group, &parallel, around)? {
-            return Ok(tree);
-        }
-        if parallel.is_empty() { self.sequential(group, around) } else { self.parallel(group, &parallel, around) }
     }
 
     /// Whether the group is one reduction in any order, along rows that are long enough for several vectors.
@@ -144,7 +204,7 @@ impl Scheduler<'_> {
     }
 
     fn gain(&self, what: impl Into<String>) {
-        let (what, mut gains) = (what.into(), self.gains.borrow_mut());
+        let (what, gains) = (what.into(), &mut self.notes.borrow_mut().gains);
         if !gains.contains(&what) {
             gains.push(what);
         }

@@ -5,6 +5,7 @@ use crate::contraction::{Fit, Operands, Side};
 use crate::group::Group;
 use crate::lower::bounds::overall;
 use crate::tree::{Contraction, Role, Shape, Tree};
+use crate::{Knob, Options};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Kind, Machine, Var};
 
@@ -13,7 +14,7 @@ const MIN_EXTENT: i64 = 12;
 
 impl Operands {
     /// The shape that does the most work for each load and still fits in the registers. `span` bounds the columns.
-    pub fn register_tile(&self, machine: &Machine, span: Option<i64>) -> RegisterTile {
+    pub fn register_tile(&self, machine: &Machine, options: &Options, span: Option<i64>) -> RegisterTile {
         let (by_row, by_column) = (self.packed(Side::Row).len() as i64, self.packed(Side::Column).len() as i64);
         let inner: Vec<_> = self
             .body
@@ -26,10 +27,10 @@ impl Operands {
             inner.len() == 1 && (inner[0].0.kind != Kind::Intrinsic("fmuladd") || machine.fuses_multiply_add);
         let spare = by_row.max(1) + i64::from(!is_one_instruction) + self.packed(Side::Fixed).len() as i64;
         let lanes = machine.vector_bytes / self.slot_bytes();
-        let shapes = [2, 1, 4, 3].into_iter().map(|vectors| {
+        let shape = |vectors: i64| {
             let rows = ((machine.vector_registers - spare - vectors * by_column) / vectors).clamp(1, 8);
             RegisterTile { rows, vectors, lanes }
-        });
+        };
         let merit = |tile: &RegisterTile| {
             let full = 1000 * tile.rows * tile.vectors / (tile.rows * by_row + tile.vectors * by_column).max(1);
             match span.filter(|&span| span < 16 * lanes) {
@@ -41,7 +42,8 @@ impl Operands {
                 None => full,
             }
         };
-        shapes.rev().max_by_key(merit).unwrap_or(RegisterTile { rows: 1, vectors: 1, lanes })
+        let best = [3, 4, 1, 2].into_iter().max_by_key(|&vectors| merit(&shape(vectors)));
+        shape(options.choices.choose(Knob::TileVectors, best.unwrap_or(1)))
     }
 }
 
@@ -72,12 +74,12 @@ impl Scheduler<'_> {
                 let Contraction { row, column, .. } = contraction;
                 let Some(operands) = Operands::of(self.scop, &group.pieces[0], row, column) else { return Ok(None) };
                 let instances = Set::union_of(group.pieces.iter().map(|piece| piece.set.clone()));
-                let tile = operands.register_tile(self.machine, instances.span(&column.into())?);
+                let tile = operands.register_tile(self.machine, self.options, instances.span(&column.into())?);
                 self.gain(format!("{}×{} register tiles", tile.rows, tile.columns()));
                 let extent = |counter: Var| Result::Ok(overall(&instances, &counter.into())?.count());
                 let (rows, columns) = (extent(row)?, extent(column)?);
                 let is_wide = columns.is_ge(MIN_EXTENT) | columns.is_ge(tile.columns());
-                self.fillings.borrow_mut().push(is_wide & (rows + columns).is_ge(2 * MIN_EXTENT));
+                self.notes.borrow_mut().fillings.push(is_wide & (rows + columns).is_ge(2 * MIN_EXTENT));
                 Some(Tree::new(group, Shape::Contraction(Contraction { is_shared: around.has_threads, ..contraction })))
             }
         })

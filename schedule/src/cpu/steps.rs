@@ -4,6 +4,7 @@
 //! direction only. Cut there, the large parts are plain contractions, and the thin ones are treated again.
 
 use super::{Around, Scheduler};
+use crate::Knob;
 use crate::axes::Walk;
 use crate::contraction::Roles;
 use crate::group::{Axis, Group, cut_beside};
@@ -31,10 +32,10 @@ impl Scheduler<'_> {
         let Some(roles) = Roles::of(self.scop, leader)? else { return Ok(None) };
         let (step, _) = roles.contraction.steps[0];
         let spans = leader.free.iter().map(|&var| leader.span(&var.into())).collect::<Result<Vec<_>>>()?;
-        let outer = self.options.tile_size(0).unwrap_or(BLOCK_STEPS);
+        let outer = self.options.size(0, Knob::BlockSteps, BLOCK_STEPS);
         let size = match around.step_level {
             0 => outer,
-            1 if outer >= 16 => PANEL_STEPS.min(outer / 4),
+            1 if outer >= 16 => self.options.choices.choose(Knob::PanelSteps, PANEL_STEPS).min(outer / 4),
             _ => return Ok(None),
         };
         // The block on the diagonal is too small to be worth more code.
@@ -68,7 +69,7 @@ impl Scheduler<'_> {
             true => self.on_transposed_copy(strip, strips, around, |this| steps(this, strip, around)),
             false => steps(self, strip, around),
         };
-        self.spread(group, strips, PANEL_STRIP, inner, in_strip).map(Some)
+        self.spread(group, strips, self.options.choices.choose(Knob::PanelRows, PANEL_STRIP), inner, in_strip).map(Some)
     }
 
     /// Where only the rows come apart, each takes a few steps at once while it is in the cache.
@@ -79,7 +80,7 @@ impl Scheduler<'_> {
             .filter(|&&var| var != row)
             .map(|&var| (var, vec![var.into(); group.pieces.len()]))
             .collect();
-        let size = self.options.tile_size(0).unwrap_or(STEPS_BY_ROW);
+        let size = self.options.size(0, Knob::RowSteps, STEPS_BY_ROW);
         let cut = |block: &Group, var| cut_beside(block, &[(var, sign, size)], &columns);
         let probe = self.names.fresh();
         let parts = cut(&group.iteration(axis, size, probe)?, probe)?;

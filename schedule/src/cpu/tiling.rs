@@ -1,6 +1,7 @@
 //! Cache tiles on a permutable band from isl's scheduler, with a wavefront of tiles where no member is parallel.
 
 use super::{Around, Scheduler};
+use crate::Knob;
 use crate::axes::Walk;
 use crate::contraction::Roles;
 use crate::group::{Axis, Group, cut_at};
@@ -88,13 +89,15 @@ impl Scheduler<'_> {
         let point_bytes = arrays.iter().map(|array| array.1).sum::<i64>().max(1);
         let points = self.machine.l2_bytes / 2 / point_bytes;
         let row = 4096 / self.element_bytes(group);
-        Ok(match (members, group.depth() - members) {
+        let mut sizes = match (members, group.depth() - members) {
             _ if transposes => vec![32; members],
             (2, 0) => vec![64, self.machine.l1_bytes / 2 / point_bytes],
             (3, 0) => vec![32, (points / row / 2).clamp(8, 32), row],
             (_, 0) => [vec![8; members - 3], vec![8, (points / (8 * row / 2)).clamp(4, 32), row / 2]].concat(),
             _ => [vec![32; members - 1], vec![if points < 32 * USUAL_EXTENT { 32 } else { 64 }]].concat(),
-        })
+        };
+        sizes.iter_mut().zip(Knob::TILES).for_each(|(size, knob)| *size = self.options.choices.choose(knob, *size));
+        Ok(sizes)
     }
 
     /// The loops over tiles of the members in `order`, the first of them in the given role.
@@ -143,9 +146,13 @@ impl Scheduler<'_> {
             [outer, inner] if any_stuck(&group.iteration(outer, 1, self.names.fresh())?)? => {
                 self.gain("diagonals in vectors");
                 let diagonal: Axis = outer.iter().zip(inner).map(|(a, b)| a + b).collect();
-                self.looped(group, outer, DIAGONAL_ROWS, Role::Sequential, |strip, _| {
-                    self.looped(strip, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around))
-                })
+                self.looped(
+                    group,
+                    outer,
+                    self.options.choices.choose(Knob::DiagonalRows, DIAGONAL_ROWS),
+                    Role::Sequential,
+                    |strip, _| self.looped(strip, &diagonal, 1, Role::Sequential, |body, _| self.group(body, around)),
+                )
             }
             // Statements that alternate row by row find each other's rows in the first-level cache.
             [outer, rest @ ..] if !rest.is_empty() && (group.components().len() > 1 || any_stuck(group)?) => {

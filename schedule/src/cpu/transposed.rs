@@ -2,6 +2,7 @@
 
 use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
+use crate::Knob;
 use crate::axes::Walk;
 use crate::footprint::elements;
 use crate::group::{Axis, Group};
@@ -33,7 +34,7 @@ impl Scheduler<'_> {
         let in_strip = |strip: &Group, around: Around| {
             self.on_transposed_copy(strip, rows, around, |this| this.group(strip, around.tiled()))
         };
-        self.spread(group, rows, self.options.tile_size(0).unwrap_or(STRIP), around, in_strip).map(Some)
+        self.spread(group, rows, self.options.size(0, Knob::TransposedRows, STRIP), around, in_strip).map(Some)
     }
 
     /// Has `inner` schedule the strip, on a copy if its rows allow that.

@@ -50,7 +50,7 @@ impl Mapper<'_> {
         }
     }
 
-    fn long_counters(&self, group: &Group) -> Result<Vec<Var>> {
+    pub(super) fn long_counters(&self, group: &Group) -> Result<Vec<Var>> {
         let (leader, mut long) = (&group.pieces[group.leader()], Vec::new());
         for &counter in &leader.free {
             long.extend(leader.span(&counter.into())?.is_none_or(|span| span > MAX_SHORT_LOOP).then_some(counter));
@@ -116,7 +116,7 @@ impl Mapper<'_> {
     }
 
     /// Sequential loops that all threads run, around parallel loops that they share.
-    fn together(&self, group: &Group, position: Position) -> Result<Tree> {
+    pub(super) fn together(&self, group: &Group, position: Position) -> Result<Tree> {
         let components = group.components();
         if components.len() > 1 {
             let parts = components.iter().map(|component| self.together(&group.select(component), position));
@@ -146,8 +146,17 @@ impl Mapper<'_> {
         self.on_threads(group, &axes.iter().map(|(_, axis)| axis).collect::<Vec<_>>())
     }
 
-    /// The block's threads share up to two parallel axes, with neighbours along the first.
     fn on_threads(&self, group: &Group, axes: &[&Axis]) -> Result<Tree> {
+        self.share_among_threads(group, axes, &|point| self.in_one_thread(point))
+    }
+
+    /// The block's threads share up to two parallel axes, with neighbours along the first.
+    pub(super) fn share_among_threads(
+        &self,
+        group: &Group,
+        axes: &[&Axis],
+        point: &dyn Fn(&Group) -> Result<Tree>,
+    ) -> Result<Tree> {
         let loops = match *axes {
             [] => Vec::new(),
             [only] => vec![(only, 1, Role::Threads { stride: 1, count: BLOCK_THREADS })],
@@ -158,6 +167,6 @@ impl Mapper<'_> {
                 vec![(across, 1, Role::Threads { stride: 1, count }), (down, 1, rows)]
             }
         };
-        self.nest(&Group::unordered(group.pieces.clone()), &loops, &|point| self.in_one_thread(point))
+        self.nest(&Group::unordered(group.pieces.clone()), &loops, point)
     }
 }

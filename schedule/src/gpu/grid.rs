@@ -19,8 +19,12 @@ const STRIP: i64 = 16;
 
 impl Mapper<'_> {
     /// Each thread takes whole points of up to three parallel axes, and needs nothing from the others.
-    pub(super) fn point_kernel(&self, group: &Group, axes: &[(Var, Axis)]) -> Result<Tree> {
-        let axes: Vec<&Axis> = axes.iter().take(3).map(|(_, axis)| axis).collect();
+    pub(super) fn point_kernel(
+        &self,
+        group: &Group,
+        axes: &[&Axis],
+        point: &dyn Fn(&Group) -> Result<Tree>,
+    ) -> Result<Tree> {
         let jam = if axes.len() > 1 && axes.len() == group.depth() { JAMMED_POINTS } else { 1 };
         let usual_width = if axes.len() == 1 {
             BLOCK_THREADS
@@ -43,7 +47,7 @@ impl Mapper<'_> {
         let jammed = axes.last().filter(|_| jam > 1).map(|&axis| (axis, 1, Role::Vector));
         let loops: Vec<_> = jammed.into_iter().chain(threads).chain(blocks).collect();
         let points = Group::unordered(group.pieces.clone());
-        Ok(self.nest(&points, &loops, &|point| self.in_one_thread(point))?.launched(stride))
+        Ok(self.nest(&points, &loops, point)?.launched(stride))
     }
 
     /// Each block takes a tile of a contraction's elements.
@@ -84,12 +88,19 @@ impl Mapper<'_> {
                 Tree::looped(group, self.names, axis, size, Role::Blocks(0), |strip, _| self.block(strip))?
             }
         };
-        let threads = if tree.any(&Shape::occupies_block) { BLOCK_THREADS } else { 1 };
-        Ok(tree.launched(threads))
+        Ok(tree.launched_as_blocks())
     }
 
     fn walks_along_rows(&self, group: &Group) -> bool {
         let piece = &group.pieces[0];
         piece.free.iter().any(|&var| crate::axes::Walk::along(self.scop, piece, var).suits_vectors())
+    }
+}
+
+impl Tree {
+    /// This as a kernel whose blocks have threads only if there is work for them.
+    pub(super) fn launched_as_blocks(self) -> Tree {
+        let threads = if self.any(&Shape::occupies_block) { BLOCK_THREADS } else { 1 };
+        self.launched(threads)
     }
 }

@@ -15,15 +15,8 @@ const WAVE_STEPS: i64 = 16;
 
 impl Mapper<'_> {
     pub fn host(&self, group: &Group, position: Position) -> Result<Tree> {
-        let mut children: Vec<Tree> = Vec::new();
-        for part in self.fused(group)? {
-            let tree = self.on_host(&part, position)?;
-            match children.pop_if(|last| is_one_block(last) && is_one_block(&tree)) {
-                Some(last) => children.push(joined(last, tree)),
-                None => children.push(tree),
-            }
-        }
-        Ok(Tree::sequence(group, children))
+        let trees = self.fused(group)?.into_iter().map(|part| self.on_host(&part, position));
+        Ok(in_sequence(group, trees.collect::<Result<_>>()?))
     }
 
     /// The components, with neighbours joined that share an array and stay parallel in all their loops.
@@ -78,7 +71,8 @@ impl Mapper<'_> {
             return Ok(tree);
         }
         if axes.len() >= group.depth().clamp(1, 2) {
-            return self.point_kernel(group, &axes);
+            let axes: Vec<&Axis> = axes.iter().take(3).map(|(_, axis)| axis).collect();
+            return self.point_kernel(group, &axes, &|point| self.in_one_thread(point));
         }
         if !axes.is_empty() || group.depth() < 2 || is_small || group.is_reduction(self.scop) {
             return self.strip_kernel(group, axes.first());
@@ -99,7 +93,7 @@ impl Mapper<'_> {
     }
 
     /// Whether each loop is so short that one block should run them all.
-    fn is_small(&self, group: &Group) -> Result<bool> {
+    pub(super) fn is_small(&self, group: &Group) -> Result<bool> {
         let leader = &group.pieces[group.leader()];
         let most = self.tile_size(0, BLOCK_STEPS, BLOCK_STEPS);
         leader.free.iter().try_fold(true, |all, &var| Ok(all && leader.span(&var.into())?.is_some_and(|n| n <= most)))
@@ -171,6 +165,18 @@ impl Mapper<'_> {
     }
 }
 
+/// Neighbouring kernels of one block become one.
+pub(super) fn in_sequence(group: &Group, trees: Vec<Tree>) -> Tree {
+    let mut children: Vec<Tree> = Vec::new();
+    for tree in trees {
+        match children.pop_if(|last| is_one_block(last) && is_one_block(&tree)) {
+            Some(last) => children.push(joined(last, tree)),
+            None => children.push(tree),
+        }
+    }
+    Tree::sequence(group, children)
+}
+
 fn is_one_block(tree: &Tree) -> bool {
     matches!(&tree.shape, Shape::Launch { body, .. } if !matches!(body.shape, Shape::Loop { role: Role::Blocks(_), .. }))
 }
@@ -191,7 +197,7 @@ fn joined(first: Tree, second: Tree) -> Tree {
 }
 
 /// A host loop around a kernel of one block runs inside that kernel.
-fn sunk(tree: Tree) -> Tree {
+pub(super) fn sunk(tree: Tree) -> Tree {
     match tree.shape {
         Shape::Loop { var, axis, size, role, body } if is_one_block(&body) => {
             let (body, threads) = opened(*body);

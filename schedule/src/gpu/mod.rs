@@ -2,17 +2,18 @@
 //! tiles, and the threads of a block share a tile's parallel loops with barriers between them.
 
 mod block;
+mod given;
 mod grid;
 mod host;
 mod obstacles;
 
 pub use obstacles::obstacle;
 
-use crate::Options;
 use crate::axes::Walk;
 use crate::contraction::{Operands, Side};
 use crate::group::{Axis, Group, cut_at};
 use crate::tree::{Contraction, Names, Role, Tree};
+use crate::{Knob, Options};
 use polyopt_isl::Result;
 use polyopt_model::{Index, Scop, Var};
 
@@ -39,7 +40,7 @@ struct Sweep {
 impl Mapper<'_> {
     /// The size that `--tile` gives a level, within what the hardware allows.
     fn tile_size(&self, level: usize, usual: i64, most: i64) -> i64 {
-        self.options.tile_size(level).unwrap_or(usual).min(most)
+        self.options.size(level, Knob::GPU_TILES[level.min(2)], usual).min(most)
     }
 
     /// The first is the one along which neighbouring threads touch neighbouring elements.

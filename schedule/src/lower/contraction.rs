@@ -6,6 +6,7 @@
 use super::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
 use super::tile::Tile;
 use super::{Lowering, malformed};
+use crate::Knob;
 use crate::contraction::{Operands, Side};
 use crate::piece::Piece;
 use crate::tree::Contraction;
@@ -55,7 +56,7 @@ impl Lowering<'_> {
         let operands =
             Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
         let instances = instances_of(pieces)?;
-        let shape = operands.register_tile(self.machine, instances.span(&column.into())?);
+        let shape = operands.register_tile(self.machine, self.options, instances.span(&column.into())?);
         let exists = instances.without_counters().simplified().gist(context);
         let context = context.and(&instances.without_counters().hull());
 
@@ -63,7 +64,7 @@ impl Lowering<'_> {
         let steps = self.flatten(&instances, contraction, step, &context)?;
         let values = operands.packed(Side::Row).len().max(operands.packed(Side::Column).len()).max(1) as i64;
         let usual = self.machine.l1_bytes / L1_BYTES_PER_STEP * 8 / operands.slot_bytes() / values;
-        let depth = steps.most.unwrap_or(i64::MAX).min(self.options.tile_size(0).unwrap_or(usual)).max(1);
+        let depth = steps.most.unwrap_or(i64::MAX).min(self.options.size(0, Knob::PackedSteps, usual)).max(1);
         let is_one_block = steps.most.is_some_and(|most| most <= depth);
         let (first_step, last_step) = (self.names.fresh(), self.names.fresh());
         let domain = if is_one_block {
@@ -252,8 +253,12 @@ impl Lowering<'_> {
     fn tasks(&self, tile: &Tile, depth: i64, is_shared: bool, body: Node) -> Node {
         let strip_bytes =
             depth * tile.columns.values.len().max(1) as i64 * tile.columns.width * tile.columns.slot_bytes;
-        let across = (self.machine.l2_bytes / 2 / strip_bytes).max(1);
-        let down = self.options.tile_size(1).map_or(TASK_STRIPS, |rows| (rows + tile.rows.width - 1) / tile.rows.width);
+        let choose = |knob, usual| self.options.choices.choose(knob, usual);
+        let across = choose(Knob::TaskColumns, (self.machine.l2_bytes / 2 / strip_bytes).max(1));
+        let down = self
+            .options
+            .tile_size(1)
+            .map_or_else(|| choose(Knob::TaskRows, TASK_STRIPS), |rows| (rows + tile.rows.width - 1) / tile.rows.width);
         let [task, row_tasks, row_task, column_task] = [(); 4].map(|()| self.names.fresh());
         let over = |strip: Var, number: Var, count: i64, panel: &Panel, body: Node| {
             let first = Index::from(number) * count;

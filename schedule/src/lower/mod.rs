@@ -15,7 +15,7 @@ use crate::Options;
 use crate::piece::Piece;
 use crate::tree::{Names, Shape, Tree};
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{Access, Address, Buffer, Computation, Index, Machine, Node, Scop, Storage, Var};
+use polyopt_model::{Access, Address, Buffer, Computation, Cond, Index, Machine, Node, Scop, Storage, Var};
 use std::collections::BTreeMap;
 use storage::Layout;
 
@@ -78,7 +78,8 @@ impl<'a> Lowering<'a> {
     pub fn version(&mut self, tree: &Tree) -> Result<(Node, Option<Var>)> {
         self.team = tree.uses_threads().then(|| self.names.fresh());
         self.lay_out_temporaries(tree)?;
-        let body = if self.team.is_some() { self.together(tree, &Set::all())? } else { self.alone(tree, &Set::all())? };
+        let facts = Set::new(&Cond::all(self.options.facts.iter().map(|fact| fact.0.clone())));
+        let body = if self.team.is_some() { self.together(tree, &facts)? } else { self.alone(tree, &facts)? };
         Ok((body, self.team))
     }
 

@@ -1,0 +1,77 @@
+//! Writes a plan's loops, conditions and teams as C.
+
+use super::Writer;
+use polyopt_model::{Loop, LoopKind, Node};
+
+impl Writer<'_> {
+    /// Inside braces of its own.
+    fn body(&mut self, node: &Node) {
+        match node {
+            Node::Block(nodes) => nodes.iter().for_each(|node| self.node(node)),
+            Node::Run(computation, lanes) => self.run(computation, *lanes),
+            other => self.node(other),
+        }
+    }
+
+    pub(super) fn node(&mut self, node: &Node) {
+        match node {
+            _ if node.is_nothing() => {}
+            Node::Block(nodes) if !nodes.iter().any(|node| matches!(node, Node::Let(..))) => self.body(node),
+            Node::Block(_) | Node::Run(..) => self.block("", |writer| writer.body(node)),
+            Node::Let(var, index) => {
+                let (value, name) = (self.index(index), self.bind(*var));
+                self.line(format!("const int64_t {name} __attribute__((unused)) = {value};"));
+            }
+            Node::Loop(repeated) => self.repeat(repeated),
+            Node::If(cond, then, otherwise) => {
+                self.block(format!("if ({})", self.cond(cond)), |writer| writer.body(then));
+                if !otherwise.is_nothing() {
+                    self.block("else", |writer| writer.body(otherwise));
+                }
+            }
+            Node::Prefetch(address) => self.line(format!("__builtin_prefetch({});", self.pointer(address))),
+            Node::Team { size, body, .. } => {
+                self.line("#pragma omp parallel num_threads(po_threads)");
+                self.block("", |writer| {
+                    let name = writer.bind(*size);
+                    writer.line(format!("const int64_t {name} __attribute__((unused)) = omp_get_num_threads();"));
+                    writer.own_buffers(body, true);
+                    writer.node(body);
+                });
+            }
+            Node::Single(body) => self.block("if (omp_get_thread_num() == 0)", |writer| writer.body(body)),
+            Node::Barrier => self.line("#pragma omp barrier"),
+            Node::Await(counter, value) => {
+                self.line(format!("po_await({}, {});", self.pointer(counter), self.index(value)))
+            }
+            Node::Signal(counter, value) => self.line(format!(
+                "__atomic_store_n((int64_t *)({}), {}, __ATOMIC_RELEASE);",
+                self.pointer(counter),
+                self.index(value)
+            )),
+            Node::Launch(_) => self.line("#error a CPU version launches no kernels"),
+        }
+    }
+
+    fn repeat(&mut self, repeated: &Loop) {
+        let (first, last, outer) = (self.index(&repeated.first), self.index(&repeated.last), self.vars.clone());
+        match repeated.kind {
+            LoopKind::Sequential => {}
+            LoopKind::Unrolled(times) => self.line(format!("#pragma GCC unroll {times}")),
+            LoopKind::SharedEvenly => self.line("#pragma omp for schedule(static) nowait"),
+            LoopKind::SharedOnDemand => self.line("#pragma omp for schedule(dynamic) nowait"),
+            LoopKind::SharedInTurn => self.line("#pragma omp for schedule(static, 1) nowait"),
+        }
+        let name = self.bind(repeated.var);
+        // gcc ignores the pragma of a loop whose test has a choice in it, and OpenMP allows one variable.
+        let head = match repeated.kind {
+            LoopKind::Unrolled(_) if last.contains('?') => {
+                format!("{first}, po_end_{name} = {last}; {name} <= po_end_{name}")
+            }
+            _ => format!("{first}; {name} <= {last}"),
+        };
+        let head = format!("for (int64_t {name} = {head}; {name} += {})", repeated.step);
+        self.block(head, |writer| writer.body(&repeated.body));
+        self.vars = outer;
+    }
+}

@@ -1,0 +1,257 @@
+//! Writes the CPU version of a plan as a C function with OpenMP.
+
+mod arithmetic;
+mod compute;
+mod control;
+
+use polyopt_model::{
+    Address, Buffer, Check, Index, NOWHERE, Node, Notation, Plan, Sharing, Source, Type, Var, Version, identifier,
+};
+use std::collections::BTreeMap;
+
+pub struct CFunction<'a> {
+    /// What its name begins with.
+    pub name: &'a str,
+    pub plan: &'a Plan,
+    /// In which order to take the parameters that are arguments.
+    pub argument_order: Vec<usize>,
+    pub fuses_multiply_add: bool,
+}
+
+/// A file that compiles on its own, unless no plan has a CPU version.
+pub fn c_source(functions: &[CFunction]) -> Option<String> {
+    let (mut text, mut names) = (include_str!("prelude.h").to_string(), Vec::new());
+    for function in functions {
+        let Some(version) = function.plan.versions.iter().find(|version| version.offload.is_none()) else { continue };
+        let name = identifier(&format!("{}_polyopt", function.name), &names);
+        let mut writer = Writer::new(function);
+        writer.function(&name, function, version);
+        text += &writer.text;
+        names.push(name);
+    }
+    (!names.is_empty()).then_some(text)
+}
+
+struct Writer<'a> {
+    plan: &'a Plan,
+    fuses_multiply_add: bool,
+    parameters: Vec<String>,
+    buffers: Vec<String>,
+    /// The variables in scope.
+    vars: BTreeMap<Var, String>,
+    text: String,
+    depth: usize,
+}
+
+/// The type of a value in a computation. Integers are held without a sign.
+fn held(ty: Type) -> String {
+    match ty {
+        Type::Int(_) | Type::Pointer => format!("uint{}_t", 8 * ty.bytes()),
+        floating => floating.to_string(),
+    }
+}
+
+/// The type of a value outside the function.
+fn passed(ty: Type) -> String {
+    match ty {
+        Type::Int(_) => format!("int{}_t ", 8 * ty.bytes()),
+        Type::Pointer => "void *".into(),
+        floating => format!("{floating} "),
+    }
+}
+
+impl<'a> Writer<'a> {
+    fn new(function: &CFunction<'a>) -> Writer<'a> {
+        let plan = function.plan;
+        let parameters = Notation::of_parameters(&plan.parameters).parameters;
+        let mut taken = parameters.clone();
+        let name = |buffer: &Buffer| match buffer {
+            Buffer::Memory { base, .. } => parameters[*base].clone(),
+            own => {
+                taken.push(identifier(own.name(), &taken));
+                taken[taken.len() - 1].clone()
+            }
+        };
+        let (buffers, fuses_multiply_add) = (plan.buffers.iter().map(name).collect(), function.fuses_multiply_add);
+        Writer { plan, fuses_multiply_add, parameters, buffers, vars: BTreeMap::new(), text: String::new(), depth: 0 }
+    }
+
+    fn line(&mut self, line: impl AsRef<str>) {
+        let indent = if line.as_ref().starts_with('#') { 0 } else { 2 * self.depth };
+        self.text += &format!("{:indent$}{}\n", "", line.as_ref());
+    }
+
+    fn block(&mut self, head: impl AsRef<str>, body: impl FnOnce(&mut Self)) {
+        self.line(format!("{} {{", head.as_ref()).trim_start());
+        let outer = self.vars.clone();
+        self.depth += 1;
+        body(self);
+        self.depth -= 1;
+        self.vars = outer;
+        self.line("}");
+    }
+
+    fn var(&self, var: Var) -> String {
+        match var {
+            Var::Param(number) if self.plan.parameters[number].ty == Type::Pointer => {
+                format!("(int64_t){}", self.parameters[number])
+            }
+            Var::Param(number) => self.parameters[number].clone(),
+            other => self.vars.get(&other).cloned().unwrap_or_else(|| format!("po_unbound_{other}")),
+        }
+    }
+
+    /// A choice between two small constants would otherwise be an `int`.
+    fn index(&self, index: &Index) -> String {
+        index.text(&|var| self.var(var)).replace(" ? ", " ? 0L + ")
+    }
+
+    fn cond(&self, cond: &polyopt_model::Cond) -> String {
+        cond.text(&|var| self.var(var)).replace(" ? ", " ? 0L + ")
+    }
+
+    /// The same in 128 bits, from the text that `write` makes with a spelling.
+    fn wide(&self, write: impl Fn(polyopt_model::Spelling) -> String) -> String {
+        let text = write(&|var| format!("(po_wide){}", self.var(var))).replace(" ? ", " ? (po_wide)0 + ");
+        ["min(", "max(", "floord("].iter().fold(text, |text, call| text.replace(call, &format!("po_{call}")))
+    }
+
+    fn pointer(&self, address: &Address) -> String {
+        format!("{} + ({})", self.buffers[address.buffer], self.index(&address.offset))
+    }
+
+    /// Names a variable anew if it is bound again.
+    fn bind(&mut self, var: Var) -> String {
+        let name = self.vars.get(&var).map_or(var.to_string(), |earlier| format!("po_{earlier}"));
+        self.vars.insert(var, name.clone());
+        name
+    }
+
+    fn require(&mut self, cond: &polyopt_model::Cond, meaning: &str) {
+        if !cond.is_true() {
+            self.line(format!("// Only if {}.", meaning.escape_debug()));
+            let holds = if cond.is_false() { "0".into() } else { self.wide(|spelling| cond.text(spelling)) };
+            self.line(format!("if (!({holds})) return 0;"));
+        }
+    }
+
+    fn function(&mut self, name: &str, function: &CFunction, version: &Version) {
+        let plan = self.plan;
+        let arguments =
+            Vec::from_iter((0..plan.parameters.len()).filter(|&n| plan.parameters[n].source == Source::Argument));
+        let is_written = |number: usize| {
+            let is_based = |address: &Address| matches!(plan.buffers[address.buffer], Buffer::Memory { base, .. } if base == number);
+            version.body.any_op(|op| op.is_store() && op.place().is_some_and(is_based))
+        };
+        let argument = |&position: &usize| {
+            let (number, ty) = (arguments[position], plan.parameters[arguments[position]].ty);
+            let constant = if ty == Type::Pointer && !is_written(number) { "const " } else { "" };
+            format!("{constant}{}po_in_{}", passed(ty), self.parameters[number])
+        };
+        let results =
+            plan.results.iter().map(|&(buffer, ty)| format!("{}*po_out_{}", passed(ty), self.buffers[buffer]));
+        let signature = Vec::from_iter(function.argument_order.iter().map(argument).chain(results)).join(", ");
+        self.line("\n// Returns 1 when it is done. Returns 0, with nothing changed, where the original loops must run instead.");
+        self.block(format!("int {name}({signature})"), |writer| {
+            writer.bind_parameters();
+            for &(buffer, _) in &plan.results {
+                writer.line(format!("char *const {0} = (char *)po_out_{0};", writer.buffers[buffer]));
+            }
+            plan.guard.iter().for_each(|check| writer.check(check));
+            writer.require(&version.condition, "there is enough work");
+            writer.version(&version.body);
+        });
+    }
+
+    fn bind_parameters(&mut self) {
+        for (parameter, name) in self.plan.parameters.iter().zip(self.parameters.clone()) {
+            let value = match &parameter.source {
+                Source::Argument => format!("po_in_{name}"),
+                Source::Derived(index) => {
+                    let exact = self.wide(|spelling| index.text(spelling));
+                    self.line(format!("if ({exact} != (int64_t)({exact})) return 0;"));
+                    exact
+                }
+                Source::Loaded { base, offset, when } => {
+                    self.require(when, &format!("the source reads {name}"));
+                    format!(
+                        "PO_AT({}, {}, {})",
+                        passed(parameter.ty).trim_end(),
+                        self.parameters[*base],
+                        self.index(offset)
+                    )
+                }
+            };
+            self.line(match parameter.ty {
+                Type::Pointer => format!("char *const {name} = (char *){value};"),
+                Type::Int(bits) if !parameter.ty.fills_its_bytes() => {
+                    format!("const int64_t {name} = po_signed({value}, {bits});")
+                }
+                Type::Int(_) => format!("const int64_t {name} = {value};"),
+                floating => format!("const {floating} {name} = {value};"),
+            });
+        }
+    }
+
+    fn check(&mut self, check: &Check) {
+        for inspection in &check.inspections {
+            let reach = self.buffers[inspection.buffer].clone();
+            self.line(format!("char *const {reach} = (char *)(int64_t[]){{{NOWHERE}, -{NOWHERE}}};"));
+            self.node(&inspection.walk);
+            for (var, offset) in [(inspection.first, 0), (inspection.end, 8)] {
+                let name = self.bind(var);
+                self.line(format!("const int64_t {name} = PO_AT(int64_t, {reach}, {offset});"));
+            }
+        }
+        self.require(&check.cond, &check.meaning);
+    }
+
+    fn version(&mut self, body: &Node) {
+        if let Node::Team { threads, when, .. } = body {
+            let wanted = threads.map_or("omp_get_max_threads()".into(), |count| count.to_string());
+            let pays =
+                if when.is_true() || when.is_false() { u8::from(when.is_true()).to_string() } else { self.cond(when) };
+            self.line(format!("const int po_threads = {pays} ? {wanted} : 1;"));
+        }
+        self.line("struct po_failure po_failure = {0};");
+        self.line("const int po_errno = errno;");
+        let mut blocks = Vec::new();
+        for buffer in body.buffers() {
+            let Buffer::Heap { bytes, sharing, .. } = &self.plan.buffers[buffer] else { continue };
+            let (name, padded) = (self.buffers[buffer].clone(), crate::region::padded(bytes));
+            let is_shared = *sharing == Sharing::Team || !matches!(body, Node::Team { .. });
+            let (block, copies) = if is_shared { (name, "") } else { (format!("po_all_{name}"), "po_threads * ") };
+            self.line(format!(
+                "char *const {block} = po_allocate({copies}({}));",
+                self.wide(|spelling| padded.text(spelling))
+            ));
+            blocks.push(block);
+        }
+        let has_memory = Vec::from_iter(std::iter::once("1".into()).chain(blocks.iter().cloned())).join(" && ");
+        self.line(format!("const int po_has_memory = {has_memory};"));
+        self.block("if (po_has_memory)", |writer| {
+            if !matches!(body, Node::Team { .. }) {
+                writer.own_buffers(body, false);
+            }
+            writer.node(body);
+        });
+        blocks.iter().for_each(|block| self.line(format!("free({block});")));
+        self.line("errno = po_failure.code ? po_failure.code : po_errno;");
+        self.line("return po_has_memory;");
+    }
+
+    /// Those that belong to one thread.
+    fn own_buffers(&mut self, body: &Node, is_in_team: bool) {
+        for buffer in body.buffers() {
+            let name = self.buffers[buffer].clone();
+            match &self.plan.buffers[buffer] {
+                Buffer::Stack { bytes, .. } => self.line(format!("_Alignas(64) char {name}[{bytes}];")),
+                Buffer::Heap { bytes, sharing: Sharing::PerThread, .. } if is_in_team => {
+                    let each = self.index(&crate::region::padded(bytes));
+                    self.line(format!("char *const {name} = po_all_{name} + omp_get_thread_num() * ({each});"));
+                }
+                _ => {}
+            }
+        }
+    }
+}

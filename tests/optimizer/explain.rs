@@ -1,0 +1,66 @@
+//! `polyopt explain`.
+
+use crate::loops::{GAUSS_SEIDEL, LU, program, source};
+use crate::support::{Folder, has};
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in\n{text}"));
+}
+
+#[test]
+fn lu_from_its_statements_to_its_new_loops() {
+    let text = program(LU).ok("polyopt explain kernel.c --tile 32 --gpu").stdout;
+    let parts = [
+        "S1: a[i][j] = a[i][j] / a[j][j];",
+        "domain  S2[i, j, k] : i <= j < n and 0 <= k < i",
+        "reads   a[i][k], a[k][j], a[i][j]",
+        "S0 -> S0  flow through a[i][j]  (i: 0, j: 0, k: 1)",
+        "S1 -> S0  flow through a[i][k]  (i: 0, j: 1 or more)",
+        "    for (j = i; j < n; j++) {\n      for (k = 0; k < i; k++) {",
+        "- its integers stay in range",
+        "S0, S1, S2: each step needs the step before",
+        "loop k_tile: S0 at k, S1 at j, S2 at k; tiles of 32",
+        "for all (32*k_tile + 32 <= i < n, 32*k_tile + 32 <= j < n, 32*k_tile <= k <= 32*k_tile + 31)",
+        "kernel with blocks of",
+    ];
+    assert_has(&text, &parts);
+}
+
+#[test]
+fn only_the_last_writer_counts() {
+    let text = program(GAUSS_SEIDEL).ok("polyopt explain kernel.c").stdout;
+    let distances = [
+        "flow through a[i - 1][j - 1]  (t: 0, i: 1, j: 1)",
+        "flow through a[i + 1][j + 1]  (t: 1, i: -1, j: -1)",
+        "anti through a[i][j]  (t: 0, i: 0, j: 1)",
+    ];
+    assert_has(&text, &distances);
+    assert!(!text.contains("or more"), "{text}");
+}
+
+#[test]
+fn nests_that_are_left_alone_say_why() {
+    let folder = program("int puts(const char *); FOR(i, 0, n) puts(\"\"); FOR(i, 0, n) a[0][i] = 1;");
+    let parts = ["Left alone: the call to puts", "Left alone: no schedule is expected", "a[i] = 1.0;  // S0"];
+    assert_has(&folder.ok("polyopt explain kernel.c").stdout, &parts);
+    assert_eq!(folder.run("polyopt explain kernel.c --html kernel.c").code, Some(1));
+}
+
+#[test]
+fn the_page_stands_alone_draws_the_wavefront_and_keeps_names_as_text() {
+    let folder = Folder::with("<b>&.c", source(GAUSS_SEIDEL.replace("n / 8", "n").as_str()));
+    folder.ok("polyopt explain '<b>&.c' --html page.html");
+    let page = folder.read("page.html");
+    assert_has(&page, &["&lt;b&gt;&amp;.c", "Tiles and wavefronts", "<figcaption>t = 5</figcaption>"]);
+    assert!(!page.contains("<b>") && !page.contains("src=") && !page.contains("<link"));
+    // At t = 0, the tiles of 4 × 4 skewed points run in waves 1, 2 and 3 along i. All tiles of one i share a stage.
+    let first_waves = page.split("<svg").nth(7).unwrap();
+    let labels =
+        first_waves.split("font-size=\"14.").skip(1).filter_map(|text| text.lines().nth(1)?.parse::<u32>().ok());
+    assert!(labels.max() > Some(2), "{first_waves}");
+    if has("Chromium", "chromium --version") {
+        let shown = folder.ok("chromium --headless --no-sandbox --user-data-dir=profile --dump-dom page.html").stdout;
+        assert_eq!(shown.matches("<svg").count(), 12);
+    }
+}
