@@ -107,7 +107,7 @@ pub fn route_through_c(folder: &Folder, polyopt: &str) -> bool {
         c += &format!(
             "_Bool through_c{number}({declared}int64_t *results) {{\n\
              int done = {name}({arguments});\n\
-             if (done) __builtin_fputs(\"polyopt: kernel: cpu\\n\", stderr);\n\
+             if (done) fputs(\"polyopt: kernel: cpu\\n\", stderr);\n\
              return done;\n}}\n"
         );
         ir = ir.replace(&format!("call i1 {symbol}("), &format!("call i1 @through_c{number}("))
