@@ -19,6 +19,16 @@ const OBSTACLES: [(&str, &str); 10] = [
     ("-disable-llvm-passes", "LLVM's passes are turned off"),
     ("-disable-llvm-optzns", "LLVM's passes are turned off"),
 ];
+/// How arguments begin whose effect is not quite the same when the two halves run apart.
+const NEED_ONE_PROCESS: [&str; 7] = [
+    "-ffp-contract=fast",
+    "-mthread-model",
+    "-stack-usage-file",
+    "-opt-record-file",
+    "-ftime-",
+    "-stats-file",
+    "-mllvm",
+];
 
 /// A job that turns a source file into code.
 pub struct Compilation<'a> {
@@ -57,6 +67,15 @@ impl Compilation<'_> {
         }
     }
 
+    /// Whether to go on from the IR even if nothing was optimised. That gives the same code, and spares C++ a second
+    /// reading of its headers. C is sooner compiled afresh.
+    pub fn is_worth_resuming(&self) -> bool {
+        self.language == "c++"
+            && self.job.has("-emit-obj")
+            && !self.job.has("-v")
+            && NEED_ONE_PROCESS.iter().all(|start| self.job.joined(start).next().is_none())
+    }
+
     pub fn has_debug_info(&self) -> bool {
         self.job.joined("-debug-info-kind=").next().is_some()
     }
@@ -66,7 +85,10 @@ impl Compilation<'_> {
         let mut job = self.job.clone();
         job.arguments.retain(|argument| !is_action(argument));
         job.arguments.extend(add_lines.then(|| "-debug-info-kind=line-tables-only".into()));
-        job.arguments.extend(["-emit-llvm-bc".into(), "-disable-llvm-passes".into(), "-o".into(), bitcode.into()]);
+        // Passes visit a value's uses in order, so the order has to survive.
+        job.arguments
+            .extend(["-emit-llvm-bc", "-emit-llvm-uselists", "-disable-llvm-passes", "-o"].map(OsString::from));
+        job.arguments.push(bitcode.into());
         job
     }
 

@@ -1,7 +1,7 @@
 //! `polyopt cc` and `polyopt c++`, which stand in for clang in a build.
 //!
-//! clang's driver reads the command line and lists the jobs that it would run. Unless one of them compiles a file
-//! with a nest to optimise, clang itself then takes over. Otherwise the jobs run here, and that one in two halves.
+//! clang's driver reads the command line and lists the jobs that it would run. A job that compiles C or C++ runs here
+//! in two halves, with the optimizer between them. Where no such half is worth finishing, clang itself takes over.
 
 mod compilation;
 mod driver;
@@ -101,7 +101,7 @@ impl Command {
             }
         }
         let build = Build::prepare(listing.jobs, &settings, folder.path())?;
-        if build.has_new_code() {
+        if build.has_begun() {
             driver.run_without_jobs()?;
             return build.run();
         }

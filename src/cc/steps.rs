@@ -46,7 +46,8 @@ impl Build {
         Unit::optimize(compilation, self.input()?, settings, bitcode)
     }
 
-    pub fn has_new_code(&self) -> bool {
+    /// Whether any file is half compiled.
+    pub fn has_begun(&self) -> bool {
         self.steps.iter().any(|(_, unit)| unit.is_some())
     }
 
@@ -75,7 +76,8 @@ impl Build {
     fn run_step(&self, job: &Job, unit: Option<&Unit>) -> Result<bool> {
         let Some(unit) = unit else { return self.run_as_listed(job) };
         let finished = unit.finish()?;
-        if finished.status.success() {
+        // Only with the source at hand can the back end's warnings name their places.
+        if finished.status.success() && (unit.is_optimized || finished.stderr.is_empty()) {
             for said in [&unit.front_end, &finished] {
                 _ = std::io::stderr().write_all(&said.stderr);
                 _ = std::io::stdout().write_all(&said.stdout);
@@ -84,7 +86,7 @@ impl Build {
         }
         // An error in the source, such as bad inline assembly, shows again, and this time with its place.
         let succeeded = self.run_as_listed(job)?;
-        if succeeded {
+        if succeeded && unit.is_optimized {
             unit.disown(&finished);
         }
         Ok(succeeded)

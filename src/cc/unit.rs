@@ -17,8 +17,9 @@ const OPTIMIZED: i32 = 0;
 const UNCHANGED: i32 = 10;
 const REFUSED: i32 = 11;
 
-/// A file in which a nest was optimised.
+/// A file that waits for the back end.
 pub struct Unit {
+    pub is_optimized: bool,
     source: PathBuf,
     bitcode: PathBuf,
     /// What the front end printed, which is held back until it is sure not to run again.
@@ -65,16 +66,18 @@ impl Unit {
         };
         // SAFETY: only the optimizer starts threads, and it never runs in this process.
         let status = unsafe { isolate::in_child(work) }.context("cannot start the optimizer")?;
-        match status.code() {
-            Some(OPTIMIZED) => {
-                let back_end = compilation.back_end();
-                return Ok(Some(Unit { source: source.into(), bitcode: bitcode.into(), front_end, back_end }));
-            }
-            Some(UNCHANGED) => {}
+        let is_optimized = match status.code() {
+            Some(OPTIMIZED) => true,
+            Some(UNCHANGED) if compilation.is_worth_resuming() && !add_lines => false,
+            Some(UNCHANGED) => return Ok(None),
             Some(REFUSED) => bail!("cannot optimise {}", source.display()),
-            _ => warn_of_fault(source, &format!("the optimizer ended with {status}")),
-        }
-        Ok(None)
+            _ => {
+                warn_of_fault(source, &format!("the optimizer ended with {status}"));
+                return Ok(None);
+            }
+        };
+        let (source, bitcode, back_end) = (source.into(), bitcode.into(), compilation.back_end());
+        Ok(Some(Unit { is_optimized, source, bitcode, front_end, back_end }))
     }
 
     /// Runs the back end.

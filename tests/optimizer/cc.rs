@@ -131,7 +131,9 @@ fn what_is_not_optimised_is_what_clang_makes() {
     let folder = project();
     folder.write("empty.c", "int main(void) {}");
     folder.write("start.s", "nop\n");
+    folder.write("sort.cpp", "#include <algorithm>\nvoid f(int *a, int n) { std::sort(a, a + n); }");
     for command in [
+        "$CC -O2 -g -MD -c sort.cpp -o out && cksum out out.d",
         "$CC -O2 -g -c main.c -o out && cksum out",
         "$CC -O2 empty.c -o out && cksum out",
         "$CC -O2 -x c -S - -o - < main.c",
