@@ -41,7 +41,7 @@ fn new_context() -> ManuallyDrop<isl_rs::Context> {
     ManuallyDrop::new(context)
 }
 
-/// Such as `isl-0.27-IMath-32`, where `-32` stands for small integers.
+/// It ends in `-32` if isl was configured with small integers.
 pub fn version() -> String {
     unsafe extern "C" {
         safe fn isl_version() -> *const c_char;

@@ -6,7 +6,7 @@ use inkwell::llvm_sys::error::LLVMConsumeError;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::transforms::pass_builder::*;
 use inkwell::module::Module;
-use inkwell::values::{AsValueRef, FunctionValue};
+use inkwell::values::{AsValueRef, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue};
 use std::ffi::CStr;
 
 /// Runs a pipeline of function passes, which must parse, with no knowledge of the target.
@@ -20,6 +20,13 @@ pub fn run_passes(function: FunctionValue, pipeline: &CStr) {
         LLVMConsumeError(error);
         assert!(!failed, "LLVM refused the pipeline {pipeline:?}");
     }
+}
+
+/// Also an `invoke`, which C++ uses wherever an object waits for its destructor.
+pub fn call_site(instruction: InstructionValue) -> Option<CallSiteValue> {
+    let calls = matches!(instruction.get_opcode(), InstructionOpcode::Call | InstructionOpcode::Invoke);
+    // SAFETY: LLVM's functions for call sites take both.
+    calls.then(|| unsafe { CallSiteValue::new(instruction.as_value_ref()) })
 }
 
 /// Inlines the calls marked `alwaysinline`.

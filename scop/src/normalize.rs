@@ -80,7 +80,7 @@ fn mark_accessor_calls(module: &Module, caller: FunctionValue, accessors: &mut H
         ["target-cpu", "target-features"].map(|key| function.get_string_attribute(AttributeLoc::Function, key))
     };
     let mut marked = 0;
-    for call in instructions(caller).filter_map(|instruction| CallSiteValue::try_from(instruction).ok()) {
+    for call in instructions(caller).filter_map(edit::call_site) {
         let Some(callee) = call.get_called_fn_value() else { continue };
         let is_small = *accessors.entry(callee.get_name().to_bytes().into()).or_insert_with(|| is_accessor(callee));
         if is_small && features(callee) == features(caller) {

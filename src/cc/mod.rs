@@ -40,10 +40,10 @@ Environment:
 
 Examples:
   make CC=\"polyopt cc\" CXX=\"polyopt c++\"
-  CC=\"polyopt cc\" CXX=\"polyopt c++\" cmake -B build -DCMAKE_BUILD_TYPE=Release
+  CC=polyopt-cc CXX=polyopt-c++ cmake -B build -DCMAKE_BUILD_TYPE=Release
   polyopt cc -O2 -march=native --polyopt-verbose lu.c -o lu
 
-Where a compiler must be one word, use a link to polyopt that is named polyopt-cc or polyopt-c++.";
+polyopt-cc and polyopt-c++ are symbolic links to polyopt, for tools that want a compiler of one word.";
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -45,6 +45,25 @@ fn vectors_of_cpp() {
 }
 
 #[test]
+fn accessors_of_cpp_among_destructors() {
+    let source = r#"
+        struct Matrix {
+            long n;
+            double *data;
+            double &operator()(long i, long j) { return data[i * n + j]; }
+            ~Matrix() { data = nullptr; }
+        };
+        extern "C" void kernel(int n, double *a, double *b, double *c) {
+            Matrix x{n, a}, y{n, b}, z{n, c};
+            for (int i = 0; i < n; i++)
+                for (int j = 0; j < n; j++)
+                    for (int k = 0; k < n; k++) z(i, j) += x(i, k) * y(k, j);
+        }"#;
+    let compile = "clang++-22 -O2 -Xclang -disable-llvm-passes -ffp-contract=off -S -emit-llvm kernel.cpp";
+    check("kernel.cpp", source, &format!("{compile} && grep -q invoke kernel.ll"), "-lstdc++");
+}
+
+#[test]
 fn slices_of_rust() {
     let source = r#"
         #![no_std]
