@@ -79,6 +79,12 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
         step("clang-22 -O0 -ffp-contract=off -w program.c -o reference -lm")?;
         let expected = step("./reference")?;
         let summary = step(&optimize)?.stderr;
+        if variant != "plain" {
+            step(&format!(
+                "{} --html page.html",
+                polyopt.replacen("polyopt", "polyopt explain", 1).replace("--trace", "")
+            ))?;
+        }
         let is_checked = gpu == "--gpu=cuda" && summary.contains("GPU kernel");
         if is_checked {
             step(&format!("{polyopt} --target native --emit kernels -o kernels.ll"))?;

@@ -2,7 +2,7 @@
 
 use crate::pick;
 use crate::support::Folder;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::{Value, json};
 
 /// The coordinates of a time, which may hold commas in parentheses.
@@ -39,6 +39,14 @@ pub fn give_schedules(folder: &Folder, polyopt: &str, seed: u64) -> bool {
     if folder.run(&format!("{polyopt} --emit jscop -o source/ && mkdir given")).code != Some(0) {
         return false;
     }
+    let is_accepted = || {
+        let said = folder.run(&format!("timeout 40 {polyopt} --import given --emit loops")).stderr;
+        !said.contains("it is illegal") && !said.contains("over the budget of isl operations\n")
+    };
+    if seed.is_multiple_of(5) {
+        return folder.run(&format!("{polyopt} --emit schedule -o given")).code == Some(0) && is_accepted();
+    }
+    let times = Regex::new(r"\] -> \[([^\]]*)\]").unwrap();
     (0..4).any(|attempt| {
         let seed = seed * 4 + attempt;
         let how = pick(seed, 4, &["tile", "tile", "strip", "wave", "swap", "skew", "reverse", "open"]);
@@ -47,14 +55,13 @@ pub fn give_schedules(folder: &Folder, polyopt: &str, seed: u64) -> bool {
         for name in folder.ok("ls source").stdout.lines() {
             let mut jscop: Value = serde_json::from_str(&folder.read(&format!("source/{name}"))).unwrap();
             for statement in jscop["statements"].as_array_mut().unwrap() {
-                let (head, time) = statement["schedule"].as_str().unwrap().rsplit_once(" -> [").unwrap();
-                let time = transformed(coordinates(time.trim_end_matches("] }")), how, levels);
-                statement["schedule"] = format!("{head} -> [{}] }}", time.join(", ")).into();
+                let change =
+                    |time: &Captures| format!("] -> [{}]", transformed(coordinates(&time[1]), how, levels).join(", "));
+                statement["schedule"] = times.replace_all(statement["schedule"].as_str().unwrap(), change).into();
             }
             folder.write(&format!("given/{name}"), jscop.to_string());
         }
-        let said = folder.run(&format!("timeout 40 {polyopt} --import given --emit loops")).stderr;
-        !said.contains("it is illegal") && !said.contains("over the budget of isl operations\n")
+        is_accepted()
     })
 }
 

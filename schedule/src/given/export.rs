@@ -77,9 +77,21 @@ impl Spelled<'_> {
         ))
     }
 
-    fn map(&self, target: &str, values: &[Index]) -> String {
-        let values: Vec<String> = values.iter().map(|value| self.notation.index(value).replace("==", "=")).collect();
-        format!("{} -> {target}[{}]", self.tuple(), values.join(", "))
+    /// isl's notation has no choices inside an expression, so those become cases.
+    fn map(&self, target: &str, values: &[Index]) -> polyopt_isl::Result<String> {
+        let case = |cond: Cond, values: &[Index]| {
+            let values = Vec::from_iter(values.iter().map(|value| self.notation.index(value))).join(", ");
+            let cond = if cond.is_true() { String::new() } else { format!(" : {}", self.notation.cond(&cond)) };
+            format!("{} -> {target}[{values}]{}", self.tuple(), cond.replace("==", "="))
+        };
+        if values.iter().all(|value| !value.to_string().contains('?')) {
+            return Ok(case(Cond::TRUE, values));
+        }
+        let coordinates = Vec::from_iter((0..values.len()).map(Var::Later));
+        let graph = Set::new(&Cond::all(values.iter().zip(&coordinates).map(|(value, &var)| value.equals(var))));
+        let cases = graph.functions(&coordinates)?.ok_or(polyopt_isl::Error::Budget)?;
+        let cases = cases.iter().map(|(set, values)| Ok(case(set.simplified().to_cond()?, values)));
+        Ok(cases.collect::<polyopt_isl::Result<Vec<_>>>()?.join("; "))
     }
 
     fn place(&self, level: usize) -> Option<i64> {
@@ -119,15 +131,18 @@ impl Jscop {
                         let anywhere: Vec<String> = (0..strides.len()).map(|n| format!("po_{n}")).collect();
                         format!("{} -> {target}[{}]", own.tuple(), anywhere.join(", "))
                     }
-                    _ => own.map(&target, &access.subscripts),
+                    _ => own.map(&target, &access.subscripts)?,
                 };
-                JscopAccess { kind: if op.is_store() { "write" } else { "read" }.into(), relation: braced(relation) }
+                Ok(JscopAccess {
+                    kind: if op.is_store() { "write" } else { "read" }.into(),
+                    relation: braced(relation),
+                })
             };
             statements.push(JscopStatement {
-                accesses: own.statement.body.accesses().map(access).collect(),
+                accesses: own.statement.body.accesses().map(access).collect::<polyopt_isl::Result<_>>()?,
                 domain: braced(own.domain()?),
                 name: own.name.clone(),
-                schedule: braced(own.map("", &time)),
+                schedule: braced(own.map("", &time)?),
             });
         }
         let arrays = scop.arrays.iter().enumerate().filter_map(|(number, array)| {
@@ -189,27 +204,35 @@ pub fn source_tree(scop: &Scop) -> Result<String, Declined> {
     let (prefix, spelled) = (prefix(scop), Spelled::all(scop));
     let domains = spelled.iter().map(Spelled::domain).collect::<Result<Vec<_>, _>>()?;
     let mut text = format!("domain: \"{prefix}{{ {} }}\"\n", domains.join("; "));
-    write_child(&mut text, &prefix, &spelled.iter().collect::<Vec<_>>(), 0, "");
+    write_child(&mut text, &prefix, &spelled.iter().collect::<Vec<_>>(), 0, "")?;
     Ok(text)
 }
 
-fn write_child(text: &mut String, prefix: &str, statements: &[&Spelled], level: usize, indent: &str) {
-    let listed = |statements: &[&Spelled], each: &dyn Fn(&Spelled) -> String| {
-        statements.iter().map(|own| each(own)).collect::<Vec<_>>().join("; ")
-    };
-    let places = BTreeSet::from_iter(statements.iter().map(|own| own.place(level)));
-    if level % 2 == 1 && statements.iter().all(|own| own.statement.time.len() > level) {
-        let member = listed(statements, &|own| own.map("", &own.statement.time[level..=level]));
-        *text += &format!("{indent}child:\n{indent}  schedule: \"{prefix}[{{ {member} }}]\"\n");
-        write_child(text, prefix, statements, level + 1, &format!("{indent}  "));
-    } else if level % 2 == 0 && places.len() == 1 {
-        write_child(text, prefix, statements, level + 1, indent);
-    } else if level % 2 == 0 {
-        *text += &format!("{indent}child:\n{indent}  sequence:\n");
-        for place in places {
-            let here: Vec<&Spelled> = statements.iter().copied().filter(|own| own.place(level) == place).collect();
-            *text += &format!("{indent}  - filter: \"{prefix}{{ {} }}\"\n", listed(&here, &|own| own.tuple()));
-            write_child(text, prefix, &here, level + 1, &format!("{indent}    "));
-        }
+fn write_child(
+    text: &mut String,
+    prefix: &str,
+    statements: &[&Spelled],
+    level: usize,
+    indent: &str,
+) -> Result<(), Declined> {
+    let (places, is_loop) = (BTreeSet::from_iter(statements.iter().map(|own| own.place(level))), level % 2 == 1);
+    if statements.iter().any(|own| own.statement.time.len() <= level) {
+        return Ok(());
     }
+    if is_loop {
+        let member = statements.iter().map(|own| own.map("", &own.statement.time[level..=level]));
+        let member = member.collect::<Result<Vec<_>, _>>()?.join("; ");
+        *text += &format!("{indent}child:\n{indent}  schedule: \"{prefix}[{{ {member} }}]\"\n");
+        return write_child(text, prefix, statements, level + 1, &format!("{indent}  "));
+    }
+    if places.len() == 1 {
+        return write_child(text, prefix, statements, level + 1, indent);
+    }
+    *text += &format!("{indent}child:\n{indent}  sequence:\n");
+    places.into_iter().try_for_each(|place| {
+        let here: Vec<&Spelled> = statements.iter().copied().filter(|own| own.place(level) == place).collect();
+        let tuples = Vec::from_iter(here.iter().map(|own| own.tuple())).join("; ");
+        *text += &format!("{indent}  - filter: \"{prefix}{{ {tuples} }}\"\n");
+        write_child(text, prefix, &here, level + 1, &format!("{indent}    "))
+    })
 }
