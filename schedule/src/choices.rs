@@ -17,6 +17,7 @@ pub enum Knob {
     TileVectors,
     BlockSteps,
     RowSteps,
+    JammedRows,
     Tile1,
     Tile2,
     Tile3,

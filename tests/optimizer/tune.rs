@@ -70,6 +70,7 @@ fn a_program_that_differs_from_the_original_saves_nothing() {
 
 const SAVED: &str = r#"{"schema": 1, "nests": [{"nest": "kernel", "statements": 1, "depth": 3, "speedup": 1.1,
     "settings": {"new-loops": 1, "threads": 0, "packed-steps": 7, "tile-vectors": 1, "block-steps": 9, "row-steps": 9,
+        "jammed-rows": 9,
         "tile1": 9, "tile2": 9, "tile3": 9, "tile4": 9, "gpu-tile1": 9, "gpu-tile2": 9, "gpu-tile3": 9, "task-columns": 3,
         "task-rows": 2, "panel-steps": 9, "panel-rows": 9, "transposed-rows": 9, "diagonal-rows": 9, "fusion": 0,
         "transposing": 0, "cache-tiles": 0, "step-blocks": 0, "register-tiles": 1}}]}"#;

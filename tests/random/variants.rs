@@ -67,7 +67,7 @@ pub fn give_schedules(folder: &Folder, polyopt: &str, seed: u64) -> bool {
 
 /// Writes odd settings for the first nest to `settings.json`. Returns whether there is one.
 pub fn save_settings(folder: &Folder, polyopt: &str, seed: u64) -> bool {
-    const SIZES: &str = "packed-steps block-steps row-steps tile1 tile2 tile3 task-columns task-rows panel-steps \
+    const SIZES: &str = "packed-steps block-steps row-steps jammed-rows tile1 tile2 tile3 task-columns task-rows panel-steps \
         panel-rows transposed-rows diagonal-rows gpu-tile1 gpu-tile2";
     const SWITCHES: &str = "threads fusion transposing cache-tiles step-blocks register-tiles";
     folder.run(&format!("{polyopt} --emit loops --report report.json"));

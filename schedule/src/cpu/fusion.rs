@@ -1,6 +1,5 @@
 //! Runs components that pass over the same matrix, or share a temporary, a strip of rows at a time.
 
-use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
 use crate::axes::{Demand, Walk};
 use crate::contraction::Roles;
@@ -13,7 +12,7 @@ use polyopt_model::{Index, Storage, Var};
 /// How many components one loop may take in.
 const MAX_FUSED: usize = 16;
 /// The rows that a thread of a pipeline takes at a time, and the bytes of each row in one stage.
-const PIPELINE_ROWS: i64 = 2 * JAM_ROWS;
+const PIPELINE_ROWS: i64 = 16;
 const STAGE_BYTES: i64 = 4096;
 
 /// How threads divide a loop over strips.
@@ -190,7 +189,7 @@ impl Scheduler<'_> {
                             .zip(axis)
                             .all(|(piece, position)| piece.free.len() < 2 || piece.varies(position))
                 }) {
-                    return Ok(Some((axis, JAM_ROWS)));
+                    return Ok(Some((axis, self.jammed_rows())));
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! Groups with parallel loops: one goes innermost as vectors, and another to the threads.
 
 use super::{Around, Scheduler};
+use crate::Knob;
 use crate::axes::Walk;
 use crate::group::{Axis, Group, pick};
 use crate::piece::Piece;
@@ -9,10 +10,14 @@ use polyopt_isl::{Result, Set};
 use polyopt_model::{Binary, Index, Kind, Var};
 
 /// The rows whose recurrences run side by side, to hide the latency of each.
-pub const JAM_ROWS: i64 = 8;
+const JAM_ROWS: i64 = 8;
 const MAX_SHORT_ROW: i64 = 8;
 
 impl Scheduler<'_> {
+    pub(super) fn jammed_rows(&self) -> i64 {
+        self.options.choices.choose(Knob::JammedRows, JAM_ROWS)
+    }
+
     pub(super) fn parallel(&self, group: &Group, axes: &[(Var, Axis)], around: Around) -> Result<Tree> {
         let leader = &group.pieces[group.leader()];
         let walk = |axis: &Axis| Walk::of(self.scop, group, axis);
@@ -34,10 +39,11 @@ impl Scheduler<'_> {
             return self.spread(group, lanes, 1, around, |row, around| self.group(row, around.tiled()));
         }
         if jams {
-            self.gain(format!("{JAM_ROWS} rows jammed"));
+            let rows = self.jammed_rows();
+            self.gain(format!("{rows} rows jammed"));
             return match leader.span(&lanes[group.leader()])? {
-                Some(span) if span <= JAM_ROWS => self.sink(group, lanes),
-                _ => self.spread(group, lanes, JAM_ROWS, around, |strip, _| self.sink(strip, lanes)),
+                Some(span) if span <= rows => self.sink(group, lanes),
+                _ => self.spread(group, lanes, rows, around, |strip, _| self.sink(strip, lanes)),
             };
         }
         if leader.free.last() != Some(counter) {

@@ -38,7 +38,8 @@ impl Operands {
                 Some(span) => {
                     full * span / (span / tile.columns() + 2 * (span % tile.columns()).min(1)).max(1) / tile.columns()
                 }
-                None if tile.vectors == 3 => 0,
+                // Columns stream from the second-level cache. With many registers, three vectors of them beat four.
+                None if tile.vectors == if machine.vector_registers >= 32 { 4 } else { 3 } => 0,
                 None => full,
             }
         };

@@ -1,6 +1,5 @@
 //! Groups without a parallel loop: picks the outer loop that leaves the best loops inside.
 
-use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
 use crate::axes::Walk;
 use crate::group::{Axis, Group, cut_at};
@@ -98,9 +97,10 @@ impl Scheduler<'_> {
         let leader = &group.pieces[group.leader()];
         let Some(axis) = group.forward_axis(self.scop, leader.free[0])? else { return Ok(None) };
         let sign = axis[group.leader()].coefficient(leader.free[0]);
-        let cut = |strip: &Group, var| cut_at(strip, &[(var, sign, JAM_ROWS)]);
+        let rows = self.jammed_rows();
+        let cut = |strip: &Group, var| cut_at(strip, &[(var, sign, rows)]);
         let probe = self.names.fresh();
-        let parts = cut(&group.iteration(&axis, JAM_ROWS, probe)?, probe)?;
+        let parts = cut(&group.iteration(&axis, rows, probe)?, probe)?;
         for part in parts.components().iter().map(|component| parts.select(component)).filter(|part| part.depth() == 2)
         {
             let piece = &part.pieces[part.leader()];
@@ -109,7 +109,6 @@ impl Scheduler<'_> {
             }
         }
         let inside = around.tiled().shared();
-        self.looped(group, &axis, JAM_ROWS, Role::Sequential, |strip, var| self.group(&cut(strip, var)?, inside))
-            .map(Some)
+        self.looped(group, &axis, rows, Role::Sequential, |strip, var| self.group(&cut(strip, var)?, inside)).map(Some)
     }
 }

@@ -1,6 +1,5 @@
 //! Loops that update fixed elements run inside the lanes, so that those elements stay in registers.
 
-use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
 use crate::group::{Axis, Group};
 use crate::piece::Piece;
@@ -34,7 +33,7 @@ impl Scheduler<'_> {
         // A matrix that comes from memory is read a few whole rows at a time.
         let rows = group.pieces[group.leader()].free.iter().find(|other| *other != counter);
         let Some(rows) = rows.map_or(Ok(None), |&rows| group.forward_axis(self.scop, rows))? else { return Ok(None) };
-        self.looped(group, &rows, JAM_ROWS, Role::Sequential, |strip, _| in_lanes(strip)).map(Some)
+        self.looped(group, &rows, self.jammed_rows(), Role::Sequential, |strip, _| in_lanes(strip)).map(Some)
     }
 
     /// Whether the loops that are not parallel update fixed elements from data that stays in the cache.

@@ -1,6 +1,5 @@
 //! Works on a transposed copy of a strip of independent rows, so that the rows lie side by side in vectors.
 
-use super::lanes::JAM_ROWS;
 use super::{Around, Scheduler};
 use crate::Knob;
 use crate::axes::Walk;
@@ -65,7 +64,7 @@ impl Scheduler<'_> {
         let scheduler = Scheduler { scop: &scop, ..*self };
         let moved = |group: &Group| {
             let rows = group.along(ROW, 1);
-            scheduler.spread(group, &rows, JAM_ROWS, around, |strip, _| scheduler.sink(strip, &rows))
+            scheduler.spread(group, &rows, self.jammed_rows(), around, |strip, _| scheduler.sink(strip, &rows))
         };
         let body = Tree::sequence(strip, vec![inner(&scheduler)?]);
         let (inwards, outwards) = (moved(&inwards)?, moved(&outwards)?);

@@ -205,7 +205,11 @@ impl<'a, 'ctx> Search<'a, 'ctx> {
             && self.is_right(&analysis.report, &run, &what)
         {
             for (position, proposal, used) in entries {
-                self.challenge(position, &program, seconds(&run, self.nests[position].number), proposal, &used)?;
+                let (nest, time) = (&self.nests[position], seconds(&run, self.nests[position].number));
+                self.bar.suspend(|| {
+                    say!("{}: {time:.4} s against {:.4} s with {}", nest.label, nest.seconds, in_words(&proposal))
+                });
+                self.challenge(position, &program, time, proposal, &used)?;
             }
         }
         if self.nests.iter().all(|nest| nest.champion != program) {
@@ -230,7 +234,7 @@ impl<'a, 'ctx> Search<'a, 'ctx> {
     ) -> Result<()> {
         let nest = &self.nests[position];
         let needed = self.building + self.running * (2 * (DUEL_PAIRS + FINAL_PAIRS) as u32 + 2);
-        if time * MIN_GAIN > nest.seconds || !self.trials.clock.has(needed) {
+        if time > nest.seconds || !self.trials.clock.has(needed) {
             return Ok(());
         }
         let pairs = self.duel(&nest.champion, program, nest.number, DUEL_PAIRS, 0)?;
