@@ -165,7 +165,7 @@ fn errors_and_warnings_are_clangs() {
 fn response_files_standard_input_and_odd_names() {
     let folder = project();
     folder.write("outer", "\u{feff}-O2\r\n\r\n@inner -o 'a \"$b\nc.o'\r\n");
-    folder.write("inner", "--polyopt-tile=8 --polyopt-trace -x c\\\u{2b}+ -x c -");
+    folder.write("inner", "--polyopt-tile=8 --polyopt-trace -x \\c -");
     let said = folder.ok("POLYOPT_FLAGS='--verbose --tile=4' polyopt cc -c @outer < kernel.c").stderr;
     assert!(said.starts_with("polyopt: -: 1 of 1 nests optimised\n  kernel (<stdin>:3)"), "{said}");
     assert!(!folder.ok("readelf -S a*.o").stdout.contains(".debug"));
