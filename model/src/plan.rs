@@ -233,6 +233,17 @@ impl Node {
         }
     }
 
+    /// The most loops that lie inside each other.
+    pub fn loop_depth(&self) -> usize {
+        let mut deepest = 0;
+        self.walk(&mut |node| {
+            if let Node::Loop(repeated) = node {
+                deepest = deepest.max(1 + repeated.body.loop_depth());
+            }
+        });
+        deepest
+    }
+
     pub fn any(&self, test: impl Fn(&Node) -> bool) -> bool {
         let mut found = false;
         self.walk(&mut |node| found |= test(node));

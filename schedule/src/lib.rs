@@ -14,7 +14,9 @@ mod group;
 mod guard;
 mod inspect;
 mod lower;
+mod options;
 mod piece;
+mod planner;
 mod prepare;
 mod transfer;
 mod tree;
@@ -22,66 +24,15 @@ mod tree;
 pub use choices::{Choices, Knob, Settings};
 pub use explain::{Explanation, Picture, Point, explain};
 pub use given::{Given, Jscop, Order, fact, source_tree};
+pub use options::{Options, Threads};
 
-use dependences::Dependence;
-use group::Group;
-use lower::Lowering;
-use polyopt_model::{Backend, Buffer, Cond, Index, Machine, Node, Offload, Plan, Scop, Storage, Version};
-use std::collections::BTreeSet;
-use tree::{Names, Shape, Tree};
+use planner::Planner;
+use polyopt_model::{Buffer, Cond, Index, Machine, Plan, Scop, Storage};
 
-/// Analysis and the CPU version each get this many isl operations, and the GPU version a multiple.
+/// Analysis and the CPU version each get this many isl operations.
 const ISL_OPERATIONS: u64 = 1_200_000;
-const GPU_BUDGETS: u64 = 3;
 /// Each operation takes time in about the cube of the variables, so regions with more than this get fewer.
 const USUAL_VARIABLES: u64 = 12;
-
-/// The fewest statement instances for which new loops, threads and a GPU pay.
-const MIN_WORK: i64 = 1 << 14;
-const MIN_WORK_FOR_THREADS: i64 = 1 << 21;
-const MIN_WORK_FOR_GPU: i64 = 1 << 28;
-/// How many instances a GPU must run for each byte that it is sent.
-const GPU_WORK_PER_BYTE: i64 = 8;
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// Outermost first; the last also serves further loops. Empty leaves the choice to the machine's caches.
-    pub tile: Vec<i64>,
-    pub threads: Threads,
-    /// The GPU back ends to try, in order.
-    pub backends: Vec<Backend>,
-    pub real_gpus_only: bool,
-    /// Skip the cost model and the tests for enough work.
-    pub force: bool,
-    pub fast_math: bool,
-    /// Fill in [`Plan::digests`].
-    pub digests: bool,
-    pub choices: Choices,
-    /// A user's schedule, to follow instead of the cost model's.
-    pub order: Option<Order>,
-    /// Conditions on the parameters that the guard is to test, and that the code may rely on. Each has its words.
-    pub facts: Vec<(Cond, String)>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Threads {
-    Off,
-    /// As many as the OpenMP runtime offers.
-    #[default]
-    Available,
-    Fixed(i64),
-}
-
-impl Options {
-    fn tile_size(&self, level: usize) -> Option<i64> {
-        self.tile.get(level).or(self.tile.last()).copied()
-    }
-
-    /// The size that was asked for at a level of tiles, or else the knob's.
-    fn size(&self, level: usize, knob: Knob, usual: i64) -> i64 {
-        self.tile_size(level).unwrap_or_else(|| self.choices.choose(knob, usual))
-    }
-}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Declined {
@@ -131,6 +82,11 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     let mut buffers = planner.scop.arrays.iter().map(own_buffer).collect();
     let mut inspector = inspect::Inspector { machine, names: &planner.names, buffers: &mut buffers };
     let guard = guard::guard(scop, &options.facts, &mut inspector)?;
+    // A walk through index arrays that has as many loops as the region costs more than new loops gain.
+    let mut inspections = guard.iter().flat_map(|check| &check.inspections);
+    if !options.force && inspections.any(|inspection| inspection.walk.loop_depth() >= scop.depth()) {
+        return Err(Declined::NothingToGain);
+    }
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
@@ -178,121 +134,5 @@ fn own_buffer(array: &polyopt_model::Array) -> Buffer {
     match array.storage {
         Storage::Memory { base, .. } => Buffer::Memory { name: array.name.clone(), base },
         Storage::Temporary => Buffer::Result { name: array.name.clone() },
-    }
-}
-
-struct Planner<'a> {
-    /// As prepared.
-    scop: Scop,
-    /// The arrays in which only changed elements may be stored.
-    spared: BTreeSet<usize>,
-    machine: &'a Machine,
-    options: &'a Options,
-    dependences: Vec<Dependence>,
-    whole: Group,
-    work: Index,
-    names: Names,
-}
-
-impl<'a> Planner<'a> {
-    fn new(original: &Scop, machine: &'a Machine, options: &'a Options) -> Result<Planner<'a>, Declined> {
-        polyopt_isl::set_budget(budget(original));
-        let (scop, spared) = match options.order {
-            Some(_) => (prepare::as_written(original, options.fast_math), BTreeSet::new()),
-            None => prepare::prepare(original, options.fast_math)?,
-        };
-        let dependences = dependences::dependences(&scop)?;
-        let (whole, work) = (Group::whole(&scop, &dependences)?, guard::work(original)?);
-        options.order.iter().try_for_each(|order| given::refuse_if_illegal(&scop, &dependences, order))?;
-        Ok(Planner { scop, spared, machine, options, dependences, whole, work, names: Names::default() })
-    }
-
-    fn cpu_tree(&self) -> Result<(Tree, cpu::Notes), Declined> {
-        polyopt_isl::set_budget(budget(&self.scop));
-        let (Planner { scop, machine, options, names, .. }, notes) = (self, Default::default());
-        let tree = cpu::Scheduler { scop, machine, options, names, notes: &notes }.schedule(&self.whole)?;
-        Ok((tree, notes.into_inner()))
-    }
-
-    fn gpu_tree(&self) -> Result<Tree, Declined> {
-        polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
-        let mapper = gpu::Mapper { scop: &self.scop, options: self.options, names: &self.names };
-        Ok(match &self.options.order {
-            Some(order) => mapper.follow(&given::Course::start(&self.whole, order)?)?,
-            None => mapper.host(&self.whole, None)?,
-        })
-    }
-
-    fn has_work(&self, amount: impl Into<Index>) -> Cond {
-        if self.options.force { Cond::TRUE } else { self.work.is_ge(amount) }
-    }
-
-    fn lower(&self, tree: &Tree, buffers: &mut Vec<Buffer>) -> Result<(Node, Option<polyopt_model::Var>), Declined> {
-        check::check(&self.scop, &self.dependences, tree)?;
-        Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers).version(tree)?)
-    }
-
-    fn cpu_version(&self, buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Option<Version>, Declined> {
-        let (scop, options) = (&self.scop, self.options);
-        let (tree, cpu::Notes { gains, fillings, .. }) = self.cpu_tree()?;
-        // In shallow nests each instance touches new memory, and takes longer.
-        let work_for_threads = if scop.depth() > 2 { MIN_WORK_FOR_THREADS } else { MIN_WORK_FOR_THREADS / 2 };
-        // A single loop is as well off with LLVM, and threads alone need more work to pay.
-        let least_work = match (gains.is_empty(), tree.uses_threads()) {
-            _ if options.force => 0,
-            _ if scop.depth() < 2
-                && !(options.fast_math && tree.any(&|shape| matches!(shape, Shape::Reduction { .. }))) =>
-            {
-                return Ok(None);
-            }
-            (false, _) => MIN_WORK,
-            (true, true) => work_for_threads,
-            (true, false) => return Ok(None),
-        };
-        let (mut body, team) = self.lower(&tree, buffers)?;
-        changes.extend(options.order.as_ref().map(|_| "the given schedule".into()));
-        changes.extend(gains);
-        changes.extend(body.any(|node| matches!(node, Node::Run(_, Some(_)))).then(|| "vectors".into()));
-        if let Some(size) = team {
-            options.choices.choose(Knob::Threads, 1);
-            changes.push("threads".into());
-            let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
-            body = Node::Team { threads, when: self.has_work(work_for_threads), size, body: Box::new(body) };
-        }
-        let is_filled = if options.force || fillings.is_empty() { Cond::TRUE } else { Cond::any(fillings) };
-        Ok(Some(Version { condition: self.has_work(least_work) & is_filled, body, offload: None }))
-    }
-
-    /// The inner error says why the region stays on the CPU.
-    fn gpu_version(
-        &self,
-        buffers: &mut Vec<Buffer>,
-        changes: &mut Vec<String>,
-    ) -> Result<Result<Version, String>, Declined> {
-        polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
-        let (scop, options) = (&self.scop, self.options);
-        if let Some(reason) = gpu::obstacle(scop) {
-            return Ok(Err(reason));
-        }
-        if let Some(array) = transfer::uncertain_array(scop)? {
-            return Ok(Err(format!(
-                "parts of {} are touched only under a condition, and may not exist",
-                scop.arrays[array].name
-            )));
-        }
-        let tree = self.gpu_tree()?;
-        if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. })) {
-            return Ok(Err("it has no parallel loop".into()));
-        }
-        let (body, _) = self.lower(&tree, buffers)?;
-        let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
-        let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
-        let condition = self.has_work(MIN_WORK_FOR_GPU) & self.has_work(bytes * GPU_WORK_PER_BYTE);
-        let mut kernels = 0;
-        body.walk(&mut |node| kernels += usize::from(matches!(node, Node::Launch(_))));
-        changes.push(format!("{kernels} GPU kernel{}", if kernels == 1 { "" } else { "s" }));
-        let offload =
-            Offload { backends: options.backends.clone(), real_gpus_only: options.real_gpus_only, arrays, write_back };
-        Ok(Ok(Version { condition, body, offload: Some(offload) }))
     }
 }

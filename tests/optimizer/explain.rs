@@ -54,7 +54,7 @@ fn the_page_stands_alone_draws_the_wavefront_and_keeps_names_as_text() {
     let page = folder.read("page.html");
     assert_has(&page, &["&lt;b&gt;&amp;.c", "Tiles and wavefronts", "<figcaption>t = 5</figcaption>"]);
     assert!(!page.contains("<b>") && !page.contains("src=") && !page.contains("<link"));
-    // At t = 0, the tiles of 4 × 4 skewed points run in waves 1, 2 and 3 along i. All tiles of one i share a stage.
+    // The seventh picture has the tiles at t = 0, each with the number of its wave.
     let first_waves = page.split("<svg").nth(7).unwrap();
     let labels =
         first_waves.split("font-size=\"14.").skip(1).filter_map(|text| text.lines().nth(1)?.parse::<u32>().ok());

@@ -230,3 +230,22 @@ fn truth_values_in_temporaries_take_a_byte_each() {
         "vectors",
     );
 }
+
+#[test]
+fn a_guard_that_would_cost_as_much_as_the_loops_is_not_worth_it() {
+    let status = |subscript: &str| {
+        let folder =
+            crate::loops::program(&format!("FOR(i, 0, n) FOR(j, 0, n) c[0][i] += a[0][((int *)b)[{subscript}]];"));
+        folder.ok("polyopt kernel.c --report report.json");
+        folder.nests()[0]["status"].clone()
+    };
+    assert_eq!([status("i * N + j"), status("j")], ["unchanged", "optimized"]);
+}
+
+#[test]
+fn sums_along_rows_and_along_columns_share_a_strip_but_no_lanes() {
+    let body = "FOR(i, 0, n) FOR(j, 0, n) { c[0][j] += b[0][i] * a[i][j]; c[1][i] += a[i][j] * b[1][j]; }";
+    let built = Built::of(body, "--force --no-parallel");
+    built.assert_change("sums in registers");
+    assert_eq!(built.same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
+}

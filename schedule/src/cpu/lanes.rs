@@ -82,7 +82,8 @@ impl Scheduler<'_> {
                 && part.source_axes(self.scop).len() == 2
                 && !part.dependences.iter().any(|dependence| dependence.commutes)
                 && matches!(&part.parallel_axes(self.scop)?[..], [(_, lanes)]
-                    if !Walk::of(self.scop, part, lanes).suits_vectors() || part.pieces.iter().all(is_slow)))
+                    if lanes.iter().all(|lane| *lane == lanes[0])
+                        && (!Walk::of(self.scop, part, lanes).suits_vectors() || part.pieces.iter().all(is_slow))))
         };
         let mut count = 1;
         while count < components.len() && is_jammed(&group.join(&components[..=count]))? {

@@ -9,11 +9,13 @@ mod lanes;
 mod registers;
 mod sequential;
 mod steps;
+mod strategy;
 mod sums;
 mod tiling;
 mod transposed;
 
 pub use registers::RegisterTile;
+pub use strategy::Strategy;
 pub use transposed::is_bypassed;
 
 use crate::axes::Walk;
@@ -45,34 +47,6 @@ pub struct Notes {
     pub fillings: Vec<Cond>,
     /// Each strategy that was taken and the statements that took it, outermost first.
     pub strategies: Vec<(Strategy, BTreeSet<usize>)>,
-}
-
-/// In the order in which they are tried.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Strategy {
-    Fusion,
-    RegisterTiles,
-    PartialSums,
-    ShortRows,
-    StepBlocks,
-    Split,
-    Transposing,
-    CacheTiles,
-    Sequential,
-    Lanes,
-}
-
-impl Strategy {
-    fn switch(self) -> Option<Knob> {
-        match self {
-            Strategy::Fusion => Some(Knob::Fusion),
-            Strategy::RegisterTiles => Some(Knob::RegisterTiles),
-            Strategy::StepBlocks => Some(Knob::StepBlocks),
-            Strategy::Transposing => Some(Knob::Transposing),
-            Strategy::CacheTiles => Some(Knob::CacheTiles),
-            _ => None,
-        }
-    }
 }
 
 /// What the loops around a group have already seen to.

@@ -2,6 +2,8 @@
 
 use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::{CACHE_LINE, Lowering, malformed};
+use crate::axes::Walk;
+use crate::group::Group;
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Index, LoopKind, Node};
@@ -50,7 +52,8 @@ impl Lowering<'_> {
             }
             Role::Sequential => LoopKind::Sequential,
             Role::Stages => {
-                node = self.stage(*var, node)?;
+                let walk = Walk::of(self.scop, &Group::unordered(tree.pieces.clone()), axis);
+                node = self.stage(*var, *size, walk.scattered == 0 && walk.consecutive > 0, node)?;
                 LoopKind::Sequential
             }
             Role::Pipelined => LoopKind::SharedInTurn,

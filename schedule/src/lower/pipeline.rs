@@ -7,6 +7,9 @@ use super::{CACHE_LINE, Lowering, malformed};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Index, LoopKind, NOWHERE, Node, Sharing, Var};
 
+/// A core fetches about this far along a row, and so takes the lines of a thread that is any nearer.
+const PREFETCHED_ELEMENTS: i64 = 128;
+
 /// The counters of the iteration that is being lowered and of the one before it.
 pub struct Progress {
     previous: Address,
@@ -41,10 +44,12 @@ impl Lowering<'_> {
         Ok(Node::Block(vec![Node::Single(Box::new(reset)), Node::Barrier, all]).only_if(range.exists))
     }
 
-    pub(super) fn stage(&self, var: Var, body: Node) -> Result<Node> {
+    /// `is_along_rows` says that stages of this size lie side by side in the rows of an array.
+    pub(super) fn stage(&self, var: Var, size: i64, is_along_rows: bool, body: Node) -> Result<Node> {
         let Progress { previous, own } =
             self.progress.as_ref().ok_or_else(|| malformed("stages without a pipeline"))?;
         let done = Index::from(var) + 1;
-        Ok(Node::Block(vec![Node::Await(previous.clone(), done.clone()), body, Node::Signal(own.clone(), done)]))
+        let lag = if is_along_rows { PREFETCHED_ELEMENTS / size } else { 0 };
+        Ok(Node::Block(vec![Node::Await(previous.clone(), &done + lag), body, Node::Signal(own.clone(), done)]))
     }
 }

@@ -1,0 +1,44 @@
+//! What the user asks of a region's schedule.
+
+use crate::{Choices, Knob, Order};
+use polyopt_model::{Backend, Cond};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Outermost first; the last also serves further loops. Empty leaves the choice to the machine's caches.
+    pub tile: Vec<i64>,
+    pub threads: Threads,
+    /// The GPU back ends to try, in order.
+    pub backends: Vec<Backend>,
+    pub real_gpus_only: bool,
+    /// Skip the cost model and the tests for enough work.
+    pub force: bool,
+    pub fast_math: bool,
+    /// Fill in [`Plan::digests`].
+    pub digests: bool,
+    pub choices: Choices,
+    /// A user's schedule, to follow instead of the cost model's.
+    pub order: Option<Order>,
+    /// Conditions on the parameters that the guard is to test, and that the code may rely on. Each has its words.
+    pub facts: Vec<(Cond, String)>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Threads {
+    Off,
+    /// As many as the OpenMP runtime offers.
+    #[default]
+    Available,
+    Fixed(i64),
+}
+
+impl Options {
+    pub(crate) fn tile_size(&self, level: usize) -> Option<i64> {
+        self.tile.get(level).or(self.tile.last()).copied()
+    }
+
+    /// The size that was asked for at a level of tiles, or else the knob's.
+    pub(crate) fn size(&self, level: usize, knob: Knob, usual: i64) -> i64 {
+        self.tile_size(level).unwrap_or_else(|| self.choices.choose(knob, usual))
+    }
+}
