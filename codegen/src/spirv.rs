@@ -11,7 +11,9 @@ pub fn write(bitcode: &[u8]) -> Result<Vec<u8>, Error> {
     let llc = std::env::var_os("POLYOPT_LLC").unwrap_or("llc-22".into());
     let run = || {
         let mut command = Command::new(&llc);
-        command.args(["-filetype=obj", "-o", "-"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        // Strength reduction counts iterations in integers that SPIR-V lacks. The driver optimises for itself.
+        command.args(["-disable-lsr", "-filetype=obj", "-o", "-"]);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
         // It reads all of its input before it writes.
         child.stdin.take().map_or(Ok(()), |mut input| input.write_all(bitcode))?;

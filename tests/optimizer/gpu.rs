@@ -118,3 +118,12 @@ fn a_footprint_that_isl_fails_on_stays_on_the_cpu() {
     let body = "for (int j = 0; j < n; j += 3) FOR(k, 0, j + 1) a[j][k] = b[2 * k][j];";
     assert_eq!(Built::of(body, "--gpu=cuda").same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
 }
+
+#[test]
+fn a_sum_with_a_closed_form_needs_no_wide_integers_in_spirv() {
+    let source = "void sum(long n, long m, unsigned step, unsigned *out) {
+        for (long t = 0; t < m; t++) for (long i = n - 2; i >= 2; i--) *out += 83u * step;
+    }";
+    let said = crate::support::Folder::with("sum.c", source).ok("polyopt sum.c --emit spirv").stderr;
+    assert!(said.contains("1 GPU kernel"), "{said}");
+}

@@ -55,6 +55,7 @@ pub struct Search<'a, 'ctx> {
     building: Duration,
     running: Duration,
     candidates: usize,
+    is_exhausted: bool,
     is_confirmed: bool,
     pub has_mismatch: bool,
     pub is_default_wrong: bool,
@@ -78,19 +79,18 @@ fn in_words(settings: &Settings) -> String {
 
 impl<'a, 'ctx> Search<'a, 'ctx> {
     pub fn new(trials: &'a Trials<'a, 'ctx>, bar: &'a ProgressBar) -> Self {
-        let (nests, reference, building, running, candidates, is_confirmed, has_mismatch, is_default_wrong) =
-            Default::default();
         Search {
             trials,
             bar,
-            nests,
-            reference,
-            building,
-            running,
-            candidates,
-            is_confirmed,
-            has_mismatch,
-            is_default_wrong,
+            nests: Vec::new(),
+            reference: None,
+            building: Duration::ZERO,
+            running: Duration::ZERO,
+            candidates: 0,
+            is_exhausted: false,
+            is_confirmed: false,
+            has_mismatch: false,
+            is_default_wrong: false,
         }
     }
 
@@ -100,17 +100,15 @@ impl<'a, 'ctx> Search<'a, 'ctx> {
             let time = self.reference.as_ref().map_or(f64::INFINITY, |run| seconds(run, self.nests[position].number));
             self.challenge(position, &original, time, Settings::from([(Knob::NewLoops, 0)]), &Settings::new())?;
         }
-        while self.trials.clock.has(self.reserve() + self.building + self.running) && self.round()? {}
+        while !self.is_exhausted && self.trials.clock.has(self.building + self.running + self.time_to_win()) {
+            self.is_exhausted = !self.round()?;
+        }
         self.confirm(&original, &default)
     }
 
-    /// The time that the last duel needs.
-    fn reserve(&self) -> Duration {
-        if self.winners().is_empty() {
-            Duration::ZERO
-        } else {
-            self.building + self.running * (2 * FINAL_PAIRS as u32 + 2)
-        }
+    /// What a candidate's duel and the last one need.
+    fn time_to_win(&self) -> Duration {
+        self.building + self.running * (2 * (DUEL_PAIRS + FINAL_PAIRS) as u32 + 2)
     }
 
     /// Returns the original program and the default one, unless they differ.
@@ -233,8 +231,7 @@ impl<'a, 'ctx> Search<'a, 'ctx> {
         used: &Settings,
     ) -> Result<()> {
         let nest = &self.nests[position];
-        let needed = self.building + self.running * (2 * (DUEL_PAIRS + FINAL_PAIRS) as u32 + 2);
-        if time > nest.seconds || !self.trials.clock.has(needed) {
+        if time > nest.seconds || !self.trials.clock.has(self.time_to_win()) {
             return Ok(());
         }
         let pairs = self.duel(&nest.champion, program, nest.number, DUEL_PAIRS, 0)?;
@@ -324,6 +321,12 @@ impl<'a, 'ctx> Search<'a, 'ctx> {
             ),
         };
         let count = format!("tried {} candidate{}", self.candidates, if self.candidates == 1 { "" } else { "s" });
-        self.nests.iter().map(line).chain([count]).collect()
+        let hint = (!self.is_exhausted && !self.nests.is_empty()).then(|| {
+            format!(
+                "  hint: more are left; --budget must leave {:.0} s to confirm one",
+                self.time_to_win().as_secs_f64().ceil()
+            )
+        });
+        self.nests.iter().map(line).chain([count]).chain(hint).collect()
     }
 }
