@@ -379,6 +379,7 @@ methods! {
         take remove_redundancies = isl_set_remove_redundancies() -> RawSet;
         take compute_divs = isl_set_compute_divs() -> RawSet;
         take remove_divs = isl_set_remove_divs() -> RawSet;
+        take remove_unknown_divs = isl_set_remove_unknown_divs() -> RawSet;
         take simple_hull = isl_set_simple_hull() -> BasicSet;
         take affine_hull = isl_set_affine_hull() -> BasicSet;
         take indicator = isl_set_indicator_function() -> PwAff;

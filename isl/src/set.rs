@@ -71,6 +71,11 @@ impl Set {
         Set(self.0.clone().remove_divs())
     }
 
+    /// A superset without the divisions that isl would have to search for, which can take minutes.
+    pub fn with_known_divisions(&self) -> Set {
+        Set(self.0.clone().remove_unknown_divs())
+    }
+
     /// A convex superset without strides or divisions.
     pub fn hull(&self) -> Set {
         Set(self.0.clone().remove_divs().simple_hull().into_set())

@@ -100,7 +100,7 @@ fn right_hand_sides_in_rows_are_solved_side_by_side() {
 #[test]
 fn pixels_and_their_channels_become_one_loop() {
     let body = "double (*in)[N / 3][3] = (void *)a, (*out)[N / 3][3] = (void *)b;
-        FOR(i, 1, n) FOR(j, 1, n / 3 - 1) FOR(k, 0, 3) out[i][j][k] = in[i - 1][j][k] + in[i][j + 1][k];";
+        FOR(i, 1, n) FOR(j, 1, N / 3 - 1) FOR(k, 0, 3) out[i][j][k] = in[i - 1][j][k] + in[i][j + 1][k];";
     check(body, "", "vectors");
 }
 

@@ -62,7 +62,7 @@ fn of_convex(set: &Set, var: Var, context: &Set) -> Result<Option<Bounds>> {
 pub fn bounds(values: &Set, var: Var, context: &Set) -> Result<Bounds> {
     let mut range = without_divisions(values, var, context)?;
     // Without its remainder, `i < n % 1024` would run 1023 times, whatever `n` is.
-    let conds = if values.has_divisions()? { values.piece_conds()? } else { Vec::new() };
+    let conds = if values.has_divisions()? { values.with_known_divisions().piece_conds()? } else { Vec::new() };
     let is_bound = |part: &Cond| part.any_index(&mut |index| index.slope(var).is_some_and(|slope| slope != 0));
     if conds.iter().flat_map(Cond::conjuncts).any(|part| part.divisions() > 0 && is_bound(part)) {
         let pieces: Vec<_> = conds.iter().map(|piece| separate(piece, var)).collect();
