@@ -402,7 +402,7 @@ methods! {
         keep involves_locals = isl_set_involves_locals() -> Result<bool>;
         keep is_subset = isl_set_is_subset(other: &RawSet) -> Result<bool>;
         keep basic_sets = isl_set_get_basic_set_list() -> BasicSets;
-        take as_function = isl_pw_multi_aff_from_set() -> PwMultiAff;
+        take into_function = isl_pw_multi_aff_from_set() -> PwMultiAff;
         take flatten = isl_set_flatten() -> RawSet;
         keep text = isl_set_to_str() -> Text;
         new read = isl_set_read_from_str(ctx: Ctx, text: &CString) -> RawSet;

@@ -9,6 +9,9 @@ use polyopt_model::{Atom, Cond, Index, Var};
 #[derive(Clone)]
 pub struct Set(pub(crate) RawSet);
 
+/// Disjoint sets, each with the values that some functions have there.
+type Cases = Vec<(Set, Vec<Index>)>;
+
 /// Stands for a value whose range is asked for.
 const PROBE: Var = Var::Later(1 << 20);
 
@@ -245,8 +248,8 @@ impl Set {
     }
 
     /// `vars` as functions of the other variables, case by case. `None` if they can have two values at once.
-    pub fn functions(&self, vars: &[Var]) -> Result<Option<Vec<(Set, Vec<Index>)>>> {
-        let Some(function) = attempt(u64::MAX, || self.tuple_of(vars).as_function())? else { return Ok(None) };
+    pub fn functions(&self, vars: &[Var]) -> Result<Option<Cases>> {
+        let Some(function) = attempt(u64::MAX, || self.tuple_of(vars).into_function())? else { return Ok(None) };
         let case = |(set, values): (RawSet, MultiAff)| {
             let value = |at| fraction(&values.at(at as i32)).map(|(dividend, divisor)| dividend.floor_div(divisor));
             Ok((Set(set), (0..vars.len()).map(value).collect::<Result<_>>()?))

@@ -113,9 +113,8 @@ fn parse(text: &str, path: &Path) -> Result<Vec<Saved>> {
             );
         }
         let Tuning { nests, .. } = serde_json::from_str(text).context("this is not a file from `polyopt tune`")?;
-        for (knob, value) in
-            nests.iter().flat_map(|nest| &nest.settings).filter(|(knob, value)| !knob.values().contains(value)).take(1)
-        {
+        let mut settings = nests.iter().flat_map(|nest| &nest.settings);
+        if let Some((knob, value)) = settings.find(|(knob, value)| !knob.values().contains(value)) {
             bail!("{knob} is {value}, and must be from {} to {}", knob.values().start(), knob.values().end());
         }
         return Ok(nests.into_iter().map(|nest| nest.saved(&origin)).collect());

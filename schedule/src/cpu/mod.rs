@@ -49,6 +49,9 @@ pub struct Notes {
     pub strategies: Vec<(Strategy, BTreeSet<usize>)>,
 }
 
+/// Yields nothing where its strategy does not fit.
+type Build<'a> = &'a dyn Fn() -> Result<Option<Tree>>;
+
 /// What the loops around a group have already seen to.
 #[derive(Clone, Copy)]
 struct Around {
@@ -133,7 +136,7 @@ impl Scheduler<'_> {
         }
         let parallel = &group.parallel_axes(self.scop)?;
         let has_rows = || parallel.iter().any(|(_, axis)| Walk::of(self.scop, group, axis).suits_vectors());
-        let strategies: [(Strategy, &dyn Fn() -> Result<Option<Tree>>); 8] = [
+        let strategies: [(Strategy, Build); 8] = [
             (Strategy::PartialSums, &|| self.partial_sums(group, around)),
             (Strategy::ShortRows, &|| self.short_rows(group, parallel, around)),
             (Strategy::StepBlocks, &|| self.elimination(group, parallel, around)),
