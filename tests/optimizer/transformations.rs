@@ -188,6 +188,20 @@ fn scratch_row_is_private_and_keeps_its_last_values() {
 }
 
 #[test]
+fn line_solvers_that_share_scratch_space_run_side_by_side() {
+    for scratch in ["c[0]", "c[i]"] {
+        let body = format!(
+            "FOR(t, 0, 3) FOR(i, 0, n) {{
+                {scratch}[0] = 0.5;
+                FOR(j, 1, n) {scratch}[j] = (a[i][j] - 0.25 * {scratch}[j - 1]) / 3;
+                for (int j = n - 2; j >= 0; j--) a[i][j] = 0.5 * a[i][j + 1] + {scratch}[j];
+            }}"
+        );
+        check(&body, "", "threads");
+    }
+}
+
+#[test]
 fn integer_reductions_are_reordered() {
     let body = "int (*t)[2 * N] = (void *)a;
         for (int i = n - 1; i >= 0; i--) FOR(j, i + 1, n) FOR(k, i, j) t[i][j] = t[i][j] > (t[i][k] ^ t[k + 1][j]) ? t[i][j] : t[i][k] ^ t[k + 1][j];";

@@ -11,6 +11,7 @@ mod kernel;
 mod loops;
 mod nest;
 mod shapes;
+mod sweeps;
 mod value;
 
 use kernel::Kernel;

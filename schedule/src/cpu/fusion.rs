@@ -120,6 +120,22 @@ impl Scheduler<'_> {
         Ok(Some(Sharing::Nothing))
     }
 
+    /// How many components after the first `taken` only copy those ones' temporaries out. Inside their time loop,
+    /// they can take each row while it is live, and the temporaries stay small.
+    pub(super) fn hand_overs(&self, group: &Group, components: &[Vec<usize>], taken: usize) -> Result<usize> {
+        let head = group.join(&components[..taken]);
+        let is_hand_over = |component: &&Vec<usize>| {
+            let part = group.select(component);
+            let is_copy = |piece: &Piece| self.scop.statements[piece.statement].body.ops.len() == 2;
+            let is_temporary = |array: usize| self.scop.arrays[array].storage == Storage::Temporary;
+            part.depth() < head.depth()
+                && part.pieces.iter().all(is_copy)
+                && self.shared_rows(&part, &head).is_some_and(is_temporary)
+        };
+        let count = components[taken..].iter().take_while(is_hand_over).count();
+        Ok(if count > 0 && head.parallel_axes(self.scop)?.is_empty() { count } else { 0 })
+    }
+
     /// A matrix or a temporary that both groups walk through.
     fn shared_rows(&self, first: &Group, second: &Group) -> Option<usize> {
         let arrays = |group: &Group| -> Vec<usize> {

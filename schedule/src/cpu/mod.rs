@@ -116,6 +116,7 @@ impl Scheduler<'_> {
                 Some(tree) => tree,
                 None => {
                     taken = self.side_by_side(group, rest)?;
+                    taken += self.hand_overs(group, rest, taken)?;
                     self.component(&group.join(&rest[..taken]), around)?
                 }
             };

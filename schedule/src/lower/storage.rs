@@ -3,9 +3,10 @@
 use super::Lowering;
 use super::bounds::{VALUE, overall, separate};
 use crate::footprint::{element, elements};
+use crate::prepare::reads_follow_writes;
 use crate::tree::{Role, Shape, Transposed, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Buffer, Index, Node, Sharing, Storage, Var};
+use polyopt_model::{Buffer, Cond, Index, Node, Sharing, Storage, Var};
 
 const MAX_STACK_BYTES: i64 = 512;
 
@@ -44,6 +45,28 @@ impl Lowering<'_> {
         Set::union_of(parts).simplified()
     }
 
+    /// Whether a loop's body reads only what it has written in the same iteration.
+    fn starts_afresh(&self, body: &Tree, array: usize) -> Result<bool> {
+        let users = body.pieces.iter().map(|piece| (&self.scop.statements[piece.statement], piece.set.clone()));
+        reads_follow_writes(&users.collect::<Vec<_>>(), array, &Cond::TRUE)
+    }
+
+    /// For each access in a vector loop, the dimensions in which its lanes differ.
+    fn along_lanes(&self, tree: &Tree, array: usize) -> Vec<usize> {
+        let Shape::Loop { var, role: Role::Vector, body, .. } = &tree.shape else {
+            return tree.children().iter().flat_map(|child| self.along_lanes(child, array)).collect();
+        };
+        let mut dimensions = Vec::new();
+        for piece in &body.pieces {
+            let accesses = self.scop.statements[piece.statement].body.accesses();
+            for (_, access) in accesses.filter(|(_, access)| access.array == array) {
+                let differs = |dimension: &usize| piece.resolve(&access.subscripts[*dimension]).uses(*var);
+                dimensions.extend((0..access.subscripts.len()).filter(differs));
+            }
+        }
+        dimensions
+    }
+
     fn lay_out(&mut self, root: &Tree, array: usize, rank: usize) -> Result<()> {
         let uses = |tree: &&Tree| {
             tree.pieces.iter().any(|piece| {
@@ -58,7 +81,9 @@ impl Lowering<'_> {
                 Shape::Loop { var, role, .. } if *role != Role::Vector => {
                     let here = self.touched(child, array);
                     let again = here.renamed(|other| if other == *var { VALUE } else { other });
-                    if here.and(&again).admits(&Index::from(*var).is_lt(VALUE))? {
+                    if here.and(&again).admits(&Index::from(*var).is_lt(VALUE))?
+                        && !(*role == Role::Sequential && self.starts_afresh(child, array)?)
+                    {
                         break;
                     }
                     is_private |= scope.shape.is_shared();
@@ -73,13 +98,18 @@ impl Lowering<'_> {
                 .any(&|shape| shape.occupies_block() || matches!(shape, Shape::Loop { role: Role::Blocks(_), .. })),
             None => !root.any(&|shape| matches!(shape, Shape::Launch { .. })) && (is_private || !scope.uses_threads()),
         };
-        let (name, (mut layout, mut bytes)) = (self.scop.arrays[array].name.clone(), self.layout(scope, array, rank)?);
+        // Lanes that lie side by side need no gathers.
+        let along_lanes = self.along_lanes(scope, array);
+        let mut order: Vec<usize> = (0..rank).collect();
+        order.sort_by_key(|dimension| along_lanes.iter().filter(|other| *other == dimension).count());
+        let name = self.scop.arrays[array].name.clone();
+        let (mut layout, mut bytes) = self.layout(scope, array, &order)?;
         let buffer = match bytes.as_constant() {
             Some(bytes @ 1..=MAX_STACK_BYTES) if is_one_threads => Buffer::Stack { name, bytes },
             _ => {
                 // All threads of a kernel share the device's memory.
                 if let Some(kernel) = kernel {
-                    (layout, bytes) = self.layout(kernel, array, rank)?;
+                    (layout, bytes) = self.layout(kernel, array, &order)?;
                 }
                 Buffer::Heap { name, bytes, sharing: if is_private { Sharing::PerThread } else { Sharing::Team } }
             }
@@ -98,7 +128,7 @@ impl Lowering<'_> {
             ..Lowering::new(scop, self.machine, self.options, self.names, self.buffers)
         };
         let copy = scop.arrays.len() - 1;
-        let (layout, bytes) = inside.layout(inwards, copy, 2)?;
+        let (layout, bytes) = inside.layout(inwards, copy, &[0, 1])?;
         inside.add_buffer(Buffer::Heap { name: scop.arrays[copy].name.clone(), bytes, sharing: inside.sharing() });
         inside.layouts.insert(copy, layout);
         let parts = [inwards, body, outwards].into_iter().map(|tree| inside.alone(tree, context));
@@ -110,15 +140,16 @@ impl Lowering<'_> {
         if self.is_private { Sharing::PerThread } else { Sharing::Team }
     }
 
-    /// For the next buffer, with its size.
-    fn layout(&self, scope: &Tree, array: usize, rank: usize) -> Result<(Layout, Index)> {
+    /// For the next buffer, with its size. `order` has the dimensions, outermost first.
+    fn layout(&self, scope: &Tree, array: usize, order: &[usize]) -> Result<(Layout, Index)> {
         let touched = self.touched(scope, array);
-        let mut layout = Layout { buffer: self.buffers.len(), strides: Vec::new(), start: Index::default() };
+        let strides = vec![Index::default(); order.len()];
+        let mut layout = Layout { buffer: self.buffers.len(), strides, start: Index::default() };
         let mut stride = Index::from(self.scop.arrays[array].unit);
-        for dimension in (0..rank).rev() {
+        for &dimension in order.iter().rev() {
             let (first, count) = extent(&touched, element(dimension))?;
             layout.start = layout.start + first * &stride;
-            layout.strides.insert(0, stride.clone());
+            layout.strides[dimension] = stride.clone();
             stride = stride * count;
         }
         Ok((layout, stride))
@@ -135,6 +166,7 @@ pub fn short_side(values: &Set, var: Var) -> Result<Option<(Index, i64)>> {
     }
     Ok(sides.into_iter().min_by_key(|side| side.1))
 }
+
 /// Where a dimension starts in the current iteration, and how long it can be in any.
 fn extent(touched: &Set, subscript: Var) -> Result<(Index, Index)> {
     let values = touched.exists(|var| matches!(var, Var::Later(_)) && var != subscript);

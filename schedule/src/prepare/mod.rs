@@ -8,6 +8,7 @@ mod rotation;
 mod updates;
 
 pub use coordinates::follower;
+pub use privatize::reads_follow_writes;
 pub use updates::store_only_changes;
 
 use polyopt_isl::Result;

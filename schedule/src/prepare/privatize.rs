@@ -1,61 +1,113 @@
 //! Gives each iteration of the outer loops its own copy of an array that they only use as scratch space.
 
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Array, Computation, Cond, Index, Scop, Statement, Storage, Var, later};
+use polyopt_model::{Access, Array, Computation, Cond, Index, Op, Scop, Statement, Storage, Var, later};
+use std::ops::Range;
+
+/// The statements that use an array inside the same `depth` loops.
+struct Nest {
+    users: Vec<usize>,
+    depth: usize,
+    /// The loops whose counters go in front of the copy's subscripts.
+    copies: Range<usize>,
+    /// The first subscripts of all accesses, if they pick one row for each iteration.
+    row: Vec<Index>,
+}
 
 pub fn expand_scratch_arrays(scop: &mut Scop) -> Result<()> {
     for array in 0..scop.arrays.len() {
-        let users: Vec<&Statement> =
-            scop.statements.iter().filter(|s| s.body.accesses().any(|(_, a)| a.array == array)).collect();
-        let accesses =
-            || users.iter().flat_map(|user| user.body.accesses()).filter(|(_, access)| access.array == array);
-        let Some((first, _)) = accesses().next() else { continue };
-        let is_plain = accesses().all(|(op, access)| {
-            op.guard.is_none()
-                && op.ty == first.ty
-                && op.ty.bytes() == scop.arrays[array].unit
-                && !access.subscripts.is_empty()
-        });
-        let is_shared = |level: &usize| {
-            users.iter().all(|user| user.depth > *level && user.time[..2 * level + 2] == users[0].time[..2 * level + 2])
-                && accesses().all(|(_, access)| !access.uses(Var::Counter(*level)))
-        };
-        let depth = (0..).take_while(is_shared).count();
-        let is_read = accesses().any(|(op, _)| op.is_load());
-        // Copies cost memory. They pay where each element is worked on for long, and the loops are otherwise independent.
-        let works_long = users
-            .iter()
-            .any(|user| user.body.stores().any(|(_, a)| a.array == array && user.depth > depth + a.subscripts.len()));
-        if scop.arrays[array].storage != Storage::Temporary
-            && is_plain
-            && depth > 0
-            && is_read
-            && works_long
-            && starts_afresh(&users, array, depth)?
-        {
-            expand(scop, array, depth)?;
+        for nests in candidates(scop, array) {
+            if nests.iter().try_fold(true, |all, nest| Ok(all && nest.starts_afresh(scop, array)?))? {
+                expand(scop, array, &nests)?;
+                break;
+            }
         }
     }
     Ok(())
 }
 
-fn counters(depth: usize) -> Vec<Index> {
-    (0..depth).map(|level| Var::Counter(level).into()).collect()
+fn accesses(statement: &Statement, array: usize) -> impl Iterator<Item = (&Op<Access>, &Access)> {
+    statement.body.accesses().filter(move |(_, access)| access.array == array)
 }
 
-/// Whether each read follows a write of its element in the same iteration of the outer `depth` loops.
-fn starts_afresh(users: &[&Statement], array: usize, depth: usize) -> Result<bool> {
-    let outer = counters(depth);
-    for reader in users {
-        for (_, read) in reader.body.loads().filter(|(_, access)| access.array == array) {
-            let mut uncovered = Set::new(&reader.domain);
-            for writer in users {
-                for (_, written) in writer.body.stores().filter(|(_, access)| access.array == array) {
+/// The ways to divide an array's users for which copies would pay.
+fn candidates(scop: &Scop, array: usize) -> Vec<Vec<Nest>> {
+    let positions = 0..scop.statements.len();
+    let positions: Vec<usize> = positions.filter(|&n| accesses(&scop.statements[n], array).next().is_some()).collect();
+    let users: Vec<&Statement> = positions.iter().map(|&n| &scop.statements[n]).collect();
+    let all = || users.iter().flat_map(|user| accesses(user, array));
+    let Some((first, Access { subscripts, .. })) = all().next() else { return Vec::new() };
+    let is_plain = all().all(|(op, access)| {
+        op.guard.is_none()
+            && op.ty == first.ty
+            && op.ty.bytes() == scop.arrays[array].unit
+            && !access.subscripts.is_empty()
+    });
+    let is_shared = |level: &usize| {
+        users.iter().all(|user| user.depth > *level && user.time[..2 * level + 2] == users[0].time[..2 * level + 2])
+            && all().all(|(_, access)| !access.uses(Var::Counter(*level)))
+    };
+    let depth = (0..).take_while(is_shared).count();
+    if scop.arrays[array].storage == Storage::Temporary || !is_plain || depth == 0 || all().all(|(op, _)| op.is_store())
+    {
+        return Vec::new();
+    }
+
+    // Copies cost memory. They pay where each element is worked on for long, and the loops are otherwise independent.
+    let works_long =
+        |user: &&Statement| user.depth > depth + subscripts.len() && accesses(user, array).any(|(op, _)| op.is_store());
+    if users.iter().any(works_long) {
+        return vec![vec![Nest { users: positions, depth, copies: 0..depth, row: Vec::new() }]];
+    }
+    // They also pay for recurrences along a row, which then run side by side and stay in the cache.
+    let recurs = |user: &&Statement| {
+        let others = |to: &Access| accesses(user, array).any(|(_, from)| from.subscripts != to.subscripts);
+        accesses(user, array).any(|(op, to)| op.is_store() && others(to))
+    };
+    if !users.iter().any(recurs) {
+        return Vec::new();
+    }
+    [depth + 1, depth].into_iter().filter_map(|depth| sweeps(scop, array, &positions, depth)).collect()
+}
+
+/// One nest for each loop at this depth, if each of its iterations uses a single row.
+fn sweeps(scop: &Scop, array: usize, users: &[usize], depth: usize) -> Option<Vec<Nest>> {
+    let loops = |user: usize| scop.statements[user].time.get(..2 * depth);
+    let sweep = |users: &[usize]| {
+        let statements = || users.iter().map(|&user| &scop.statements[user]);
+        let mut rows = statements().flat_map(|user| accesses(user, array)).map(|(_, access)| &access.subscripts);
+        let (_, row) = rows.next()?.split_last()?;
+        let is_inner = |var| matches!(var, Var::Counter(level) if level >= depth);
+        let is_one_row = rows.all(|other| other.starts_with(row))
+            && statements().map(|user| user.depth).min()? >= depth
+            && statements().map(|user| user.depth).max()? == depth + 1
+            && !row.iter().any(|subscript| subscript.vars().into_iter().any(is_inner));
+        let copies = match row {
+            [] => depth - 1..depth,
+            [subscript] if subscript.uses(Var::Counter(depth - 1)) => 0..0,
+            _ => return None,
+        };
+        is_one_row.then(|| Nest { users: users.to_vec(), depth, copies, row: row.to_vec() })
+    };
+    users.chunk_by(|&a, &b| loops(a) == loops(b)).map(sweep).collect()
+}
+
+fn counters(levels: Range<usize>) -> Vec<Index> {
+    levels.map(|level| Var::Counter(level).into()).collect()
+}
+
+/// Whether each read of the array by these instances follows one of their writes to its element, for which
+/// `is_near` holds with the writer as the later instance.
+pub fn reads_follow_writes(users: &[(&Statement, Set)], array: usize, is_near: &Cond) -> Result<bool> {
+    for (reader, reads) in users {
+        for (_, read) in accesses(reader, array).filter(|(op, _)| op.is_load()) {
+            let mut uncovered = reads.clone();
+            for (writer, writes) in users {
+                for (_, written) in accesses(writer, array).filter(|(op, _)| op.is_store() && op.guard.is_none()) {
                     let feeds = Cond::all_equal(&later(&written.subscripts), &read.subscripts)
-                        & Cond::all_equal(&outer, &later(&outer))
+                        & is_near.clone()
                         & Cond::precedes(&later(&writer.time), &reader.time);
-                    let covered =
-                        Set::new(&writer.domain).later().given(&feeds).exists(|var| matches!(var, Var::Later(_)));
+                    let covered = writes.later().given(&feeds).exists(|var| matches!(var, Var::Later(_)));
                     uncovered = uncovered.minus(&covered);
                 }
             }
@@ -67,49 +119,77 @@ fn starts_afresh(users: &[&Statement], array: usize, depth: usize) -> Result<boo
     Ok(true)
 }
 
-fn expand(scop: &mut Scop, array: usize, depth: usize) -> Result<()> {
-    let copy = scop.arrays.len();
-    scop.arrays.push(Array {
-        name: format!("{}.copy", scop.arrays[array].name),
-        storage: Storage::Temporary,
-        unit: scop.arrays[array].unit,
-    });
-    let private = |subscripts: &[Index]| Access::new(copy, [&counters(depth), subscripts].concat());
-    let (mut written, mut last) = (Set::none(), None);
-    for (position, statement) in scop.statements.iter_mut().enumerate() {
-        for (op, access) in statement.body.accesses().filter(|(_, access)| access.array == array) {
-            last = Some((position, op.ty, access.subscripts.len()));
-            if op.is_store() {
-                let element: Vec<Index> = (0..access.subscripts.len()).map(|n| Var::Later(depth + n).into()).collect();
-                let pairs = Set::new(&(statement.domain.clone() & Cond::all_equal(&access.subscripts, &element)));
-                written = written.or(&pairs.exists(|var| matches!(var, Var::Counter(level) if level >= depth)));
-            }
-        }
-        statement.body = statement.body.map(
-            |access| if access.array == array { private(&access.subscripts) } else { access.clone() },
-            Index::clone,
-        );
+impl Nest {
+    fn statements<'a>(&self, scop: &'a Scop) -> impl Iterator<Item = &'a Statement> {
+        self.users.iter().map(|&user| &scop.statements[user])
     }
-    let Some((position, ty, rank)) = last else { return Ok(()) };
 
-    // The array itself gets each element's last value.
-    let written =
-        written.renamed(|var| if let Var::Later(level) = var { Var::Counter(level) } else { var }).simplified();
-    let outer = counters(depth);
-    let again =
-        written.renamed(|var| if matches!(var, Var::Counter(level) if level < depth) { var.later() } else { var });
-    let overwritten = again.given(&Cond::precedes(&outer, &later(&outer)));
-    let domain = written.minus(&overwritten.exists(|var| matches!(var, Var::Later(_)))).simplified().to_cond()?;
-    let element = &counters(depth + rank)[depth..];
-    let body_end = Index::from(i64::from(i32::MAX) * (array as i64 + 1));
-    let mut time = scop.statements[position].time[..2 * depth].to_vec();
-    time.extend(element.iter().flat_map(|counter| [body_end.clone(), counter.clone()]).chain([body_end.clone()]));
-    let body = Computation::copy(private(element), Access::new(array, element.to_vec()), ty);
-    let after = scop
-        .statements
-        .iter()
-        .rposition(|statement| statement.time.starts_with(&time[..2 * depth]))
-        .unwrap_or(position);
-    scop.statements.insert(after + 1, Statement { depth: depth + rank, domain, time, body });
+    fn starts_afresh(&self, scop: &Scop, array: usize) -> Result<bool> {
+        let users: Vec<_> = self.statements(scop).map(|user| (user, Set::new(&user.domain))).collect();
+        let outer = counters(0..self.depth);
+        reads_follow_writes(&users, array, &Cond::all_equal(&outer, &later(&outer)))
+    }
+
+    fn loops<'a>(&self, scop: &'a Scop) -> &'a [Index] {
+        &scop.statements[self.users[0]].time[..2 * self.depth]
+    }
+
+    /// An element's subscripts, with new counters for those that vary in one iteration.
+    fn element(&self, rank: usize) -> Vec<Index> {
+        [self.row.clone(), counters(self.depth..self.depth + rank - self.row.len())].concat()
+    }
+
+    /// The iterations, with the elements that each writes.
+    fn written(&self, scop: &Scop, array: usize, rank: usize) -> Set {
+        let (varying, depth) = (later(&self.element(rank)[self.row.len()..]), self.depth);
+        let parts = self.statements(scop).flat_map(|user| {
+            accesses(user, array).filter(|(op, _)| op.is_store()).map(|(_, access)| {
+                let pairs = user.domain.clone() & Cond::all_equal(&access.subscripts[self.row.len()..], &varying);
+                Set::new(&pairs).exists(|var| matches!(var, Var::Counter(level) if level >= depth))
+            })
+        });
+        Set::union_of(parts)
+            .renamed(|var| if let Var::Later(level) = var { Var::Counter(level) } else { var })
+            .simplified()
+    }
+}
+
+fn expand(scop: &mut Scop, array: usize, nests: &[Nest]) -> Result<()> {
+    let original = scop.clone();
+    let Some((op, access)) = original.statements.iter().flat_map(|user| accesses(user, array)).next() else {
+        return Ok(());
+    };
+    let rank = access.subscripts.len();
+    let written: Vec<Set> = nests.iter().map(|nest| nest.written(&original, array, rank)).collect();
+    // Backwards, so that new statements do not move the users that are still to come.
+    for (nest, own) in nests.iter().zip(&written).rev() {
+        let (copy, Array { name, unit, .. }) = (scop.arrays.len(), &original.arrays[array]);
+        scop.arrays.push(Array { name: format!("{name}.copy"), storage: Storage::Temporary, unit: *unit });
+        let private = |subscripts: &[Index]| Access::new(copy, [&counters(nest.copies.clone()), subscripts].concat());
+        let redirect =
+            |access: &Access| if access.array == array { private(&access.subscripts) } else { access.clone() };
+        for &user in &nest.users {
+            scop.statements[user].body = scop.statements[user].body.map(redirect, Index::clone);
+        }
+
+        // The array itself gets each element's last value.
+        let (element, loops) = (nest.element(rank), nest.loops(&original));
+        let overwritten = nests.iter().zip(&written).map(|(other, again)| {
+            let is_same = Cond::all_equal(&element, &later(&other.element(rank)));
+            let is_after = Cond::precedes(loops, &later(other.loops(&original)));
+            again.later().given(&(is_same & is_after)).exists(|var| matches!(var, Var::Later(_)))
+        });
+        let last = own.minus(&Set::union_of(overwritten)).simplified();
+        if last.is_empty()? {
+            continue;
+        }
+        let (varying, body_end) = (&element[nest.row.len()..], Index::from(i64::from(i32::MAX) * (array as i64 + 1)));
+        let inside = varying.iter().flat_map(|counter| [body_end.clone(), counter.clone()]);
+        let time = loops.iter().cloned().chain(inside).chain([body_end.clone()]).collect();
+        let body = Computation::copy(private(&element), Access::new(array, element.clone()), op.ty);
+        let after = scop.statements.iter().rposition(|statement| statement.time.starts_with(loops));
+        let statement = Statement { depth: nest.depth + varying.len(), domain: last.to_cond()?, time, body };
+        scop.statements.insert(after.map_or(0, |after| after + 1), statement);
+    }
     Ok(())
 }

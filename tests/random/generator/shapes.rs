@@ -4,10 +4,11 @@ use super::array::Array;
 use super::index::Index;
 use super::kernel::Kernel;
 use super::loops::Range;
+use super::sweeps::line_solver;
 use super::value::Value;
 
 pub fn write(kernel: &mut Kernel) {
-    let shapes: [fn(&mut Kernel); 13] = [
+    let shapes: [fn(&mut Kernel); 14] = [
         contraction,
         contraction,
         contraction,
@@ -21,6 +22,7 @@ pub fn write(kernel: &mut Kernel) {
         interval_program,
         scratch_row,
         matrix_times_vectors,
+        line_solver,
     ];
     kernel.dice.pick(&shapes)(kernel);
 }
