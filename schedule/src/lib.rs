@@ -18,6 +18,7 @@ mod options;
 mod piece;
 mod planner;
 mod prepare;
+mod room;
 mod transfer;
 mod tree;
 
@@ -40,6 +41,8 @@ pub enum Declined {
     NothingToGain,
     #[error("it is over the budget of isl operations")]
     Budget,
+    #[error("its temporaries would take more memory than its arrays")]
+    TooMuchRoom,
     #[error("its saved schedule keeps the original loops")]
     KeptOriginal,
     /// No code can be written for the target, for this reason.

@@ -4,7 +4,7 @@ use crate::dependences::{self, Dependence};
 use crate::group::Group;
 use crate::lower::Lowering;
 use crate::tree::{Names, Shape, Tree};
-use crate::{Declined, Knob, Options, Threads, budget, check, cpu, given, gpu, guard, prepare, transfer};
+use crate::{Declined, Knob, Options, Threads, budget, check, cpu, given, gpu, guard, prepare, room, transfer};
 use polyopt_model::{Buffer, Cond, Index, Machine, Node, Offload, Scop, Version};
 use std::collections::BTreeSet;
 
@@ -45,10 +45,21 @@ impl<'a> Planner<'a> {
     }
 
     pub fn cpu_tree(&self) -> Result<(Tree, cpu::Notes), Declined> {
-        polyopt_isl::set_budget(budget(&self.scop));
-        let (Planner { scop, machine, options, names, .. }, notes) = (self, Default::default());
-        let tree = cpu::Scheduler { scop, machine, options, names, notes: &notes }.schedule(&self.whole)?;
-        Ok((tree, notes.into_inner()))
+        let (Planner { scop, machine, options, names, .. }, mut oversized) = (self, BTreeSet::new());
+        loop {
+            polyopt_isl::set_budget(budget(scop));
+            let notes = Default::default();
+            let scheduler = cpu::Scheduler { scop, machine, options, names, notes: &notes, oversized: &oversized };
+            let tree = scheduler.schedule(&self.whole)?;
+            let found = if options.order.is_some() { BTreeSet::new() } else { room::oversized(scop, &tree)? };
+            if found.is_empty() {
+                return Ok((tree, notes.into_inner()));
+            }
+            if found.is_subset(&oversized) {
+                return Err(Declined::TooMuchRoom);
+            }
+            oversized.extend(found);
+        }
     }
 
     pub fn gpu_tree(&self) -> Result<Tree, Declined> {

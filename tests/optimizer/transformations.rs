@@ -202,6 +202,18 @@ fn line_solvers_that_share_scratch_space_run_side_by_side() {
 }
 
 #[test]
+fn temporaries_take_no_room_for_each_repetition() {
+    // A copy for each `t` would take 240 MB, and the original would run for want of it.
+    for body in [
+        "FOR(i, 0, n) { double s = 0; FOR(j, 0, 9) s += a[0][j] * b[j][i]; c[0][i] = 0.5 * c[0][i] + s; }",
+        "{ c[0][0] = 1; FOR(j, 1, n) c[0][j] = 0.5 * c[0][j - 1] + a[0][j]; FOR(j, 0, n) b[0][j] = 0.25 * b[0][j] + c[0][j]; }",
+    ] {
+        let built = Built::of(&format!("FOR(t, 0, 100000) {body}"), "--force --no-parallel");
+        assert_eq!(built.same_bits("prlimit --as=150000000 {}").versions("kernel"), ["cpu"; CALLS]);
+    }
+}
+
+#[test]
 fn integer_reductions_are_reordered() {
     let body = "int (*t)[2 * N] = (void *)a;
         for (int i = n - 1; i >= 0; i--) FOR(j, i + 1, n) FOR(k, i, j) t[i][j] = t[i][j] > (t[i][k] ^ t[k + 1][j]) ? t[i][j] : t[i][k] ^ t[k + 1][j];";

@@ -3,6 +3,7 @@
 //! A group falls apart into components that run one after another. Each gets the first strategy that fits it,
 //! and every strategy hands what is left inside its loops back here.
 
+mod confinement;
 mod fusion;
 mod given;
 mod lanes;
@@ -37,6 +38,8 @@ pub struct Scheduler<'a> {
     pub options: &'a Options,
     pub names: &'a Names,
     pub notes: &'a RefCell<Notes>,
+    /// The temporaries that took too much room in an earlier attempt.
+    pub oversized: &'a BTreeSet<usize>,
 }
 
 #[derive(Default)]
@@ -105,25 +108,34 @@ impl Scheduler<'_> {
 
     fn group(&self, group: &Group, around: Around) -> Result<Tree> {
         let components = group.components();
-        if components.len() == 1 {
-            return self.component(group, around);
-        }
         let (mut children, mut rest) = (Vec::new(), &components[..]);
         while !rest.is_empty() {
-            let mut taken = 0;
-            let fused = || Ok(self.fused(group, rest, around)?.inspect(|fused| taken = fused.1).map(|fused| fused.0));
-            let tree = match self.attempt(Strategy::Fusion, fused)? {
-                Some(tree) => tree,
-                None => {
-                    taken = self.side_by_side(group, rest)?;
-                    taken += self.hand_overs(group, rest, taken)?;
-                    self.component(&group.join(&rest[..taken]), around)?
-                }
-            };
+            let (tree, taken) = self.leading(group, rest, around)?;
+            if taken == components.len() {
+                return Ok(tree);
+            }
             children.push(tree);
             rest = &rest[taken..];
         }
         Ok(Tree::sequence(group, children))
+    }
+
+    /// A schedule for the first few of `components`, and how many it takes.
+    fn leading(&self, group: &Group, components: &[Vec<usize>], around: Around) -> Result<(Tree, usize)> {
+        for (strategy, join) in [
+            (Strategy::Confinement, Self::confined as fn(_, _, _, _) -> Result<Option<(Tree, usize)>>),
+            (Strategy::Fusion, Self::fused),
+        ] {
+            let mut taken = 0;
+            let joined =
+                || Ok(join(self, group, components, around)?.inspect(|found| taken = found.1).map(|found| found.0));
+            if let Some(tree) = self.attempt(strategy, joined)? {
+                return Ok((tree, taken));
+            }
+        }
+        let mut taken = self.side_by_side(group, components)?;
+        taken += self.hand_overs(group, components, taken)?;
+        Ok((self.component(&group.join(&components[..taken]), around)?, taken))
     }
 
     fn component(&self, group: &Group, mut around: Around) -> Result<Tree> {

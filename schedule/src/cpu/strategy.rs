@@ -5,6 +5,7 @@ use crate::Knob;
 /// In the order in which they are tried.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Strategy {
+    Confinement,
     Fusion,
     RegisterTiles,
     PartialSums,
@@ -32,6 +33,10 @@ impl Strategy {
     /// Why it fits, for `polyopt explain`.
     pub fn reason(self) -> &'static str {
         match self {
+            Strategy::Confinement => {
+                "they share a temporary whose copies for all iterations would outgrow the arrays. Their common loop \
+                 stays outermost."
+            }
             Strategy::Fusion => {
                 "they pass over the same matrix or temporary. They take it a strip of rows at a time, so that it is fetched once."
             }

@@ -1,12 +1,12 @@
 //! Gives each temporary room for only those of its copies that are live at the same time.
 
 use super::Lowering;
-use super::bounds::{VALUE, overall, separate};
-use crate::footprint::{element, elements};
-use crate::prepare::reads_follow_writes;
+use super::bounds::{overall, separate};
+use crate::footprint::element;
+use crate::room::{self, Scope};
 use crate::tree::{Role, Shape, Transposed, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Buffer, Cond, Index, Node, Sharing, Storage, Var};
+use polyopt_model::{Buffer, Index, Node, Sharing, Var};
 
 const MAX_STACK_BYTES: i64 = 512;
 
@@ -21,34 +21,7 @@ pub struct Layout {
 
 impl Lowering<'_> {
     pub(super) fn lay_out_temporaries(&mut self, tree: &Tree) -> Result<()> {
-        for (array, described) in self.scop.arrays.iter().enumerate() {
-            let is_result = self.scop.results.iter().any(|result| result.0 == array);
-            let rank = self
-                .scop
-                .statements
-                .iter()
-                .flat_map(|s| s.body.accesses())
-                .find(|(_, access)| access.array == array)
-                .map(|(_, access)| access.subscripts.len());
-            if let (Storage::Temporary, false, Some(rank)) = (&described.storage, is_result, rank) {
-                self.lay_out(tree, array, rank)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn touched(&self, tree: &Tree, array: usize) -> Set {
-        let parts = tree
-            .pieces
-            .iter()
-            .map(|piece| elements(self.scop, &self.scop.statements[piece.statement], &piece.set, array, |_| true));
-        Set::union_of(parts).simplified()
-    }
-
-    /// Whether a loop's body reads only what it has written in the same iteration.
-    fn starts_afresh(&self, body: &Tree, array: usize) -> Result<bool> {
-        let users = body.pieces.iter().map(|piece| (&self.scop.statements[piece.statement], piece.set.clone()));
-        reads_follow_writes(&users.collect::<Vec<_>>(), array, &Cond::TRUE)
+        room::temporaries(self.scop).try_for_each(|(array, rank)| self.lay_out(tree, array, rank))
     }
 
     /// For each access in a vector loop, the dimensions in which its lanes differ.
@@ -68,31 +41,7 @@ impl Lowering<'_> {
     }
 
     fn lay_out(&mut self, root: &Tree, array: usize, rank: usize) -> Result<()> {
-        let uses = |tree: &&Tree| {
-            tree.pieces.iter().any(|piece| {
-                self.scop.statements[piece.statement].body.accesses().any(|(_, access)| access.array == array)
-            })
-        };
-        let (mut scope, mut is_private, mut kernel) = (root, false, None);
-        while let [child] = scope.children().iter().filter(uses).collect::<Vec<_>>()[..] {
-            match &scope.shape {
-                Shape::Sequence(_) | Shape::Staged { .. } => {}
-                Shape::Launch { .. } => kernel = Some(scope),
-                Shape::Loop { var, role, .. } if *role != Role::Vector => {
-                    let here = self.touched(child, array);
-                    let again = here.renamed(|other| if other == *var { VALUE } else { other });
-                    if here.and(&again).admits(&Index::from(*var).is_lt(VALUE))?
-                        && !(*role == Role::Sequential && self.starts_afresh(child, array)?)
-                    {
-                        break;
-                    }
-                    is_private |= scope.shape.is_shared();
-                }
-                _ => break,
-            }
-            scope = child;
-        }
-
+        let Scope { tree: scope, is_private, kernel } = Scope::of(self.scop, root, array)?;
         let is_one_threads = match kernel {
             Some(_) => !scope
                 .any(&|shape| shape.occupies_block() || matches!(shape, Shape::Loop { role: Role::Blocks(_), .. })),
@@ -142,7 +91,7 @@ impl Lowering<'_> {
 
     /// For the next buffer, with its size. `order` has the dimensions, outermost first.
     fn layout(&self, scope: &Tree, array: usize, order: &[usize]) -> Result<(Layout, Index)> {
-        let touched = self.touched(scope, array);
+        let touched = room::touched(self.scop, scope, array);
         let strides = vec![Index::default(); order.len()];
         let mut layout = Layout { buffer: self.buffers.len(), strides, start: Index::default() };
         let mut stride = Index::from(self.scop.arrays[array].unit);
