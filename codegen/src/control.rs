@@ -38,11 +38,7 @@ impl Emitter<'_> {
                 self.when(&is_first, |emitter| emitter.node(body));
             }
             Node::Barrier if self.device.is_some() => self.block_barrier(),
-            Node::Barrier => {
-                // With one thread, libgomp would still make a system call.
-                let has_company = value!(self.f, "icmp sgt i64 {}, 1", self.thread().1);
-                self.when(&has_company, |emitter| drop(emitter.call("void", "GOMP_barrier", &[])));
-            }
+            Node::Barrier => self.in_company(|emitter| drop(emitter.call("void", "GOMP_barrier", &[]))),
             Node::Await(counter, value) | Node::Signal(counter, value) => {
                 let arguments = [self.pointer(counter, None), format!("i64 {}", self.index(value))];
                 let name = if matches!(node, Node::Await(..)) { "polyopt_v1_await" } else { "polyopt_v1_signal" };
@@ -54,6 +50,23 @@ impl Emitter<'_> {
 
     fn thread(&self) -> (String, String) {
         self.scope.thread.clone().unwrap_or(("0".into(), "1".into()))
+    }
+
+    /// A team of one stays away from the OpenMP runtime, whose calls would bind to a team of the caller's.
+    fn in_company(&mut self, body: impl FnOnce(&mut Self)) {
+        let has_company = value!(self.f, "icmp sgt i64 {}, 1", self.thread().1);
+        self.when(&has_company, body);
+    }
+
+    /// What a function of the OpenMP runtime returns, or `alone` in a team of one.
+    fn ask_runtime(&mut self, ty: &str, function: &str, arguments: &[String], alone: i64) -> String {
+        let answer = self.f.alloca(8, 8);
+        emit!(self.f, "store {ty} {alone}, ptr {answer}");
+        self.in_company(|emitter| {
+            let returned = emitter.call(ty, function, arguments);
+            emit!(emitter.f, "store {ty} {returned}, ptr {answer}");
+        });
+        value!(self.f, "load {ty}, ptr {answer}")
     }
 
     fn repeat(&mut self, repeated: &Loop) {
@@ -84,8 +97,10 @@ impl Emitter<'_> {
                 let [start, end] = [(); 2].map(|()| format!("ptr {}", self.f.alloca(8, 8)));
                 let past = self.arithmetic("add", &last, "1");
                 let bounds = [&first, &past, &step, "1"].map(|bound| format!("i64 {bound}"));
-                let got =
-                    self.call("i8", "GOMP_loop_dynamic_start", &[&bounds[..], &[start.clone(), end.clone()]].concat());
+                emit!(self.f, "store i64 {first}, {start}");
+                emit!(self.f, "store i64 {past}, {end}");
+                let arguments = [&bounds[..], &[start.clone(), end.clone()]].concat();
+                let got = self.ask_runtime("i8", "GOMP_loop_dynamic_start", &arguments, 1);
                 let (before, head, back, done, again) = (
                     self.f.block.clone(),
                     self.f.fresh("claim"),
@@ -100,12 +115,12 @@ impl Emitter<'_> {
                 let (from, to) = (value!(self.f, "load i64, {start}"), value!(self.f, "load i64, {end}"));
                 let last = self.arithmetic("sub", &to, "1");
                 self.count(repeated, &from, &last);
+                let got = self.ask_runtime("i8", "GOMP_loop_dynamic_next", &[start, end], 0);
                 self.f.flow_into(&back);
-                let got = self.call("i8", "GOMP_loop_dynamic_next", &[start, end]);
                 emit!(self.f, "{again} = add i8 {got}, 0");
                 emit!(self.f, "br label {head}");
                 self.f.start(&done);
-                self.call("void", "GOMP_loop_end_nowait", &[]);
+                self.in_company(|emitter| drop(emitter.call("void", "GOMP_loop_end_nowait", &[])));
             }
         }
     }
@@ -181,7 +196,9 @@ impl Emitter<'_> {
         let (unit, locals) = (self.unit, self.locals());
         let is_shared = |buffer: &usize| !matches!(unit.plan.buffers[*buffer], Buffer::Stack { .. });
         let buffers: Vec<usize> = self.scope.buffers.keys().copied().filter(is_shared).collect();
-        let mut captured = self.typed_parameters();
+        let wanted = self.team_size(threads, when);
+        let mut captured = vec![format!("i64 {wanted}")];
+        captured.extend(self.typed_parameters());
         captured.extend(locals.iter().map(|(_, name)| format!("i64 {name}")));
         captured.extend(buffers.iter().map(|buffer| format!("ptr {}", self.scope.buffers[buffer].0)));
         captured.push(format!("ptr {}", self.scope.errors));
@@ -194,8 +211,9 @@ impl Emitter<'_> {
             position += 1;
             value!(member.f, "load {ty}, ptr {slot}")
         };
-        let [thread, count] = ["omp_get_thread_num", "omp_get_num_threads"].map(|query| {
-            let narrow = member.call("i32", query, &[]);
+        member.scope.thread = Some(("0".into(), next(&mut member, "i64")));
+        let [thread, count] = [("omp_get_thread_num", 0), ("omp_get_num_threads", 1)].map(|(query, alone)| {
+            let narrow = member.ask_runtime("i32", query, &[], alone);
             value!(member.f, "zext i32 {narrow} to i64")
         });
         for parameter in &unit.plan.parameters {
@@ -224,9 +242,13 @@ impl Emitter<'_> {
         let text = member.f.finish(&format!("internal void {name}(ptr %frame) {}", unit.attributes));
         self.module.define(&text);
 
-        let (frame, wanted) = (self.f.frame(&captured), self.team_size(threads, when));
-        let wanted = value!(self.f, "trunc i64 {wanted} to i32");
+        let frame = self.f.frame(&captured);
+        let [is_alone, has_company] = ["sle", "sgt"].map(|test| value!(self.f, "icmp {test} i64 {wanted}, 1"));
+        self.when(&is_alone, |emitter| emit!(emitter.f, "call void {name}(ptr {frame}) noinline"));
         self.module.declare("void @GOMP_parallel(ptr, ptr, i32, i32)".into());
-        emit!(self.f, "call void @GOMP_parallel(ptr {name}, ptr {frame}, i32 {wanted}, i32 0)");
+        self.when(&has_company, |emitter| {
+            let wanted = value!(emitter.f, "trunc i64 {wanted} to i32");
+            emit!(emitter.f, "call void @GOMP_parallel(ptr {name}, ptr {frame}, i32 {wanted}, i32 0)");
+        });
     }
 }
