@@ -8,6 +8,8 @@ use polyopt_model::{Address, Binary, Buffer, Index, Kind, Lanes, LoopKind, Node,
 const MAX_STRAIGHT_VECTORS: i64 = 8;
 /// From this many vectors on, it pays to run a few scalar iterations first to align the stores.
 const MIN_VECTORS_TO_PEEL: i64 = 16;
+/// A short body is unrolled up to this many operations, since counting would take a good part of its time.
+const MAX_UNROLLED_OPS: usize = 32;
 /// The vectors of sums that stay in registers while the loops that add to them run.
 const SUM_VECTORS: i64 = 4;
 const MAX_SUM_LANES: i64 = 64;
@@ -64,7 +66,10 @@ impl Lowering<'_> {
             |buffer| ops.iter().any(|op| op.is_load() && op.place().is_some_and(|address| address.buffer == buffer));
         let may_repeat = stores().all(|(_, address)| !is_loaded(address.buffer));
         let whole_vectors = (&last - &start + 1).at_least(0).floor_div(count) * count;
-        let main = vec![Node::Let(rest_var, &start + whole_vectors), exactly(start.clone(), &rest - 1, count, &wide)];
+        let work = ops.iter().filter(|op| !matches!(op.kind, Kind::Constant(_) | Kind::Param(_))).count();
+        let times = [4, 2].into_iter().find(|&times| times as usize * work <= MAX_UNROLLED_OPS).unwrap_or(1);
+        let vectors = Node::repeat_as(LoopKind::Unrolled(times), var, start.clone(), &rest - 1, count, wide.clone());
+        let main = vec![Node::Let(rest_var, &start + whole_vectors), vectors];
         let nodes = match misalignment {
             // Iterations that read nothing that the loop writes may run twice, so both ends are single vectors.
             Some(skip) if may_repeat => {
