@@ -106,11 +106,15 @@ fn chosen_keys<'a>(options: &Options, old: &'a Results, new: &'a Results) -> Res
 /// What else differs between the runs, and may be the cause of a change.
 pub fn notes(old: &Results, new: &Results, changes: &[Change]) -> Vec<String> {
     let mut notes = Vec::new();
-    let hardware = |run: &Results| format!("{} with {} cores", run.machine.cpu, run.machine.cores);
+    let hardware = |run: &Results| {
+        // Virtual machines give several generations of a CPU one name.
+        let caches = run.machine.caches.iter().map(|(level, size)| format!(", {level} {size}"));
+        format!("{} with {} cores{}", run.machine.cpu, run.machine.cores, caches.collect::<String>())
+    };
     if old.machine.name != new.machine.name {
         notes.push(format!("the machines differ: {}, then {}.", old.machine.name, new.machine.name));
     } else if hardware(old) != hardware(new) {
-        notes.push(format!("the machine's hardware differs: {}, then {}.", hardware(old), hardware(new)));
+        notes.push(format!("the machine's hardware differs: {}; then {}.", hardware(old), hardware(new)));
     }
     if old.variant() != new.variant() {
         let options = |run: &Results| Some(run.variant().join(", ")).filter(|text| !text.is_empty());

@@ -136,6 +136,8 @@ fn unlike_runs_are_not_compared_silently() {
     let elsewhere = || new().with("machine", json!({"name": "other"}));
     assert_contains(&check(old(), elsewhere(), "", 1, &[]).stderr, "new.json from \"other\"");
     assert_contains(&check(old(), elsewhere(), "--across-machines", 0, &[]).stdout, "machines differ: box, then other");
+    let renewed = new().with("machine", json!({"name": "box", "caches": {"L2": "1024K"}}));
+    assert_contains(&check(old(), renewed, "", 0, &[]).stdout, "L2 1024K");
     let small = new().edit("*", "*", |row| row["dataset"] = json!("small"));
     assert_contains(&check(old(), small, "", 1, &[]).stderr, "the data set large, and new.json has small");
     let resized = new().edit("lu", "polyopt", |row| row["sizes"]["N"] = json!(200));
