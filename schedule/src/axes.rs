@@ -1,17 +1,14 @@
-//! Searches for loop directions of a group: among its counters, in the source's order, and by isl's scheduler.
+//! Searches for loop directions of a group: among its counters, and in the source's order.
 
 use crate::dependences::Dependence;
 use crate::group::{Axis, Group};
 use crate::piece::Piece;
-use polyopt_isl::{Result, Set, outer_band};
+use polyopt_isl::Result;
 use polyopt_model::{Access, Index, Scop, Var};
 use std::collections::BTreeSet;
 
 /// How many wrong guesses one search may make.
 const MAX_RETRIES: usize = 24;
-/// isl's scheduler takes much longer than the rest on groups with more pieces or loops.
-const MAX_BAND_PIECES: usize = 12;
-const MAX_BAND_DEPTH: usize = 5;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Demand {
@@ -122,41 +119,6 @@ impl Group {
             .take_while(is_shared)
             .map(|level| times.iter().map(|time| time[2 * level + 1].clone()).collect::<Axis>());
         axes.filter(|axis| self.varies_along(axis)).collect()
-    }
-
-    /// Independent axes that are all forward, and may therefore be tiled.
-    pub fn permutable_band(&self, scop: &Scop) -> Result<Vec<Axis>> {
-        let is_large =
-            |piece: &Piece| piece.counters().count() > MAX_BAND_DEPTH || piece.set.vars().len() > 2 * MAX_BAND_DEPTH;
-        if self.pieces.len() > MAX_BAND_PIECES || self.pieces.iter().any(is_large) {
-            return Ok(Vec::new());
-        }
-        let band = |domain: &dyn Fn(&Piece) -> Set, pairs: &dyn Fn(&Dependence) -> Set| -> Result<Vec<Axis>> {
-            let statements: Vec<_> =
-                self.pieces.iter().map(|piece| (scop.statements[piece.statement].depth, domain(piece))).collect();
-            let ordered = self.dependences.iter().filter(|dependence| !dependence.commutes);
-            let pairs: Vec<_> =
-                ordered.map(|d| polyopt_isl::Dependence { source: d.source, sink: d.sink, pairs: pairs(d) }).collect();
-            Ok(outer_band(&statements, &pairs)?.into_iter().filter(|axis| self.varies_along(axis)).collect())
-        };
-        // The scheduler's time grows steeply with the constraints. On boxes, the distances alone are usually enough.
-        let couples = |index: &Index| index.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count() > 1;
-        if self
-            .pieces
-            .iter()
-            .all(|piece| piece.set.to_cond().is_ok_and(|cond| !cond.any_index(&mut |index| couples(index))))
-        {
-            let loosened =
-                |set: Set| set.exists(|var| matches!(var, Var::Param(_) | Var::Local(_))).relaxed().simplified();
-            let distances = |d: &Dependence| {
-                loosened(d.pairs.gist(&self.pieces[d.source].set.and(&self.pieces[d.sink].set.later()).hull()))
-            };
-            let unbounded = band(&|piece| loosened(piece.set.equalities()), &distances)?;
-            if unbounded.len() == self.depth() {
-                return Ok(unbounded);
-            }
-        }
-        band(&|piece| piece.set.clone(), &|d| d.pairs.clone())
     }
 }
 

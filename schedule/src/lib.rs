@@ -1,6 +1,7 @@
 //! Schedules a [`Scop`] for a CPU and a GPU, proves the schedules legal, and lowers them to a [`Plan`].
 
 mod axes;
+mod band;
 mod check;
 mod choices;
 mod contraction;

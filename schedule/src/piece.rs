@@ -76,8 +76,15 @@ impl Piece {
         Ok(!self.set.to_cond()?.any_index(&mut ties))
     }
 
-    /// Whether a constant bounds the number of instances in one iteration of the enclosing loops.
-    pub fn is_bounded(&self) -> Result<bool> {
-        self.free.iter().try_fold(true, |all, &counter| Ok(all && self.span(&counter.into())?.is_some()))
+    /// Whether a counter takes few values in one iteration of the enclosing loops. Having a constant bound is not
+    /// enough, since the source's sizes may be constants.
+    pub fn is_short(&self, counter: Var) -> Result<bool> {
+        const MAX_SHORT: i64 = 256;
+        Ok(self.span(&counter.into())?.is_some_and(|span| span <= MAX_SHORT))
+    }
+
+    /// Whether all its loops are short.
+    pub fn is_small(&self) -> Result<bool> {
+        self.free.iter().try_fold(true, |all, &counter| Ok(all && self.is_short(counter)?))
     }
 }

@@ -135,6 +135,16 @@ fn recurrences_from_row_to_row_advance_along_diagonals() {
 }
 
 #[test]
+fn constant_sizes_are_transformed_as_variable_ones_are() {
+    let warping = "FOR(i, 1, n) FOR(j, 1, n) c[i][j] = a[i][j] + 0.5 * (c[i - 1][j] - c[i][j - 1] + c[i - 1][j - 1]);";
+    let splits = "int (*t)[2 * N] = (void *)a;
+        for (int i = n - 1; i >= 0; i--) FOR(j, i + 1, n) FOR(k, i, j) t[i][j] += t[i][k] ^ t[k + 1][j];";
+    check(&format!("n = N; {LU}"), "--tile 32", "threads");
+    check(&format!("n = N; {warping}"), "", "diagonals");
+    check(&format!("n = N; {splits}"), "", "register tiles");
+}
+
+#[test]
 fn short_sums_over_a_sliding_window_stay_in_registers() {
     let blur = "FOR(i, 0, n - 4) FOR(j, 0, n - 4) FOR(k, 0, 5) FOR(l, 0, 5) c[i][j] += a[i + k][j + l] * b[k][l];";
     check(blur, "", "sums in registers");

@@ -20,7 +20,7 @@ impl Scheduler<'_> {
         // Inside a tile, there is too little work for each barrier.
         let shares = around.has_threads
             && (group.depth() > 1 || self.scop.depth() == 1)
-            && !(around.is_tiled && group.pieces[group.leader()].is_bounded()?);
+            && !(around.is_tiled && group.pieces[group.leader()].is_small()?);
         let is_parallel = level.is_parallel(group)?;
         if is_parallel && level.is_innermost(group) {
             let vectors = |range: &Group| self.sink(range, &level.axis);

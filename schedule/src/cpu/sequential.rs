@@ -104,7 +104,7 @@ impl Scheduler<'_> {
         for part in parts.components().iter().map(|component| parts.select(component)).filter(|part| part.depth() == 2)
         {
             let piece = &part.pieces[part.leader()];
-            if piece.span(&piece.free[1].into())?.is_none() && part.parallel_axes(self.scop)?.is_empty() {
+            if !piece.is_short(piece.free[1])? && part.parallel_axes(self.scop)?.is_empty() {
                 return Ok(None);
             }
         }

@@ -39,9 +39,7 @@ impl Scheduler<'_> {
             _ => return Ok(None),
         };
         // The block on the diagonal is too small to be worth more code.
-        if spans.iter().all(Option::is_some)
-            && (around.step_level > 0 || spans.iter().flatten().all(|&span| span <= size))
-        {
+        if spans.iter().all(|span| span.is_some_and(|span| span <= outer)) {
             return Ok(None);
         }
         let Some(axis) = group.forward_axis(self.scop, step)? else { return Ok(None) };
@@ -102,7 +100,7 @@ impl Scheduler<'_> {
         let joined = parts.components_with_twins(self.scop)?;
         let schedule = |part: Group| {
             // The block on the diagonal has too little work for each barrier.
-            let is_small = around.has_threads && part.pieces[part.leader()].is_bounded()?;
+            let is_small = around.has_threads && part.pieces[part.leader()].is_small()?;
             self.component(&part, if is_small { around.shared() } else { around })
         };
         Ok(Tree::sequence(parts, joined.iter().map(|part| schedule(parts.select(part))).collect::<Result<_>>()?))
