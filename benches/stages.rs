@@ -12,7 +12,12 @@ fn parse<'ctx>(context: &'ctx Context, text: &str) -> Module<'ctx> {
 }
 
 fn detect(module: &Module) -> Vec<Scop> {
-    let findings = polyopt_scop::detect(module, |name| name == "kernel_lu", |_, scop| Verdict::Keep(scop));
+    let findings = polyopt_scop::detect(
+        module,
+        |function| function.get_name() == c"kernel_lu",
+        &[],
+        |offer| Verdict::Keep(offer.scop),
+    );
     findings.into_iter().filter_map(|finding| Some(finding.outcome.ok()?.0)).collect()
 }
 

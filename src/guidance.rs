@@ -2,12 +2,15 @@
 
 use polyopt_model::{Notation, Scop, Type};
 use polyopt_schedule::{self as schedule, Declined, Given, Settings};
+use polyopt_scop::Offer;
 use std::collections::{BTreeSet, HashMap};
 
 #[derive(Clone, Default)]
 pub struct Guidance {
     pub facts: Vec<String>,
     pub schedules: Vec<Saved>,
+    /// Functions with one of these are left alone.
+    pub exempt_attributes: &'static [&'static str],
 }
 
 #[derive(Clone)]
@@ -37,6 +40,8 @@ pub struct Guide<'a> {
     guidance: &'a Guidance,
     /// How many nests each function has had.
     counts: HashMap<String, usize>,
+    /// The label of the last nest that was divided, and how many of its parts have been settled.
+    divided: (String, usize),
     used_facts: BTreeSet<usize>,
     used_schedules: BTreeSet<usize>,
     /// Why each schedule did not fit the last nest that it was tried on.
@@ -49,6 +54,7 @@ pub struct Advice {
     pub label: String,
     pub wishes: schedule::Options,
     function: String,
+    is_part: bool,
     facts: Vec<usize>,
     schedule: Option<usize>,
 }
@@ -61,15 +67,20 @@ impl Advice {
 
 impl<'a> Guide<'a> {
     pub fn new(guidance: &'a Guidance) -> Guide<'a> {
-        let (counts, used_facts, used_schedules, misfits, parameters, failure) = Default::default();
-        Guide { guidance, counts, used_facts, used_schedules, misfits, parameters, failure }
+        let (counts, divided, used_facts, used_schedules, misfits, parameters, failure) = Default::default();
+        Guide { guidance, counts, divided, used_facts, used_schedules, misfits, parameters, failure }
     }
 
-    pub fn advise(&mut self, function: &str, scop: &Scop, usual: &schedule::Options) -> Advice {
+    /// The parts of a divided nest are numbered within it, so that the cost model changes no other nest's label.
+    pub fn advise(&mut self, offer: &Offer, usual: &schedule::Options) -> Advice {
+        let Offer { function, ref scop, is_part } = *offer;
         let rank = self.counts.get(function).map_or(String::new(), |earlier| format!("#{}", earlier + 1));
-        let label = format!("{}{rank}", function.escape_debug());
-        let mut advice =
-            Advice { label, wishes: usual.clone(), function: function.into(), facts: Vec::new(), schedule: None };
+        let label = match is_part {
+            true => format!("{}.{}", self.divided.0, self.divided.1 + 1),
+            false => format!("{}{rank}", function.escape_debug()),
+        };
+        let (wishes, function) = (usual.clone(), function.into());
+        let mut advice = Advice { label, wishes, function, is_part, facts: Vec::new(), schedule: None };
         for (number, text) in self.guidance.facts.iter().enumerate() {
             let names = Notation::of(scop).parameters.into_iter().zip(&scop.parameters);
             self.parameters.extend(names.filter(|named| matches!(named.1.ty, Type::Int(_))).map(|named| named.0));
@@ -130,9 +141,22 @@ impl<'a> Guide<'a> {
         self.failure.get_or_insert(message);
     }
 
+    /// Notes that a nest's parts are offered next.
+    pub fn divide(&mut self, advice: &Advice) {
+        if !advice.is_part {
+            self.count(advice);
+            self.divided = (advice.label.clone(), 0);
+        }
+    }
+
+    fn count(&mut self, advice: &Advice) {
+        *if advice.is_part { &mut self.divided.1 } else { self.counts.entry(advice.function.clone()).or_default() } +=
+            1;
+    }
+
     /// Notes that a nest took its advice, and why it has no plan if it has none.
     pub fn settle(&mut self, advice: &Advice, declined: Option<&Declined>) {
-        *self.counts.entry(advice.function.clone()).or_default() += 1;
+        self.count(advice);
         self.used_facts.extend(&advice.facts);
         self.used_schedules.extend(advice.schedule);
         if let Some((number, declined)) = advice.schedule.zip(declined).filter(|_| advice.wishes.order.is_some()) {

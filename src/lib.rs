@@ -79,8 +79,7 @@
 //! - **The target.** A module without a triple is optimised for this machine and its CPU. With a triple, each
 //!   function's `target-cpu` and `target-features` decide the vectors, and without them the baseline CPU does.
 //! - **LLVM's own passes.** The new code is already optimised. Other functions come back as they were.
-//! - **Symbols.** The new code calls the C library. With threads, which are the default, it also calls `GOMP_parallel`
-//!   and its kin: load `libgomp.so.1` or `libomp.so` with [`inkwell::support::load_library_permanently`] first.
+//! - **Symbols.** The new code calls the C library and nothing else.
 //! - **One inkwell.** Depend on inkwell 0.11 with the feature `llvm22-1-prefer-dynamic`.
 //! - **A link argument,** if the program also runs Polly. libLLVM holds Polly's copy of isl under the same names as
 //!   polyopt's, and `-Wl,--exclude-libs,ALL` keeps the two apart.
@@ -122,9 +121,8 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Threads {
-    /// The output needs no OpenMP runtime.
     Off,
-    /// `OMP_NUM_THREADS`, or all cores, at run time.
+    /// The cores that are idle at run time, up to `OMP_NUM_THREADS`.
     #[default]
     Available,
     Fixed(std::num::NonZeroU16),

@@ -3,7 +3,8 @@
 use crate::guidance::{Guidance, Guide};
 use crate::report::{Kernel, Nest, Report, Status};
 use crate::{Error, Gpu, Options, Threads};
-use inkwell::module::Module;
+use inkwell::module::{Linkage, Module};
+use inkwell::values::FunctionValue;
 use polyopt_codegen::{self as codegen, Instruments, Target};
 use polyopt_model::{Backend, Machine, Plan, Scop};
 use polyopt_schedule::{self as schedule, Declined, Planned};
@@ -113,12 +114,20 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
     ) -> Result<Self, Error> {
         let (usual, mut guide) = (schedule_options(options, digests), Guide::new(guidance));
         let mut machines: HashMap<Target, Result<Machine, String>> = HashMap::new();
-        let wanted =
-            |name: &str| options.functions.is_empty() || options.functions.iter().any(|function| function == name);
-        let findings = polyopt_scop::detect(module, wanted, |name, scop| {
-            let own = module.get_function(name).map_or(target.clone(), |function| target.of_function(function));
+        let wanted = |function: FunctionValue| {
+            let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
+            function.get_linkage() != Linkage::AvailableExternally
+                && (options.functions.is_empty() || options.functions.iter().any(is_named))
+        };
+        let findings = polyopt_scop::detect(module, wanted, guidance.exempt_attributes, |offer| {
+            let own =
+                module.get_function(offer.function).map_or(target.clone(), |function| target.of_function(function));
             let machine = machines.entry(own.clone()).or_insert_with(|| machine_of(&own)).clone();
-            let advice = guide.advise(name, &scop, &usual);
+            let (advice, scop) = (guide.advise(&offer, &usual), offer.scop);
+            if !usual.force && !advice.has_schedule() && schedule::skips_loops(&scop) {
+                guide.divide(&advice);
+                return Verdict::Divide(Reason::SkipsLoops);
+            }
             let planned =
                 match machine.clone().map(|machine| (schedule::plan(&scop, &machine, &advice.wishes), machine)) {
                     Ok((Ok(planned), machine)) => Ok((planned, own, machine)),
@@ -142,6 +151,8 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         for (number, finding) in findings.into_iter().enumerate() {
             let mut nest =
                 Nest::new(&finding.function, finding.location.map(|location| location.to_string()), Status::Optimized);
+            nest.outermost_loops =
+                finding.outermost_loops.iter().map(|place| place.as_ref().map(ToString::to_string)).collect();
             match finding.outcome {
                 Err(rejection) => {
                     nest.hint = rejection.reason.hint().map(String::from);

@@ -22,6 +22,8 @@ pub struct Nest {
     pub hint: Option<String>,
     /// `file:line`, where there is debug information.
     pub location: Option<String>,
+    /// The same for each of the function's outermost loops that this is about. Empty for a nest inside a loop.
+    pub outermost_loops: Vec<Option<String>>,
     /// Of a nest that was modelled.
     pub statements: Option<usize>,
     pub depth: Option<usize>,
@@ -76,6 +78,7 @@ impl Nest {
             reason,
             hint,
             location,
+            outermost_loops: Vec::new(),
             statements,
             depth,
             changes,
@@ -104,6 +107,12 @@ impl std::fmt::Display for Report {
             .unwrap_or(0);
         for nest in &self.scops {
             write!(f, "{:width$} ", name(nest))?;
+            if nest.outermost_loops.len() > 1 {
+                let lines = nest.outermost_loops[1..].iter().flatten().filter_map(|place| place.rsplit(':').next());
+                let lines: String = lines.map(|line| format!(", {line}")).collect();
+                let lines = lines.strip_prefix(", ").map(|lines| format!(" (also at line {lines})"));
+                write!(f, "{} nests{}, ", nest.outermost_loops.len(), lines.unwrap_or_default())?;
+            }
             if let Some((statements, depth)) = nest.statements.zip(nest.depth) {
                 write!(f, "{statements} statement{} in {depth}-deep loops", if statements == 1 { "" } else { "s" })?;
                 write!(f, "{}", if nest.reason.is_some() { " " } else { ": " })?;

@@ -1,5 +1,4 @@
-// The part of libc that the run-time support uses. One bitcode file serves every 64-bit target, so nothing
-// here may depend on a system's headers.
+// The part of libc that the run-time support uses. It is compiled for targets whose headers may be missing.
 #ifndef POLYOPT_LIBC_H
 #define POLYOPT_LIBC_H
 

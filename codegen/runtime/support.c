@@ -1,26 +1,23 @@
-// What optimised regions call on the CPU: buffers, pipelines, tracing, errno from worker threads, and the records of --verify.
+// What optimised regions call on the CPU. This is one translation unit, compiled for each target.
 #include "clock.h"
-#include "huge_pages.h"
 
-enum { MAX_TIME = 19, LINE_BYTES = 512, SPINS_BEFORE_YIELDING = 20000 };
+// NOLINTBEGIN(bugprone-suspicious-include)
+#include "cpu/tasks.c"
+#include "cpu/workspace.c"
+// NOLINTEND(bugprone-suspicious-include)
+
+enum { MAX_TIME = 19, LINE_BYTES = 512 };
+
+i32 polyopt_v2_traps(void) { return po_traps(); }
+i32 polyopt_v2_has_own_mode(void) { return (po_get_mode() & PO_ROUNDING_AND_FLUSHING) != 0; }
+void polyopt_v2_save_flags(void *saved) { po_save_flags(saved); }
+i32 polyopt_v2_restore_flags(const void *saved) { return po_restore_flags(saved); }
 
 void polyopt_v1_trace(const char *line, i64 bytes) {
   int saved = *polyopt_v1_errno();
   write(STANDARD_ERROR, line, bytes);
   *polyopt_v1_errno() = saved;
 }
-
-char *polyopt_v1_allocate(i64 bytes, i64 *start) { return allocate_aligned(bytes, start); }
-
-// With more threads than cores, the thread that is waited for may need this core.
-__attribute__((noinline)) void polyopt_v1_await(const i64 *counter, i64 value) {
-  for (i64 spins = 0; __atomic_load_n(counter, __ATOMIC_ACQUIRE) < value; spins++)
-    if (spins >= SPINS_BEFORE_YIELDING)
-      sched_yield();
-}
-
-// NOLINTNEXTLINE(readability-non-const-parameter): the built-in function writes through it.
-void polyopt_v1_signal(i64 *counter, i64 value) { __atomic_store_n(counter, value, __ATOMIC_RELEASE); }
 
 // The error that the original order of a region's calls would have met last. It starts as zeros.
 struct last_error {
@@ -30,8 +27,8 @@ struct last_error {
 };
 
 void polyopt_v1_math_error(struct last_error *last, int code, const i64 *time, i64 length) {
-  while (__atomic_exchange_n(&last->lock, 1, __ATOMIC_ACQUIRE)) {
-  }
+  while (__atomic_exchange_n(&last->lock, 1, __ATOMIC_ACQUIRE))
+    sched_yield();
   i64 tied = 0;
   while (tied + 1 < length && time[tied] == last->time[tied])
     tied++;

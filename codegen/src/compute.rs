@@ -2,10 +2,12 @@
 
 use crate::emitter::Emitter;
 use crate::text::{emit, value};
-use polyopt_model::{Address, Buffer, Computation, Index, Kind, Lanes, Op, Type};
+use polyopt_model::{Address, Binary, Buffer, Computation, Index, Kind, Lanes, Op, Type};
 
 /// The number of `EDOM` on every supported system.
 const DOMAIN_ERROR: i32 = 33;
+/// Vector operations that cost less than a mispredicted branch run even where no lane needs them.
+const MIN_SKIPPED_COST: i64 = 24;
 
 #[derive(Clone)]
 struct Value {
@@ -39,8 +41,18 @@ fn constant(ty: Type, bits: u64) -> String {
     }
 }
 
+/// In simple operations.
+fn cost(op: &Op<Address>) -> i64 {
+    match op.kind {
+        Kind::Constant(_) | Kind::Param(_) => 0,
+        Kind::Binary(Binary::FDiv) | Kind::Intrinsic("sqrt") | Kind::Libm { .. } => 12,
+        _ => 1,
+    }
+}
+
+/// Without `contract`: what is fused was settled for all versions, as `fmuladd`.
 fn flags(bits: u32) -> String {
-    let names = ["reassoc ", "nnan ", "ninf ", "nsz ", "arcp ", "contract ", "afn "];
+    let names = ["reassoc ", "nnan ", "ninf ", "nsz ", "arcp ", "", "afn "];
     names.iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0).map(|(_, name)| *name).collect()
 }
 
@@ -52,20 +64,120 @@ impl Value {
 
 impl Emitter<'_> {
     pub fn run(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>) {
-        let mut values: Vec<Value> = Vec::new();
-        for op in &computation.ops {
-            let (args, guard): (Vec<Value>, _) =
-                (op.args.iter().map(|&arg| values[arg].clone()).collect(), op.guard.map(|guard| values[guard].clone()));
+        self.run_until(computation.ops.len(), computation, lanes, &mut Vec::new(), None);
+    }
+
+    /// Writes the operations that have no value yet. `tested` is a guard that some lane is known to pass.
+    fn run_until(
+        &mut self,
+        end: usize,
+        computation: &Computation<Address>,
+        lanes: Option<Lanes>,
+        values: &mut Vec<Value>,
+        tested: Option<usize>,
+    ) {
+        while values.len() < end {
+            let (start, op) = (values.len(), &computation.ops[values.len()]);
+            if let Some(guard) = op.guard.filter(|_| op.guard != tested && self.device.is_none()) {
+                let guarded = &computation.ops[start..computation.end_of_guarded(start, end)];
+                if values[guard].width == 1 || guarded.iter().map(cost).sum::<i64>() >= MIN_SKIPPED_COST {
+                    self.skip_unless_any(guard, start + guarded.len(), computation, lanes, values);
+                    continue;
+                }
+            }
+            // A device has no exception flags to keep clear.
+            let is_harmless = self.device.is_some() && op.place().is_none() && !computation.is_risky(op);
+            let guard = op.guard.map(|guard| values[guard].clone());
+            let guard = guard.filter(|guard| !is_harmless && (guard.width > 1 || op.guard != tested));
+            let mut args: Vec<Value> = op.args.iter().map(|&arg| values[arg].clone()).collect();
             let varies = |lanes: &Lanes| {
                 args.iter().chain(&guard).any(|input| input.width > 1)
                     || op.any_var(&mut |var| var == lanes.var)
                     || op.place().is_some_and(|address| address.offset.uses(lanes.var))
             };
-            values.push(match lanes.filter(varies) {
-                Some(lanes) => self.vector(op, &args, guard, lanes),
-                None => self.scalar(op, &args, guard),
+            let Some(lanes) = lanes.filter(varies) else {
+                values.push(self.scalar(op, &args, guard));
+                continue;
+            };
+            let is_arithmetic = computation.may_raise(op) && (op.is_square_root() || !computation.is_risky(op));
+            if let Some(mask) = guard.as_ref().filter(|_| is_arithmetic) {
+                for (position, arg) in args.iter_mut().enumerate() {
+                    let is_divisor = op.kind == Kind::Binary(Binary::FDiv) && position == 1;
+                    if is_divisor || computation.ops[op.args[position]].guard != op.guard {
+                        *arg = self.masked(arg, mask, is_divisor, lanes.count);
+                    }
+                }
+            }
+            values.push(match is_arithmetic {
+                true => self.arithmetic_in_lanes(op, &args, lanes),
+                false => self.vector(op, &args, guard, lanes),
             });
         }
+    }
+
+    /// Writes the operations up to `end` behind one branch.
+    fn skip_unless_any(
+        &mut self,
+        guard: usize,
+        end: usize,
+        computation: &Computation<Address>,
+        lanes: Option<Lanes>,
+        values: &mut Vec<Value>,
+    ) {
+        let (start, any) = (values.len(), self.any_lane(&values[guard]));
+        let (skipped, mut ran) = (self.f.block.clone(), String::new());
+        self.when(&any, |emitter| {
+            emitter.run_until(end, computation, lanes, values, Some(guard));
+            ran = emitter.f.block.clone();
+        });
+        for (op, value) in computation.ops.iter().zip(values).skip(start) {
+            if op.guard.is_some() && !value.name.is_empty() {
+                let ty = shaped(value.ty, value.width);
+                value.name = value!(self.f, "phi {ty} [{}, {ran}], [zeroinitializer, {skipped}]", value.name);
+            }
+        }
+    }
+
+    fn any_lane(&mut self, truth: &Value) -> String {
+        match truth.width {
+            1 => truth.name.clone(),
+            width => self.call("i1", &format!("llvm.vector.reduce.or.v{width}i1"), &[truth.typed()]),
+        }
+    }
+
+    /// Hides a value from LLVM, which takes it that exceptions do not matter.
+    fn fenced(&mut self, value: Value) -> Value {
+        if !value.ty.is_floating() {
+            return value;
+        }
+        let fence = format!("llvm.arithmetic.fence.{}", suffix(value.ty, value.width));
+        Value { name: self.call(&shaped(value.ty, value.width), &fence, &[value.typed()]), ..value }
+    }
+
+    /// With 0 in the other lanes, or 1 for a divisor. Arithmetic on those raises no exception, and yields 0.
+    fn masked(&mut self, value: &Value, mask: &Value, is_divisor: bool, width: i64) -> Value {
+        let (value, mask) = (self.splat(value, width), self.splat(mask, width));
+        let other = if is_divisor { format!("splat ({} 1.0)", value.ty) } else { "zeroinitializer".into() };
+        let name = value!(self.f, "select {}, {}, {} {other}", mask.typed(), value.typed(), shaped(value.ty, width));
+        self.fenced(Value { name, ..value })
+    }
+
+    /// LLVM would fill a register's spare lanes with anything. Here they repeat the last lane.
+    fn arithmetic_in_lanes(&mut self, op: &Op<Address>, args: &[Value], lanes: Lanes) -> Value {
+        let narrowest = args.iter().map(|arg| arg.ty).chain([op.ty]).filter(|ty| ty.is_floating()).min();
+        let whole = ((lanes.count as u64).next_power_of_two() as i64).max(16 / narrowest.map_or(16, Type::bytes));
+        if whole == lanes.count || matches!(op.kind, Kind::Libm { .. }) {
+            return self.vector(op, args, None, lanes);
+        }
+        let mut padded = Vec::new();
+        for arg in args {
+            let arg = self.splat(arg, lanes.count);
+            let arg = self.shuffled(&arg, (0..whole).map(|lane| lane.min(lanes.count - 1)));
+            padded.push(self.fenced(arg));
+        }
+        let result = Value { name: self.lanewise(op, &padded, whole), ty: op.ty, width: whole };
+        let result = self.fenced(result);
+        self.shuffled(&result, 0..lanes.count)
     }
 
     fn scalar(&mut self, op: &Op<Address>, args: &[Value], guard: Option<Value>) -> Value {
@@ -232,18 +344,15 @@ impl Emitter<'_> {
         Value { name, ty: value.ty, width }
     }
 
+    fn shuffled(&mut self, value: &Value, order: impl Iterator<Item = i64>) -> Value {
+        let (ty, order) = (shaped(value.ty, value.width), Vec::from_iter(order.map(|lane| format!("i32 {lane}"))));
+        let (width, order) = (order.len() as i64, order.join(", "));
+        let name = value!(self.f, "shufflevector {}, {ty} poison, <{width} x i32> <{order}>", value.typed());
+        Value { name, ty: value.ty, width }
+    }
+
     fn reversed(&mut self, value: &Value) -> Value {
-        let (ty, width) = (shaped(value.ty, value.width), value.width);
-        let order: Vec<String> = (0..width).rev().map(|lane| format!("i32 {lane}")).collect();
-        Value {
-            name: value!(
-                self.f,
-                "shufflevector {}, {ty} poison, <{width} x i32> <{}>",
-                value.typed(),
-                order.join(", ")
-            ),
-            ..*value
-        }
+        self.shuffled(value, (0..value.width).rev())
     }
 
     fn vector(&mut self, op: &Op<Address>, args: &[Value], guard: Option<Value>, lanes: Lanes) -> Value {
@@ -274,11 +383,7 @@ impl Emitter<'_> {
                 let operand = self.splat(&args[0], width);
                 if errno_time.is_some() {
                     let negative = value!(self.f, "fcmp olt {}, zeroinitializer", operand.typed());
-                    let any = self.call(
-                        "i1",
-                        &format!("llvm.vector.reduce.or.v{width}i1"),
-                        &[format!("<{width} x i1> {negative}")],
-                    );
+                    let any = self.any_lane(&Value { name: negative, ty: Type::BOOL, width });
                     self.when(&any, |emitter| drop(emitter.lane_by_lane(op, args, guard, lanes)));
                 }
                 self.call(&shaped(op.ty, width), &format!("llvm.sqrt.{}", suffix(op.ty, width)), &[operand.typed()])

@@ -25,8 +25,10 @@ pub struct Scope {
     pub buffers: BTreeMap<usize, (String, String)>,
     /// Where a failing math function is noted.
     pub errors: String,
-    /// This thread's number, and the size of its team.
-    pub thread: Option<(String, String)>,
+    /// This thread's number in its team or block.
+    pub thread: String,
+    /// The runtime's state of the team.
+    pub team: String,
     /// The state of the hash that digests go into.
     pub digest: String,
     /// The open GPU session.

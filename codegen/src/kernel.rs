@@ -125,7 +125,7 @@ impl Emitter<'_> {
     fn enter_block(&mut self, launch: &Launch, kernel: &str) {
         let thread = self.place(Place::Thread, 0);
         self.scope.vars.insert(launch.thread, thread.clone());
-        self.scope.thread = Some((thread, launch.threads.to_string()));
+        self.scope.thread = thread;
         for (dimension, var) in launch.block.into_iter().enumerate() {
             let position = self.place(Place::Block, dimension);
             self.scope.vars.insert(var, position);

@@ -34,7 +34,7 @@ impl Emitter<'_> {
                 let runs = value!(self.f, "icmp sle i64 {first}, {last}");
                 let is_active = value!(self.f, "and i1 {is_active}, {runs}");
                 let last = value!(self.f, "select i1 {is_active}, i64 {last}, i64 {first}");
-                self.count_once_or_more(repeated, [&first, &last, &repeated.step.to_string()], |emitter| {
+                self.count_once_or_more(repeated, [&first, &last], |emitter| {
                     emitter.in_lockstep(&repeated.body, &is_active)
                 });
             }

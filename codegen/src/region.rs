@@ -8,6 +8,8 @@ use polyopt_model::{Address, Buffer, Check, Index, NOWHERE, Node, Sharing, Sourc
 const CACHE_LINE: i64 = 64;
 /// The size of `struct last_error` in runtime/support.c.
 const ERROR_STATE_BYTES: i64 = 160;
+/// The size of `struct workspace` in runtime/cpu/workspace.c.
+const WORKSPACE_BYTES: i64 = 24;
 
 /// What the program says about a region while it runs.
 #[derive(Clone, Copy)]
@@ -59,6 +61,10 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     let declared = [body.typed_parameters(), vec!["ptr %results".into()]].concat().join(", ");
     body.bind_arrays();
     body.bind_results();
+    // A trap must find memory as the original leaves it, and its handler must run on the caller's thread.
+    if unit.plan.versions.iter().any(|version| version.body.any_op(|op| op.ty.is_floating())) {
+        body.continue_unless("polyopt_v2_traps", voice, "floating-point exceptions trap", "%fail");
+    }
     for check in &unit.plan.guard {
         let holds = body.passes(check);
         let fails = value!(body.f, "xor i1 {holds}, true");
@@ -71,7 +77,13 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
         body.f.continue_if(&applies, &next);
         let outer = body.scope.clone();
         match &version.offload {
-            Some(offload) => body.offload(version, offload, images, voice),
+            Some(offload) => {
+                if version.body.any_op(|op| op.ty.is_floating()) {
+                    let reason = "a device cannot round or flush to zero as the caller does";
+                    body.continue_unless("polyopt_v2_has_own_mode", voice, reason, &next);
+                }
+                body.offload(version, offload, images, voice)
+            }
             None => body.on_cpu(version, voice),
         }
         body.scope = outer;
@@ -151,6 +163,14 @@ impl Emitter<'_> {
         self.trace(voice, &format!("polyopt: note: {}: {reason}\n", voice.function));
     }
 
+    /// Goes to `otherwise` if a test of the runtime finds an obstacle.
+    fn continue_unless(&mut self, test: &str, voice: Voice, obstacle: &str, otherwise: &str) {
+        let answer = self.call("i32", test, &[]);
+        let [is_found, is_clear] = ["ne", "eq"].map(|relation| value!(self.f, "icmp {relation} i32 {answer}, 0"));
+        self.when(&is_found, |emitter| emitter.note(voice, obstacle));
+        self.f.continue_if(&is_clear, otherwise);
+    }
+
     /// Says which version runs.
     pub fn announce(&mut self, voice: Voice, version: &str) {
         self.trace(voice, &format!("polyopt: {}: {version}\n", voice.function));
@@ -170,11 +190,29 @@ impl Emitter<'_> {
         self.scope.errors = self.f.alloca(ERROR_STATE_BYTES, 8);
         emit!(self.f, "store i64 0, ptr {}", self.scope.errors);
 
-        let block = self.allocate(&version.body, &refused);
+        let team = match &version.body {
+            Node::Team { threads, shares, size, .. } => {
+                let arguments = [format!("i64 {}", self.index(shares)), format!("i64 {}", threads.unwrap_or(0))];
+                let count = self.call("i64", "polyopt_v2_team_size", &arguments);
+                self.scope.vars.insert(*size, count.clone());
+                Some((count, arguments[1].clone()))
+            }
+            _ => None,
+        };
+        let workspace = self.allocate(&version.body, team.as_ref().map(|team| team.0.as_str()), &refused);
+        if let Some(((size, fixed), (_, start))) = team.clone().zip(workspace.as_ref()) {
+            self.scope.team =
+                self.call("ptr", "polyopt_v2_begin_team", &[format!("ptr {start}"), format!("i64 {size}"), fixed]);
+        }
         self.announce(voice, "cpu");
         self.reserve_stack(&version.body);
         self.node(&version.body);
-        block.into_iter().for_each(|block| drop(self.call("void", "free", &[format!("ptr {block}")])));
+        if team.is_some() {
+            self.call("void", "polyopt_v2_end_team", &[format!("ptr {}", self.scope.team)]);
+        }
+        if let Some((workspace, _)) = workspace {
+            self.call("void", "polyopt_v2_release", &[workspace]);
+        }
         let code = value!(self.f, "load i32, ptr {}", self.scope.errors);
         let none = value!(self.f, "icmp eq i32 {code}, 0");
         let last = value!(self.f, "select i1 {none}, i32 {saved}, i32 {code}");
@@ -187,42 +225,42 @@ impl Emitter<'_> {
         self.f.flow_into(&after);
     }
 
-    /// Carves the heap buffers of a body out of one block, which it returns.
-    fn allocate(&mut self, body: &Node, otherwise: &str) -> Option<String> {
+    /// Carves the heap buffers of a body out of one block, behind the state of a team of this size.
+    /// Returns the workspace, with its type, and the start of the block.
+    fn allocate(&mut self, body: &Node, team: Option<&str>, otherwise: &str) -> Option<(String, String)> {
         let heap = body.buffers().into_iter().filter_map(|buffer| match &self.unit.plan.buffers[buffer] {
             Buffer::Heap { bytes, sharing, .. } => Some((buffer, bytes, *sharing)),
             _ => None,
         });
         let heap: Vec<_> = heap.collect();
-        if heap.is_empty() {
+        if heap.is_empty() && team.is_none() {
             return None;
         }
-        let threads = match body {
-            Node::Team { threads, when, .. } => self.team_size(*threads, when),
-            _ => "1".into(),
+        let (threads, team_bytes) = match team {
+            Some(size) => (size, self.call("i64", "polyopt_v2_team_bytes", &[format!("i64 {size}")])),
+            None => ("1", "0".into()),
         };
         let ((starts, total), fits) = self.checked(|emitter| {
-            let (mut starts, mut total) = (Vec::new(), "0".to_string());
+            let (mut starts, mut total) = (Vec::new(), team_bytes);
             for (_, bytes, sharing) in &heap {
                 let each = emitter.index(&padded(bytes));
-                let all = emitter.arithmetic("mul", &each, if *sharing == Sharing::PerThread { &threads } else { "1" });
+                let all = emitter.arithmetic("mul", &each, if *sharing == Sharing::PerThread { threads } else { "1" });
                 starts.push(total.clone());
                 total = emitter.arithmetic("add", &total, &all);
             }
             (starts, total)
         });
         self.f.continue_if(&fits, otherwise);
-        let padding = self.f.alloca(8, 8);
-        let block = self.call("ptr", "polyopt_v1_allocate", &[format!("i64 {total}"), format!("ptr {padding}")]);
+        let workspace = format!("ptr {}", self.f.alloca(WORKSPACE_BYTES, 8));
+        let block = self.call("ptr", "polyopt_v2_acquire", &[workspace.clone(), format!("i64 {total}")]);
         let succeeded = value!(self.f, "icmp ne ptr {block}, null");
         self.f.continue_if(&succeeded, otherwise);
-        let padding = value!(self.f, "load i64, ptr {padding}");
+
         for ((buffer, ..), start) in heap.into_iter().zip(starts) {
-            let offset = self.arithmetic("add", &start, &padding);
-            let pointer = value!(self.f, "getelementptr i8, ptr {block}, i64 {offset}");
+            let pointer = value!(self.f, "getelementptr i8, ptr {block}, i64 {start}");
             self.scope.buffers.insert(buffer, (pointer, "0".into()));
         }
-        Some(block)
+        Some((workspace, block))
     }
 
     /// The address of a byte of a buffer on the host, with its type.

@@ -7,8 +7,11 @@ use inkwell::GlobalVisibility;
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::{Linkage, Module};
 
-const UNITS: [&[u8]; 2] =
-    [include_bytes!(concat!(env!("OUT_DIR"), "/support.bc")), include_bytes!(concat!(env!("OUT_DIR"), "/gpu.bc"))];
+macro_rules! bitcode {
+    ($unit:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $unit, ".bc"))
+    };
+}
 
 /// Distributions keep the name without a version for their development packages, and AMD's own packages install
 /// where the loader does not look unless it is told to.
@@ -18,7 +21,13 @@ pub const HIP_LIBRARIES: [&str; 4] =
 /// Adds the parts of the support that `module` refers to. Several such modules share one copy when linked.
 pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
     let context = module.get_context();
-    for bitcode in UNITS {
+    let support: &[u8] = match (target.architecture() == "aarch64", target.is_apple()) {
+        (false, false) => bitcode!("x86_64-linux"),
+        (true, false) => bitcode!("aarch64-linux"),
+        (false, true) => bitcode!("x86_64-macos"),
+        (true, true) => bitcode!("aarch64-macos"),
+    };
+    for bitcode in [support, bitcode!("gpu")] {
         let unit = llvm::parse(context, bitcode).map_err(Error::Bug)?;
         unit.set_triple(&module.get_triple());
         unit.set_data_layout(&module.get_data_layout());
@@ -33,6 +42,9 @@ pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
         for symbol in symbols.filter(|symbol| !symbol.is_declaration() && symbol.get_linkage() == Linkage::External) {
             symbol.set_linkage(Linkage::LinkOnceODR);
             symbol.set_visibility(GlobalVisibility::Hidden);
+            if !target.is_apple() {
+                symbol.set_comdat(unit.get_or_insert_comdat(&symbol.get_name().to_string_lossy()));
+            }
         }
         llvm::link(module, unit)?;
     }

@@ -57,7 +57,10 @@ impl Splicer<'_, '_> {
         let results = self.slots(live_outs.len());
         let (original, mut optimized) = (self.split_off_terminator(entry), self.block(c"polyopt.done"));
         LLVMPositionBuilderAtEnd(self.builder, entry);
-        LLVMBuildCondBr(self.builder, self.call(region, &arguments, results), optimized, original);
+        self.mark_lifetimes("llvm.lifetime.start");
+        let is_done = self.call(region, &arguments, results);
+        self.mark_lifetimes("llvm.lifetime.end");
+        LLVMBuildCondBr(self.builder, is_done, optimized, original);
         LLVMPositionBuilderAtEnd(self.builder, optimized);
         for (position, &phi) in live_outs.iter().enumerate() {
             let mut index = self.number(position);
@@ -70,6 +73,17 @@ impl Splicer<'_, '_> {
             );
         }
         LLVMBuildBr(self.builder, exit);
+    }
+
+    unsafe fn mark_lifetimes(&self, intrinsic: &str) {
+        let (module, id) = (
+            LLVMGetGlobalParent(self.site.function.as_value_ref()),
+            LLVMLookupIntrinsicID(intrinsic.as_ptr().cast(), intrinsic.len()),
+        );
+        for mut object in self.site.inner_arrays.iter().map(AsValueRef::as_value_ref) {
+            let marker = LLVMGetIntrinsicDeclaration(module, id, &mut LLVMTypeOf(object), 1);
+            LLVMBuildCall2(self.builder, LLVMGlobalGetValueType(marker), marker, &mut object, 1, c"".as_ptr());
+        }
     }
 
     unsafe fn number(&self, value: usize) -> LLVMValueRef {

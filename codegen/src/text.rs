@@ -88,13 +88,14 @@ pub struct FunctionText {
     allocas: String,
     body: String,
     names: usize,
+    shared_slots: usize,
     /// The label of the block being written.
     pub block: String,
 }
 
 impl Default for FunctionText {
     fn default() -> Self {
-        FunctionText { allocas: String::new(), body: String::new(), names: 0, block: "%entry".into() }
+        FunctionText { allocas: String::new(), body: String::new(), names: 0, shared_slots: 0, block: "%entry".into() }
     }
 }
 
@@ -132,6 +133,16 @@ impl FunctionText {
     /// Stack memory that holds these typed values, one in each 8-byte slot.
     pub fn frame(&mut self, values: &[String]) -> String {
         let frame = self.alloca(8 * values.len().max(1) as i64, 8);
+        self.fill(frame, values)
+    }
+
+    /// The same, in memory that the next such frame takes over.
+    pub fn shared_frame(&mut self, values: &[String]) -> String {
+        self.shared_slots = self.shared_slots.max(values.len());
+        self.fill("%shared".into(), values)
+    }
+
+    fn fill(&mut self, frame: String, values: &[String]) -> String {
         for (position, typed) in values.iter().enumerate() {
             let slot = self.slot(&frame, position);
             emit!(self, "store {typed}, ptr {slot}");
@@ -157,7 +168,10 @@ impl FunctionText {
         self.start(&next);
     }
 
-    pub fn finish(self, head: &str) -> String {
+    pub fn finish(mut self, head: &str) -> String {
+        if self.shared_slots > 0 {
+            _ = writeln!(self.allocas, "  %shared = alloca [{} x i64]", self.shared_slots);
+        }
         format!("define {head} {{\nentry:\n{}{}}}\n", self.allocas, self.body)
     }
 }

@@ -301,6 +301,52 @@ impl<P: Clone + PartialEq> Computation<P> {
         }
     }
 
+    /// Whether an operation may raise a floating-point exception on numbers.
+    pub fn may_raise(&self, op: &Op<P>) -> bool {
+        match op.kind {
+            Kind::Binary(_) | Kind::Intrinsic("fmuladd" | "fma" | "sqrt" | "rint") => op.ty.is_floating(),
+            Kind::Cast(cast) => cast.contains("fp") && cast != "fpext",
+            _ => matches!(op.kind, Kind::Libm { .. }),
+        }
+    }
+
+    /// The end of the operations from `start` on that may all be skipped where its guard is false, up to `limit`.
+    pub fn end_of_guarded(&self, start: usize, limit: usize) -> usize {
+        let Some(guard) = self.ops[start].guard else { return start };
+        let is_guarded = |at: usize| self.ops[at].guard.is_some_and(|own| self.implies(own, guard));
+        let mut last_use: Vec<usize> = (0..self.ops.len()).collect();
+        self.ops.iter().enumerate().for_each(|(at, op)| op.inputs().for_each(|input| last_use[input] = at));
+        let (mut end, mut needed_until) = (start, start);
+        for (at, op) in self.ops.iter().enumerate().take(limit).skip(start) {
+            if is_guarded(at) {
+                end = if needed_until <= at { at + 1 } else { end };
+            } else if op.has_effect() {
+                break;
+            } else if !matches!(op.kind, Kind::Constant(_) | Kind::Param(_)) {
+                needed_until = needed_until.max(last_use[at]);
+            }
+        }
+        end
+    }
+
+    /// The truth values that must all hold for this one to.
+    pub fn conjuncts(&self, truth: usize) -> Vec<usize> {
+        match (&self.ops[truth].kind, &self.ops[truth].args[..]) {
+            (Kind::Select, &[a, b, otherwise]) if self.ops[otherwise].kind == Kind::Constant(0) => {
+                [self.conjuncts(a), self.conjuncts(b)].concat()
+            }
+            (Kind::Binary(Binary::And), &[a, b]) => [self.conjuncts(a), self.conjuncts(b)].concat(),
+            _ => vec![truth],
+        }
+    }
+
+    fn implies(&self, truth: usize, other: usize) -> bool {
+        truth == other || {
+            let known = self.conjuncts(truth);
+            self.conjuncts(other).iter().all(|part| known.contains(part))
+        }
+    }
+
     /// Each load and store, with its place.
     pub fn accesses(&self) -> impl Iterator<Item = (&Op<P>, &P)> {
         self.ops.iter().filter_map(|op| Some((op, op.place()?)))

@@ -18,7 +18,7 @@ pub use machine::Machine;
 pub use notation::{Notation, identifier};
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
-    Sharing, Version,
+    Sharing, Tasks, Version,
 };
 pub use print::{Spelling, relation};
 pub use scop::{

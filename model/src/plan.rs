@@ -1,6 +1,7 @@
 //! How a region is to run: every decision made, as loops, conditions and computations.
 
 use crate::{Computation, Cond, Index, Parameter, Type, Var};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -115,18 +116,26 @@ pub enum Node {
     Run(Computation<Address>, Option<Lanes>),
     /// Asks for the cache line of an address, which need not be valid.
     Prefetch(Address),
-    /// Every thread of a team runs the body, with `size` bound to their number.
+    /// The body's tasks may run on up to `size` threads. The rest of it runs on the caller.
     Team {
-        /// `None` leaves the number to the OpenMP runtime.
+        /// `None` leaves the number to the machine.
         threads: Option<i64>,
-        /// Where this fails, the team has one thread.
-        when: Cond,
+        /// How many times over the work pays for a second thread.
+        shares: Index,
         size: Var,
         body: Box<Node>,
     },
-    /// One thread of the team, or of the block, runs the body.
+    Tasks(Box<Tasks>),
+    /// The team's caller is about to run up to so many statement instances by itself.
+    WorkAlone(Index),
+    /// One thread of the block runs the body.
     Single(Box<Node>),
+    /// Of the threads of a block.
     Barrier,
+    /// Notes the floating-point exception flags, in a byte. The buffer holds the results of what is then attempted.
+    SaveFlags(Address),
+    /// If flags were raised since they were saved, clears those and runs the first node. Otherwise runs the second.
+    RestoreFlags(Address, Box<Node>, Box<Node>),
     /// Waits until a 64-bit counter has reached a value. The thread then sees what was written before that signal.
     Await(Address, Index),
     Signal(Address, Index),
@@ -156,13 +165,18 @@ pub enum LoopKind {
     Sequential,
     /// Sequential, to be unrolled this many times and otherwise left as it is.
     Unrolled(u32),
-    /// Each thread of the team takes one run of iterations. Nobody waits at the end.
-    SharedEvenly,
-    /// The threads of the team take iterations as they become free. Nobody waits at the end.
-    SharedOnDemand,
-    /// Of `n` threads, each takes every `n`th iteration, in order. Nobody waits at the end.
-    SharedInTurn,
 }
+
+/// A loop whose iterations the threads of the team claim as they become free. All have ended when it does.
+#[derive(Clone, Debug)]
+pub struct Tasks {
+    pub repeated: Loop,
+    /// About the most statement instances in one iteration.
+    pub work: Index,
+    /// The iterations begin in their order, so that one may wait for those before it.
+    pub is_ordered: bool,
+}
+
 #[derive(Clone, Debug)]
 pub struct Launch {
     /// Along x, y and z.
@@ -208,6 +222,11 @@ impl Node {
         Node::Loop(Box::new(Loop { var, first, last, step, kind, body }))
     }
 
+    pub fn tasks(var: Var, first: Index, last: Index, step: i64, work: Index, body: Node) -> Node {
+        let repeated = Loop { var, first, last, step, kind: LoopKind::Sequential, body };
+        Node::Tasks(Box::new(Tasks { repeated, work, is_ordered: false }))
+    }
+
     pub fn only_if(self, cond: Cond) -> Node {
         Node::either(cond, self, Node::NOTHING)
     }
@@ -220,28 +239,40 @@ impl Node {
         }
     }
 
+    pub fn children(&self) -> Vec<&Node> {
+        match self {
+            Node::Block(nodes) => nodes.iter().collect(),
+            Node::Loop(repeated) => vec![&repeated.body],
+            Node::Tasks(tasks) => vec![&tasks.repeated.body],
+            Node::If(_, then, otherwise) | Node::RestoreFlags(_, then, otherwise) => vec![then, otherwise],
+            Node::Team { body, .. } | Node::Single(body) => vec![body],
+            Node::Launch(launch) => vec![&launch.body],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Without the body of a kernel.
+    pub fn host_children_mut(&mut self) -> Vec<&mut Node> {
+        match self {
+            Node::Block(nodes) => nodes.iter_mut().collect(),
+            Node::Loop(repeated) => vec![&mut repeated.body],
+            Node::Tasks(tasks) => vec![&mut tasks.repeated.body],
+            Node::If(_, then, otherwise) | Node::RestoreFlags(_, then, otherwise) => vec![then, otherwise],
+            Node::Team { body, .. } => vec![body],
+            _ => Vec::new(),
+        }
+    }
+
     /// Calls `visit` on this node and on all below it.
     pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Node)) {
         visit(self);
-        match self {
-            Node::Block(nodes) => nodes.iter().for_each(|node| node.walk(visit)),
-            Node::Loop(repeated) => repeated.body.walk(visit),
-            Node::If(_, then, otherwise) => [then, otherwise].iter().for_each(|node| node.walk(visit)),
-            Node::Team { body, .. } | Node::Single(body) => body.walk(visit),
-            Node::Launch(launch) => launch.body.walk(visit),
-            Node::Let(..) | Node::Run(..) | Node::Prefetch(_) | Node::Barrier | Node::Await(..) | Node::Signal(..) => {}
-        }
+        self.children().into_iter().for_each(|child| child.walk(visit));
     }
 
     /// The most loops that lie inside each other.
     pub fn loop_depth(&self) -> usize {
-        let mut deepest = 0;
-        self.walk(&mut |node| {
-            if let Node::Loop(repeated) = node {
-                deepest = deepest.max(1 + repeated.body.loop_depth());
-            }
-        });
-        deepest
+        let inner = self.children().into_iter().map(Node::loop_depth).max().unwrap_or(0);
+        inner + usize::from(matches!(self, Node::Loop(_) | Node::Tasks(_)))
     }
 
     pub fn any(&self, test: impl Fn(&Node) -> bool) -> bool {
@@ -251,14 +282,21 @@ impl Node {
     }
 
     /// The buffers that its computations and signals use.
-    pub fn buffers(&self) -> std::collections::BTreeSet<usize> {
-        let mut buffers = std::collections::BTreeSet::new();
-        self.walk(&mut |node| match node {
-            Node::Run(computation, _) => buffers.extend(computation.accesses().map(|(_, address)| address.buffer)),
-            Node::Signal(counter, _) => buffers.extend([counter.buffer]),
-            _ => {}
-        });
-        buffers
+    pub fn buffers(&self) -> BTreeSet<usize> {
+        self.children().into_iter().flat_map(Node::buffers).chain(self.own_buffers()).collect()
+    }
+
+    pub fn buffers_outside_tasks(&self) -> BTreeSet<usize> {
+        let children = self.children().into_iter().filter(|child| !matches!(child, Node::Tasks(_)));
+        children.flat_map(Node::buffers_outside_tasks).chain(self.own_buffers()).collect()
+    }
+
+    fn own_buffers(&self) -> Vec<usize> {
+        match self {
+            Node::Run(computation, _) => computation.accesses().map(|(_, address)| address.buffer).collect(),
+            Node::Signal(counter, _) => vec![counter.buffer],
+            _ => Vec::new(),
+        }
     }
 
     pub fn any_op(&self, test: impl Fn(&crate::Op<Address>) -> bool) -> bool {

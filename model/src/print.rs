@@ -1,7 +1,7 @@
 //! Indices, statements and plans as C-like text, for people to read.
 
 use crate::{
-    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, Launch, LoopKind, Node, Plan, Source, Type, Var,
+    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, Launch, Loop, LoopKind, Node, Plan, Source, Type, Var,
 };
 use std::fmt::{Display, Formatter, Result};
 
@@ -229,21 +229,28 @@ impl Plan {
         writeln!(f, "{indent}}}")
     }
 
+    fn print_loop(&self, f: &mut Formatter, depth: usize, kind: &str, repeated: &Loop) -> Result {
+        let Loop { var, first, last, step, body, .. } = repeated;
+        self.print_nested(f, depth, &format!("{kind}for ({var} = {first}; {var} <= {last}; {var} += {step})"), body)
+    }
+
     fn print(&self, f: &mut Formatter, depth: usize, node: &Node) -> Result {
         let indent = "  ".repeat(depth);
         match node {
             Node::Block(nodes) => nodes.iter().try_for_each(|node| self.print(f, depth, node)),
             Node::Let(var, value) => writeln!(f, "{indent}{var} = {value};"),
-            Node::Loop(repeated) => {
-                let kind = match repeated.kind {
-                    LoopKind::Sequential => String::new(),
-                    LoopKind::Unrolled(times) => format!("unrolled({times}) "),
-                    LoopKind::SharedEvenly | LoopKind::SharedOnDemand => "shared ".into(),
-                    LoopKind::SharedInTurn => "pipelined ".into(),
-                };
-                let (var, first, last, step) = (repeated.var, &repeated.first, &repeated.last, repeated.step);
-                let head = format!("{kind}for ({var} = {first}; {var} <= {last}; {var} += {step})");
-                self.print_nested(f, depth, &head, &repeated.body)
+            Node::Loop(repeated) => match repeated.kind {
+                LoopKind::Sequential => self.print_loop(f, depth, "", repeated),
+                LoopKind::Unrolled(times) => self.print_loop(f, depth, &format!("unrolled({times}) "), repeated),
+            },
+            Node::Tasks(tasks) => {
+                self.print_loop(f, depth, if tasks.is_ordered { "pipelined " } else { "shared " }, &tasks.repeated)
+            }
+            Node::WorkAlone(_) => Ok(()),
+            Node::SaveFlags(saved) => writeln!(f, "{indent}{} = exception_flags();", self.address(saved)),
+            Node::RestoreFlags(saved, raised, otherwise) => {
+                self.print_nested(f, depth, &format!("if (restore_exception_flags({}))", self.address(saved)), raised)?;
+                self.print_nested(f, depth, "else", otherwise)
             }
             Node::If(cond, then, otherwise) => {
                 self.print_nested(f, depth, &format!("if ({cond})"), then)?;
@@ -258,8 +265,8 @@ impl Plan {
             Node::Prefetch(address) => writeln!(f, "{indent}prefetch({});", self.address(address)),
             Node::Await(counter, value) => writeln!(f, "{indent}await({} >= {value});", self.address(counter)),
             Node::Signal(counter, value) => writeln!(f, "{indent}signal({} = {value});", self.address(counter)),
-            Node::Team { when, size, body, .. } => {
-                self.print_nested(f, depth, &format!("team of {size} threads, or one unless ({when})"), body)
+            Node::Team { shares, size, body, .. } => {
+                self.print_nested(f, depth, &format!("team of {size} threads, or one unless ({shares} >= 1)"), body)
             }
             Node::Single(body) => self.print_nested(f, depth, "single", body),
             Node::Barrier => writeln!(f, "{indent}barrier();"),

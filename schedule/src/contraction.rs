@@ -50,17 +50,17 @@ impl Operands {
             let uses =
                 |var: Var| op.place().is_some_and(|access| access.uses(var)) || op.any_var(&mut |other| other == var);
             let is_target = op.place() == Some(target) && op.ty == store.ty;
-            // Padding lanes compute on zeros, which must do no harm.
+            // Padding lanes compute on made-up values, which must not trap or set errno.
             let is_risky = body.is_risky(op);
             let own = match (uses(row), uses(column)) {
                 _ if is_risky
-                    || op.guard.is_some()
+                    || (op.guard.is_some() && op.place().is_some())
                     || (op.is_load() && !op.args.is_empty())
                     || op.ty == Type::Pointer =>
                 {
                     return None;
                 }
-                _ if is_target => Side::Both,
+                _ if is_target || op.guard.is_some() => Side::Both,
                 (true, true) => return None,
                 (false, true) => Side::Column,
                 (true, false) => Side::Row,
@@ -84,7 +84,11 @@ impl Operands {
     /// The values of one side that the register tile reads.
     pub fn packed(&self, side: Side) -> Vec<usize> {
         let is_read = |position: &usize| {
-            self.body.ops.iter().zip(&self.sides).any(|(op, &user)| user == Side::Both && op.args.contains(position))
+            self.body
+                .ops
+                .iter()
+                .zip(&self.sides)
+                .any(|(op, &user)| user == Side::Both && op.inputs().any(|input| input == *position))
         };
         (0..self.sides.len()).filter(|&position| self.sides[position] == side).filter(is_read).collect()
     }

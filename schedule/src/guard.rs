@@ -2,7 +2,7 @@
 
 use crate::footprint::Footprint;
 use crate::inspect::Inspector;
-use crate::lower::bounds::overall;
+use crate::lower::bounds::{overall, volume};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Check, Cond, Index, PARAMETER_LIMIT, Scop, Source, SumCheck, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,36 +31,57 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
         .iter()
         .flat_map(|&(a, b)| [a, b])
         .chain(written.iter().copied().filter(|_| !loaded.is_empty()));
-    let (mut ranges, mut inspections, safe_to_read) = (BTreeMap::new(), Vec::new(), guard.len());
+    let mut ranges = BTreeMap::new();
     for (array, footprint) in
         BTreeSet::from_iter(compared).into_iter().filter_map(|array| Some((array, Footprint::of(scop, array)?)))
     {
-        let (mut first, mut end) = footprint.range(false)?;
-        if let Some(inspection) = inspector.inspection(scop, array)? {
-            (first, end) = (first.at_most(inspection.first), end.at_least(inspection.end));
-            inspections.push(inspection);
-        }
-        ranges.insert(array, (first + Var::Param(footprint.base), end + Var::Param(footprint.base)));
+        let ((first, end), base) = (footprint.range(false)?, Var::Param(footprint.base));
+        ranges.insert(array, Range { first: first + base, end: end + base, base });
     }
-    let apart = |a: &(Index, Index), b: &(Index, Index)| a.1.is_le(&b.0) | b.1.is_le(&a.0);
     let name = |array: usize| &scop.arrays[array].name;
     for &(a, b) in &scop.assumed_apart {
-        guard.push((apart(&ranges[&a], &ranges[&b]), format!("{} and {} are apart", name(a), name(b))));
+        guard.push((
+            ranges[&a].misses(&ranges[&b].first, &ranges[&b].end),
+            format!("{} and {} are apart", name(a), name(b)),
+        ));
     }
     for (parameter, address) in loaded {
-        let place = (address.clone(), address + parameter.ty.bytes());
+        let end = &address + parameter.ty.bytes();
         guard.extend(written.iter().map(|array| {
-            (apart(&ranges[array], &place), format!("{} and {} are apart", name(*array), parameter.name))
+            (ranges[array].misses(&address, &end), format!("{} and {} are apart", name(*array), parameter.name))
         }));
     }
     let mut checks: Vec<Check> =
         guard.into_iter().map(|(cond, meaning)| Check { cond, meaning, inspections: Vec::new() }).collect();
-    checks
-        .get_mut(safe_to_read)
-        .into_iter()
-        .for_each(|first_overlap| first_overlap.inspections = std::mem::take(&mut inspections));
-    checks.retain(|check| !check.cond.is_true() || !check.inspections.is_empty());
+    checks.retain(|check| !check.cond.is_true());
+
+    // Only now is it known that the region changes neither the index arrays nor the bounds of their walks.
+    for (&array, range) in &ranges {
+        let Some(inspection) = inspector.inspection(scop, array)? else { continue };
+        let [first, end] = [inspection.first, inspection.end].map(|offset| Index::from(offset) + range.base);
+        let mut inspections = vec![inspection];
+        for &(target, _) in scop.assumed_apart.iter().filter(|pair| pair.1 == array) {
+            checks.push(Check {
+                cond: ranges[&target].misses(&first, &end),
+                meaning: format!("{} and {} are apart", name(target), name(array)),
+                inspections: std::mem::take(&mut inspections),
+            });
+        }
+    }
     Ok(checks)
+}
+
+/// The addresses of an array that are touched directly.
+struct Range {
+    first: Index,
+    end: Index,
+    base: Var,
+}
+
+impl Range {
+    fn misses(&self, first: &Index, end: &Index) -> Cond {
+        self.end.is_le(first) | end.is_le(&self.first)
+    }
 }
 
 fn sizes_in_range(scop: &Scop) -> Cond {
@@ -96,16 +117,11 @@ fn sum_holds(check: &SumCheck) -> Result<Cond> {
 
 /// About how many statement instances the region runs: the boxes around the deepest domains.
 pub fn work(scop: &Scop) -> Result<Index> {
-    let cap = 1i64 << (56 / scop.depth().max(1)).min(40);
     let mut boxes = BTreeSet::new();
     for statement in scop.statements.iter().filter(|statement| statement.depth + 1 >= scop.depth()) {
         let domain = Set::new(&statement.domain);
-        let extents =
-            statement.counters().map(|counter| Ok(overall(&domain, &counter.into())?.count().at_least(0).at_most(cap)));
-        boxes.insert((
-            statement.depth,
-            extents.collect::<Result<Vec<_>>>()?.into_iter().fold(Index::from(1), |volume, extent| volume * extent),
-        ));
+        let extents = statement.counters().map(|counter| Ok(overall(&domain, &counter.into())?.count()));
+        boxes.insert((statement.depth, volume(&extents.collect::<Result<Vec<_>>>()?)));
     }
     // A few terms keep the test cheap.
     Ok(boxes.into_iter().rev().take(4).map(|(_, volume)| volume).sum())

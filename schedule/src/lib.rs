@@ -20,6 +20,7 @@ mod piece;
 mod planner;
 mod prepare;
 mod room;
+mod skipping;
 mod transfer;
 mod tree;
 
@@ -27,6 +28,7 @@ pub use choices::{Choices, Knob, Settings};
 pub use explain::{Explanation, Picture, Point, explain};
 pub use given::{Given, Jscop, Order, fact, source_tree};
 pub use options::{Options, Threads};
+pub use skipping::skips_loops;
 
 use planner::Planner;
 use polyopt_model::{Buffer, Cond, Index, Machine, Plan, Scop, Storage};

@@ -26,7 +26,7 @@ pub struct Options {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Threads {
     Off,
-    /// As many as the OpenMP runtime offers.
+    /// As many as pay, and as the machine has idle cores for.
     #[default]
     Available,
     Fixed(i64),

@@ -109,7 +109,8 @@ impl<'a> Planner<'a> {
             options.choices.choose(Knob::Threads, 1);
             changes.push("threads".into());
             let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
-            body = Node::Team { threads, when: self.has_work(work_for_threads), size, body: Box::new(body) };
+            let shares = if options.force { i64::from(i32::MAX).into() } else { self.work.floor_div(work_for_threads) };
+            body = Node::Team { threads, shares, size, body: Box::new(body) };
         }
         let is_filled = if options.force || fillings.is_empty() { Cond::TRUE } else { Cond::any(fillings) };
         Ok(Some(Version { condition: self.has_work(least_work) & is_filled, body, offload: None }))

@@ -7,7 +7,7 @@
 use crate::assumptions::limited;
 use crate::cfg::LoopId;
 use crate::ir::{BlockId, Def, Value, ValueId};
-use crate::parameters::Parameters;
+use crate::parameters::{Parameters, Read};
 use crate::region::Region;
 use polyopt_model::{Binary, Cond, Index, Type, Var};
 use std::collections::HashMap;
@@ -166,7 +166,7 @@ impl<'a> Evaluator<'a> {
                 Some(looped) => self.induction(id, looped),
                 None => self.merge(value, block?),
             },
-            Def::Load { .. } => self.invariant_load(value, block?),
+            Def::Load { .. } => self.invariant_load(id, block?),
             Def::Call(_) => self.intrinsic(value),
             _ => None,
         }
@@ -341,8 +341,9 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn invariant_load(&mut self, load: &Value, block: BlockId) -> Option<Affine> {
-        let (function, ty) = (self.region.function, load.scalar()?);
+    fn invariant_load(&mut self, id: ValueId, block: BlockId) -> Option<Affine> {
+        let (function, load) = (self.region.function, self.at(id));
+        let ty = load.scalar()?;
         let address = self.value(load.operands[0])?;
         let is_fixed = |var| matches!(var, Var::Param(_));
         if address.index.any_var(&mut |var| !is_fixed(var)) || address.needs.any_var(&mut |var| !is_fixed(var)) {
@@ -359,6 +360,7 @@ impl<'a> Evaluator<'a> {
         let (base, offset) = self.parameters.split_address(&address.index)?;
         let size = self.parameters.values[base].and_then(|base| match self.at(base).def {
             Def::Global { bytes } => bytes,
+            Def::Argument { dereferenceable, .. } => Some(dereferenceable),
             _ => None,
         });
         let always_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| at >= 0 && at <= size - ty.bytes());
@@ -375,7 +377,10 @@ impl<'a> Evaluator<'a> {
             return None;
         }
         let param = self.parameters.loaded(base, offset, ty);
-        self.parameters.reads.push((param, if always_exists { self.region.entry } else { block }));
+        let read = Read { parameter: param, load: id, always_exists };
+        if !self.parameters.reads.contains(&read) {
+            self.parameters.reads.push(read);
+        }
         Some(Affine::exact(Var::Param(param)).needing(&address.needs))
     }
 }

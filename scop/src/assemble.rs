@@ -1,13 +1,14 @@
 //! Runs the steps that model a region, and puts the result into its final form.
 
 use crate::builder::Builder;
-use crate::ir::{Def, End, ValueId};
+use crate::ir::{End, ValueId};
+use crate::lifetimes::Scopes;
 use crate::reason::{Reason, Result};
 use crate::region::Region;
 use crate::reroll::reroll;
 use crate::shape::{Shape, Touch};
 use polyopt_isl::Set;
-use polyopt_model::{Access, Array, Cond, Index, Kind, Scop, Source, Statement, Storage, Type, Var};
+use polyopt_model::{Access, Array, Index, Kind, Scop, Source, Statement, Storage, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_STATEMENTS: usize = 64;
@@ -22,6 +23,7 @@ pub struct Model {
     pub scop: Scop,
     pub arguments: Vec<ValueId>,
     pub live_outs: Vec<ValueId>,
+    pub scopes: Scopes,
 }
 
 pub fn model(region: &Region) -> Result<Model> {
@@ -30,7 +32,7 @@ pub fn model(region: &Region) -> Result<Model> {
     if region.cfg.predecessors[region.entry].iter().any(|&from| region.function.blocks[from].end == End::Other) {
         return Err(Reason::ControlFlow.into());
     }
-    let live_outs = region.live_outs()?;
+    let (live_outs, scopes) = (region.live_outs()?, region.scopes()?);
     let mut builder = Builder::new(region)?;
     let (mut statements, results) = builder.statements(&live_outs)?;
     let idle = builder.move_temporaries(&mut statements, &results)?;
@@ -60,7 +62,7 @@ pub fn model(region: &Region) -> Result<Model> {
     let kept = drop_unused_parameters(&mut scop);
     scop.idle = scop.statements.split_off(working);
     let arguments = kept.into_iter().filter_map(|param| builder.values.parameters.values[param]).collect();
-    Ok(Model { scop, arguments, live_outs })
+    Ok(Model { scop, arguments, live_outs, scopes })
 }
 
 fn check_size(statements: &[Statement]) -> Result<()> {
@@ -136,19 +138,9 @@ impl Builder<'_> {
 
     /// The pairs of a written array and another one that LLVM's rules do not keep apart.
     fn possible_overlaps(&self, scop: &Scop) -> Result<Vec<(usize, usize)>> {
-        let def = |array: usize| {
-            let value = self.values.parameters.values[self.memory.variables[array].base?]?;
-            Some(&self.values.at(value).def)
-        };
-        let is_object = |array| match def(array) {
-            Some(Def::Call(call)) => call.returns_fresh_memory,
-            def => matches!(def, Some(Def::Global { .. } | Def::Alloca | Def::Argument { noalias: true, .. })),
-        };
-        let is_own = |array| is_object(array) && !matches!(def(array), Some(Def::Global { .. }));
-        let is_argument = |array| matches!(def(array), Some(Def::Argument { .. }));
+        let pointer = |array: usize| self.values.parameters.values[self.memory.variables[array].base?];
         let are_distinct =
-            |a, b| (is_object(a) && is_object(b)) || (is_own(a) && is_argument(b)) || (is_argument(a) && is_own(b));
-
+            |a, b| pointer(a).zip(pointer(b)).is_some_and(|(a, b)| self.region.function.are_distinct(a, b));
         let accesses =
             || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|(_, access)| access);
         let used: BTreeSet<usize> =
@@ -170,28 +162,6 @@ impl Builder<'_> {
             }
         }
         Ok(pairs)
-    }
-
-    /// Says when each parameter in memory may be read: when the original is sure to read it.
-    fn guard_loaded_parameters(&mut self) -> Result<()> {
-        let parameters = &mut self.values.parameters;
-        for (param, parameter) in parameters.list.iter_mut().enumerate() {
-            let Source::Loaded { when, .. } = &mut parameter.source else { continue };
-            let blocks =
-                parameters.reads.iter().filter(|read| read.0 == param).filter_map(|read| self.domains.get(&read.1));
-            let read = Set::union_of(blocks.map(Set::without_counters));
-            let is_unknown = |var| matches!(var, Var::Param(other) if other >= param);
-            let mut unsure = Set::all().minus(&read).exists(is_unknown).simplified().to_cond()?;
-            // The domains themselves hold only under the assumptions.
-            if !parameters.reads.contains(&(param, self.region.entry)) {
-                unsure = unsure
-                    | !Cond::all(
-                        self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var))),
-                    );
-            }
-            *when = !unsure;
-        }
-        Ok(())
     }
 }
 

@@ -115,6 +115,11 @@ pub fn classify(function: &Function, value: &Value) -> Option<Callee> {
     }
 }
 
+/// Of the functions that are a [`Callee::Libm`].
+pub fn is_single_instruction(name: &str) -> bool {
+    matches!(name, "sqrt" | "sqrtf") || name.starts_with("llvm.fpto")
+}
+
 /// Rejects an instruction that no region can hold, whatever its operands are.
 pub fn screen(function: &Function, value: &Value) -> Result<()> {
     let types = || value.operands.iter().map(|&operand| function.values[operand].ty).chain([value.ty]);
@@ -127,7 +132,7 @@ pub fn screen(function: &Function, value: &Value) -> Result<()> {
         (Def::Call(call), None) => Reason::Call(call.callee.clone()),
         _ if types().any(|ty| ty == Ty::Other) => Reason::Type,
         (Def::Unknown { opcode }, _) => Reason::Instruction(opcode.clone()),
-        (Def::Alloca, _) => Reason::Instruction("alloca".into()),
+        (Def::Alloca { .. }, _) => Reason::Instruction("alloca".into()),
         _ => return Ok(()),
     };
     Err(reason.at(&value.location))

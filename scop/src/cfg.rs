@@ -22,6 +22,8 @@ pub struct Cfg {
     pub predecessors: Vec<Vec<BlockId>>,
     /// Without the edges that can only end in an abort or an exception, such as a failed bounds check's.
     pub successors: Vec<Vec<BlockId>>,
+    /// False for the blocks behind those edges.
+    pub may_return: Vec<bool>,
     pub idom: Vec<BlockId>,
     /// Outer loops come before their inner loops.
     pub loops: Vec<Loop>,
@@ -38,6 +40,7 @@ impl Cfg {
             rank: Vec::new(),
             predecessors: vec![Vec::new(); count],
             successors: function.blocks.iter().map(|block| block.successors.clone()).collect(),
+            may_return: vec![false; count],
             idom: vec![UNREACHED; count],
             loops: Vec::new(),
             loop_of: vec![None; count],
@@ -134,6 +137,14 @@ impl Cfg {
                 self.successors[block].retain(|&next| !doomed[next]);
             }
         }
+        reverse_postorder(&self.successors).into_iter().for_each(|block| self.may_return[block] = true);
+    }
+
+    /// The blocks to which an edge leads back that is no natural loop's, outside all natural loops.
+    pub fn irreducible_headers(&self) -> BTreeSet<BlockId> {
+        let edges = self.order.iter().flat_map(|&from| self.successors[from].iter().map(move |&to| (from, to)));
+        let back = edges.filter(|&(from, to)| self.rank[to] <= self.rank[from] && !self.dominates(to, from));
+        back.map(|edge| edge.1).filter(|&to| self.loop_of[to].is_none()).collect()
     }
 
     /// Outermost first.
@@ -203,7 +214,7 @@ impl Cfg {
     }
 }
 
-fn reverse_postorder(successors: &[Vec<BlockId>]) -> Vec<BlockId> {
+pub fn reverse_postorder(successors: &[Vec<BlockId>]) -> Vec<BlockId> {
     let (mut order, mut seen, mut stack) = (Vec::new(), vec![false; successors.len()], vec![(0, 0)]);
     seen[0] = true;
     while let Some((block, visited)) = stack.pop() {

@@ -6,7 +6,7 @@
 //!
 //! This trusts the vectoriser's marks, so a branch is decided only where all of its traces are there.
 
-use crate::cfg::{Cfg, LoopId};
+use crate::cfg::{Cfg, LoopId, reverse_postorder};
 use crate::edit;
 use crate::ir::{BlockId, Def, End, Function, LoopHints, Ty, Value, ValueId};
 use crate::snapshot::Snapshot;
@@ -17,9 +17,7 @@ use std::collections::BTreeSet;
 pub fn devectorize(snapshot: &Snapshot) -> bool {
     let cfg = Cfg::of(&snapshot.function);
     let loops = Loops { function: &snapshot.function, cfg: &cfg };
-    let bypasses = (0..cfg.loops.len()).filter_map(|id| loops.bypass_to(id));
-    let decisions: Vec<Decision> =
-        bypasses.chain(cfg.order.iter().filter_map(|&test| loops.overlap_test(test))).collect();
+    let decisions = loops.decisions();
     for Decision { test, towards, originals } in &decisions {
         edit::decide_branch(snapshot.blocks[*test], snapshot.function.blocks[*test].successors[0] == *towards);
         // What stays behind the guard may be vectorised again.
@@ -29,6 +27,16 @@ pub fn devectorize(snapshot: &Snapshot) -> bool {
             .for_each(|latch| edit::forget_loop_hints(snapshot.blocks[latch]));
     }
     !decisions.is_empty()
+}
+
+/// The loops that [`devectorize`] would cut off.
+pub fn vector_copies(function: &Function, cfg: &Cfg) -> Vec<LoopId> {
+    let mut successors: Vec<Vec<BlockId>> = function.blocks.iter().map(|block| block.successors.clone()).collect();
+    for Decision { test, towards, .. } in (Loops { function, cfg }).decisions() {
+        successors[test] = vec![towards];
+    }
+    let reached = BTreeSet::from_iter(reverse_postorder(&successors));
+    (0..cfg.loops.len()).filter(|&id| !reached.contains(&cfg.loops[id].header)).collect()
 }
 
 struct Decision {
@@ -43,6 +51,11 @@ struct Loops<'a> {
 }
 
 impl Loops<'_> {
+    fn decisions(&self) -> Vec<Decision> {
+        let bypasses = (0..self.cfg.loops.len()).filter_map(|id| self.bypass_to(id));
+        bypasses.chain(self.cfg.order.iter().filter_map(|&test| self.overlap_test(test))).collect()
+    }
+
     /// Unrolling can leave the metadata on a branch that is no longer the latch.
     fn hinted_block(&self, id: LoopId) -> Option<BlockId> {
         let mut own = self.cfg.loops[id].blocks.iter().copied().filter(|&block| self.cfg.loop_of[block] == Some(id));

@@ -50,6 +50,17 @@ pub fn decide_branch(block: BasicBlock, first: bool) {
     }
 }
 
+/// Puts an instruction just before a block's terminator.
+pub fn move_to_end(instruction: InstructionValue, block: BasicBlock) {
+    let (builder, name) = (block.get_context().create_builder(), instruction.get_name());
+    if let Some(terminator) = block.get_terminator() {
+        let name = name.map(|name| name.to_string_lossy().into_owned());
+        instruction.remove_from_basic_block();
+        builder.position_before(&terminator);
+        builder.insert_instruction(&instruction, name.as_deref());
+    }
+}
+
 /// Drops the `llvm.loop` metadata of a latch.
 pub fn forget_loop_hints(latch: BasicBlock) {
     let kind = latch.get_context().get_kind_id("llvm.loop");

@@ -69,6 +69,8 @@ pub struct Value {
     /// `None` for arguments and constants.
     pub block: Option<BlockId>,
     pub fast_math: u32,
+    /// Of a load or a store, for type-based alias analysis: its type, and then those above it. Empty if unknown.
+    pub alias_types: Vec<String>,
     pub location: Option<Location>,
 }
 
@@ -88,12 +90,17 @@ pub enum Def {
     Argument {
         position: u32,
         noalias: bool,
+        /// So many bytes may be read through it.
+        dereferenceable: i64,
     },
     /// `bytes` is known where the whole object may always be read.
     Global {
         bytes: Option<i64>,
     },
-    Alloca,
+    /// `bytes` is 0 if its size is not a constant.
+    Alloca {
+        bytes: i64,
+    },
     Binary {
         op: Binary,
         no_signed_wrap: bool,
@@ -184,6 +191,12 @@ impl Value {
         self.incoming().find(|&(_, from)| from == block).map(|(value, _)| value)
     }
 
+    /// The object whose lifetime this begins or ends, and whether it begins.
+    pub fn lifetime_marker(&self) -> Option<(ValueId, bool)> {
+        let marker = self.intrinsic()?.strip_prefix("lifetime.")?;
+        Some((*self.operands.last()?, marker.starts_with("start")))
+    }
+
     /// The name of a called intrinsic, without `llvm.`.
     pub fn intrinsic(&self) -> Option<&str> {
         match &self.def {
@@ -204,5 +217,23 @@ impl Function {
             pointer = self.values[pointer].operands[0];
         }
         pointer
+    }
+
+    /// Whether LLVM's rules keep what is reached from two different pointers apart.
+    pub fn are_distinct(&self, a: ValueId, b: ValueId) -> bool {
+        let def = |pointer: ValueId| &self.values[pointer].def;
+        let is_object = |pointer| match def(pointer) {
+            Def::Call(call) => call.returns_fresh_memory,
+            def => matches!(def, Def::Global { .. } | Def::Alloca { .. } | Def::Argument { noalias: true, .. }),
+        };
+        let is_own = |pointer| is_object(pointer) && !matches!(def(pointer), Def::Global { .. });
+        let is_argument = |pointer| matches!(def(pointer), Def::Argument { .. });
+        a != b && ((is_object(a) && is_object(b)) || (is_own(a) && is_argument(b)) || (is_argument(a) && is_own(b)))
+    }
+
+    /// Whether the language's rules on types keep two accesses apart.
+    pub fn have_distinct_types(&self, a: ValueId, b: ValueId) -> bool {
+        let (a, b) = (&self.values[a].alias_types, &self.values[b].alias_types);
+        a.last() == b.last() && !a.ends_with(b) && !b.ends_with(a)
     }
 }

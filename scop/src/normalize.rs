@@ -1,26 +1,25 @@
 //! Brings functions into the form that the analyses expect, whichever compiler and level they came from.
+//!
+//! A function that gets new code keeps this form, also outside its regions. So nothing here may undo what the
+//! programmer asked for, or what LLVM would not do again.
 
 use crate::cfg::Cfg;
 use crate::devectorize::devectorize;
 use crate::edit;
-use crate::ir::Ty;
+use crate::inline::inline_accessors;
+use crate::ir::{Def, End, Function, Ty};
 use crate::snapshot::Snapshot;
 use inkwell::attributes::{Attribute, AttributeLoc};
-use inkwell::module::{Linkage, Module};
-use inkwell::values::{CallSiteValue, FunctionValue, InstructionValue};
-use std::collections::HashMap;
+use inkwell::module::Module;
+use inkwell::values::FunctionValue;
 use std::ffi::CStr;
 
 /// No instcombine: it merges loads into loads of a chosen address, and it hides more than it shows.
 /// With preheaders in place, early-cse drops a repeated test before jump-threading can copy a latch for it.
 const CLEAN_UP: &CStr = c"sroa,loop-simplify,early-cse<memssa>,simplifycfg,instsimplify,sroa,jump-threading,\
-    early-cse<memssa>,adce,simplifycfg,lower-switch,loop-simplify,lcssa";
-const INLINE_ROUNDS: usize = 6;
-const ACCESSOR_INSTRUCTIONS: usize = 120;
-
-pub fn has_loops(function: FunctionValue) -> bool {
-    function.count_basic_blocks() > 1 && !Cfg::of(&Snapshot::of(function).function).loops.is_empty()
-}
+                          early-cse<memssa>,adce,simplifycfg";
+/// A larger switch may become a jump table, which a tree of branches never does again.
+const MAX_LOWERED_CASES: usize = 4;
 
 pub fn has_attribute(function: FunctionValue, name: &str) -> bool {
     function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id(name)).is_some()
@@ -28,79 +27,49 @@ pub fn has_attribute(function: FunctionValue, name: &str) -> bool {
 
 /// Normalises the named functions and leaves the others' bodies alone.
 pub fn normalize(module: &Module, names: &[String]) {
-    let functions = || names.iter().filter_map(|name| module.get_function(name));
-    let mut accessors = HashMap::new();
-    for _ in 0..INLINE_ROUNDS {
-        if functions().map(|function| mark_accessor_calls(module, function, &mut accessors)).sum::<usize>() == 0 {
-            break;
-        }
-        edit::inline_marked_calls(module);
-    }
-    for function in functions() {
+    let functions: Vec<FunctionValue> = names.iter().filter_map(|name| module.get_function(name)).collect();
+    inline_accessors(module, &functions);
+    for function in functions {
         function.remove_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("optnone"));
         if devectorize(&Snapshot::of(function)) {
             edit::run_passes(function, c"simplifycfg,adce");
         }
-        if has_vectors_in_loops(function) {
+        if has_vectorized_loops(&Snapshot::of(function).function) {
             edit::run_passes(function, c"scalarizer<load-store>");
         }
         edit::run_passes(function, CLEAN_UP);
-        forget_lifetimes(function);
+        let snapshot = Snapshot::of(function);
+        hoist_fixed_comparisons(&snapshot);
+        let mut switches = snapshot.function.blocks.iter().filter(|block| block.end == End::Other);
+        if switches.all(|block| block.successors.len() <= MAX_LOWERED_CASES + 1) {
+            edit::run_passes(function, c"lower-switch");
+        }
+        edit::run_passes(function, c"loop-simplify,lcssa");
     }
 }
 
-/// New code reaches local arrays without passing the markers, and LLVM could give two of them one stack slot.
-fn forget_lifetimes(function: FunctionValue) {
-    let is_marker = |instruction: &InstructionValue| {
-        let callee = CallSiteValue::try_from(*instruction).ok().and_then(CallSiteValue::get_called_fn_value);
-        callee.is_some_and(|callee| callee.get_name().to_bytes().starts_with(b"llvm.lifetime."))
-    };
-    instructions(function)
-        .filter(is_marker)
-        .collect::<Vec<_>>()
-        .into_iter()
-        .for_each(InstructionValue::erase_from_basic_block);
+/// Whether its loops have vectors, and those seem to be LLVM's. The programmer's own come with the target's intrinsics,
+/// or are there before any pass has made a phi of a counter.
+fn has_vectorized_loops(function: &Function) -> bool {
+    let cfg = Cfg::of(function);
+    let in_loops = || function.values.iter().filter(|value| value.block.is_some_and(|block| cfg.depth(block) > 0));
+    let is_targets = |name: &str| name.starts_with("x86.") || name.starts_with("aarch64.");
+    in_loops().flat_map(|value| &value.operands).any(|&operand| function.values[operand].ty == Ty::Vector)
+        && cfg.loops.iter().any(|looped| function.phis(looped.header).next().is_some())
+        && !function.values.iter().any(|value| value.intrinsic().is_some_and(is_targets))
 }
 
-fn has_vectors_in_loops(function: FunctionValue) -> bool {
-    let function = Snapshot::of(function).function;
-    let cfg = Cfg::of(&function);
-    let in_loops = function.values.iter().filter(|value| value.block.is_some_and(|block| cfg.depth(block) > 0));
-    in_loops.flat_map(|value| &value.operands).any(|&operand| function.values[operand].ty == Ty::Vector)
-}
-
-fn instructions<'ctx>(function: FunctionValue<'ctx>) -> impl Iterator<Item = InstructionValue<'ctx>> {
-    function.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions())
-}
-
-fn mark_accessor_calls(module: &Module, caller: FunctionValue, accessors: &mut HashMap<Vec<u8>, bool>) -> usize {
-    let always = module.get_context().create_enum_attribute(Attribute::get_named_enum_kind_id("alwaysinline"), 0);
-    // Other features could change how the callee's multiply-adds round.
-    let features = |function: FunctionValue| {
-        ["target-cpu", "target-features"].map(|key| function.get_string_attribute(AttributeLoc::Function, key))
-    };
-    let mut marked = 0;
-    for call in instructions(caller).filter_map(edit::call_site) {
-        let Some(callee) = call.get_called_fn_value() else { continue };
-        let is_small = *accessors.entry(callee.get_name().to_bytes().into()).or_insert_with(|| is_accessor(callee));
-        if is_small && features(callee) == features(caller) {
-            call.add_attribute(AttributeLoc::Function, always);
-            marked += 1;
+/// A test such as `beta == 0` then is a parameter of the loops that it stands in, and no longer a condition on data.
+fn hoist_fixed_comparisons(snapshot: &Snapshot) {
+    let (function, cfg) = (&snapshot.function, Cfg::of(&snapshot.function));
+    for (id, value) in function.values.iter().enumerate().filter(|(_, value)| matches!(value.def, Def::Compare { .. }))
+    {
+        let operands = || value.operands.iter().map(|&operand| &function.values[operand]);
+        let home = operands().filter_map(|operand| operand.block).max_by_key(|&block| cfg.rank[block]).unwrap_or(0);
+        let is_deeper = value.block.is_some_and(|block| cfg.depth(block) > 0) && cfg.depth(home) == 0;
+        let is_floating = operands().all(|operand| operand.scalar().is_some_and(|ty| ty.is_floating()));
+        if is_deeper && is_floating && function.blocks[home].end != End::Invoke {
+            snapshot.instruction(id).inspect(|&comparison| edit::move_to_end(comparison, snapshot.blocks[home]));
         }
     }
-    marked
-}
-
-fn is_accessor(function: FunctionValue) -> bool {
-    let may_be_replaced =
-        matches!(function.get_linkage(), Linkage::WeakAny | Linkage::LinkOnceAny | Linkage::ExternalWeak);
-    // At -O0 clang marks everything `noinline optnone`; `noinline` alone is the programmer's wish.
-    let is_kept_apart = has_attribute(function, "noinline") && !has_attribute(function, "optnone");
-    function.count_basic_blocks() > 0
-        && !function.get_name().is_empty()
-        && !may_be_replaced
-        && !is_kept_apart
-        && !has_attribute(function, "strictfp")
-        && instructions(function).nth(ACCESSOR_INSTRUCTIONS).is_none()
-        && !has_loops(function)
 }

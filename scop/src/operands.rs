@@ -10,6 +10,8 @@ use polyopt_model::{Access, Atom, Binary, Computation, Cond, Kind, Op, Statement
 use std::collections::HashMap;
 
 const MAX_OPS: usize = 1000;
+/// The fast-math flag.
+const CONTRACT: u32 = 32;
 
 pub struct Forming<'f, 'a> {
     builder: &'f mut Builder<'a>,
@@ -66,6 +68,15 @@ impl<'f, 'a> Forming<'f, 'a> {
         Ok(formed)
     }
 
+    /// The same, but a call is made here even if other statements read its result from a temporary.
+    pub fn afresh(&mut self, id: ValueId) -> Result<usize> {
+        let value = self.builder.values.at(id);
+        match (&value.def, value.scalar(), value.block) {
+            (Def::Call(_), Some(ty), Some(block)) => self.operation(id, ty, block),
+            _ => self.value(id),
+        }
+    }
+
     fn form(&mut self, id: ValueId) -> Result<usize> {
         let (region, value) = (self.builder.region, self.builder.values.at(id));
         let ty = value.scalar().ok_or(Reason::Type.at(&value.location))?;
@@ -94,6 +105,7 @@ impl<'f, 'a> Forming<'f, 'a> {
         match value.def {
             Def::Load { .. } => self.temporary(id, ty, true),
             Def::Phi(_) => self.phi(id, block),
+            Def::Call(_) if self.temporaries.shared_calls.contains(&id) => self.temporary(id, ty, true),
 
             Def::Offset { .. } => {
                 let (base, offset) = (self.value(value.operands[0])?, self.steps(id)?);
@@ -137,6 +149,9 @@ impl<'f, 'a> Forming<'f, 'a> {
 
     fn operation(&mut self, id: ValueId, ty: Type, block: BlockId) -> Result<usize> {
         let value = self.builder.values.at(id);
+        if let Some(fused) = self.contracted(id, ty, block)? {
+            return self.guarded(fused, block);
+        }
         let mut operands = &value.operands[..];
         let kind = match (&value.def, classify(self.builder.region.function, value)) {
             (Def::Binary { op, .. }, _) => Kind::Binary(*op),
@@ -150,17 +165,63 @@ impl<'f, 'a> Forming<'f, 'a> {
                 Kind::Intrinsic(name)
             }
             (_, Some(Callee::Libm { name, sets_errno })) => {
-                if block == self.at.block && self.builder.domains[&block].is_subset(&self.at.domain)? {
-                    self.temporaries.calls_made.insert(id);
-                }
+                let is_in_place = block == self.at.block && self.builder.domains[&block].is_subset(&self.at.domain)?;
+                self.temporaries.note_call(
+                    id,
+                    &name,
+                    is_in_place && self.at.time.len() == self.builder.point_of(id).time.len(),
+                );
                 Kind::Libm { name, errno_time: sets_errno.then(|| self.builder.point_of(id).time) }
             }
             _ => return Err(Reason::Instruction(value.name.clone()).at(&value.location)),
         };
         let args = operands.iter().map(|&operand| self.value(operand)).collect::<Result<Vec<_>>>()?;
-        let op = Op { kind, ty, args, guard: None, fast_math: value.fast_math };
-        let guard = if self.body.is_risky(&op) { self.guard_of(block)? } else { None };
+        let mut op = Op { kind, ty, args, guard: None, fast_math: value.fast_math };
+        // LLVM rounds a product of two constants before it adds.
+        if op.kind == Kind::Intrinsic("fmuladd")
+            && let [Kind::Constant(a), Kind::Constant(b)] = [0, 1].map(|n| self.body.ops[op.args[n]].kind.clone())
+        {
+            let product = match ty {
+                Type::Float => (f32::from_bits(a as u32) * f32::from_bits(b as u32)).to_bits().into(),
+                _ => (f64::from_bits(a) * f64::from_bits(b)).to_bits(),
+            };
+            let args = vec![self.body.add(Kind::Constant(product), ty, &[]), op.args[2]];
+            op = Op { kind: Kind::Binary(Binary::FAdd), args, ..op };
+        }
+        self.guarded(op, block)
+    }
+
+    /// An operation that may trap or raise an exception runs only where its block does.
+    fn guarded(&mut self, op: Op<Access>, block: BlockId) -> Result<usize> {
+        let guard = if self.body.is_risky(&op) || self.body.may_raise(&op) { self.guard_of(block)? } else { None };
         Ok(self.body.push(Op { guard, ..op }))
+    }
+
+    /// A sum as the `fmuladd` that LLVM's back ends make of it, where `contract` flags allow that.
+    fn contracted(&mut self, id: ValueId, ty: Type, block: BlockId) -> Result<Option<Op<Access>>> {
+        let (region, sum) = (self.builder.region, self.builder.values.at(id));
+        let Def::Binary { op: op @ (Binary::FAdd | Binary::FSub), .. } = sum.def else { return Ok(None) };
+        let values = &region.function.values;
+        let is_in_loop = |&factor: &ValueId| {
+            let within = |home| region.cfg.loop_of[block].is_none_or(|looped| region.cfg.contains(looped, home));
+            values[factor].block.is_some_and(within)
+        };
+        let is_fusable = |&side: &usize| {
+            let (term, product) = (sum.operands[side], &values[sum.operands[side]]);
+            matches!(product.def, Def::Binary { op: Binary::FMul, .. })
+                && product.fast_math & sum.fast_math & CONTRACT != 0
+                && product.block == Some(block)
+                && product.operands.iter().any(is_in_loop)
+                && values.iter().flat_map(|user| &user.operands).filter(|&&used| used == term).count() == 1
+        };
+        let Some(side) = [0, 1].into_iter().find(is_fusable) else { return Ok(None) };
+        let factors = &values[sum.operands[side]].operands;
+        let mut args = [self.value(factors[0])?, self.value(factors[1])?, self.value(sum.operands[1 - side])?];
+        if op == Binary::FSub {
+            let negated = if side == 0 { 2 } else { 0 };
+            args[negated] = self.body.add(Kind::Negate, ty, &[args[negated]]);
+        }
+        Ok(Some(Op { fast_math: sum.fast_math, ..Op::new(Kind::Intrinsic("fmuladd"), ty, &args) }))
     }
 
     /// Reads what the original reads, or has written, whenever `block` runs.

@@ -1,6 +1,6 @@
 //! The values that are fixed while a region runs.
 
-use crate::ir::{BlockId, Def, Function, Value, ValueId};
+use crate::ir::{Def, Function, Value, ValueId};
 use polyopt_model::{Atom, Cond, Index, Parameter, Source, Type, Var};
 
 #[derive(Default)]
@@ -8,8 +8,16 @@ pub struct Parameters {
     pub list: Vec<Parameter>,
     /// The LLVM value of each parameter that is an argument.
     pub values: Vec<Option<ValueId>>,
-    /// Each loaded parameter with a block that reads it whenever it runs.
-    pub reads: Vec<(usize, BlockId)>,
+    pub reads: Vec<Read>,
+}
+
+/// A load whose value is a parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Read {
+    pub parameter: usize,
+    pub load: ValueId,
+    /// It may be read whether or not the original does.
+    pub always_exists: bool,
 }
 
 impl Parameters {

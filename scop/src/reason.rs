@@ -30,6 +30,18 @@ pub enum Reason {
     IndirectWrite(String),
     #[error("{0} is read through an index array and might overlap an array that is written")]
     IndirectOverlap(String),
+    #[error("a store may change a size or a pointer that is needed to find another")]
+    ChangingSize,
+    #[error("its local arrays would take more stack together than they do in turn")]
+    LocalArrays,
+    #[error("a condition on data can skip whole loops, which new code would run in full")]
+    SkipsLoops,
+    #[error("it never repeats, or has no effect")]
+    Vanished,
+    #[error("the function is marked `{0}`")]
+    Attribute(&'static str),
+    #[error("the function's name is missing or is not UTF-8")]
+    Unnamed,
     #[error("a check that aborts the program depends on data")]
     DataCheck,
     #[error("it relies on integers that wrap around, or on subscripts that leave their rows")]

@@ -5,7 +5,7 @@ use crate::cfg::{Cfg, LoopId};
 use crate::ir::{BlockId, End, Function, ValueId};
 use crate::reason::{Reason, Result};
 use polyopt_model::{Index, Var};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 const MAX_DEPTH: usize = 8;
 const MAX_INSTRUCTIONS: usize = 5000;
@@ -50,20 +50,20 @@ impl<'a> Region<'a> {
         Ok(Region::new(function, cfg, entry, exit, blocks))
     }
 
-    /// The longest run of nests that begins with `nest`, if it has more than one. It begins at rank `free` or later.
-    pub fn of_run(function: &'a Function, cfg: &'a Cfg, nest: LoopId, free: usize) -> Option<Region<'a>> {
+    /// The longest run of nests that begins with `nest`, if it has more than one. It has no block that is `taken`.
+    pub fn of_run(function: &'a Function, cfg: &'a Cfg, nest: LoopId, taken: &BTreeSet<BlockId>) -> Option<Region<'a>> {
         let first = cfg.preheader(nest);
         let entries = std::iter::successors(Some(first), |&block| (block != 0).then(|| cfg.idom[block]));
         let mut best: Option<Region> = None;
         for entry in
-            entries.take(MAX_CLIMB).take_while(|&b| cfg.loop_of[b] == cfg.loop_of[first] && cfg.rank[b] >= free)
+            entries.take(MAX_CLIMB).take_while(|&b| cfg.loop_of[b] == cfg.loop_of[first] && !taken.contains(&b))
         {
             let mut blocks = Vec::new();
             for (exit, passed) in cfg.meeting_points(entry) {
                 blocks.extend(passed);
                 let region = Region::new(function, cfg, entry, exit, blocks.clone());
                 let nests = region.nests();
-                let is_closed = blocks.iter().all(|&block| cfg.dominates(entry, block));
+                let is_closed = blocks.iter().all(|&block| cfg.dominates(entry, block) && !taken.contains(&block));
                 let is_run = nests.first().is_none_or(|&id| id == nest) && region.follow_each_other(&nests);
                 let can_enter = matches!(function.blocks[entry].end, End::Jump | End::Branch(_));
                 // One `memset` of a whole matrix would hide the matrix's rows.

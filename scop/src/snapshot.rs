@@ -11,7 +11,7 @@ use inkwell::llvm_sys::target::{LLVMABISizeOfType, LLVMGetModuleDataLayout, LLVM
 use inkwell::llvm_sys::{
     LLVMAtomicOrdering, LLVMAttributeFunctionIndex, LLVMAttributeReturnIndex, LLVMLinkage, LLVMOpcode, LLVMTypeKind,
 };
-use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue};
+use inkwell::values::{AsValueRef, BasicValueEnum, FunctionValue, InstructionValue};
 use polyopt_model::{Binary, Type};
 use std::collections::HashMap;
 use std::ffi::c_char;
@@ -42,6 +42,11 @@ impl<'ctx> Snapshot<'ctx> {
             }
             Snapshot { function: Function { values, blocks: mirrored }, blocks, handles: reader.handles }
         }
+    }
+
+    pub fn instruction(&self, id: ValueId) -> Option<InstructionValue<'ctx>> {
+        // SAFETY: values with a block are instructions.
+        self.function.values[id].block.map(|_| unsafe { InstructionValue::new(self.handles[id]) })
     }
 
     /// `None` unless the value has a scalar type.
@@ -116,6 +121,7 @@ impl Reader {
             operands: operands.into_iter().map(|operand| self.id(operand)).collect(),
             block: is_instruction.then(|| self.block_ids[&LLVMGetInstructionParent(handle)]),
             fast_math: if has_flags { LLVMGetFastMathFlags(handle) } else { 0 },
+            alias_types: if is_instruction { alias_types(handle) } else { Vec::new() },
             location: if is_instruction { location(handle) } else { None },
         }
     }
@@ -133,8 +139,12 @@ impl Reader {
             }
             _ if !LLVMIsAArgument(handle).is_null() => {
                 let position = (0..LLVMCountParams(self.host)).find(|&n| LLVMGetParam(self.host, n) == handle);
-                let noalias = |n| !LLVMGetEnumAttributeAtIndex(self.host, n + 1, attribute("noalias")).is_null();
-                Def::Argument { position: position.unwrap_or(u32::MAX), noalias: position.is_some_and(noalias) }
+                let find = |name| {
+                    let found = LLVMGetEnumAttributeAtIndex(self.host, position? + 1, attribute(name));
+                    (!found.is_null()).then(|| LLVMGetEnumAttributeValue(found) as i64)
+                };
+                let (noalias, dereferenceable) = (find("noalias").is_some(), find("dereferenceable").unwrap_or(0));
+                Def::Argument { position: position.unwrap_or(u32::MAX), noalias, dereferenceable }
             }
             _ if !LLVMIsAGlobalVariable(handle).is_null() => {
                 let ty = LLVMGlobalGetValueType(handle);
@@ -208,7 +218,12 @@ impl Reader {
             LLVMPtrToInt => cast("ptrtoint"),
             LLVMSelect => Def::Select,
             LLVMFreeze => Def::Freeze,
-            LLVMAlloca => Def::Alloca,
+            LLVMAlloca => {
+                let count = LLVMIsAConstantInt(LLVMGetOperand(handle, 0));
+                let count = if count.is_null() { 0 } else { LLVMConstIntGetZExtValue(count) };
+                let bytes = count.saturating_mul(LLVMABISizeOfType(self.layout, LLVMGetAllocatedType(handle)));
+                Def::Alloca { bytes: bytes.min(u32::MAX.into()) as i64 }
+            }
             LLVMPHI => Def::Phi(
                 (0..LLVMCountIncoming(handle)).map(|n| self.block_ids[&LLVMGetIncomingBlock(handle, n)]).collect(),
             ),
@@ -318,10 +333,29 @@ mod read {
         operands
     }
 
+    unsafe fn attachment(instruction: LLVMValueRef, kind: &str) -> Vec<LLVMValueRef> {
+        let context = LLVMGetTypeContext(LLVMTypeOf(instruction));
+        let kind = LLVMGetMDKindIDInContext(context, kind.as_ptr().cast(), kind.len() as u32);
+        node_operands(LLVMGetMetadata(instruction, kind))
+    }
+
+    /// A tag names the type of its access second. A type has its name and then its parent.
+    pub unsafe fn alias_types(instruction: LLVMValueRef) -> Vec<String> {
+        let (mut types, mut node) = (Vec::new(), attachment(instruction, "tbaa"));
+        while let Some(&parent) = node.get(1) {
+            node = node_operands(parent);
+            let mut length = 0;
+            match node.first().filter(|name| !name.is_null()).map(|&name| LLVMGetMDString(name, &mut length)) {
+                Some(name) if !name.is_null() => types.push(text(name, length as usize)),
+                _ => return Vec::new(),
+            }
+        }
+        types
+    }
+
     pub unsafe fn hints(terminator: LLVMValueRef) -> LoopHints {
-        let kind = LLVMGetMDKindIDInContext(LLVMGetTypeContext(LLVMTypeOf(terminator)), c"llvm.loop".as_ptr(), 9);
         let mut hints = LoopHints::default();
-        for property in node_operands(LLVMGetMetadata(terminator, kind)).into_iter().skip(1) {
+        for property in attachment(terminator, "llvm.loop").into_iter().skip(1) {
             let parts = node_operands(property);
             let Some(&key) = parts.first().filter(|key| !key.is_null()) else { continue };
             let mut length = 0;
@@ -339,4 +373,4 @@ mod read {
         hints
     }
 }
-use read::{call, hints, location, name, type_of};
+use read::{alias_types, call, hints, location, name, type_of};

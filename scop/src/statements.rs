@@ -4,7 +4,7 @@
 //! memory where the value is still there, and from a temporary where neither is possible.
 
 use crate::builder::{Builder, Point, Write};
-use crate::calls::{Callee, classify};
+use crate::calls::{Callee, classify, is_single_instruction};
 use crate::ir::{BlockId, ValueId};
 use crate::operands::Forming;
 use crate::reason::{Reason, Result};
@@ -22,10 +22,22 @@ pub struct Temporaries {
     /// Those that nothing writes yet: a value, its temporary, and whether it is a spill.
     unwritten: Vec<(ValueId, usize, bool)>,
     /// The calls that some statement makes in every iteration in which the original does.
-    pub calls_made: BTreeSet<ValueId>,
+    calls_made: BTreeSet<ValueId>,
+    /// The calls that are made once, into a temporary.
+    pub shared_calls: BTreeSet<ValueId>,
+    /// Those that statements would otherwise make more often than the original.
+    repeated_calls: BTreeSet<ValueId>,
 }
 
 impl Temporaries {
+    /// `is_in_place` says that the statement runs just when the original makes the call.
+    pub fn note_call(&mut self, call: ValueId, name: &str, is_in_place: bool) {
+        let is_first = is_in_place && self.calls_made.insert(call);
+        if !is_first && !is_single_instruction(name) {
+            self.repeated_calls.insert(call);
+        }
+    }
+
     /// A phi's temporary is written on the edges into its block. A spill is written where its value is computed.
     pub fn get(&mut self, builder: &mut Builder, value: ValueId, is_spill: bool) -> Result<Access> {
         let (region, instruction) = (builder.region, builder.values.at(value));
@@ -46,16 +58,33 @@ impl Temporaries {
 impl Builder<'_> {
     /// The statements in order, and the temporaries that end up holding `live_outs`.
     pub fn statements(&mut self, live_outs: &[ValueId]) -> Result<(Vec<Statement>, Vec<usize>)> {
+        let (arrays, mut temporaries) = (self.memory.variables.len(), Temporaries::default());
+        loop {
+            let formed = self.form_statements(live_outs, &mut temporaries)?;
+            if temporaries.repeated_calls.is_subset(&temporaries.shared_calls) {
+                return Ok(formed);
+            }
+            self.memory.variables.truncate(arrays);
+            let shared_calls = &temporaries.shared_calls | &temporaries.repeated_calls;
+            temporaries = Temporaries { shared_calls, ..Temporaries::default() };
+        }
+    }
+
+    fn form_statements(
+        &mut self,
+        live_outs: &[ValueId],
+        temporaries: &mut Temporaries,
+    ) -> Result<(Vec<Statement>, Vec<usize>)> {
         let region = self.region;
-        let (mut statements, mut temporaries, mut results) = (Vec::new(), Temporaries::default(), Vec::new());
+        let (mut statements, mut results) = (Vec::new(), Vec::new());
         for write in self.writes.clone() {
-            statements.extend(self.write(&write, &mut temporaries)?);
+            statements.extend(self.write(&write, temporaries)?);
         }
         for (&value, position) in live_outs.iter().zip(1..) {
             let ty = self.values.at(value).scalar().ok_or(Reason::Type)?;
             results.push(self.memory.temporary(&self.values.at(value).name, ty));
             let mut forming =
-                Forming::new(self, &mut temporaries, |b| b.point(region.exit, region.start_of(region.exit) + position));
+                Forming::new(self, temporaries, |b| b.point(region.exit, region.start_of(region.exit) + position));
             let result = if region.block_of(value).is_some() {
                 forming.value(value)?
             } else {
@@ -76,16 +105,16 @@ impl Builder<'_> {
             } else if let Some((value, _, is_spill)) = temporaries.unwritten.pop() {
                 let target = temporaries.get(self, value, is_spill)?;
                 if is_spill {
-                    let mut forming = Forming::new(self, &mut temporaries, |b| b.point_after(value));
-                    let spilled = forming.value(value)?;
+                    let mut forming = Forming::new(self, temporaries, |b| b.point_after(value));
+                    let spilled = forming.afresh(value)?;
                     statements.extend(forming.store(target, spilled, None)?);
                 } else {
-                    statements.extend(self.phi_copies(value, &target, &mut temporaries)?);
+                    statements.extend(self.phi_copies(value, &target, temporaries)?);
                 }
             } else if let Some(call) = calls.pop() {
                 if !temporaries.calls_made.contains(&call) {
-                    let mut forming = Forming::new(self, &mut temporaries, |b| b.point_of(call));
-                    forming.value(call)?;
+                    let mut forming = Forming::new(self, temporaries, |b| b.point_of(call));
+                    forming.afresh(call)?;
                     statements.extend(forming.finish()?);
                 }
             } else {

@@ -76,6 +76,15 @@ impl Compilation<'_> {
             && NEED_ONE_PROCESS.iter().all(|start| self.job.joined(start).next().is_none())
     }
 
+    /// From 1 to 3.
+    pub fn level(&self) -> u32 {
+        match self.job.joined("-O").next_back() {
+            Some("" | "1") => 1,
+            Some("2") => 2,
+            _ => 3,
+        }
+    }
+
     pub fn has_debug_info(&self) -> bool {
         self.job.joined("-debug-info-kind=").next().is_some()
     }

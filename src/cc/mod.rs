@@ -7,8 +7,8 @@ mod compilation;
 mod driver;
 mod isolate;
 mod job;
+mod libraries;
 mod module;
-mod openmp;
 mod response_file;
 mod settings;
 mod steps;
@@ -93,8 +93,8 @@ impl Command {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let mut driver = Driver::new(is_cxx, arguments);
         let mut listing = driver.list_jobs(folder.path())?;
-        if let Some(runtime) = openmp::runtime_for(&listing) {
-            driver.add(runtime);
+        if let Some(libraries) = libraries::libraries_for(&listing) {
+            driver.add(libraries);
             // Only the driver knows where in the linker's command they go.
             if listing.jobs.len() > 1 {
                 listing = driver.list_jobs(folder.path())?;

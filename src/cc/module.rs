@@ -1,14 +1,15 @@
 //! Optimises the IR that clang's front end wrote, for its back end.
 
-use crate::pipeline::Analysis;
+use crate::guidance::Guidance;
+use crate::pipeline::{Analysis, convert};
 use crate::{Error, Options, Report, Status};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
-use inkwell::module::{Linkage, Module};
+use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 use polyopt_codegen::{Instruments, Target};
 
-/// The programmer wants these small or untouched. A coroutine needs its lifetime markers until LLVM has split it.
+/// The programmer wants these small or untouched. LLVM has yet to split a coroutine.
 const KEPT_AS_WRITTEN: [&str; 5] = ["optnone", "optsize", "minsize", "naked", "presplitcoroutine"];
 /// Flags for hardening, profiling and floating point reach the back end as these attributes of each function.
 const INHERITED: [&str; 17] = [
@@ -31,31 +32,34 @@ const INHERITED: [&str; 17] = [
     "zero-call-used-regs",
 ];
 
-/// Returns new bitcode only if a nest was optimised.
-pub fn optimize(bitcode: &[u8], options: &Options, drop_lines: bool) -> Result<(Option<Vec<u8>>, Report), Error> {
+/// Returns new bitcode only if a nest was optimised. `level` is that of clang's `-O`.
+pub fn optimize(
+    bitcode: &[u8],
+    options: &Options,
+    level: u32,
+    drop_lines: bool,
+) -> Result<(Option<Vec<u8>>, Report), Error> {
     let context = Context::create();
     let module = polyopt_codegen::parse(&context, bitcode).map_err(|message| {
         Error::Input(format!("cannot read clang's IR: {message}\n  hint: polyopt needs clang 22"))
     })?;
-    let wanted = |name: &String| options.functions.is_empty() || options.functions.contains(name);
-    let candidates = module.get_functions().filter(|&function| is_candidate(function));
-    let functions: Vec<String> =
-        candidates.map(|function| function.get_name().to_string_lossy().into_owned()).filter(wanted).collect();
-    if functions.is_empty() {
-        return Ok((None, Report::new()));
-    }
-    let target = Target::of_module(&module);
-    let mut analysis = Analysis::of(&module, &target, &Options { functions, ..options.clone() })?;
-    let host = |report: &Report| {
-        let nest = report.scops.iter().find(|nest| nest.status == Status::Optimized)?;
-        module.get_function(&nest.function)
-    };
-    if host(&analysis.report).is_none() {
+    let (target, guidance) =
+        (Target::of_module(&module), Guidance { exempt_attributes: &KEPT_AS_WRITTEN, ..Guidance::default() });
+    let analysis = Analysis::guided(&module, &target, options, false, &guidance)?;
+    if hosts(&analysis.report).next().is_none() {
         return Ok((None, analysis.report));
     }
+    let is_host =
+        |function: FunctionValue| hosts(&analysis.report).any(|name| name.as_bytes() == function.get_name().to_bytes());
+    let simplified = polyopt_codegen::simplified_if_it_folds(&module, is_host, level, &target).map_err(convert)?;
+    let mut analysis = match &simplified {
+        Some(simplified) => Analysis::guided(simplified, &target, options, false, &guidance)?,
+        None => analysis,
+    };
+    let module = simplified.as_ref().unwrap_or(&module);
     let optimized = analysis.build(Instruments { trace: options.trace, ..Instruments::default() }, false)?;
-    let bitcode = host(&analysis.report).map(|host| {
-        inherit_attributes(&optimized, &module, host);
+    let bitcode = hosts(&analysis.report).find_map(|name| module.get_function(name)).map(|host| {
+        inherit_attributes(&optimized, module, host);
         if drop_lines {
             optimized.strip_debug_info();
         }
@@ -64,17 +68,16 @@ pub fn optimize(bitcode: &[u8], options: &Options, drop_lines: bool) -> Result<(
     Ok((bitcode, analysis.report))
 }
 
+/// The functions that get new code.
+fn hosts(report: &Report) -> impl Iterator<Item = &String> {
+    report.scops.iter().filter(|nest| nest.status == Status::Optimized).map(|nest| &nest.function)
+}
+
 fn attribute(function: FunctionValue, name: &str) -> Option<Attribute> {
     match Attribute::get_named_enum_kind_id(name) {
         0 => function.get_string_attribute(AttributeLoc::Function, name),
         kind => function.get_enum_attribute(AttributeLoc::Function, kind),
     }
-}
-
-fn is_candidate(function: FunctionValue) -> bool {
-    function.count_basic_blocks() > 0
-        && function.get_linkage() != Linkage::AvailableExternally
-        && KEPT_AS_WRITTEN.iter().all(|name| attribute(function, name).is_none())
 }
 
 fn inherit_attributes(optimized: &Module, original: &Module, host: FunctionValue) {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 const EXAMPLES: &str = "Examples:
   polyopt lu.ll --tile 32 --gpu      write lu.opt.ll
   polyopt lu.c --verify              run it with and without polyopt, and compare
-  polyopt lu.c -o lu.o               an object file; link it with an OpenMP runtime
+  polyopt lu.c -o lu.o               an object file
   polyopt explain lu.c               show the model, the schedule and the reasons
   polyopt tune lu.c --budget 60      measure other schedules, and save the best
   make CC='polyopt cc'               optimise a whole build

@@ -73,14 +73,7 @@ pub fn check_cpu(target: &Target) -> Result<()> {
     Ok(())
 }
 
-pub fn link(
-    source: &Source,
-    program: &Program,
-    target: &Target,
-    object: &Path,
-    uses_threads: bool,
-    executable: &Path,
-) -> Result<()> {
+pub fn link(source: &Source, program: &Program, target: &Target, object: &Path, executable: &Path) -> Result<()> {
     let mut command = with_c_flags(source, target);
     command
         .arg("-Qunused-arguments")
@@ -89,9 +82,7 @@ pub fn link(
         .arg("-o")
         .arg(executable);
     command.args(flagged("-L", &program.library_folders)).args(flagged("-l", &program.libraries));
-    command
-        .args(uses_threads.then_some(if target.is_apple() { "-lomp" } else { "-l:libgomp.so.1" }))
-        .args(["-lm", "-ldl"]);
+    command.args(["-lm", "-lpthread", "-ldl"]);
     let hint =
         "name the other source files, and libraries with -l; a file without `main` can be written with --emit obj";
     run(command.stderr(Stdio::inherit()))?.map(drop).with_context(|| format!("linking failed\n  hint: {hint}"))

@@ -36,10 +36,10 @@ pub struct Wishes {
     /// Cache-tile sizes (on a GPU: block sizes), outermost first; implies --force [default: from the CPU's caches]
     #[arg(long, value_name = "N[,N..]", value_delimiter = ',', value_parser = clap::value_parser!(u16).range(1..=4096))]
     tile: Vec<u16>,
-    /// Fix the number of threads [default: OMP_NUM_THREADS or all cores, at run time]
+    /// Fix the number of threads [default: the idle cores at run time, up to OMP_NUM_THREADS]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
     threads: Option<u16>,
-    /// Use no threads, and need no OpenMP runtime
+    /// Use no threads
     #[arg(long, conflicts_with = "threads")]
     no_parallel: bool,
     /// Offload to a GPU; alone it embeds CUDA and OpenCL and picks at run time, a name implies --force
@@ -123,7 +123,11 @@ impl Wishes {
     }
 
     pub fn guidance(&self) -> anyhow::Result<Guidance> {
-        Ok(Guidance { facts: self.assume.clone(), schedules: schedule_files::read(self.schedule_files())? })
+        Ok(Guidance {
+            facts: self.assume.clone(),
+            schedules: schedule_files::read(self.schedule_files())?,
+            ..Guidance::default()
+        })
     }
 
     pub fn misuse(&self, implied: Option<Backend>) -> Option<&'static str> {

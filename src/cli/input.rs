@@ -7,6 +7,7 @@ use crate::pipeline::convert;
 use anyhow::{Context as _, Result, anyhow, bail};
 use inkwell::context::Context;
 use inkwell::module::Module;
+use inkwell::values::FunctionValue;
 use polyopt_codegen::Target;
 use polyopt_polybench::say;
 use std::io::Read;
@@ -36,6 +37,22 @@ pub fn load<'ctx>(
             "{} defines no function `{missing}`\n  hint: C++, Rust and Fortran names are mangled; use the name in the IR",
             source.path().display()
         );
+    }
+    // LLVM's optimiser is still to come for these.
+    if is_c(source.path()) || links {
+        let is_wanted = |function: FunctionValue| {
+            let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
+            polyopt_scop::has_loops(function) && (wishes.functions.is_empty() || wishes.functions.iter().any(is_named))
+        };
+        let simplified = polyopt_codegen::simplified_if_it_folds(&module, is_wanted, 3, &target).map_err(convert)?;
+        for name in wishes
+            .functions
+            .iter()
+            .filter(|name| simplified.as_ref().is_some_and(|module| module.get_function(name).is_none()))
+        {
+            say!("note: LLVM inlines `{name}`, and that changes how it rounds; name its callers instead");
+        }
+        return Ok((simplified.unwrap_or(module), target));
     }
     Ok((module, target))
 }

@@ -58,14 +58,7 @@ impl<'a> Workshop<'a> {
         let (module, executable) = (self.module(analysis, instruments, false)?, self.folder.path().join(name));
         let object = self.folder.path().join("module.o");
         std::fs::write(&object, polyopt_codegen::compile_object(&module, self.target).map_err(convert)?)?;
-        clang::link(
-            self.source,
-            self.program,
-            self.target,
-            &object,
-            module.get_function("GOMP_parallel").is_some(),
-            &executable,
-        )?;
+        clang::link(self.source, self.program, self.target, &object, &executable)?;
         Ok(executable)
     }
 }

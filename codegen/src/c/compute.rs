@@ -112,7 +112,8 @@ impl Writer<'_> {
                 self.line(format!("__builtin_memcpy({}, &{}, {bytes});", self.pointer(address), arg(0).text));
             }
             Kind::Binary(binary @ (Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv))
-                if op.guard.is_none() =>
+                // Spare lanes could raise exceptions.
+                if op.guard.is_none() && lanes.count.count_ones() == 1 && bytes >= 16 =>
             {
                 self.line(format!("const {declared} = {} {} {};", arg(0).text, binary.symbol(), arg(1).text));
             }

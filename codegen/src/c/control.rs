@@ -22,7 +22,7 @@ impl Writer<'_> {
                 let (value, name) = (self.index(index), self.bind(*var));
                 self.line(format!("const int64_t {name} __attribute__((unused)) = {value};"));
             }
-            Node::Loop(repeated) => self.repeat(repeated),
+            Node::Loop(repeated) => self.repeat(repeated, None),
             Node::If(cond, then, otherwise) => {
                 self.block(format!("if ({})", self.cond(cond)), |writer| writer.body(then));
                 if !otherwise.is_nothing() {
@@ -30,17 +30,21 @@ impl Writer<'_> {
                 }
             }
             Node::Prefetch(address) => self.line(format!("__builtin_prefetch({});", self.pointer(address))),
-            Node::Team { size, body, .. } => {
-                self.line("#pragma omp parallel num_threads(po_threads)");
-                self.block("", |writer| {
-                    let name = writer.bind(*size);
-                    writer.line(format!("const int64_t {name} __attribute__((unused)) = omp_get_num_threads();"));
-                    writer.own_buffers(body, true);
-                    writer.node(body);
-                });
+            Node::Team { size, body, .. } => self.block("", |writer| {
+                let name = writer.bind(*size);
+                writer.line(format!("const int64_t {name} __attribute__((unused)) = po_threads;"));
+                writer.node(body);
+            }),
+            Node::Tasks(tasks) => {
+                let schedule = if tasks.is_ordered { "static, 1" } else { "guided" };
+                self.repeat(&tasks.repeated, Some(schedule));
             }
-            Node::Single(body) => self.block("if (omp_get_thread_num() == 0)", |writer| writer.body(body)),
-            Node::Barrier => self.line("#pragma omp barrier"),
+            Node::WorkAlone(_) => {}
+            Node::SaveFlags(saved) => self.line(format!("po_save_flags({});", self.pointer(saved))),
+            Node::RestoreFlags(saved, raised, otherwise) => {
+                self.block(format!("if (po_restore_flags({}))", self.pointer(saved)), |writer| writer.body(raised));
+                self.block("else", |writer| writer.body(otherwise));
+            }
             Node::Await(counter, value) => {
                 self.line(format!("po_await({}, {});", self.pointer(counter), self.index(value)))
             }
@@ -49,18 +53,17 @@ impl Writer<'_> {
                 self.pointer(counter),
                 self.index(value)
             )),
-            Node::Launch(_) => self.line("#error a CPU version launches no kernels"),
+            Node::Launch(_) | Node::Single(_) | Node::Barrier => self.line("#error a CPU version launches no kernels"),
         }
     }
 
-    fn repeat(&mut self, repeated: &Loop) {
+    /// With a schedule of OpenMP's, threads share the loop.
+    fn repeat(&mut self, repeated: &Loop, schedule: Option<&str>) {
         let (first, last, outer) = (self.index(&repeated.first), self.index(&repeated.last), self.vars.clone());
-        match repeated.kind {
-            LoopKind::Sequential => {}
-            LoopKind::Unrolled(times) => self.line(format!("#pragma GCC unroll {times}")),
-            LoopKind::SharedEvenly => self.line("#pragma omp for schedule(static) nowait"),
-            LoopKind::SharedOnDemand => self.line("#pragma omp for schedule(dynamic) nowait"),
-            LoopKind::SharedInTurn => self.line("#pragma omp for schedule(static, 1) nowait"),
+        if let Some(schedule) = schedule {
+            self.line(format!("#pragma omp parallel for num_threads(po_threads) schedule({schedule})"));
+        } else if let LoopKind::Unrolled(times) = repeated.kind {
+            self.line(format!("#pragma GCC unroll {times}"));
         }
         let name = self.bind(repeated.var);
         // gcc ignores the pragma of a loop whose test has a choice in it, and OpenMP allows one variable.
@@ -71,7 +74,12 @@ impl Writer<'_> {
             _ => format!("{first}; {name} <= {last}"),
         };
         let head = format!("for (int64_t {name} = {head}; {name} += {})", repeated.step);
-        self.block(head, |writer| writer.body(&repeated.body));
+        self.block(head, |writer| {
+            if schedule.is_some() {
+                writer.own_buffers(&repeated.body, true);
+            }
+            writer.body(&repeated.body)
+        });
         self.vars = outer;
     }
 }

@@ -9,6 +9,8 @@ use polyopt_model::{
 };
 use std::collections::BTreeMap;
 
+const FLOATING_POINT: &str = include_str!("../../runtime/cpu/floating_point.h");
+
 pub struct CFunction<'a> {
     /// What its name begins with.
     pub name: &'a str,
@@ -20,7 +22,7 @@ pub struct CFunction<'a> {
 
 /// A file that compiles on its own, unless no plan has a CPU version.
 pub fn c_source(functions: &[CFunction]) -> Option<String> {
-    let (mut text, mut names) = (include_str!("prelude.h").to_string(), Vec::new());
+    let (mut text, mut names) = ([include_str!("prelude.h"), FLOATING_POINT].join("\n"), Vec::new());
     for function in functions {
         let Some(version) = function.plan.versions.iter().find(|version| version.offload.is_none()) else { continue };
         let name = identifier(&format!("{}_polyopt", function.name), &names);
@@ -207,11 +209,12 @@ impl<'a> Writer<'a> {
     }
 
     fn version(&mut self, body: &Node) {
-        if let Node::Team { threads, when, .. } = body {
+        if body.any_op(|op| op.ty.is_floating()) {
+            self.line("if (po_traps()) return 0;");
+        }
+        if let Node::Team { threads, shares, .. } = body {
             let wanted = threads.map_or("omp_get_max_threads()".into(), |count| count.to_string());
-            let pays =
-                if when.is_true() || when.is_false() { u8::from(when.is_true()).to_string() } else { self.cond(when) };
-            self.line(format!("const int po_threads = {pays} ? {wanted} : 1;"));
+            self.line(format!("const int po_threads = {} >= 1 ? {wanted} : 1;", self.index(shares)));
         }
         self.line("struct po_failure po_failure = {0};");
         self.line("const int po_errno = errno;");
@@ -230,9 +233,7 @@ impl<'a> Writer<'a> {
         let has_memory = Vec::from_iter(std::iter::once("1".into()).chain(blocks.iter().cloned())).join(" && ");
         self.line(format!("const int po_has_memory = {has_memory};"));
         self.block("if (po_has_memory)", |writer| {
-            if !matches!(body, Node::Team { .. }) {
-                writer.own_buffers(body, false);
-            }
+            writer.own_buffers(body, false);
             writer.node(body);
         });
         blocks.iter().for_each(|block| self.line(format!("free({block});")));
@@ -242,7 +243,8 @@ impl<'a> Writer<'a> {
 
     /// Those that belong to one thread.
     fn own_buffers(&mut self, body: &Node, is_in_team: bool) {
-        for buffer in body.buffers() {
+        let buffers = if is_in_team { body.buffers() } else { body.buffers_outside_tasks() };
+        for buffer in buffers {
             let name = self.buffers[buffer].clone();
             match &self.plan.buffers[buffer] {
                 Buffer::Stack { bytes, .. } => self.line(format!("_Alignas(64) char {name}[{bytes}];")),

@@ -16,7 +16,6 @@
 #else
 #define omp_get_max_threads() 1
 #define omp_get_thread_num() 0
-#define omp_get_num_threads() 1
 #endif
 
 // The element that lies so many bytes into a buffer.

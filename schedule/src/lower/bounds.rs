@@ -49,6 +49,12 @@ pub fn least(values: impl IntoIterator<Item = Index>) -> Option<Index> {
     values.into_iter().reduce(|a, b| a.at_most(b))
 }
 
+/// The points of a box. Its sides are capped, so that a few such counts add up without overflow.
+pub fn volume(sides: &[Index]) -> Index {
+    let cap = 1i64 << (56 / sides.len().max(1)).min(40);
+    sides.iter().fold(Index::from(1), |volume, side| volume * side.at_least(0).at_most(cap))
+}
+
 fn of_convex(set: &Set, var: Var, context: &Set) -> Result<Option<Bounds>> {
     let simple = set.gist(context).relaxed().hull();
     if simple.and(context).is_empty()? {

@@ -1,10 +1,10 @@
 //! The loops around a contraction's register tiles: blocks of steps, packing, and the tasks that threads share.
 //!
-//! For each block of steps, both sides are packed into strips as wide as a register tile. A task then keeps
-//! some column strips in the second-level cache while row strips stream past, and walks along the target's rows.
+//! For each block of steps, a panel of rows and then each panel of columns are packed into strips as wide as a register
+//! tile. A task keeps some column strips in the second-level cache while row strips stream past, and walks along the target's rows.
 
 use super::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
-use super::tile::Tile;
+use super::tile::{Tile, padding};
 use super::{Lowering, malformed};
 use crate::Knob;
 use crate::contraction::{Operands, Side};
@@ -20,6 +20,11 @@ const TASK_STRIPS: i64 = 32;
 /// Strips that are packed together, so that each visit to a row of the source reads several cache lines.
 const PACKED_TOGETHER: i64 = 8;
 
+/// The rows that are packed at a time. Each such panel packs the columns again.
+const PANEL_ROWS: i64 = 4096;
+/// With several threads, a panel of columns has so many tasks' columns for each, which evens out their shares.
+const COLUMN_TASKS_PER_THREAD: i64 = 4;
+
 /// One packed side. A strip holds, for each step and each value, `width` consecutive rows or columns.
 pub struct Panel {
     pub buffer: usize,
@@ -28,6 +33,8 @@ pub struct Panel {
     pub width: i64,
     pub slot_bytes: i64,
     pub strip_bytes: Index,
+    /// The most rows or columns that it holds, and those that it holds now.
+    length: Index,
     pub first: Var,
     pub last: Var,
 }
@@ -48,6 +55,14 @@ impl Panel {
 pub fn instances_of(pieces: &[Piece]) -> Result<Set> {
     let is_fixed = |var: Var| matches!(var, Var::Counter(_)) && !pieces[0].free.contains(&var);
     Ok(Set::union_of(pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?.exists(is_fixed))
+}
+
+/// The most values that a counter takes in one run of a contraction.
+fn extent(instances: &Set, counter: Var) -> Result<Index> {
+    match instances.span(&counter.into())? {
+        Some(span) => Ok(span.into()),
+        None => Ok(overall(instances, &counter.into())?.count()),
+    }
 }
 
 impl Lowering<'_> {
@@ -73,17 +88,20 @@ impl Lowering<'_> {
             steps.domain.given(&Index::from(step).within(block, Index::from(block) + (depth - 1)))
         };
 
-        let mut nodes = vec![
-            Node::Let(first_step, block.into()),
-            Node::Let(last_step, (Index::from(block) + (depth - 1)).at_most(&steps.range.last)),
-        ];
-        let mut panels = Vec::new();
-        for (side, counter, other, width) in
-            [(Side::Row, row, column, shape.rows), (Side::Column, column, row, shape.columns())]
-        {
+        let longest = self.most_steps(&instances, contraction, depth)?;
+        let across = self.task_columns(&operands, shape.columns(), depth);
+        let tasks_across = match self.team.filter(|_| is_shared).map(Index::from) {
+            Some(team) => Index::select(team.is_gt(1), team * COLUMN_TASKS_PER_THREAD, 1.into()),
+            None => 1.into(),
+        };
+        let (mut panels, mut packings) = (Vec::new(), Vec::new());
+        for (side, counter, other, width, strips) in [
+            (Side::Row, row, column, shape.rows, (PANEL_ROWS / shape.rows).into()),
+            (Side::Column, column, row, shape.columns(), tasks_across * across),
+        ] {
             let range = bounds(&values_of(&domain, &counter.into()).exists(|var| var == step), VALUE, &context)?;
-            let panel = self.panel(&operands, side, width, depth, &instances, counter)?;
-            nodes.extend([Node::Let(panel.first, range.first), Node::Let(panel.last, range.last)]);
+            let length = extent(&instances, counter)?.ceil_div(width).at_most(strips).at_least(1) * width;
+            let panel = self.panel(&operands, side, width, &longest, length);
             let valid = steps.domain.exists(|var| var == other).simplified().gist(&context).to_cond()?;
             let pack = Packing {
                 operands: &operands,
@@ -94,10 +112,9 @@ impl Lowering<'_> {
                 counters: &steps.counters,
                 valid,
             };
-            nodes.push(self.pack(&pack, is_shared));
+            packings.push((range, self.pack(&pack, is_shared)));
             panels.push(panel);
         }
-        nodes.extend(is_shared.then_some(Node::Barrier));
 
         let (lower, upper, _) = separate(&steps.domain.simplified().gist(&context).to_cond()?, step);
         let of_cell = |bounds: Vec<Index>| bounds.into_iter().filter(Index::uses_counters).collect();
@@ -115,8 +132,15 @@ impl Lowering<'_> {
             upper: of_cell(upper),
         };
         let body = self.tile(&tile);
-        nodes.push(self.tasks(&tile, depth, is_shared, body));
-        nodes.extend(is_shared.then_some(Node::Barrier));
+        let mut body = self.tasks(&tile, across, is_shared, body);
+        for (panel, (range, packing)) in panels.iter().zip(packings).rev() {
+            body = self.each_panel(panel, range, Node::Block(vec![packing, body]));
+        }
+        let nodes = vec![
+            Node::Let(first_step, block.into()),
+            Node::Let(last_step, (Index::from(block) + (depth - 1)).at_most(&steps.range.last)),
+            body,
+        ];
         let blocks = Node::repeat(block, &steps.range.first, &steps.range.last, depth, Node::Block(nodes));
         Ok(Node::Block([steps.bindings, vec![blocks]].concat()).only_if(exists.to_cond()?))
     }
@@ -157,33 +181,48 @@ impl Lowering<'_> {
         Ok(Steps { domain, range, most, counters, bindings })
     }
 
-    fn panel(
-        &mut self,
-        operands: &Operands,
-        side: Side,
-        width: i64,
-        depth: i64,
-        whole: &Set,
-        counter: Var,
-    ) -> Result<Panel> {
-        let length = match whole.span(&counter.into())? {
-            Some(span) => span.into(),
-            None => overall(whole, &counter.into())?.count().at_least(0),
-        };
-        let (values, slot_bytes) = (operands.packed(side), operands.slot_bytes());
-        let strip_bytes = Index::from(depth * values.len() as i64 * width * slot_bytes);
-        let name = if side == Side::Row { "packed_rows" } else { "packed_columns" }.into();
-        let sharing = self.sharing();
-        let buffer = self.add_buffer(Buffer::Heap { name, bytes: length.ceil_div(width) * &strip_bytes, sharing });
-        Ok(Panel {
-            buffer,
-            values,
-            width,
-            slot_bytes,
-            strip_bytes,
-            first: self.names.fresh(),
-            last: self.names.fresh(),
+    /// In one block of at most `depth`.
+    fn most_steps(&self, instances: &Set, contraction: &Contraction, depth: i64) -> Result<Index> {
+        contraction.steps.iter().try_fold(Index::from(1), |steps, &(counter, _)| {
+            Ok((steps * extent(instances, counter)?.at_least(1).at_most(depth)).at_most(depth))
         })
+    }
+
+    /// The column strips that one task keeps in the second-level cache.
+    fn task_columns(&self, operands: &Operands, width: i64, depth: i64) -> i64 {
+        let strip_bytes = depth * operands.packed(Side::Column).len().max(1) as i64 * width * operands.slot_bytes();
+        self.options.choices.choose(Knob::TaskColumns, (self.machine.l2_bytes / 2 / strip_bytes).max(1))
+    }
+
+    fn panel(&mut self, operands: &Operands, side: Side, width: i64, steps: &Index, length: Index) -> Panel {
+        let (values, slot_bytes) = (operands.packed(side), operands.slot_bytes());
+        let strip_bytes = steps * (values.len() as i64 * width * slot_bytes);
+        let name = if side == Side::Row { "packed_rows" } else { "packed_columns" }.into();
+        let bytes = length.floor_div(width) * &strip_bytes;
+        let buffer = self.add_buffer(Buffer::Heap { name, bytes, sharing: self.sharing() });
+        let [first, last] = [(); 2].map(|()| self.names.fresh());
+        Panel { buffer, values, width, slot_bytes, strip_bytes, length, first, last }
+    }
+
+    /// Runs `body` for each part of a range that the panel can hold.
+    fn each_panel(&self, panel: &Panel, range: Bounds, body: Node) -> Node {
+        let [number, length] = [(); 2].map(|()| self.names.fresh());
+        let one = Node::Block(vec![
+            Node::Let(panel.first, &range.first + Index::from(number) * length),
+            Node::Let(panel.last, (Index::from(panel.first) + length - 1).at_most(&range.last)),
+            body,
+        ]);
+        let last = (range.last - range.first).floor_div(length);
+        let all = Node::repeat_as(LoopKind::Unrolled(1), number, 0.into(), last, 1, one);
+        Node::Block(vec![Node::Let(length, panel.length.clone()), all])
+    }
+
+    /// A loop from 0, whose iterations have so much work each.
+    fn share(&self, is_shared: bool, var: Var, last: Index, step: i64, work: Index, body: Node) -> Node {
+        match is_shared {
+            true => Node::tasks(var, 0.into(), last, step, self.task_work(work), body),
+            false => Node::repeat(var, 0, last, step, body),
+        }
     }
 
     fn pack(&self, packing: &Packing, is_shared: bool) -> Node {
@@ -205,17 +244,20 @@ impl Lowering<'_> {
             let guard = guard.map(|cond| body.add(Kind::Test(cond), Type::BOOL, &[]));
             let mut moved = Vec::new();
             for (op, &side) in source.ops.iter().zip(&operands.sides) {
-                let op = Op { guard: guard.filter(|_| op.is_load()), ..op.clone().rewired(|input| moved[input]) };
+                let guard = guard.filter(|_| op.is_load() || source.may_raise(op));
+                let op = Op { guard, ..op.clone().rewired(|input| moved[input]) };
                 let position = if side == Side::Both { 0 } else { body.push(op) };
                 moved.push(position);
             }
             for (number, &packed) in panel.values.iter().enumerate() {
                 let ty = source.ops[packed].ty;
-                body.add(
-                    Kind::Store(panel.address(strip, &(Index::from(step) - steps.0), number, &lane.into(), ty)),
-                    ty,
-                    &[moved[packed]],
-                );
+                let mut value = moved[packed];
+                if let Some(guard) = guard {
+                    let padding = body.add(padding(ty), ty, &[]);
+                    value = body.add(Kind::Select, ty, &[guard, value, padding]);
+                }
+                let place = panel.address(strip, &(Index::from(step) - steps.0), number, &lane.into(), ty);
+                body.add(Kind::Store(place), ty, &[value]);
             }
             body.pruned()
         };
@@ -242,19 +284,15 @@ impl Lowering<'_> {
             address.offset.stride(lane).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() <= op.ty.bytes())
         });
         let body = if runs_across { over_steps(over_strips(one)) } else { over_strips(over_steps(one)) };
-        let kind = if is_shared { LoopKind::SharedEvenly } else { LoopKind::Sequential };
         if panel.values.is_empty() {
-            Node::NOTHING
-        } else {
-            Node::repeat_as(kind, batch, 0.into(), panel.strips() - 1, PACKED_TOGETHER, body)
+            return Node::NOTHING;
         }
+        let work = (Index::from(steps.1) - steps.0 + 1) * (PACKED_TOGETHER * panel.width);
+        self.share(is_shared, batch, panel.strips() - 1, PACKED_TOGETHER, work, body)
     }
 
-    fn tasks(&self, tile: &Tile, depth: i64, is_shared: bool, body: Node) -> Node {
-        let strip_bytes =
-            depth * tile.columns.values.len().max(1) as i64 * tile.columns.width * tile.columns.slot_bytes;
+    fn tasks(&self, tile: &Tile, across: i64, is_shared: bool, body: Node) -> Node {
         let choose = |knob, usual| self.options.choices.choose(knob, usual);
-        let across = choose(Knob::TaskColumns, (self.machine.l2_bytes / 2 / strip_bytes).max(1));
         let down = self
             .options
             .tile_size(1)
@@ -283,10 +321,11 @@ impl Lowering<'_> {
             ),
         ]);
         let count = tile.columns.strips().at_least(0).ceil_div(across) * row_tasks;
-        let kind = if is_shared { LoopKind::SharedOnDemand } else { LoopKind::Sequential };
+        let side = |panel: &Panel, strips: i64| panel.strips().at_most(strips) * panel.width;
+        let work = side(tile.rows, down) * side(tile.columns, across) * (Index::from(tile.steps.1) - tile.steps.0 + 1);
         Node::Block(vec![
             Node::Let(row_tasks, tile.rows.strips().at_least(1).ceil_div(down)),
-            Node::repeat_as(kind, task, 0.into(), count - 1, 1, one),
+            self.share(is_shared, task, count - 1, 1, work, one),
         ])
     }
 }

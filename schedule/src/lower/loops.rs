@@ -12,8 +12,6 @@ use polyopt_model::{Index, LoopKind, Node};
 const MAX_ISOLATED_STRIP: i64 = 32;
 /// Up to this size, a partial one is not worth vectors.
 const MAX_SCALAR_STRIP: i64 = 16;
-/// Neighbouring strips up to this size share cache lines, and are best kept on one thread.
-const MAX_EVEN_STRIP: i64 = 8;
 
 type Lower<L> = fn(&mut L, &Tree, &Set) -> Result<Node>;
 
@@ -37,7 +35,9 @@ impl Lowering<'_> {
         }
         let inside = context.and(&range.known);
         if *role == Role::Pipelined {
-            return self.pipeline(*var, &union(body), range, |this| this.iteration(tree, context, &inside, inner));
+            let work = self.task_work(self.work(&body.pieces)?);
+            return self
+                .pipeline(*var, &union(body), range, work, |this| this.iteration(tree, context, &inside, inner));
         }
         if *role == Role::Sequential
             && range.first != range.last
@@ -56,15 +56,15 @@ impl Lowering<'_> {
                 node = self.stage(*var, *size, walk.scattered == 0 && walk.consecutive > 0, node)?;
                 LoopKind::Sequential
             }
-            Role::Pipelined => LoopKind::SharedInTurn,
+
             Role::Vector if self.block.is_some() => {
                 return Ok(self.jammed_loop(tree, *var, &range, node)?.only_if(range.exists));
             }
             Role::Vector => return Ok(self.vector_loop(*var, &range, node).only_if(range.exists)),
-            Role::Shared if (*size <= MAX_EVEN_STRIP || is_strip_of_lanes(tree)) && is_even(tree, axis)? => {
-                LoopKind::SharedEvenly
+            Role::Shared | Role::Pipelined => {
+                let work = self.task_work(self.work(&body.pieces)?);
+                return Ok(Node::tasks(*var, range.first, range.last, 1, work, node).only_if(range.exists));
             }
-            Role::Shared => LoopKind::SharedOnDemand,
             Role::Blocks(dimension) => return self.block_loop(dimension, *var, range, node),
             Role::Threads { .. } => return self.thread_loop(tree, range, node),
         };
@@ -102,7 +102,8 @@ impl Lowering<'_> {
             Node::Let(*last, Index::from(*first) + width - 1),
             self.alone(body, context)?,
         ];
-        let parts = Node::repeat_as(LoopKind::SharedEvenly, part, 0.into(), Index::from(team) - 1, 1, Node::Block(own));
+        let work = self.task_work(self.work(&tree.pieces)?.floor_div(team));
+        let parts = Node::tasks(part, 0.into(), Index::from(team) - 1, 1, work, Node::Block(own));
         Ok(Node::Block(vec![Node::Let(width, share), parts]).only_if(range.exists))
     }
 }
@@ -116,8 +117,4 @@ fn is_strip_of_lanes(tree: &Tree) -> bool {
             Shape::Loop { axis, size: 2.., .. } => is_along(axis),
             other => matches!(other, Shape::Contraction(_)),
         })
-}
-
-fn is_even(tree: &Tree, axis: &[Index]) -> Result<bool> {
-    tree.pieces.iter().zip(axis).try_fold(true, |all, (piece, position)| Ok(all && piece.is_even_along(position)?))
 }

@@ -16,10 +16,12 @@ use crate::piece::Piece;
 use crate::tree::{Names, Shape, Tree};
 use polyopt_isl::{Error, Result, Set};
 use polyopt_model::{Access, Address, Buffer, Computation, Cond, Index, Machine, Node, Scop, Storage, Var};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use storage::Layout;
 
 const CACHE_LINE: i64 = 64;
+const MAX_COUNTED_PIECES: usize = 3;
+const FORCED_TASK_WORK: i64 = 1 << 12;
 
 pub struct Lowering<'a> {
     scop: &'a Scop,
@@ -79,34 +81,48 @@ impl<'a> Lowering<'a> {
         self.team = tree.uses_threads().then(|| self.names.fresh());
         self.lay_out_temporaries(tree)?;
         let facts = Set::new(&Cond::all(self.options.facts.iter().map(|fact| fact.0.clone())));
-        let body = if self.team.is_some() { self.together(tree, &facts)? } else { self.alone(tree, &facts)? };
+        let body = if self.team.is_some() { self.with_team(tree, &facts)? } else { self.alone(tree, &facts)? };
         Ok((body, self.team))
     }
 
-    /// Code that every thread of the team runs, and that ends with a barrier.
-    fn together(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
-        let by_one = |nodes: Vec<Node>| Node::Block(vec![Node::Single(Box::new(Node::Block(nodes))), Node::Barrier]);
+    /// Code for the caller of a team.
+    fn with_team(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
         match &tree.shape {
-            _ if !tree.uses_threads() => Ok(by_one(vec![self.alone(tree, context)?])),
+            _ if !tree.uses_threads() => {
+                Ok(Node::Block(vec![Node::WorkAlone(self.work(&tree.pieces)?), self.alone(tree, context)?]))
+            }
             Shape::Sequence(children) => {
-                let mut nodes = Vec::new();
-                for run in children.chunk_by(|a, b| !a.uses_threads() && !b.uses_threads()) {
-                    nodes.push(match run {
-                        [shared] if shared.uses_threads() => self.together(shared, context)?,
-                        _ => by_one(run.iter().map(|child| self.alone(child, context)).collect::<Result<_>>()?),
-                    });
-                }
-                Ok(Node::Block(nodes))
+                Ok(Node::Block(children.iter().map(|child| self.with_team(child, context)).collect::<Result<_>>()?))
             }
             Shape::Contraction(_) | Shape::Reduction { .. } => self.alone(tree, context),
             shape if shape.is_shared() => {
                 self.is_private = true;
                 let shared = self.alone(tree, context)?;
                 self.is_private = false;
-                Ok(Node::Block(vec![shared, Node::Barrier]))
+                Ok(shared)
             }
-            _ => self.looped(tree, context, Self::together),
+            _ => self.looped(tree, context, Self::with_team),
         }
+    }
+
+    /// About the most instances that pieces have in one iteration of the loops around them.
+    fn work(&self, pieces: &[Piece]) -> Result<Index> {
+        let depth = pieces.iter().map(|piece| piece.free.len()).max().unwrap_or(0);
+        let mut boxes = BTreeSet::new();
+        for piece in pieces.iter().filter(|piece| piece.free.len() == depth).take(MAX_COUNTED_PIECES) {
+            let domain = Set::new(&self.scop.statements[piece.statement].domain);
+            let extent = |&counter: &Var| match piece.span(&counter.into())? {
+                Some(span) => Ok(span.into()),
+                None => Ok(bounds::overall(&domain, &counter.into())?.count()),
+            };
+            boxes.insert(bounds::volume(&piece.free.iter().map(extent).collect::<Result<Vec<_>>>()?));
+        }
+        Ok(boxes.into_iter().sum())
+    }
+
+    /// The work of a task as the team is told it. Under `--force`, every loop is worth sharing.
+    fn task_work(&self, work: Index) -> Index {
+        if self.options.force { work.at_least(FORCED_TASK_WORK) } else { work }
     }
 
     /// Code for one thread. `context` is what the loops and conditions around it guarantee.

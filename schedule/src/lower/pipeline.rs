@@ -5,7 +5,7 @@
 use super::bounds::{Bounds, overall};
 use super::{CACHE_LINE, Lowering, malformed};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Address, Buffer, Index, LoopKind, NOWHERE, Node, Sharing, Var};
+use polyopt_model::{Address, Buffer, Index, Loop, LoopKind, NOWHERE, Node, Sharing, Tasks, Var};
 
 /// A core fetches about this far along a row, and so takes the lines of a thread that is any nearer.
 const PREFETCHED_ELEMENTS: i64 = 128;
@@ -17,12 +17,13 @@ pub struct Progress {
 }
 
 impl Lowering<'_> {
-    /// `iterations` has the values of `var`, and `body` lowers one of them.
+    /// `iterations` has the values of `var`, and `body` lowers one of them, which has so much `work`.
     pub(super) fn pipeline(
         &mut self,
         var: Var,
         iterations: &Set,
         range: Bounds,
+        work: Index,
         body: impl FnOnce(&mut Self) -> Result<Node>,
     ) -> Result<Node> {
         // Both ranges may be wider than they need be, and the counters must suffice for the one that runs.
@@ -40,8 +41,10 @@ impl Lowering<'_> {
         let stages = body(self)?;
         self.progress = None;
         let one = Node::Block(vec![stages, Node::Await(previous, NOWHERE.into()), Node::Signal(own, NOWHERE.into())]);
-        let all = Node::repeat_as(LoopKind::SharedInTurn, var, range.first, range.last, 1, one);
-        Ok(Node::Block(vec![Node::Single(Box::new(reset)), Node::Barrier, all]).only_if(range.exists))
+        let repeated =
+            Loop { var, first: range.first, last: range.last, step: 1, kind: LoopKind::Sequential, body: one };
+        let all = Node::Tasks(Box::new(Tasks { repeated, work, is_ordered: true }));
+        Ok(Node::Block(vec![reset, all]).only_if(range.exists))
     }
 
     /// `is_along_rows` says that stages of this size lie side by side in the rows of an array.

@@ -98,15 +98,11 @@ impl Lowering<'_> {
             sum(terms),
             partials.copy(own(0.into()), result.clone()),
         ];
-        let over_parts = |kind, body| Node::repeat_as(kind, part, 0.into(), (PARTS - 1).into(), 1, body);
-        let total = over_parts(LoopKind::Unrolled(1), partials.join(partials.target.clone(), result));
-        let nodes = vec![
-            over_parts(LoopKind::SharedEvenly, Node::Block(one)),
-            Node::Barrier,
-            Node::Single(Box::new(total)),
-            Node::Barrier,
-        ];
-        Ok(Node::Block(nodes).only_if(exists))
+        let work = self.task_work(self.work(std::slice::from_ref(piece))?.floor_div(PARTS));
+        let parts = Node::tasks(part, 0.into(), (PARTS - 1).into(), 1, work, Node::Block(one));
+        let join = partials.join(partials.target.clone(), result);
+        let total = Node::repeat_as(LoopKind::Unrolled(1), part, 0.into(), (PARTS - 1).into(), 1, join);
+        Ok(Node::Block(vec![parts, total]).only_if(exists))
     }
 
     /// The counters that vary, with the one that walks along rows last.

@@ -2,6 +2,8 @@
 //!
 //! A tile that the domain covers only in part goes through a copy on the stack, so that the same loop serves it.
 //! Steps that only some of its elements take run before and after that loop, under a mask.
+//! Its other lanes compute what the source does not. If the tile raises a new exception flag, it is done again without
+//! them. Flags stay set, so that is rare.
 
 use super::bounds::{greatest, least};
 use super::contraction::Panel;
@@ -11,6 +13,15 @@ use crate::cpu::RegisterTile;
 use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Type, Var};
 
 const UNROLLING: u32 = 4;
+
+/// What lanes without an instance compute on. 1 seldom raises an exception, and stale values could be slow denormals.
+pub fn padding(ty: Type) -> Kind<Address> {
+    Kind::Constant(match ty {
+        Type::Float => 1f32.to_bits().into(),
+        Type::Double => 1f64.to_bits(),
+        _ => 0,
+    })
+}
 
 pub struct Tile<'a> {
     pub operands: &'a Operands,
@@ -67,10 +78,9 @@ impl Tile<'_> {
         Address { buffer, offset: (down * self.shape.columns() + across) * self.operands.ty.bytes() }
     }
 
-    /// One step of the cells from (`down`, `across`) on, which lie in `buffer`.
-    fn update(&self, buffer: usize, step: Var, down: &Index, across: &Index, is_masked: bool) -> Computation<Address> {
-        let (operands, cell, in_block) =
-            (self.operands, self.local(buffer, down, across), Index::from(step) - self.steps.0);
+    /// One step of the cells from (`down`, `across`) on, which lie at `cell`.
+    fn update(&self, cell: Address, step: Var, down: &Index, across: &Index, is_masked: bool) -> Computation<Address> {
+        let (operands, in_block) = (self.operands, Index::from(step) - self.steps.0);
         let mut body = operands.body.map(|_| cell.clone(), Index::clone);
         for (panel, strip, lane) in [(self.rows, self.strips[0], down), (self.columns, self.strips[1], across)] {
             for (number, &position) in panel.values.iter().enumerate() {
@@ -104,8 +114,9 @@ impl Lowering<'_> {
     pub(super) fn tile(&mut self, tile: &Tile) -> Node {
         let (shape, ty) = (tile.shape, tile.operands.ty);
         let bytes = shape.rows * shape.columns() * ty.bytes();
-        let [registers, edge] =
-            ["tile", "edge"].map(|name| self.add_buffer(Buffer::Stack { name: name.into(), bytes }));
+        let registers = self.add_buffer(Buffer::Stack { name: "tile".into(), bytes });
+        let edge = self.add_buffer(Buffer::Stack { name: "edge".into(), bytes: bytes + 1 });
+        let flags = Address { buffer: edge, offset: bytes.into() };
         let [step, lane, down, across, first, last] = [(); 6].map(|()| self.names.fresh());
         let target = |down: &Index, across: &Index| {
             self.address(&tile.operands.target.map(&|index| tile.at(index, down, across)))
@@ -137,10 +148,9 @@ impl Lowering<'_> {
             let down = Index::from(down);
             let is_cell = |across: Index| tile.cells.map(&mut |index| tile.at(index, &down, &across));
             let moved = |across: &Index| copy(target(&down, across), tile.local(edge, &down, across), loads);
-            // Stale values could be denormal, which is slow.
             let mut cleared = Computation::default();
-            let zero = cleared.add(Kind::Constant(0), ty, &[]);
-            cleared.add(Kind::Store(tile.local(edge, &down, &across.into())), ty, &[zero]);
+            let padding = cleared.add(padding(ty), ty, &[]);
+            cleared.add(Kind::Store(tile.local(edge, &down, &across.into())), ty, &[padding]);
             let one = Node::either(
                 is_cell(across.into()),
                 Node::Run(moved(&across.into()), None),
@@ -159,7 +169,9 @@ impl Lowering<'_> {
                 .unwrap_or_default()
         };
         let masked = |needed: bool, first: Index, last: Index| {
-            let rows = each_row(in_row(&|across| tile.update(edge, step, &down.into(), across, true)));
+            let down = Index::from(down);
+            let rows =
+                each_row(in_row(&|across| tile.update(tile.local(edge, &down, across), step, &down, across, true)));
             if needed { scalar_loop(step, first, last, rows) } else { Node::NOTHING }
         };
         let head = masked(!tile.lower.is_empty(), from(false), (Index::from(first) - 1).at_most(to(true)));
@@ -169,7 +181,24 @@ impl Lowering<'_> {
         let lines = || (shape.columns()..2 * shape.columns()).rev().step_by((CACHE_LINE / ty.bytes()) as usize);
         let ahead = (0..shape.rows).flat_map(|down| lines().map(move |across| (down, across)));
         let ahead = ahead.map(|(down, across)| Node::Prefetch(target(&down.into(), &across.into())));
-        let all_steps = in_tile(&|down, across| tile.update(registers, step, down, across, false));
+        let all_steps =
+            in_tile(&|down, across| tile.update(tile.local(registers, down, across), step, down, across, false));
+        let cell_by_cell = || {
+            let (down, across) = (Index::from(down), Index::from(across));
+            let own = |bounds: &[Index], block: Var| -> Vec<Index> {
+                bounds.iter().map(|bound| tile.at(bound, &down, &across)).chain([block.into()]).collect()
+            };
+            let first = greatest(own(&tile.lower, tile.steps.0)).unwrap_or_default();
+            let last = least(own(&tile.upper, tile.steps.1)).unwrap_or_default();
+            let update = Node::Run(tile.update(target(&down, &across), step, &down, &across, false), None);
+            scalar_loop(step, first, last, update).only_if(tile.cells.map(&mut |index| tile.at(index, &down, &across)))
+        };
+        let (begin, end) = if tile.operands.body.ops.iter().any(|op| op.ty.is_floating()) {
+            let again = each_row(scalar_loop(across, 0.into(), (shape.columns() - 1).into(), cell_by_cell()));
+            (Node::SaveFlags(flags.clone()), Node::RestoreFlags(flags, Box::new(again), Box::new(partial(false))))
+        } else {
+            (Node::NOTHING, partial(false))
+        };
         Node::Block(vec![
             Node::Let(lane, 0.into()),
             Node::Let(first, from(true)),
@@ -177,10 +206,10 @@ impl Lowering<'_> {
             Node::either(
                 is_whole.clone(),
                 Node::Block([direct(true)].into_iter().chain(ahead).collect()),
-                Node::Block(vec![partial(true), head, staged(true)]),
+                Node::Block(vec![partial(true), begin, head, staged(true)]),
             ),
             Node::repeat_as(LoopKind::Unrolled(UNROLLING), step, first.into(), last.into(), 1, all_steps),
-            Node::either(is_whole, direct(false), Node::Block(vec![staged(false), tail, partial(false)])),
+            Node::either(is_whole, direct(false), Node::Block(vec![staged(false), tail, end])),
         ])
         .only_if(tile.covers(false))
     }

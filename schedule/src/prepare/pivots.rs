@@ -4,7 +4,7 @@
 //! step. With row `k` saved as the rows above it and below it see it, a row can take several steps at once.
 
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Array, Computation, Cond, Index, Scop, Statement, Storage, Var};
+use polyopt_model::{Access, Array, Computation, Cond, Index, Kind, Scop, Statement, Storage, Var};
 
 const STEP: Var = Var::Counter(0);
 const ROW: Var = Var::Counter(1);
@@ -52,8 +52,11 @@ pub fn save_pivot_rows(scop: &mut Scop) -> Result<()> {
                 time,
                 body: Computation::copy(pivot.clone(), saved.clone(), store.ty),
             });
-            let body =
-                statement.body.map(|access| if access == pivot { saved.clone() } else { access.clone() }, Index::clone);
+            let mut body = statement.body.clone();
+            // A load of another width reaches other elements, and stays with the array.
+            for load in body.ops.iter_mut().filter(|op| op.kind == Kind::Load(pivot.clone()) && op.ty == store.ty) {
+                load.kind = Kind::Load(saved.clone());
+            }
             replacements.push(Statement { domain: domain.to_cond()?, body, ..statement.clone() });
         }
         replacements.insert(

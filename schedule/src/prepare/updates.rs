@@ -42,14 +42,10 @@ fn select_instead(statement: &mut Statement) -> Option<usize> {
 /// In the host's code. Kernels work on copies.
 pub fn store_only_changes(node: &mut Node, arrays: &BTreeSet<usize>) {
     match node {
-        Node::Block(nodes) => nodes.iter_mut().for_each(|node| store_only_changes(node, arrays)),
-        Node::Loop(repeated) => store_only_changes(&mut repeated.body, arrays),
-        Node::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|node| store_only_changes(node, arrays)),
-        Node::Team { body, .. } | Node::Single(body) => store_only_changes(body, arrays),
         Node::Run(computation, _) if computation.stores().any(|(_, address)| arrays.contains(&address.buffer)) => {
             *computation = guarded(computation, arrays);
         }
-        _ => {}
+        _ => node.host_children_mut().into_iter().for_each(|child| store_only_changes(child, arrays)),
     }
 }
 

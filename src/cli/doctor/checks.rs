@@ -77,10 +77,10 @@ impl Examiner {
         }
     }
 
-    pub fn openmp(&self) -> Finding {
+    pub fn threads(&self) -> Finding {
         match self.run_probe(&["--threads=2"], "cpu") {
-            Ok(()) => Finding::works("OpenMP", "a program with two threads links and runs"),
-            Err(reason) => Finding::missing("OpenMP", reason, "apt install libgomp1 libc6-dev, or use --no-parallel"),
+            Ok(()) => Finding::works("threads", "a program with two threads links and runs"),
+            Err(reason) => Finding::missing("threads", reason, "apt install libc6-dev"),
         }
     }
 

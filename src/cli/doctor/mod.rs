@@ -29,13 +29,13 @@ pub fn run() -> Result<ExitCode> {
     let clang = checks::clang();
     let has_clang = clang.works;
     let mut needed = vec![checks::llvm(), checks::isl(), clang];
-    needed.extend(has_clang.then(|| examiner.openmp()));
+    needed.extend(has_clang.then(|| examiner.threads()));
     show("Needed", &needed)?;
     if has_clang {
         show("\nFor --gpu", &examiner.gpus())?;
         show("\nFor polyopt bench", &examiner.peers())?;
     } else {
-        print("\nOpenMP, GPUs and peers cannot be tried without clang.\n")?;
+        print("\nThreads, GPUs and peers cannot be tried without clang.\n")?;
     }
     Ok(if needed.iter().all(|finding| finding.works) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -40,7 +40,7 @@ pub struct Trials<'a, 'ctx> {
 impl<'a, 'ctx> Trials<'a, 'ctx> {
     pub fn plan(&self, nests: impl IntoIterator<Item = TunedNest>) -> Result<Analysis<'a, 'ctx>> {
         let schedules = nests.into_iter().map(|nest| nest.saved("a candidate")).collect();
-        let guidance = Guidance { facts: self.facts.clone(), schedules };
+        let guidance = Guidance { facts: self.facts.clone(), schedules, ..Guidance::default() };
         Ok(Analysis::guided(self.module, self.target, &self.options, true, &guidance)?)
     }
 

@@ -1,0 +1,83 @@
+//! Inlines the small functions through which loops reach their arrays.
+
+use crate::cfg::Cfg;
+use crate::edit;
+use crate::ir::Def;
+use crate::normalize::has_attribute;
+use crate::snapshot::Snapshot;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::{Linkage, Module};
+use inkwell::values::FunctionValue;
+use std::collections::HashMap;
+
+const ROUNDS: usize = 6;
+const MAX_INSTRUCTIONS: usize = 120;
+/// A callee's local variables become part of its caller's frame, at every level of a recursion.
+const MAX_FRAME_BYTES: i64 = 256;
+/// These would tell of another frame.
+const FRAME_INTRINSICS: [&str; 3] = ["returnaddress", "frameaddress", "addressofreturnaddress"];
+
+/// Changes no function but the callers.
+pub fn inline_accessors(module: &Module, callers: &[FunctionValue]) {
+    let kind = Attribute::get_named_enum_kind_id("alwaysinline");
+    let always = module.get_context().create_enum_attribute(kind, 0);
+    // LLVM's inliner would take these into every function, and then delete them with their loops.
+    let forced: Vec<FunctionValue> =
+        module.get_functions().filter(|&callee| has_attribute(callee, "alwaysinline")).collect();
+    forced.iter().for_each(|callee| callee.remove_enum_attribute(AttributeLoc::Function, kind));
+    let mut accessors = HashMap::new();
+    for _ in 0..ROUNDS {
+        let mut marked = 0;
+        for &caller in callers {
+            let instructions = caller.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions());
+            for call in instructions.filter_map(edit::call_site) {
+                let Some(callee) = call.get_called_fn_value().filter(|&callee| callee != caller) else { continue };
+                let is_refused =
+                    call.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("noinline"));
+                let fits = forced.contains(&callee) || *accessors.entry(callee).or_insert_with(|| is_accessor(callee));
+                if fits && is_refused.is_none() && may_merge(caller, callee) {
+                    call.add_attribute(AttributeLoc::Function, always);
+                    marked += 1;
+                }
+            }
+        }
+        if marked == 0 {
+            break;
+        }
+        edit::inline_marked_calls(module);
+    }
+    forced.iter().for_each(|callee| callee.add_attribute(AttributeLoc::Function, always));
+}
+
+fn may_merge(caller: FunctionValue, callee: FunctionValue) -> bool {
+    // Other features could change how the callee's multiply-adds round.
+    let features = |function: FunctionValue| {
+        ["target-cpu", "target-features"].map(|key| function.get_string_attribute(AttributeLoc::Function, key))
+    };
+    // At -O0 clang marks everything `noinline optnone`. Otherwise either is the programmer's wish.
+    let is_unoptimized = has_attribute(caller, "optnone") && has_attribute(callee, "optnone");
+    features(callee) == features(caller) && (is_unoptimized || !has_attribute(callee, "noinline"))
+}
+
+fn is_accessor(callee: FunctionValue) -> bool {
+    let may_be_replaced =
+        matches!(callee.get_linkage(), Linkage::WeakAny | Linkage::LinkOnceAny | Linkage::ExternalWeak);
+    let mut instructions = callee.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions());
+    if callee.count_basic_blocks() == 0
+        || may_be_replaced
+        || has_attribute(callee, "strictfp")
+        || instructions.nth(MAX_INSTRUCTIONS).is_some()
+    {
+        return false;
+    }
+    let function = Snapshot::of(callee).function;
+    let frame = function.values.iter().map(|value| match value.def {
+        Def::Alloca { bytes: 0 } => MAX_FRAME_BYTES + 1,
+        Def::Alloca { bytes } => bytes,
+        _ => 0,
+    });
+    let mut intrinsics = function.values.iter().filter_map(|value| value.intrinsic());
+    frame.sum::<i64>() <= MAX_FRAME_BYTES
+        && !intrinsics.any(|name| FRAME_INTRINSICS.iter().any(|own| name.starts_with(own)))
+        && Cfg::of(&function).loops.is_empty()
+}
