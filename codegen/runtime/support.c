@@ -15,7 +15,7 @@ i32 polyopt_v2_restore_flags(const void *saved) { return po_restore_flags(saved)
 
 void polyopt_v1_trace(const char *line, i64 bytes) {
   int saved = *polyopt_v1_errno();
-  write(STANDARD_ERROR, line, bytes);
+  write_error(line, bytes);
   *polyopt_v1_errno() = saved;
 }
 

@@ -4,7 +4,7 @@ use crate::target::{CPU_ATTRIBUTES, Target};
 use crate::text::escaped;
 use crate::{Error, llvm};
 use inkwell::GlobalVisibility;
-use inkwell::attributes::AttributeLoc;
+use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
 
 macro_rules! bitcode {
@@ -27,12 +27,22 @@ pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
         (false, true) => bitcode!("x86_64-macos"),
         (true, true) => bitcode!("aarch64-macos"),
     };
-    for bitcode in [support, bitcode!("gpu")] {
+    let launcher = module.get_function("polyopt_v1_gpu_open").map(|_| &bitcode!("gpu")[..]);
+    for bitcode in [support].into_iter().chain(launcher) {
         let unit = llvm::parse(context, bitcode).map_err(Error::Bug)?;
         unit.set_triple(&module.get_triple());
         unit.set_data_layout(&module.get_data_layout());
         for function in unit.get_functions() {
             CPU_ATTRIBUTES.iter().for_each(|key| function.remove_string_attribute(AttributeLoc::Function, key));
+            // It has been optimised once. Doing so in every module would take as long as a nest does.
+            let [noinline, optnone] = ["noinline", "optnone"].map(Attribute::get_named_enum_kind_id);
+            if function.get_linkage() == Linkage::Internal
+                || function.get_enum_attribute(AttributeLoc::Function, noinline).is_some()
+            {
+                for kind in [noinline, optnone] {
+                    function.add_attribute(AttributeLoc::Function, context.create_enum_attribute(kind, 0));
+                }
+            }
             function.add_attribute(
                 AttributeLoc::Function,
                 context.create_string_attribute(polyopt_scop::OPTIMIZED_ATTRIBUTE, ""),

@@ -75,9 +75,9 @@ impl<'a> Planner<'a> {
         if self.options.force { Cond::TRUE } else { self.work.is_ge(amount) }
     }
 
-    fn lower(&self, tree: &Tree, buffers: &mut Vec<Buffer>) -> Result<(Node, Option<polyopt_model::Var>), Declined> {
+    fn lowering<'b>(&'b self, tree: &Tree, buffers: &'b mut Vec<Buffer>) -> Result<Lowering<'b>, Declined> {
         check::check(&self.scop, &self.dependences, tree)?;
-        Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers).version(tree)?)
+        Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers))
     }
 
     pub fn cpu_version(
@@ -87,8 +87,12 @@ impl<'a> Planner<'a> {
     ) -> Result<Option<Version>, Declined> {
         let (scop, options) = (&self.scop, self.options);
         let (tree, cpu::Notes { gains, fillings, .. }) = self.cpu_tree()?;
-        // In shallow nests each instance touches new memory, and takes longer.
-        let work_for_threads = if scop.depth() > 2 { MIN_WORK_FOR_THREADS } else { MIN_WORK_FOR_THREADS / 2 };
+        // In shallow nests each instance touches new memory, and takes longer. In register tiles it takes less.
+        let work_for_threads = match scop.depth() {
+            ..=2 => MIN_WORK_FOR_THREADS / 2,
+            _ if fillings.is_empty() => MIN_WORK_FOR_THREADS,
+            _ => MIN_WORK_FOR_THREADS * 8,
+        };
         // A single loop is as well off with LLVM, and threads alone need more work to pay.
         let least_work = match (gains.is_empty(), tree.uses_threads()) {
             _ if options.force => 0,
@@ -101,7 +105,11 @@ impl<'a> Planner<'a> {
             (true, true) => work_for_threads,
             (true, false) => return Ok(None),
         };
-        let (mut body, team) = self.lower(&tree, buffers)?;
+        let mut lowering = self.lowering(&tree, buffers)?;
+        let (mut body, team) = lowering.version(&tree)?;
+        if lowering.has_inner_gaps && !options.force {
+            return Ok(None);
+        }
         changes.extend(options.order.as_ref().map(|_| "the given schedule".into()));
         changes.extend(gains);
         changes.extend(body.any(|node| matches!(node, Node::Run(_, Some(_)))).then(|| "vectors".into()));
@@ -137,7 +145,7 @@ impl<'a> Planner<'a> {
         if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. })) {
             return Ok(Err("it has no parallel loop".into()));
         }
-        let (body, _) = self.lower(&tree, buffers)?;
+        let (body, _) = self.lowering(&tree, buffers)?.version(&tree)?;
         let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
         let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
         let condition = self.has_work(MIN_WORK_FOR_GPU) & self.has_work(bytes * GPU_WORK_PER_BYTE);

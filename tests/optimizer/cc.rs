@@ -40,9 +40,9 @@ impl Folder {
         assert_eq!((finished.versions("kernel"), &finished.stdout), (vec!["cpu"], &expected.stdout), "{flags}");
     }
 
-    fn runtimes(&self, program: &str) -> Vec<&str> {
-        let needed = self.ok(&format!("readelf -d {program}")).stdout;
-        ["libgomp", "libomp"].into_iter().filter(|runtime| needed.contains(runtime)).collect()
+    fn libraries(&self, program: &str) -> Vec<String> {
+        let needed = self.ok(&format!("objdump -p {program}")).stdout;
+        needed.lines().filter_map(|line| Some(line.trim().strip_prefix("NEEDED")?.trim().into())).collect()
     }
 
     /// Runs the command as clang and as polyopt; both must say the same and end alike.
@@ -76,7 +76,7 @@ fn a_make_build_with_dependency_files() {
         .write("Makefile", "CFLAGS = -O2 -march=native -Wall -Werror -MMD -MP\nmain: main.o kernel.o\n-include *.d\n");
     assert_eq!(folder.ok(&format!("make CC='{CC}'")).stderr, "");
     folder.assert_optimized("./main", "-O2 -march=native");
-    assert_eq!(folder.runtimes("main"), ["libgomp"]);
+    assert_eq!(folder.libraries("main"), ["libc.so.6"]);
     assert_eq!(folder.read("kernel.d"), "kernel.o: kernel.c kernel.h\nkernel.h:\n");
     assert_eq!(folder.run("make -q -W kernel.h kernel.o").code, Some(1));
 }
@@ -98,7 +98,6 @@ fn a_cmake_build_of_cpp_with_a_shared_library() {
     let said = folder.ok(&format!("{links} && {configure} && POLYOPT_FLAGS=--trace cmake --build build")).stdout;
     assert!(said.contains("CXX compiler identification is Clang 22") && !said.contains("failed"), "{said}");
     folder.assert_optimized("build/main", "-O2");
-    assert_eq!((folder.runtimes("build/libkernel.so"), folder.runtimes("build/main")), (vec!["libgomp"], vec![]));
 }
 
 #[test]
@@ -113,17 +112,10 @@ fn several_sources_under_the_flags_of_real_builds() {
 }
 
 #[test]
-fn a_program_gets_one_openmp_runtime_at_most() {
+fn another_driver_links_the_objects_with_nothing_added() {
     let folder = project();
-    folder.ok(&format!("{CC} -O2 -c main.c kernel.c"));
-    let by_path = r#""$(llvm-config-22 --libdir)/libomp.so""#;
-    for runtime in ["-fopenmp", by_path] {
-        folder.ok(&format!("{CC} main.o kernel.o {runtime}"));
-        assert_eq!(folder.runtimes("a.out"), ["libomp"]);
-    }
+    folder.ok(&format!("{CC} -O2 -c main.c kernel.c && polyopt cc -r kernel.o -o partial.o && gcc main.o partial.o"));
     folder.assert_optimized("./a.out", "-O2");
-    folder.ok("polyopt cc -r kernel.o -o partial.o && polyopt cc -O2 --polyopt-no-parallel main.c kernel.c");
-    assert!(folder.runtimes("a.out").is_empty());
 }
 
 #[test]
@@ -215,8 +207,8 @@ fn new_code_is_hardened_like_the_old() {
     let arm = assembly("--target=aarch64-linux-gnu -mbranch-protection=bti");
     // BTI's landing pad is `hint #34`.
     let called_by_threads =
-        arm.split("-- Begin function ").find(|function| function.starts_with("polyopt.kernel.0.team"));
+        arm.split("-- Begin function ").find(|function| function.starts_with("polyopt.kernel.0.tasks"));
     assert!(called_by_threads.is_some_and(|function| function.contains("hint\t#34")), "{arm}");
     let x86 = assembly("--target=x86_64-linux-gnu -fcf-protection");
-    assert!(x86.contains("GOMP_parallel") && x86.contains(".note.gnu.property") && x86.contains("endbr64"), "{x86}");
+    assert!(x86.contains("pthread_create") && x86.contains(".note.gnu.property") && x86.contains("endbr64"), "{x86}");
 }

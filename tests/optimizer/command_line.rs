@@ -36,7 +36,7 @@ fn the_extension_picks_the_format() {
         folder.ok(&format!("polyopt kernel.c -o {name}"));
         assert!(std::fs::read(folder.path(name)).unwrap().starts_with(start), "{name}");
     }
-    assert!(!folder.ok("polyopt kernel.c --no-parallel -o -").stdout.contains("GOMP"));
+    assert!(!folder.ok("polyopt kernel.c --no-parallel -o -").stdout.contains("pthread_create"));
 }
 
 #[test]

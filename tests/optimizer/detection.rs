@@ -136,3 +136,54 @@ fn optimising_twice_does_no_harm() {
     assert!(built.0.nests().iter().all(|nest| nest["status"] == "rejected"));
     built.same_bits("{}");
 }
+
+/// The lines of the outermost loops in the report, in order.
+fn reported_lines(folder: &Folder, command: &str) -> Vec<usize> {
+    folder.ok(&format!("{command} --report report.json"));
+    let places = folder.nests().into_iter().flat_map(|nest| nest["outermost_loops"].as_array().unwrap().clone());
+    let mut lines =
+        Vec::from_iter(places.map(|place| place.as_str().unwrap().rsplit(':').next().unwrap().parse().unwrap()));
+    lines.sort();
+    lines
+}
+
+#[test]
+fn every_outermost_loop_is_reported_once() {
+    let source = "#define NEST(x) for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) x[j * n + i] += i;
+        void early(int n, int *a, int *b, int flag) { if (flag) {
+            NEST(a)
+            return; }
+            NEST(b)
+            NEST(a) }
+        void parallel(int n, int *a) {
+            _Pragma(\"omp parallel\") NEST(a) }
+        __attribute__((annotate(\"no_polyopt\"))) void kept(int n, int *a) {
+            NEST(a)
+            NEST(a) }
+        void tangled(int n, int *a) { if (a[0]) goto in; while (n--) { a[n] *= 3; in: a[n]++; } }";
+    let folder = Folder::with("loops.c", source);
+    for level in ["-O0", "-O2 -Xclang -disable-llvm-passes", "-O1"] {
+        folder.ok(&format!("clang-22 {level} -g -fopenmp -S -emit-llvm loops.c"));
+        assert_eq!(reported_lines(&folder, "polyopt loops.ll"), [3, 5, 6, 8, 10, 11, 12], "{level}");
+    }
+    folder.write("dead.c", "void f(int n, int *a) { int on = 0;\nif (on) while (n--) a[n] = 1; }");
+    assert_eq!(reported_lines(&folder, "polyopt dead.c"), [2]);
+    assert_eq!(folder.nests()[0]["reason"], "it never repeats, or has no effect");
+}
+
+#[test]
+fn loops_that_data_can_skip_stay_skipped() {
+    let outcome = |body: &str| {
+        let folder = program(&format!("double scale = a[0][0]; {body}"));
+        folder.ok("polyopt kernel.c --report report.json");
+        folder.nests()[0]["reason"].as_str().unwrap_or("optimized").to_string()
+    };
+    for skipping in [
+        "FOR(i, 0, n) FOR(k, 0, n) if (a[i][k] != 0) FOR(j, 0, n) c[i][j] += a[i][k] * b[k][j];",
+        "FOR(i, 0, n) FOR(k, 0, n) FOR(j, 0, n) if (i * k == n && b[k][j] > 0) c[i][j] += b[k][j];",
+    ] {
+        assert!(outcome(skipping).starts_with("a condition on data can skip whole loops"), "{skipping}");
+    }
+    let fixed = "FOR(i, 0, n) { if (scale != 1) FOR(j, 0, n) c[i][j] *= scale; FOR(k, 0, n) FOR(j, 0, n) c[i][j] += a[i][k] * b[k][j]; }";
+    assert_eq!(outcome(fixed), "optimized");
+}

@@ -75,7 +75,7 @@ impl Built {
     /// Runs both programs, `command` with `{}` for the name, and compares all bits.
     #[track_caller]
     pub fn same_bits(&self, command: &str) -> Finished {
-        let run = |name: &str| self.0.ok(&format!("OMP_WAIT_POLICY=passive {}", command.replace("{}", name)));
+        let run = |name: &str| self.0.ok(&command.replace("{}", name));
         let (expected, actual) = (run("./original"), run("./optimized"));
         assert_eq!(expected.stdout.lines().count(), CALLS);
         assert_eq!(actual.stdout, expected.stdout, "{}", actual.stderr);

@@ -1,5 +1,6 @@
 //! The optimizer as its users run it.
 
+mod behaviour;
 mod c_output;
 mod cc;
 mod command_line;

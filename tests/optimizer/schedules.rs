@@ -37,7 +37,7 @@ fn rescheduled(body: &str, times: &[&str]) -> Folder {
 fn follows(folder: Folder, options: &str, version: &str, changes: &[&str]) -> Built {
     let built = Built::from(folder, &format!("kernel.c {options}"), "kernel.c");
     ["the given schedule"].iter().chain(changes).for_each(|change| built.assert_change(change));
-    assert_eq!(built.same_bits("OMP_NUM_THREADS=3 {}").versions("kernel"), [version; CALLS]);
+    assert_eq!(built.same_bits("{}").versions("kernel"), [version; CALLS]);
     built
 }
 

@@ -50,7 +50,7 @@ fn aarch64_keeps_the_bits() {
     for body in [LU, STENCIL] {
         let folder = program(body);
         let link = "clang-22 --target=aarch64-linux-gnu -fuse-ld=lld -O1 driver.c";
-        folder.ok(&format!("polyopt kernel.c --target aarch64-linux-gnu --tile 32 --trace -o kernel.o && {link} kernel.o -l:libgomp.so.1 -o optimized"));
+        folder.ok(&format!("polyopt kernel.c --target aarch64-linux-gnu --tile 32 --threads 3 --trace -o kernel.o && {link} kernel.o -o optimized"));
         folder.ok(&format!("{link} kernel.c -o original"));
         let finished = crate::loops::Built(folder).same_bits("qemu-aarch64 -L /usr/aarch64-linux-gnu {}");
         assert_eq!(finished.versions("kernel"), ["cpu"; CALLS]);

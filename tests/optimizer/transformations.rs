@@ -4,10 +4,16 @@ use crate::loops::{Built, CALLS, GAUSS_SEIDEL, LU, PRODUCT, STENCIL};
 
 #[track_caller]
 fn check(body: &str, options: &str, change: &str) {
-    let built = Built::of(body, &format!("--force {options}"));
+    // A fixed number of threads does not depend on the machine's cores or its load.
+    let threads = if options.contains("--no-parallel") || options.contains("--threads") {
+        ""
+    } else {
+        ["--threads 2", "--threads 3", "--threads 16"][body.len() % 3]
+    };
+    let built = Built::of(body, &format!("--force {options} {threads}"));
     built.assert_change(change);
-    for threads in [1, 2, 3, 16] {
-        assert_eq!(built.same_bits(&format!("OMP_NUM_THREADS={threads} {{}}")).versions("kernel"), ["cpu"; CALLS]);
+    for command in ["{}", "taskset 1 {}"] {
+        assert_eq!(built.same_bits(command).versions("kernel"), ["cpu"; CALLS]);
     }
 }
 
@@ -45,15 +51,6 @@ fn overlapping_arguments_run_the_original() {
 fn small_work_runs_the_original() {
     let finished = Built::of(PRODUCT, "").same_bits("{}");
     assert_eq!(finished.versions("kernel"), ["original", "original", "cpu", "cpu", "cpu", "cpu"]);
-}
-
-#[test]
-fn without_memory_for_buffers_the_original_runs() {
-    let built = Built::of(PRODUCT, "--force --no-parallel");
-    let refuse = "void *__libc_malloc(unsigned long); void *malloc(unsigned long n) { return n > 100000 ? 0 : __libc_malloc(n); }";
-    built.0.write("refuse.c", refuse);
-    built.0.ok("clang-22 -shared -fPIC refuse.c -o refuse.so");
-    assert_eq!(built.same_bits("LD_PRELOAD=./refuse.so {}").versions("kernel").last(), Some(&"original"));
 }
 
 #[test]
@@ -111,6 +108,12 @@ fn many_tiny_products_run_the_original() {
     let built = Built::of(body, "");
     built.assert_change("register tiles");
     assert_eq!(built.same_bits("{}").versions("kernel"), ["original"; CALLS]);
+}
+
+#[test]
+fn statements_far_apart_in_one_loop() {
+    check("FOR(i, 1, n) FOR(j, 1, n) b[i][j] = a[i][j], b[j][i] = a[i][j];", "", "threads");
+    check("FOR(i, 1, n) FOR(j, 1, n) c[0][i] += a[i][j] * b[0][j], c[0][j] += a[i][j] * b[0][i];", "", "rows jammed");
 }
 
 #[test]

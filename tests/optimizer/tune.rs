@@ -3,7 +3,7 @@
 use crate::loops::{Built, CALLS, PRODUCT, program, source};
 use crate::support::Folder;
 
-/// Time passes only in the OpenMP runtime and, far more, where no buffer is allocated: that is, in the original loops.
+/// Time passes only where a team asks about OpenMP and, far more, where no buffer is mapped: in the original loops.
 const MAIN: &str = r#"
     #include <stdio.h>
     #include <stdlib.h>
@@ -13,16 +13,21 @@ const MAIN: &str = r#"
     void kernel(int, double (*)[N], double (*)[N], double (*)[N]);
     static double a[N][N], b[N][N], c[N][N];
     static long now, next = 1000;
-    int omp_get_max_threads(void) { now += 100; return 1; }
-    void *__libc_malloc(size_t);
-    void *malloc(size_t bytes) { if (bytes > 10000) next = 10; return __libc_malloc(bytes); }
-    int timespec_get(struct timespec *time, int base) { *time = (struct timespec){0, now += next}; return base; }
+    int omp_in_parallel(void) { now += 100; return 1; }
+    static long pages(void) { long count; FILE *file = fopen("/proc/self/statm", "r"); fscanf(file, "%ld", &count); fclose(file); return count; }
+    int timespec_get(struct timespec *time, int base) {
+        static long before;
+        if (before && pages() > before) next = 10;
+        before = pages();
+        *time = (struct timespec){0, now += next};
+        return base;
+    }
     int main(int count, char **arguments) {
         for (int i = 0; i < N; i++) for (int j = 0; j < N; j++) a[i][j] = b[j][i] = 1.0 / (i + 2 * j + 1);
         kernel(140, a, b, c);
         printf("%a %d\n", c[7][9], count > 1 ? getpid() : 0);
     }"#;
-const TUNE: &str = "polyopt tune kernel.c main.c --cpu x86-64";
+const TUNE: &str = "polyopt tune kernel.c main.c --cpu x86-64 --threads 2";
 
 fn folder() -> Folder {
     let folder = Folder::with("kernel.c", source(PRODUCT));

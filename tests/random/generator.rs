@@ -6,6 +6,7 @@
 mod array;
 mod dice;
 mod harness;
+mod hazards;
 mod index;
 mod kernel;
 mod loops;

@@ -2,7 +2,7 @@
 //!
 //! `POLYOPT_SEEDS=0..10000 scripts/test --test random` makes a long run.
 //! `POLYOPT_GPU=cuda` or `opencl` offloads every program.
-//! `POLYOPT_VARIANT=plain`, `schedule`, `settings` or `c` sends every program the same way.
+//! `POLYOPT_VARIANT=plain`, `schedule`, `settings`, `c` or `cc` sends every program the same way.
 
 mod generator;
 #[path = "../support/mod.rs"]
@@ -14,6 +14,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use support::{BUILD_CHECKER, Folder};
 
 const QUICK_SEEDS: &str = "0..40";
+/// Sizes reach 70, so one loop too many is well beyond this. Partial register tiles are padded to a few hundred cells.
+const MAX_ITERATIONS_PER_ITERATION: u64 = 10;
+const MAX_IDLE_ITERATIONS: u64 = 20_000;
 
 /// One of `choices`, independently for each `salt`.
 fn pick<'a>(seed: u64, salt: u64, choices: &[&'a str]) -> &'a str {
@@ -25,7 +28,20 @@ fn pick<'a>(seed: u64, salt: u64, choices: &[&'a str]) -> &'a str {
 fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let folder = Folder::with("program.c", generator::program(seed));
     let level = pick(seed, 0, &["-O0", "-O1", "-O1", "-O2", "-O3", "-O2 -g"]);
-    let flags = pick(seed, 1, &["-ffp-contract=off", "-ffp-contract=off -march=native"]);
+    let variant = match seed % 8 {
+        1 => "schedule",
+        2 => "cc",
+        4 => "settings",
+        6 => "c",
+        _ => "plain",
+    };
+    let variant = std::env::var("POLYOPT_VARIANT").unwrap_or(variant.into());
+    // With contraction, only clang's own build at the same level says what the bits are.
+    let (level, flags) = match variant.as_str() {
+        "cc" => (pick(seed, 0, &["-O1", "-O2", "-O3 -g"]), pick(seed, 1, &["-march=native", "-march=native", ""])),
+        _ => (level, pick(seed, 1, &["-ffp-contract=off", "-ffp-contract=off -march=native"])),
+    };
+    let reference = if variant == "cc" { format!("{level} {flags}") } else { "-O0 -ffp-contract=off".into() };
     let tile = pick(seed, 2, &["", "", "", "--tile 4", "--tile 16,5,9", "--tile 32"]);
     let threads = pick(seed, 3, &["--no-parallel", "--threads 2", "--threads 3", ""]);
     // A device costs several times what the rest of a program does.
@@ -37,20 +53,18 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
     let gpu = std::env::var("POLYOPT_GPU").map_or(gpu.into(), |backend| format!("--gpu={backend}"));
     let compile = format!("clang-22 {level} {flags} -w -S -emit-llvm program.c -o program.ll");
     let polyopt = format!("polyopt program.ll --function kernel --force --trace {tile} {threads} {gpu}");
-    let variant = match seed % 8 {
-        1 => "schedule",
-        4 => "settings",
-        6 => "c",
-        _ => "plain",
-    };
-    let variant = std::env::var("POLYOPT_VARIANT").unwrap_or(variant.into());
     folder.ok(&compile);
     let polyopt = match variant.as_str() {
         "schedule" if variants::give_schedules(&folder, &polyopt, seed) => format!("{polyopt} --import given"),
         "settings" if variants::save_settings(&folder, &polyopt, seed) => format!("{polyopt} --schedule settings.json"),
         _ => polyopt,
     };
-    let optimize = if variant == "c" && variants::route_through_c(&folder, &polyopt) {
+    let is_counted = variant == "c" && variants::route_through_c(&folder, &polyopt);
+    let optimize = if variant == "cc" {
+        let options =
+            format!("--function=kernel --force --trace {} {}", tile.replace(' ', "="), threads.replace(' ', "="));
+        format!("env POLYOPT_FLAGS='{options}' polyopt cc {reference} -w program.c -o optimized -lm")
+    } else if is_counted {
         let compiler = pick(seed, 4, &["gcc -fopenmp -O2", "clang-22 -O2"]);
         format!(
             "{compiler} -march=native -c through_c.c && clang-22 -w through_c.ll through_c.o -o optimized -lm -l:libgomp.so.1"
@@ -76,10 +90,11 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
         }
     };
     let compare = || {
-        step("clang-22 -O0 -ffp-contract=off -w program.c -o reference -lm")?;
+        let source = if is_counted { "counted.c" } else { "program.c" };
+        step(&format!("clang-22 {reference} -w {source} -o reference -lm"))?;
         let expected = step("./reference")?;
         let summary = step(&optimize)?.stderr;
-        if variant != "plain" {
+        if variant != "plain" && variant != "cc" {
             step(&format!(
                 "{} --html page.html",
                 polyopt.replacen("polyopt", "polyopt explain", 1).replace("--trace", "")
@@ -93,6 +108,12 @@ fn check(seed: u64, has_opencl: bool) -> Result<bool, String> {
         let actual = step(&format!("env LD_LIBRARY_PATH=checker CHECKER_SEED={seed} ./optimized"))?;
         if actual.stderr.contains("polyopt: note: cuda: ") {
             return Err("the launcher gave up under the checker".into());
+        }
+        if is_counted {
+            let [source, new] = [&expected, &actual].map(|finished| variants::iterations(&finished.stderr));
+            if new > MAX_ITERATIONS_PER_ITERATION * source + MAX_IDLE_ITERATIONS {
+                return Err(format!("the new loops make {new} iterations, and the source's {source}"));
+            }
         }
         let ran = actual.versions("kernel").iter().any(|&version| version != "original");
         if actual.stdout == expected.stdout { Ok(ran) } else { Err("WRONG RESULT".to_string()) }

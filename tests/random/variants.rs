@@ -83,7 +83,23 @@ pub fn save_settings(folder: &Folder, polyopt: &str, seed: u64) -> bool {
     true
 }
 
-/// Writes `through_c.ll`, which calls the functions of `through_c.c` where it would call polyopt's own code.
+/// C that prints how often its indented loops with braces went round, with one iteration for each byte that it moves.
+fn counting(source: &str) -> String {
+    let loops = Regex::new(r"(?m)^ +for \(.*\{$").unwrap();
+    let counted = loops.replace_all(source, "$0 __atomic_fetch_add(&iterations, 1, 0);");
+    let moves = Regex::new(r"(?m)^( +mem(?:set|cpy)\(.*, )(.* \* sizeof\(.*\))\);$").unwrap();
+    let counted = moves.replace_all(&counted, "$1$2); iterations += $2;");
+    format!(
+        "static unsigned long iterations;\n{counted}\nint dprintf(int, const char *, ...);
+        __attribute__((destructor)) static void tell(void) {{ dprintf(2, \"iterations: %lu\\n\", iterations); }}\n"
+    )
+}
+
+pub fn iterations(stderr: &str) -> u64 {
+    stderr.lines().find_map(|line| line.strip_prefix("iterations: ")).unwrap().parse().unwrap()
+}
+
+/// Writes `counted.c`, the program with a count of its iterations, and `through_c.ll`, which calls the functions of `through_c.c` where it would call polyopt's own code.
 pub fn route_through_c(folder: &Folder, polyopt: &str) -> bool {
     if folder.run(&format!("{polyopt} --target native -o new.c && {polyopt} --target native -o new.ll")).code != Some(0)
     {
@@ -120,7 +136,8 @@ pub fn route_through_c(folder: &Folder, polyopt: &str) -> bool {
         ir = ir.replace(&format!("call i1 {symbol}("), &format!("call i1 @through_c{number}("))
             + &format!("declare i1 @through_c{number}()\n");
     }
-    folder.write("through_c.c", c.replace("#include <errno.h>", "#include <errno.h>\n#include <stdio.h>"));
+    folder.write("through_c.c", counting(&c.replace("#include <errno.h>", "#include <errno.h>\n#include <stdio.h>")));
+    folder.write("counted.c", counting(&folder.read("program.c")));
     folder.write("through_c.ll", ir);
     true
 }

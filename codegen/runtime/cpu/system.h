@@ -71,15 +71,16 @@ static inline char *map_memory(i64 bytes) {
 
 static inline void unmap_memory(char *start, i64 bytes) { munmap(start, bytes); }
 static inline void ask_for_huge_pages(const char *start, i64 bytes) { (void)start, (void)bytes; }
+static inline void write_error(const char *text, i64 bytes) { write(STANDARD_ERROR, text, bytes); }
 #else
 #ifdef __x86_64__
-enum { CALL_READ = 0, CALL_CLOSE = 3, CALL_MMAP = 9, CALL_MUNMAP = 11, CALL_MADVISE = 28 };
+enum { CALL_READ = 0, CALL_WRITE = 1, CALL_CLOSE = 3, CALL_MMAP = 9, CALL_MUNMAP = 11, CALL_MADVISE = 28 };
 enum { CALL_SCHED_GETAFFINITY = 204, CALL_OPENAT = 257 };
 #define SYSTEM_CALL_INSTRUCTION "syscall"
 #define SYSTEM_CALL_CLOBBERS "rcx", "r11", "memory"
 #define IN_REGISTER(x86, arm) __asm__(#x86)
 #else
-enum { CALL_READ = 63, CALL_CLOSE = 57, CALL_MMAP = 222, CALL_MUNMAP = 215, CALL_MADVISE = 233 };
+enum { CALL_READ = 63, CALL_WRITE = 64, CALL_CLOSE = 57, CALL_MMAP = 222, CALL_MUNMAP = 215, CALL_MADVISE = 233 };
 enum { CALL_SCHED_GETAFFINITY = 123, CALL_OPENAT = 56 };
 #define SYSTEM_CALL_INSTRUCTION "svc 0"
 #define SYSTEM_CALL_CLOBBERS "memory"
@@ -113,6 +114,10 @@ static inline void unmap_memory(char *start, i64 bytes) { system_call(CALL_MUNMA
 static inline void ask_for_huge_pages(const char *start, i64 bytes) {
   enum { ADVICE = 14 };
   system_call(CALL_MADVISE, (i64)start, bytes, ADVICE, 0);
+}
+
+static inline void write_error(const char *text, i64 bytes) {
+  system_call(CALL_WRITE, STANDARD_ERROR, (i64)text, bytes, 0);
 }
 
 // The start of a file, with a zero after it. A file that cannot be read is empty.

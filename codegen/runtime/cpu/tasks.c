@@ -13,7 +13,7 @@ struct team *polyopt_v2_begin_team(struct team *team, i64 size, i64 fixed) {
   team->is_fixed = fixed != 0;
   team->stacks = NULL;
   team->workers = team->unattended_work = team->next_poll = team->next_review = team->crowded_reviews = 0;
-  team->is_open = team->calls = team->absence = team->progress.sleepers = 0;
+  team->balance = team->is_open = team->calls = team->absence = team->progress.sleepers = 0;
   team->review_interval = FIRST_REVIEW_INTERVAL;
   return team;
 }

@@ -49,7 +49,7 @@ struct team {
 
   // Workers write these.
   _Alignas(64) i64 absence; // minus the number of workers that are in the phase
-  i64 balance;              // the nanoseconds that workers ran tasks, less those that the caller waited
+  i64 balance;              // the nanoseconds that workers ran tasks, less what they cost the caller
   unsigned long flags;
 
   struct event call, progress;

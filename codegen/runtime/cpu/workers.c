@@ -9,7 +9,7 @@ enum { POLL_INTERVAL = 500 * MICROSECOND, TIME_ALONE_AFTER_SIGNAL = 10 * MILLISE
 // How often it looks for idle cores. Workers leave a machine that is crowded several times in a row.
 enum { FIRST_REVIEW_INTERVAL = 100 * MICROSECOND, REVIEW_INTERVAL = 2 * MILLISECOND, MAX_CROWDED_REVIEWS = 4 };
 // Workers that cost more than they gave are not tried again for many times as long. Old gains count up to a limit.
-enum { MAX_LOSS = MILLISECOND, TIME_ALONE_PER_LOSS = 16, MAX_TIME_ALONE = 1000 * MILLISECOND };
+enum { MAX_LOSS = MILLISECOND, TIME_ALONE_PER_LOSS = 64, MAX_TIME_ALONE = 1000 * MILLISECOND };
 enum { MAX_BALANCE = 50 * MILLISECOND };
 // So many statement instances take up to about a second, which is too long for a handled signal to wait.
 enum { LONG_WORK = 1 << 30 };
@@ -25,7 +25,8 @@ static void run_tasks_as_worker(struct team *team, i64 member) {
     // The caller waits for ordered tasks all along, and for others at the end.
     if (!has_more || team->phase.parts == 1) {
       i64 now = read_clock(CLOCK_THREAD);
-      add_to_balance(team, now - since);
+      // The caller would have found more of the data in its cache.
+      add_to_balance(team, (now - since) / 4 * 3);
       since = now;
     }
   }
@@ -85,7 +86,7 @@ __attribute__((noinline)) static void dismiss(struct team *team) {
   for (; team->workers > 0; team->workers--)
     pthread_join(team->members[team->workers].thread, NULL);
   i64 now = read_clock(CLOCK_ELAPSED), loss = now - start - team->balance;
-  if (loss > MAX_LOSS)
+  if (loss > 0)
     __atomic_store_n(&polyopt_v2_alone_until, now + lesser(loss * TIME_ALONE_PER_LOSS, MAX_TIME_ALONE), __ATOMIC_RELAXED);
 
   po_set_flags(po_get_flags() | team->flags);
@@ -140,8 +141,11 @@ static void review(struct team *team, i64 now, i64 work) {
   team->crowded_reviews = idle < 0 ? team->crowded_reviews + 1 : 0;
   if (team->crowded_reviews >= MAX_CROWDED_REVIEWS)
     dismiss(team);
-  else if (idle > 0 && team->workers + 1 < team->size && !hire(team, idle, work))
+  if (idle <= 0 || team->workers + 1 >= team->size)
+    return;
+  if (!hire(team, idle, work))
     team->next_review = now + TIME_ALONE_AFTER_SIGNAL;
+  add_to_balance(team, now - read_clock(CLOCK_ELAPSED));
 }
 
 // The caller does this between its tasks. Each thread is about to do so much work; with 0, workers are of no use.

@@ -30,11 +30,7 @@ impl Writer<'_> {
                 }
             }
             Node::Prefetch(address) => self.line(format!("__builtin_prefetch({});", self.pointer(address))),
-            Node::Team { size, body, .. } => self.block("", |writer| {
-                let name = writer.bind(*size);
-                writer.line(format!("const int64_t {name} __attribute__((unused)) = po_threads;"));
-                writer.node(body);
-            }),
+            Node::Team { body, .. } => self.node(body),
             Node::Tasks(tasks) => {
                 let schedule = if tasks.is_ordered { "static, 1" } else { "guided" };
                 self.repeat(&tasks.repeated, Some(schedule));

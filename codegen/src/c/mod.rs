@@ -212,9 +212,10 @@ impl<'a> Writer<'a> {
         if body.any_op(|op| op.ty.is_floating()) {
             self.line("if (po_traps()) return 0;");
         }
-        if let Node::Team { threads, shares, .. } = body {
+        if let Node::Team { threads, shares, size, .. } = body {
             let wanted = threads.map_or("omp_get_max_threads()".into(), |count| count.to_string());
             self.line(format!("const int po_threads = {} >= 1 ? {wanted} : 1;", self.index(shares)));
+            self.vars.insert(*size, "(int64_t)po_threads".into());
         }
         self.line("struct po_failure po_failure = {0};");
         self.line("const int po_errno = errno;");

@@ -1,12 +1,13 @@
 //! Loops of all roles: their bounds, vector bodies, shares for threads and GPU grids.
 
 use super::bounds::{Bounds, VALUE, bounds, values_of};
+use super::gaps::separate_ranges;
 use super::{CACHE_LINE, Lowering, malformed};
 use crate::axes::Walk;
 use crate::group::Group;
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Index, LoopKind, Node};
+use polyopt_model::{Cond, Index, Node};
 
 /// Strips of lanes up to this size get a version without tests for when they are full.
 const MAX_ISOLATED_STRIP: i64 = 32;
@@ -26,7 +27,7 @@ fn axis_bounds(tree: &Tree, axis: &[Index], context: &Set) -> Result<Bounds> {
 
 impl Lowering<'_> {
     pub(super) fn looped(&mut self, tree: &Tree, context: &Set, inner: Lower<Self>) -> Result<Node> {
-        let Shape::Loop { var, axis, size, role, body } = &tree.shape else {
+        let Shape::Loop { var, role, body, .. } = &tree.shape else {
             return Err(malformed("a launch inside a team"));
         };
         let range = bounds(&union(body), *var, context)?;
@@ -45,30 +46,43 @@ impl Lowering<'_> {
         {
             return Ok(squares.only_if(range.exists));
         }
-        let mut node = self.iteration(tree, context, &inside, inner)?;
-        let kind = match *role {
-            Role::Sequential if range.first == range.last => {
-                return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
+        let node = self.iteration(tree, context, &inside, inner)?;
+        if *role == Role::Sequential && range.first == range.last {
+            return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
+        }
+        let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none();
+        match if may_have_gaps { separate_ranges(&union(body), *var, &range, context)? } else { None } {
+            Some(ranges) => {
+                self.has_inner_gaps |= node.loop_depth() == 0;
+                let exists = range.exists.clone();
+                let stretch = |this: &mut Self, first, last| {
+                    this.repeat(tree, Bounds { first, last, exists: Cond::TRUE, ..range }, node)
+                };
+                Ok(self.in_stretches(&ranges, stretch)?.only_if(exists))
             }
-            Role::Sequential => LoopKind::Sequential,
+            None => self.repeat(tree, range, node),
+        }
+    }
+
+    /// The loop of a tree over a range, around its lowered body.
+    fn repeat(&mut self, tree: &Tree, range: Bounds, node: Node) -> Result<Node> {
+        let Shape::Loop { var, axis, size, role, body } = &tree.shape else { return Err(malformed("no loop")) };
+        let looped = match *role {
+            Role::Sequential => Node::repeat(*var, range.first, range.last, 1, node),
             Role::Stages => {
                 let walk = Walk::of(self.scop, &Group::unordered(tree.pieces.clone()), axis);
-                node = self.stage(*var, *size, walk.scattered == 0 && walk.consecutive > 0, node)?;
-                LoopKind::Sequential
+                let stage = self.stage(*var, *size, walk.scattered == 0 && walk.consecutive > 0, node)?;
+                Node::repeat(*var, range.first, range.last, 1, stage)
             }
-
-            Role::Vector if self.block.is_some() => {
-                return Ok(self.jammed_loop(tree, *var, &range, node)?.only_if(range.exists));
-            }
-            Role::Vector => return Ok(self.vector_loop(*var, &range, node).only_if(range.exists)),
+            Role::Vector if self.block.is_some() => self.jammed_loop(tree, *var, &range, node)?,
+            Role::Vector => self.vector_loop(*var, &range, node),
             Role::Shared | Role::Pipelined => {
-                let work = self.task_work(self.work(&body.pieces)?);
-                return Ok(Node::tasks(*var, range.first, range.last, 1, work, node).only_if(range.exists));
+                Node::tasks(*var, range.first, range.last, 1, self.task_work(self.work(&body.pieces)?), node)
             }
             Role::Blocks(dimension) => return self.block_loop(dimension, *var, range, node),
             Role::Threads { .. } => return self.thread_loop(tree, range, node),
         };
-        Ok(Node::repeat_as(kind, *var, range.first, range.last, 1, node).only_if(range.exists))
+        Ok(looped.only_if(range.exists))
     }
 
     /// The body of a loop. Short tiles of lanes get a version without tests for when they are full.

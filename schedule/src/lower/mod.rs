@@ -3,6 +3,7 @@
 pub mod bounds;
 mod contraction;
 mod device;
+mod gaps;
 mod loops;
 mod pipeline;
 mod reduction;
@@ -39,6 +40,8 @@ pub struct Lowering<'a> {
     is_rare: bool,
     /// How many vector loops have been written out without a loop.
     straight_loops: usize,
+    /// Some innermost loop runs in separate stretches, each of which takes many operations to find.
+    pub has_inner_gaps: bool,
     /// Set in a pipeline.
     progress: Option<pipeline::Progress>,
     /// Set in a kernel.
@@ -69,6 +72,7 @@ impl<'a> Lowering<'a> {
             is_private: false,
             is_rare: false,
             straight_loops: 0,
+            has_inner_gaps: false,
             progress: None,
             block: None,
             first_tiles: Default::default(),

@@ -21,6 +21,8 @@ struct Harness<'a> {
     smallest: i64,
     largest: Sizes,
     is_restrict: bool,
+    /// The kernel is static, and all its calls pass the same coefficients.
+    has_constants: bool,
     overlap: Option<Overlap<'a>>,
 }
 
@@ -39,6 +41,7 @@ pub fn program_around(kernel: &Kernel) -> String {
         smallest: i64::from(dice.chance(25)),
         largest: Sizes::default(),
         is_restrict: dice.chance(25),
+        has_constants: dice.chance(25),
         overlap: None,
     };
     for size in (1..=LARGEST_SIZE).rev() {
@@ -166,7 +169,8 @@ impl<'a> Harness<'a> {
             .extend(self.row_lengths(Layout::LeadingDimension).iter().map(|(name, _)| format!("{length_type} {name}")));
         parameters.extend(self.passed_arrays().map(|array| self.array_parameter(array)));
 
-        let mut text = format!("__attribute__((noinline)) double kernel({}) {{\n", parameters.join(", "));
+        let linkage = if self.has_constants { "static " } else { "" };
+        let mut text = format!("__attribute__((noinline)) {linkage}double kernel({}) {{\n", parameters.join(", "));
         for (name, extent) in self.row_lengths(Layout::Flattened) {
             text += &format!("  const {length_type} {name} = {extent};\n");
         }
@@ -188,7 +192,9 @@ impl<'a> Harness<'a> {
 
     fn call(&self) -> String {
         let mut arguments = SIZE_NAMES.map(str::to_owned).to_vec();
-        arguments.extend(["next_bits() * 0x1p-54 + 0.5".to_owned(), "2 * n + 3".to_owned()]);
+        let coefficients =
+            if self.has_constants { ["0.7", "11"] } else { ["next_bits() * 0x1p-54 + 0.5", "2 * n + 3"] };
+        arguments.extend(coefficients.map(str::to_owned));
         for (_, extent) in self.row_lengths(Layout::LeadingDimension) {
             arguments.push(extent.plus(self.dice.between(0, MOST_PADDING)).to_string());
         }
@@ -204,7 +210,7 @@ impl<'a> Harness<'a> {
         }
         let sizes = SIZE_NAMES.map(|name| format!("int {name}")).join(", ");
         format!(
-            "__attribute__((noinline, optnone)) static void call({sizes}, int overlaps) {{\n{fill}  \
+            "__attribute__((noinline)) static void call({sizes}, int overlaps) {{\n{fill}  \
              *__errno_location() = 0;\n  mix_real(kernel({}));\n  mix_integer(*__errno_location());\n{mix}  \
              printf(\"%d %d %d %d %d: %016lx\\n\", {}, overlaps, hash);\n  hash = 0;\n}}\n",
             arguments.join(", "),

@@ -7,6 +7,12 @@ double sqrt(double), fabs(double);
 float sqrtf(float), fabsf(float);
 int *__errno_location(void);
 
+#define ANYWHERE __attribute__((may_alias, aligned(1)))
+typedef unsigned char ANYWHERE bytes1;
+typedef unsigned short ANYWHERE bytes2;
+typedef unsigned ANYWHERE bytes4;
+typedef unsigned long ANYWHERE bytes8;
+
 static unsigned long state = 1, hash;
 
 static unsigned long next_bits(void) {

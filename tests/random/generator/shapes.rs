@@ -1,6 +1,7 @@
 //! Variations of the nests that an optimizer changes most.
 
 use super::array::Array;
+use super::hazards::{mixed_widths, permuted_subscripts, written_bound};
 use super::index::Index;
 use super::kernel::Kernel;
 use super::loops::Range;
@@ -8,7 +9,7 @@ use super::sweeps::line_solver;
 use super::value::Value;
 
 pub fn write(kernel: &mut Kernel) {
-    let shapes: [fn(&mut Kernel); 14] = [
+    let shapes: [fn(&mut Kernel); 18] = [
         contraction,
         contraction,
         contraction,
@@ -23,6 +24,10 @@ pub fn write(kernel: &mut Kernel) {
         scratch_row,
         matrix_times_vectors,
         line_solver,
+        written_bound,
+        permuted_subscripts,
+        permuted_subscripts,
+        mixed_widths,
     ];
     kernel.dice.pick(&shapes)(kernel);
 }

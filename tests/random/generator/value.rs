@@ -103,6 +103,11 @@ impl Value {
         }
     }
 
+    /// A small number made of so many bytes from this element on.
+    pub fn reinterpreted(&self, bytes: usize) -> Self {
+        Self::new(format!("(unsigned)(*(bytes{bytes} *)&{self} % 61)"), Element::Unsigned)
+    }
+
     pub fn root_of_magnitude(&self) -> Self {
         self.call("fabs").call("sqrt")
     }
