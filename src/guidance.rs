@@ -1,7 +1,7 @@
 //! Hands the user's facts and saved schedules to the nests that they are meant for.
 
 use polyopt_model::{Notation, Scop, Type};
-use polyopt_schedule::{self as schedule, Declined, Given, Settings};
+use polyopt_schedule::{self as schedule, Declined, Imported, Settings};
 use polyopt_scop::Offer;
 use std::collections::{BTreeSet, HashMap};
 
@@ -31,7 +31,7 @@ pub enum Addressee {
 
 #[derive(Clone)]
 pub enum Contents {
-    Order(Given),
+    Order(Imported),
     Settings { statements: usize, depth: usize, settings: Settings },
 }
 

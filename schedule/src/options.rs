@@ -1,7 +1,7 @@
 //! What the user asks of a region's schedule.
 
-use crate::{Choices, Knob, Order};
-use polyopt_model::{Backend, Cond};
+use crate::knobs::{Choices, Knob};
+use polyopt_model::{Backend, Cond, Index};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -41,4 +41,13 @@ impl Options {
     pub(crate) fn size(&self, level: usize, knob: Knob, usual: i64) -> i64 {
         self.tile_size(level).unwrap_or_else(|| self.choices.choose(knob, usual))
     }
+}
+
+/// A schedule that fits a region.
+#[derive(Clone, Debug)]
+pub struct Order {
+    /// For each statement, disjoint cases that cover it, with their times. All times have one length.
+    pub(crate) times: Vec<Vec<(Cond, Vec<Index>)>>,
+    /// What the file takes for granted, beyond the region's own assumptions.
+    pub fact: Cond,
 }

@@ -1,10 +1,19 @@
 //! Makes a region's versions, and decides from how much work each pays.
 
-use crate::dependences::{self, Dependence};
-use crate::group::Group;
-use crate::lower::Lowering;
-use crate::tree::{Names, Shape, Tree};
-use crate::{Declined, Knob, Options, Threads, budget, check, cpu, given, gpu, guard, prepare, room, transfer};
+use crate::analysis::{bounds::overall, contraction::instances_of, dependences, liveness};
+use crate::budget::budget;
+use crate::cost::gpu;
+use crate::declined::Declined;
+use crate::imported::refuse_if_illegal;
+use crate::knobs::Knob;
+use crate::lower::{Lowering, transfer};
+use crate::options::{Options, Threads};
+use crate::recipes::cpu::CpuRecipes;
+use crate::recipes::gpu::{GpuRecipes, obstacle};
+use crate::recipes::prepare::prepare;
+use crate::transform::canonical::as_written;
+use crate::tree::{Contraction, Dependence, Group, Names, Shape, Tree};
+use crate::{guard, verify};
 use polyopt_model::{Buffer, Cond, Index, Machine, Node, Offload, Scop, Version};
 use std::collections::BTreeSet;
 
@@ -14,9 +23,6 @@ const GPU_BUDGETS: u64 = 3;
 /// The fewest statement instances for which new loops, threads and a GPU pay.
 const MIN_WORK: i64 = 1 << 14;
 const MIN_WORK_FOR_THREADS: i64 = 1 << 21;
-const MIN_WORK_FOR_GPU: i64 = 1 << 28;
-/// How many instances a GPU must run for each byte that it is sent.
-const GPU_WORK_PER_BYTE: i64 = 8;
 
 pub struct Planner<'a> {
     /// As prepared.
@@ -35,28 +41,27 @@ impl<'a> Planner<'a> {
     pub fn new(original: &Scop, machine: &'a Machine, options: &'a Options) -> Result<Planner<'a>, Declined> {
         polyopt_isl::set_budget(budget(original));
         let (scop, spared) = match options.order {
-            Some(_) => (prepare::as_written(original, options.fast_math), BTreeSet::new()),
-            None => prepare::prepare(original, options.fast_math)?,
+            Some(_) => (as_written(original, options.fast_math), BTreeSet::new()),
+            None => prepare(original, options.fast_math)?,
         };
         let dependences = dependences::dependences(&scop)?;
-        let (whole, work) = (Group::whole(&scop, &dependences)?, guard::work(original)?);
-        options.order.iter().try_for_each(|order| given::refuse_if_illegal(&scop, &dependences, order))?;
-        Ok(Planner { scop, spared, machine, options, dependences, whole, work, names: Names::default() })
+        let names = Names::default();
+        let (whole, work) = (Group::whole(&scop, &dependences, &names)?, guard::work(original)?);
+        options.order.iter().try_for_each(|order| refuse_if_illegal(&scop, &dependences, order))?;
+        Ok(Planner { scop, spared, machine, options, dependences, whole, work, names })
     }
 
-    pub fn cpu_tree(&self) -> Result<(Tree, cpu::Notes), Declined> {
-        let (Planner { scop, machine, options, names, .. }, mut oversized) = (self, BTreeSet::new());
+    pub fn cpu_tree(&self) -> Result<Tree, Declined> {
+        let (Planner { scop, machine, options, .. }, mut oversized) = (self, BTreeSet::new());
         loop {
             polyopt_isl::set_budget(budget(scop));
-            let notes = Default::default();
-            let scheduler = cpu::Scheduler { scop, machine, options, names, notes: &notes, oversized: &oversized };
-            let tree = scheduler.schedule(&self.whole)?;
-            let found = if options.order.is_some() { BTreeSet::new() } else { room::oversized(scop, &tree)? };
+            let tree = CpuRecipes { scop, machine, options, oversized: &oversized }.schedule(&self.whole)?;
+            let found = if options.order.is_some() { BTreeSet::new() } else { liveness::oversized(scop, &tree)? };
             if found.is_empty() {
-                return Ok((tree, notes.into_inner()));
+                return Ok(tree);
             }
             if found.is_subset(&oversized) {
-                return Err(Declined::TooMuchRoom);
+                return Err(Declined::TooMuchStorage);
             }
             oversized.extend(found);
         }
@@ -64,11 +69,7 @@ impl<'a> Planner<'a> {
 
     pub fn gpu_tree(&self) -> Result<Tree, Declined> {
         polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
-        let mapper = gpu::Mapper { scop: &self.scop, options: self.options, names: &self.names };
-        Ok(match &self.options.order {
-            Some(order) => mapper.follow(&given::Course::start(&self.whole, order)?)?,
-            None => mapper.host(&self.whole, None)?,
-        })
+        Ok(GpuRecipes { scop: &self.scop, options: self.options }.schedule(&self.whole)?)
     }
 
     fn has_work(&self, amount: impl Into<Index>) -> Cond {
@@ -76,7 +77,7 @@ impl<'a> Planner<'a> {
     }
 
     fn lowering<'b>(&'b self, tree: &Tree, buffers: &'b mut Vec<Buffer>) -> Result<Lowering<'b>, Declined> {
-        check::check(&self.scop, &self.dependences, tree)?;
+        verify::verify(&self.scop, &self.dependences, tree)?;
         Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers))
     }
 
@@ -86,7 +87,17 @@ impl<'a> Planner<'a> {
         changes: &mut Vec<String>,
     ) -> Result<Option<Version>, Declined> {
         let (scop, options) = (&self.scop, self.options);
-        let (tree, cpu::Notes { gains, fillings, .. }) = self.cpu_tree()?;
+        let tree = self.cpu_tree()?;
+        let (gains, mut fillings) = (tree.changes(), Vec::new());
+        for node in tree.nodes() {
+            if let Shape::Contraction(Contraction { row, column, blocking: Some(blocking), .. }) = node.shape {
+                let instances = instances_of(&node.pieces)?;
+                let (rows, columns) =
+                    (overall(&instances, &row.into())?.count(), overall(&instances, &column.into())?.count());
+                let is_wide = columns.is_ge(12) | columns.is_ge(blocking.registers.columns());
+                fillings.push(is_wide & (rows + columns).is_ge(24));
+            }
+        }
         // In shallow nests each instance touches new memory, and takes longer. In register tiles it takes less.
         let work_for_threads = match scop.depth() {
             ..=2 => MIN_WORK_FOR_THREADS / 2,
@@ -132,7 +143,7 @@ impl<'a> Planner<'a> {
     ) -> Result<Result<Version, String>, Declined> {
         polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
         let (scop, options) = (&self.scop, self.options);
-        if let Some(reason) = gpu::obstacle(scop) {
+        if let Some(reason) = obstacle(scop) {
             return Ok(Err(reason));
         }
         if let Some(array) = transfer::uncertain_array(scop)? {
@@ -148,7 +159,7 @@ impl<'a> Planner<'a> {
         let (body, _) = self.lowering(&tree, buffers)?.version(&tree)?;
         let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
         let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
-        let condition = self.has_work(MIN_WORK_FOR_GPU) & self.has_work(bytes * GPU_WORK_PER_BYTE);
+        let condition = self.has_work(gpu::MIN_WORK) & self.has_work(bytes * gpu::WORK_PER_BYTE);
         let mut kernels = 0;
         body.walk(&mut |node| kernels += usize::from(matches!(node, Node::Launch(_))));
         changes.push(format!("{kernels} GPU kernel{}", if kernels == 1 { "" } else { "s" }));

@@ -6,7 +6,7 @@ use crate::guidance::{Addressee, Contents, Saved};
 use crate::pipeline::Analysis;
 use anyhow::{Context, Result, bail};
 use polyopt_model::identifier;
-use polyopt_schedule::{Given, Jscop, Settings, source_tree};
+use polyopt_schedule::{Imported, Jscop, Settings, source_tree};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -103,7 +103,7 @@ fn parse(text: &str, path: &Path) -> Result<Vec<Saved>> {
     if !first_key.is_some_and(|rest| rest.starts_with('"') && !rest.starts_with("\"domain\"")) {
         let label = text.lines().find_map(|line| line.trim().strip_prefix(NEST)).map(|label| label.trim().to_string());
         let addressee = label.map_or(Addressee::FirstFit(None), Addressee::Nest);
-        return Ok(vec![Saved { origin, addressee, contents: Contents::Order(Given::from_tree(text)?) }]);
+        return Ok(vec![Saved { origin, addressee, contents: Contents::Order(Imported::from_tree(text)?) }]);
     }
     let json: serde_json::Value = serde_json::from_str(text).context("this is not valid JSON")?;
     if let Some(schema) = json.get("schema") {
@@ -127,5 +127,5 @@ fn parse(text: &str, path: &Path) -> Result<Vec<Saved>> {
     } else {
         Addressee::Nest(jscop.name.clone())
     };
-    Ok(vec![Saved { origin, addressee, contents: Contents::Order(Given::from_jscop(&jscop)?) }])
+    Ok(vec![Saved { origin, addressee, contents: Contents::Order(Imported::from_jscop(&jscop)?) }])
 }

@@ -1,6 +1,6 @@
 //! The direct dependences of a region: those with no write of the element in between.
 
-use crate::dependences::conflict;
+use crate::analysis::dependences::conflict;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Access, Cond, Index, Notation, Op, Scop, Statement, Var, later};
 use serde::Serialize;

@@ -1,12 +1,9 @@
 //! A schedule as an indented tree, and as C-like loops.
 
-use crate::Options;
-use crate::contraction::Operands;
-use crate::lower::bounds::{bounds, greatest, least, separate};
-use crate::piece::Piece;
-use crate::tree::{Contraction, Role, Shape, Tree};
+use crate::analysis::bounds::{bounds, greatest, least, separate};
+use crate::tree::{Blocking, Contraction, Piece, Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Cond, Index, Machine, Notation, Scop, Spelling, Var, identifier};
+use polyopt_model::{Cond, Index, Notation, Scop, Spelling, Var, identifier};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,8 +17,7 @@ pub struct Listing {
 #[derive(Clone)]
 struct Place<'a> {
     scop: &'a Scop,
-    /// Absent in a kernel.
-    cpu: Option<(&'a Machine, &'a Options)>,
+
     /// The variables of the loops around it.
     names: BTreeMap<Var, String>,
     /// What those loops guarantee.
@@ -45,9 +41,9 @@ impl Place<'_> {
         move |var| self.names.get(&var).cloned().unwrap_or_else(|| notation.var(var))
     }
 
-    /// After the counter that the axis is in the first deepest piece.
-    fn name_along(&self, tree: &Tree, axis: &[Index], suffix: &str) -> String {
-        let deepest = tree.pieces.iter().zip(axis).rev().max_by_key(|(piece, _)| piece.free.len());
+    /// After the counter that the dimension is in the first deepest piece.
+    fn name_along(&self, tree: &Tree, dim: &[Index], suffix: &str) -> String {
+        let deepest = tree.pieces.iter().zip(dim).rev().max_by_key(|(piece, _)| piece.free.len());
         let counter = deepest.and_then(|(piece, position)| {
             let used: Vec<Var> = piece.free.iter().copied().filter(|&var| piece.resolve(position).uses(var)).collect();
             let name = Notation::at(self.scop, &self.scop.statements[piece.statement]).var(*used.last()?);
@@ -62,10 +58,9 @@ impl Place<'_> {
 }
 
 impl Listing {
-    pub(super) fn of(scop: &Scop, machine: &Machine, options: &Options, tree: &Tree) -> Result<Listing> {
+    pub(super) fn of(scop: &Scop, tree: &Tree) -> Result<Listing> {
         let (mut listing, names) = (Listing::default(), BTreeMap::new());
-        let top =
-            Place { scop, cpu: Some((machine, options)), names, context: Set::all(), tree_depth: 0, loop_depth: 0 };
+        let top = Place { scop, names, context: Set::all(), tree_depth: 0, loop_depth: 0 };
         listing.node(tree, &top)?;
         Ok(listing)
     }
@@ -95,7 +90,8 @@ impl Listing {
         };
         match &tree.shape {
             Shape::Instance => self.leaf(tree, place, None),
-            Shape::Contraction(contraction) => self.leaf(tree, place, Some(register_tiles(tree, contraction, place)?)),
+            Shape::Open(_) => self.leaf(tree, place, Some("in any order".into())),
+            Shape::Contraction(contraction) => self.leaf(tree, place, Some(register_tiles(tree, contraction, place))),
             Shape::Reduction { is_shared } => {
                 self.leaf(tree, place, Some(format!("partial sums{}", if *is_shared { ", on threads" } else { "" })))
             }
@@ -103,14 +99,14 @@ impl Listing {
                 let inside = if children.len() > 1 { self.branch(place, "sequence") } else { place.clone() };
                 children.iter().try_for_each(|child| self.node(child, &inside))
             }
-            Shape::Loop { var, axis, size, role, body } => {
+            Shape::Loop { var, dim, size, role, body } => {
                 let mut inside = place.clone();
-                let name = place.name_along(tree, axis, if *size > 1 { "_tile" } else { "" });
+                let name = place.name_along(tree, dim, if *size > 1 { "_tile" } else { "" });
                 let tiles = (*size > 1).then(|| format!("tiles of {size}"));
                 let remark = Vec::from_iter(tiles.into_iter().chain(role_in_words(*role))).join(", ");
                 let separator = if remark.is_empty() { "" } else { "; " };
                 inside.tree_depth = self
-                    .branch(place, &format!("loop {name}: {}{separator}{remark}", positions(tree, axis, place)))
+                    .branch(place, &format!("loop {name}: {}{separator}{remark}", positions(tree, dim, place)))
                     .tree_depth;
                 let range = bounds(
                     &Set::union_of(body.pieces.iter().map(|piece| piece.set.without_counters())),
@@ -124,9 +120,9 @@ impl Listing {
                 inside.names.insert(*var, name.clone());
                 self.block(&inside, cond, &format!("for ({name} = {first}; {name} {end}; {name}++)"), &remark, body)
             }
-            Shape::Ranges { first, last, axis, body } => {
+            Shape::Ranges { first, last, dim, body } => {
                 let mut inside = place.clone();
-                let names = ["_first", "_last"].map(|suffix| place.name_along(tree, axis, suffix));
+                let names = ["_first", "_last"].map(|suffix| place.name_along(tree, dim, suffix));
                 inside.names.extend([*first, *last].into_iter().zip(names.clone()));
                 wrap(&inside, format!("each thread takes one range, {} to {}", names[0], names[1]), body)
             }
@@ -138,9 +134,7 @@ impl Listing {
                     &transposed.body,
                 )
             }
-            Shape::Launch { threads, body } => {
-                wrap(&Place { cpu: None, ..place.clone() }, format!("kernel with blocks of {threads} threads"), body)
-            }
+            Shape::Launch { threads, body } => wrap(place, format!("kernel with blocks of {threads} threads"), body),
             Shape::Staged { body, .. } => wrap(place, "in shared memory".into(), body),
         }
     }
@@ -196,10 +190,10 @@ fn ranges(mut cond: Cond, counters: &[Var], spelling: Spelling) -> String {
     parts.join(", ")
 }
 
-/// Where each statement lies along an axis, in its own counters.
-fn positions(tree: &Tree, axis: &[Index], place: &Place) -> String {
+/// Where each statement lies along a dimension, in its own counters.
+fn positions(tree: &Tree, dim: &[Index], place: &Place) -> String {
     let mut positions = BTreeSet::new();
-    for (piece, position) in tree.pieces.iter().zip(axis) {
+    for (piece, position) in tree.pieces.iter().zip(dim) {
         let notation = Notation::at(place.scop, &place.scop.statements[piece.statement]);
         let text = position.text(&|var| place.names.get(&var).cloned().unwrap_or_else(|| notation.var(var)));
         positions.insert((piece.statement, text));
@@ -219,17 +213,15 @@ fn role_in_words(role: Role) -> Option<String> {
     })
 }
 
-fn register_tiles(tree: &Tree, contraction: &Contraction, place: &Place) -> Result<String> {
-    let (Contraction { row, column, steps, is_shared }, spelling) = (contraction, place.spelling(&tree.pieces[0]));
-    let span = Set::union_of(tree.pieces.iter().map(|piece| piece.set.clone())).span(&(*column).into())?;
-    let operands = Operands::of(place.scop, &tree.pieces[0], *row, *column).zip(place.cpu);
-    let shape = operands.map(|(operands, (machine, options))| operands.register_tile(machine, options, span));
-    let shape = shape.map_or(String::new(), |tile| format!("{}×{} ", tile.rows, tile.columns()));
+fn register_tiles(tree: &Tree, contraction: &Contraction, place: &Place) -> String {
+    let (Contraction { row, column, steps, blocking }, spelling) = (contraction, place.spelling(&tree.pieces[0]));
+    let shape = blocking
+        .map_or(String::new(), |Blocking { registers, .. }| format!("{}×{} ", registers.rows, registers.columns()));
     let steps = Vec::from_iter(steps.iter().map(|step| spelling(step.0))).join(", ");
-    let threads = if *is_shared { ", shared among threads" } else { "" };
-    Ok(format!(
+    let threads = if tree.shape.is_shared() { ", shared among threads" } else { "" };
+    format!(
         "{shape}register tiles over {} and {}, with steps along {steps}{threads}",
         spelling(*row),
         spelling(*column)
-    ))
+    )
 }

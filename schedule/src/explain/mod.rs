@@ -7,9 +7,13 @@ mod sample;
 
 pub use picture::{Picture, Point};
 
-use crate::given::inside_braces;
-use crate::tree::{Names, Tree};
-use crate::{Declined, Options, Planner, budget, prepare};
+use crate::budget::budget;
+use crate::declined::Declined;
+use crate::imported::inside_braces;
+use crate::options::Options;
+use crate::planner::Planner;
+use crate::transform::canonical;
+use crate::tree::{Group, Names, Note, Tree};
 use listing::Listing;
 use polyopt_isl::Set;
 use polyopt_model::{Machine, Notation, Scop, Source, Var};
@@ -52,37 +56,25 @@ fn affordable<T>(result: Result<T, impl Into<Declined>>) -> Result<Option<T>, De
 
 /// `is_offloaded` says that the plan has a GPU version.
 pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: bool) -> Result<Explanation, Declined> {
-    let written = &prepare::with_plain_times(&prepare::as_written(scop, options.fast_math));
+    let written = &canonical::with_plain_times(&canonical::as_written(scop, options.fast_math));
     let afresh = || polyopt_isl::set_budget(2 * budget(scop));
     afresh();
     let statements = describe(written)?;
-    let whole = crate::group::Group::whole(written, &[])?;
-    let before =
-        Listing::of(written, machine, options, &Tree::in_source_order(written, &whole, &Names::default())?)?.loops;
+    let whole = Group::whole(written, &[], &Names::default())?;
+    let before = Listing::of(written, &Tree::open(&whole).in_source_order(written)?)?.loops;
     afresh();
     let dependences = affordable(dependences::describe(written))?;
 
     let planner = Planner::new(scop, machine, options)?;
-    let (tree, notes) = planner.cpu_tree()?;
+    let tree = planner.cpu_tree()?;
     afresh();
     let rewritten = Some(describe(&planner.scop)?).filter(|own| *own != statements).unwrap_or_default();
-    let cpu = affordable(Listing::of(&planner.scop, machine, options, &tree))?;
-    let gpu =
-        is_offloaded.then(|| Ok::<_, Declined>(Listing::of(&planner.scop, machine, options, &planner.gpu_tree()?)?));
+    let cpu = affordable(Listing::of(&planner.scop, &tree))?;
+    let gpu = is_offloaded.then(|| Ok::<_, Declined>(Listing::of(&planner.scop, &planner.gpu_tree()?)?));
     let gpu = affordable(gpu.transpose())?.flatten();
 
     let mut reasons = Vec::from_iter(options.order.as_ref().map(|_| GIVEN.to_string()));
-    let mut strategies = notes.strategies;
-    while let Some(&(strategy, _)) = strategies.first() {
-        let numbers =
-            BTreeSet::from_iter(strategies.extract_if(.., |taken| taken.0 == strategy).flat_map(|taken| taken.1));
-        let names = Vec::from_iter(numbers.iter().map(|number| format!("S{number}"))).join(", ");
-        reasons.push(format!(
-            "{}{names}: {}",
-            if reasons.is_empty() { "" } else { "All or parts of " },
-            strategy.reason()
-        ));
-    }
+    reasons.extend(recipes(&tree, reasons.is_empty()));
     let picture = affordable(picture::picture(scop, &planner, &tree))?.flatten();
     Ok(Explanation {
         parameters: parameters(scop),
@@ -95,6 +87,26 @@ pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: 
         gpu,
         picture,
     })
+}
+
+/// Why each recipe fits the statements that took it, outermost first.
+fn recipes(tree: &Tree, is_whole: bool) -> Vec<String> {
+    let mut taken: Vec<(&str, BTreeSet<usize>)> = Vec::new();
+    for node in tree.nodes() {
+        for note in &node.notes {
+            let &Note::Reason(reason) = note else { continue };
+            let statements = node.pieces.iter().map(|piece| piece.statement);
+            match taken.iter_mut().find(|known| known.0 == reason) {
+                Some(known) => known.1.extend(statements),
+                None => taken.push((reason, statements.collect())),
+            }
+        }
+    }
+    let describe = |(position, (reason, statements)): (usize, (&str, BTreeSet<usize>))| {
+        let names = Vec::from_iter(statements.iter().map(|number| format!("S{number}"))).join(", ");
+        format!("{}{names}: {reason}", if position == 0 && is_whole { "" } else { "All or parts of " })
+    };
+    taken.into_iter().enumerate().map(describe).collect()
 }
 
 const GIVEN: &str = "The schedule was given, and respects every dependence. What it leaves open is chosen as usual.";

@@ -2,10 +2,12 @@
 
 use super::dependences::direct;
 use super::sample::{Route, Values};
-use crate::axes::Demand;
-use crate::group::Group;
+use crate::analysis::dimensions::Demand;
+use crate::declined::Declined;
+use crate::options::Options;
+use crate::planner::Planner;
+use crate::tree::Group;
 use crate::tree::{Shape, Tree};
-use crate::{Declined, Options, Planner};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Cond, Index, Notation, Scop, Var};
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,12 +54,12 @@ pub(super) fn picture(
     }
     let options = Options { tile: vec![TILE], ..planner.options.clone() };
     let small = Planner::new(original, planner.machine, &options)?;
-    Ok(draw(&small, &small.cpu_tree()?.0, Some(TILE))?)
+    Ok(draw(&small, &small.cpu_tree()?, Some(TILE))?)
 }
 
 fn draw(planner: &Planner, tree: &Tree, shrunk_to: Option<i64>) -> Result<Option<Picture>> {
     let (scop, whole) = (&planner.scop, &planner.whole);
-    polyopt_isl::set_budget(2 * crate::budget(scop));
+    polyopt_isl::set_budget(2 * crate::budget::budget(scop));
     let component = whole.components().into_iter().find(|component| component.contains(&whole.leader()));
     let group = whole.select(&component.unwrap_or_default());
     let Some(leader) = group.pieces.get(group.leader()).filter(|leader| !leader.free.is_empty()) else {
@@ -68,7 +70,7 @@ fn draw(planner: &Planner, tree: &Tree, shrunk_to: Option<i64>) -> Result<Option
     let known = Cond::all(sizes.0.iter().map(|(&var, &value)| Index::from(var).equals(value)));
     let mut fixed = Vec::from_iter(sizes.0.iter().map(|(&var, value)| format!("{} = {value}", notation.var(var))));
 
-    let (counters, mut axes) = (counters_in_order(scop, &group), Vec::new());
+    let (counters, mut dims) = (counters_in_order(scop, &group), Vec::new());
     let mut corner = leader.set.given(&known);
     for (position, &counter) in counters.iter().enumerate() {
         let is_drawn = position + 3 >= counters.len();
@@ -78,9 +80,9 @@ fn draw(planner: &Planner, tree: &Tree, shrunk_to: Option<i64>) -> Result<Option
         let last = first + if is_drawn { SIDE - 1 } else { 0 };
         corner = corner.given(&Index::from(counter).within(first, last));
         fixed.extend((!is_drawn).then(|| format!("{} = {first}", notation.var(counter))));
-        axes.push((along(scop, &group, counter)?, first, last));
+        dims.push((along(scop, &group, counter)?, first, last));
     }
-    let instances = enumerate(&group, &axes, &known, &sizes)?;
+    let instances = enumerate(&group, &dims, &known, &sizes)?;
     let names = counters.iter().map(|&counter| Some(notation.var(counter))).collect();
     let points = connect(scop, tree, &instances, &sizes, shrunk_to)?;
     Ok(points.filter(|points| !points.is_empty()).map(|points| Picture {
@@ -128,27 +130,27 @@ fn counters_in_order(scop: &Scop, group: &Group) -> Vec<Var> {
 /// Where each piece lies along a counter of the leader, if anywhere.
 fn along(scop: &Scop, group: &Group, counter: Var) -> Result<Vec<Option<Index>>> {
     let sign = scop.statements[group.pieces[group.leader()].statement].direction(counter);
-    let axis = match group.extend_axis(scop, group.leader(), &counter.into(), Demand::Parallel)? {
-        Some(axis) => Some(axis),
-        None => group.forward_axis(scop, counter)?.map(|axis| axis.iter().map(|position| position * sign).collect()),
+    let dim = match group.extend_dim(scop, group.leader(), &counter.into(), Demand::Parallel)? {
+        Some(dim) => Some(dim),
+        None => group.forward_dim(scop, counter)?.map(|dim| dim.iter().map(|position| position * sign).collect()),
     };
-    let own = |piece: &crate::piece::Piece| piece.counters().any(|own| own == counter).then(|| counter.into());
-    Ok(axis.map_or_else(|| group.pieces.iter().map(own).collect(), |axis| axis.into_iter().map(Some).collect()))
+    let own = |piece: &crate::tree::Piece| piece.counters().any(|own| own == counter).then(|| counter.into());
+    Ok(dim.map_or_else(|| group.pieces.iter().map(own).collect(), |dim| dim.into_iter().map(Some).collect()))
 }
 
-/// Each axis comes with its first and last position.
+/// Each dimension comes with its first and last position.
 fn enumerate(
     group: &Group,
-    axes: &[(Vec<Option<Index>>, i64, i64)],
+    dims: &[(Vec<Option<Index>>, i64, i64)],
     known: &Cond,
     sizes: &Values,
 ) -> Result<Vec<Instance>> {
     let mut instances = Vec::new();
     for (number, piece) in group.pieces.iter().enumerate() {
-        let Some(positions) = axes.iter().map(|axis| axis.0[number].clone()).collect::<Option<Vec<Index>>>() else {
+        let Some(positions) = dims.iter().map(|dim| dim.0[number].clone()).collect::<Option<Vec<Index>>>() else {
             continue;
         };
-        let window = Cond::all(positions.iter().zip(axes).map(|(position, axis)| position.within(axis.1, axis.2)));
+        let window = Cond::all(positions.iter().zip(dims).map(|(position, dim)| position.within(dim.1, dim.2)));
         let corner = piece.set.given(known).given(&window);
         let mut candidates = vec![Vec::new()];
         for counter in piece.counters().map(Index::from) {

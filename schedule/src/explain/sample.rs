@@ -1,6 +1,6 @@
 //! Follows single instances through a schedule, to see in which tile and which wave each runs.
 
-use crate::piece::Piece;
+use crate::tree::Piece;
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::Result;
 use polyopt_model::{Cond, Index, Var};
@@ -68,13 +68,13 @@ impl<'a> Route<'a> {
             let (piece, mut next) = (route.piece_of(statement, &values)?, 0);
             let mut turn = |value, role, bounds_a_tile| turns.push(Turn { value, role, bounds_a_tile });
             match &route.tree.shape {
-                Shape::Loop { var, axis, size, role, .. } => {
-                    let number = values.of(&axis[piece])?.div_euclid(*size);
+                Shape::Loop { var, dim, size, role, .. } => {
+                    let number = values.of(&dim[piece])?.div_euclid(*size);
                     values.0.insert(*var, number);
                     turn(number, *role, is_tile(*size));
                 }
-                Shape::Ranges { first, last, axis, .. } => {
-                    let position = values.of(&axis[piece])?;
+                Shape::Ranges { first, last, dim, .. } => {
+                    let position = values.of(&dim[piece])?;
                     values.0.extend([(*first, position), (*last, position)]);
                 }
                 Shape::Sequence(children) if children.len() > 1 => {

@@ -3,27 +3,14 @@
 //! For each block of steps, a panel of rows and then each panel of columns are packed into strips as wide as a register
 //! tile. A task keeps some column strips in the second-level cache while row strips stream past, and walks along the target's rows.
 
-use super::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
 use super::tile::{Tile, padding};
 use super::{Lowering, malformed};
-use crate::Knob;
-use crate::contraction::{Operands, Side};
-use crate::piece::Piece;
-use crate::tree::Contraction;
+use crate::analysis::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
+use crate::analysis::contraction::{Operands, Side, instances_of};
+use crate::cost::cpu::{COLUMN_TASKS_PER_THREAD, PACKED_ROWS, PACKED_TOGETHER};
+use crate::tree::{Blocking, Contraction, Piece};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
-
-/// A step of doubles takes about this much: one line of a row strip that stays, and one of a column strip that passes.
-const L1_BYTES_PER_STEP: i64 = 128;
-/// The row strips of one task.
-const TASK_STRIPS: i64 = 32;
-/// Strips that are packed together, so that each visit to a row of the source reads several cache lines.
-const PACKED_TOGETHER: i64 = 8;
-
-/// The rows that are packed at a time. Each such panel packs the columns again.
-const PANEL_ROWS: i64 = 4096;
-/// With several threads, a panel of columns has so many tasks' columns for each, which evens out their shares.
-const COLUMN_TASKS_PER_THREAD: i64 = 4;
 
 /// One packed side. A strip holds, for each step and each value, `width` consecutive rows or columns.
 pub struct Panel {
@@ -51,12 +38,6 @@ impl Panel {
     }
 }
 
-/// The pieces of a contraction as one set, over the counters that vary.
-pub fn instances_of(pieces: &[Piece]) -> Result<Set> {
-    let is_fixed = |var: Var| matches!(var, Var::Counter(_)) && !pieces[0].free.contains(&var);
-    Ok(Set::union_of(pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?.exists(is_fixed))
-}
-
 /// The most values that a counter takes in one run of a contraction.
 fn extent(instances: &Set, counter: Var) -> Result<Index> {
     match instances.span(&counter.into())? {
@@ -67,20 +48,19 @@ fn extent(instances: &Set, counter: Var) -> Result<Index> {
 
 impl Lowering<'_> {
     pub(super) fn contraction(&mut self, pieces: &[Piece], contraction: &Contraction, context: &Set) -> Result<Node> {
-        let Contraction { row, column, is_shared, .. } = *contraction;
+        let Contraction { row, column, blocking, .. } = *contraction;
+        let Blocking { registers: shape, steps: depth, task, is_shared } =
+            blocking.ok_or_else(|| malformed("a block's contraction on a CPU"))?;
         let operands =
             Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
         let instances = instances_of(pieces)?;
-        let shape = operands.register_tile(self.machine, self.options, instances.span(&column.into())?);
+
         let exists = instances.without_counters().simplified().gist(context);
         let context = context.and(&instances.without_counters().hull());
 
         let (step, block) = (self.names.fresh(), self.names.fresh());
         let steps = self.flatten(&instances, contraction, step, &context)?;
-        let values = operands.packed(Side::Row).len().max(operands.packed(Side::Column).len()).max(1) as i64;
-        let usual = self.machine.l1_bytes / L1_BYTES_PER_STEP * 8 / operands.slot_bytes() / values;
-        let depth = steps.most.unwrap_or(i64::MAX).min(self.options.size(0, Knob::PackedSteps, usual)).max(1);
-        let is_one_block = steps.most.is_some_and(|most| most <= depth);
+        let is_one_block = contraction.most_steps(&instances)?.is_some_and(|most| most <= depth);
         let (first_step, last_step) = (self.names.fresh(), self.names.fresh());
         let domain = if is_one_block {
             steps.domain.clone()
@@ -89,15 +69,15 @@ impl Lowering<'_> {
         };
 
         let longest = self.most_steps(&instances, contraction, depth)?;
-        let across = self.task_columns(&operands, shape.columns(), depth);
+
         let tasks_across = match self.team.filter(|_| is_shared).map(Index::from) {
             Some(team) => Index::select(team.is_gt(1), team * COLUMN_TASKS_PER_THREAD, 1.into()),
             None => 1.into(),
         };
         let (mut panels, mut packings) = (Vec::new(), Vec::new());
         for (side, counter, other, width, strips) in [
-            (Side::Row, row, column, shape.rows, (PANEL_ROWS / shape.rows).into()),
-            (Side::Column, column, row, shape.columns(), tasks_across * across),
+            (Side::Row, row, column, shape.rows, (PACKED_ROWS / shape.rows).into()),
+            (Side::Column, column, row, shape.columns(), tasks_across * task[1]),
         ] {
             let range = bounds(&values_of(&domain, &counter.into()).exists(|var| var == step), VALUE, &context)?;
             let length = extent(&instances, counter)?.ceil_div(width).at_most(strips).at_least(1) * width;
@@ -132,7 +112,7 @@ impl Lowering<'_> {
             upper: of_cell(upper),
         };
         let body = self.tile(&tile);
-        let mut body = self.tasks(&tile, across, is_shared, body);
+        let mut body = self.tasks(&tile, task, is_shared, body);
         for (panel, (range, packing)) in panels.iter().zip(packings).rev() {
             body = self.each_panel(panel, range, Node::Block(vec![packing, body]));
         }
@@ -160,25 +140,24 @@ impl Lowering<'_> {
             return Ok(Steps {
                 domain,
                 range,
-                most: instances.span(&counter.into())?,
+
                 counters: vec![(counter, Index::from(step) * sign)],
                 bindings: Vec::new(),
             });
         }
-        let (mut counters, mut bindings, mut rest, mut total, mut most) =
-            (Vec::new(), Vec::new(), Index::from(step), Index::from(1), Some(1i64));
+        let (mut counters, mut bindings, mut rest, mut total) =
+            (Vec::new(), Vec::new(), Index::from(step), Index::from(1));
         for &(counter, sign) in contraction.steps.iter().rev() {
             let range = bounds(&values_of(instances, &(Index::from(counter) * sign)), VALUE, context)?;
             let count = range.count().at_least(1);
             counters.push((counter, (rest.modulo(&count) + range.first) * sign));
             (rest, total) = (rest.floor_div(&count), total * count);
-            most = most.zip(instances.span(&counter.into())?).and_then(|(a, b)| a.checked_mul(b));
         }
         let count = self.names.fresh();
         bindings.push(Node::Let(count, total));
         let domain = instances.exists(is_step).given(&Index::from(step).within(0, Index::from(count) - 1));
         let range = Bounds { first: 0.into(), last: Index::from(count) - 1, exists: Cond::TRUE, known: Set::all() };
-        Ok(Steps { domain, range, most, counters, bindings })
+        Ok(Steps { domain, range, counters, bindings })
     }
 
     /// In one block of at most `depth`.
@@ -186,12 +165,6 @@ impl Lowering<'_> {
         contraction.steps.iter().try_fold(Index::from(1), |steps, &(counter, _)| {
             Ok((steps * extent(instances, counter)?.at_least(1).at_most(depth)).at_most(depth))
         })
-    }
-
-    /// The column strips that one task keeps in the second-level cache.
-    fn task_columns(&self, operands: &Operands, width: i64, depth: i64) -> i64 {
-        let strip_bytes = depth * operands.packed(Side::Column).len().max(1) as i64 * width * operands.slot_bytes();
-        self.options.choices.choose(Knob::TaskColumns, (self.machine.l2_bytes / 2 / strip_bytes).max(1))
     }
 
     fn panel(&mut self, operands: &Operands, side: Side, width: i64, steps: &Index, length: Index) -> Panel {
@@ -291,12 +264,7 @@ impl Lowering<'_> {
         self.share(is_shared, batch, panel.strips() - 1, PACKED_TOGETHER, work, body)
     }
 
-    fn tasks(&self, tile: &Tile, across: i64, is_shared: bool, body: Node) -> Node {
-        let choose = |knob, usual| self.options.choices.choose(knob, usual);
-        let down = self
-            .options
-            .tile_size(1)
-            .map_or_else(|| choose(Knob::TaskRows, TASK_STRIPS), |rows| (rows + tile.rows.width - 1) / tile.rows.width);
+    fn tasks(&self, tile: &Tile, [down, across]: [i64; 2], is_shared: bool, body: Node) -> Node {
         let [task, row_tasks, row_task, column_task] = [(); 4].map(|()| self.names.fresh());
         let over = |strip: Var, number: Var, count: i64, panel: &Panel, body: Node| {
             let first = Index::from(number) * count;
@@ -334,8 +302,7 @@ pub struct Steps {
     /// Over the row, the column and the step.
     pub domain: Set,
     pub range: Bounds,
-    /// A constant bound on their number.
-    pub most: Option<i64>,
+
     /// The statement's counters in terms of the step.
     pub counters: Vec<(Var, Index)>,
     pub bindings: Vec<Node>,

@@ -1,12 +1,10 @@
 //! Loops whose statements lie far apart. One range around them all could visit many times the source's points.
 
 use super::Lowering;
-use super::bounds::{Bounds, VALUE, bounds, greatest, least};
+use crate::analysis::bounds::{Bounds, VALUE, bounds, greatest, least};
+use crate::cost::cpu::MAX_IDLE_RUN;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Index, LoopKind, NOWHERE, Node, Var};
-
-/// Testing so many points in vain costs about as much as finding the next range.
-const MAX_IDLE_RUN: i64 = 16;
 
 /// The ranges of `values`, if the loop over `hull` would pass long stretches without any.
 pub fn separate_ranges(values: &Set, var: Var, hull: &Bounds, context: &Set) -> Result<Option<Vec<Bounds>>> {

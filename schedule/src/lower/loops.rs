@@ -1,18 +1,13 @@
 //! Loops of all roles: their bounds, vector bodies, shares for threads and GPU grids.
 
-use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::gaps::separate_ranges;
-use super::{CACHE_LINE, Lowering, malformed};
-use crate::axes::Walk;
-use crate::group::Group;
+use super::{Lowering, malformed};
+use crate::analysis::bounds::{Bounds, VALUE, bounds, values_of};
+use crate::analysis::strides::Strides;
+use crate::cost::cpu::{CACHE_LINE, MAX_ISOLATED_STRIP, MAX_SCALAR_STRIP};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Cond, Index, Node};
-
-/// Strips of lanes up to this size get a version without tests for when they are full.
-const MAX_ISOLATED_STRIP: i64 = 32;
-/// Up to this size, a partial one is not worth vectors.
-const MAX_SCALAR_STRIP: i64 = 16;
 
 type Lower<L> = fn(&mut L, &Tree, &Set) -> Result<Node>;
 
@@ -20,8 +15,8 @@ fn union(tree: &Tree) -> Set {
     Set::union_of(tree.pieces.iter().map(|piece| piece.set.without_counters()))
 }
 
-fn axis_bounds(tree: &Tree, axis: &[Index], context: &Set) -> Result<Bounds> {
-    let values = tree.pieces.iter().zip(axis).map(|(piece, position)| values_of(&piece.set, position));
+fn dim_bounds(tree: &Tree, dim: &[Index], context: &Set) -> Result<Bounds> {
+    let values = tree.pieces.iter().zip(dim).map(|(piece, position)| values_of(&piece.set, position));
     bounds(&Set::union_of(values), VALUE, context)
 }
 
@@ -66,12 +61,12 @@ impl Lowering<'_> {
 
     /// The loop of a tree over a range, around its lowered body.
     fn repeat(&mut self, tree: &Tree, range: Bounds, node: Node) -> Result<Node> {
-        let Shape::Loop { var, axis, size, role, body } = &tree.shape else { return Err(malformed("no loop")) };
+        let Shape::Loop { var, dim, size, role, body } = &tree.shape else { return Err(malformed("no loop")) };
         let looped = match *role {
             Role::Sequential => Node::repeat(*var, range.first, range.last, 1, node),
             Role::Stages => {
-                let walk = Walk::of(self.scop, &Group::unordered(tree.pieces.clone()), axis);
-                let stage = self.stage(*var, *size, walk.scattered == 0 && walk.consecutive > 0, node)?;
+                let strides = Strides::of(self.scop, &tree.pieces, dim);
+                let stage = self.stage(*var, *size, strides.scattered == 0 && strides.consecutive > 0, node)?;
                 Node::repeat(*var, range.first, range.last, 1, stage)
             }
             Role::Vector if self.block.is_some() => self.jammed_loop(tree, *var, &range, node)?,
@@ -87,9 +82,9 @@ impl Lowering<'_> {
 
     /// The body of a loop. Short tiles of lanes get a version without tests for when they are full.
     fn iteration(&mut self, tree: &Tree, context: &Set, inside: &Set, inner: Lower<Self>) -> Result<Node> {
-        let Shape::Loop { var, axis, size, body, .. } = &tree.shape else { return inner(self, tree, inside) };
+        let Shape::Loop { var, dim, size, body, .. } = &tree.shape else { return inner(self, tree, inside) };
         if is_strip_of_lanes(tree) && !self.is_rare && self.block.is_none() {
-            let (positions, start) = (axis_bounds(tree, axis, context)?, Index::from(*var) * *size);
+            let (positions, start) = (dim_bounds(tree, dim, context)?, Index::from(*var) * *size);
             let is_full = start.is_ge(positions.first) & (&start + (*size - 1)).is_le(positions.last);
             let straight_before = self.straight_loops;
             let full = inner(self, body, &inside.given(&is_full))?;
@@ -104,10 +99,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn ranges(&mut self, tree: &Tree, context: &Set) -> Result<Node> {
-        let (Shape::Ranges { first, last, axis, body }, Some(team)) = (&tree.shape, self.team) else {
+        let (Shape::Ranges { first, last, dim, body }, Some(team)) = (&tree.shape, self.team) else {
             return Err(malformed("ranges outside a team"));
         };
-        let (range, part, width) = (axis_bounds(tree, axis, context)?, self.names.fresh(), self.names.fresh());
+        let (range, part, width) = (dim_bounds(tree, dim, context)?, self.names.fresh(), self.names.fresh());
         // Whole cache lines, whatever the element.
         let share = range.count().at_least(1).ceil_div(Index::from(team) * (CACHE_LINE / 4)) * (CACHE_LINE / 4);
         let start = &range.first + Index::from(part) * width;
@@ -124,11 +119,11 @@ impl Lowering<'_> {
 
 /// Whether a loop is over short strips of the lanes inside it, and no other loop cuts them further.
 fn is_strip_of_lanes(tree: &Tree) -> bool {
-    let Shape::Loop { axis, size: 2..=MAX_ISOLATED_STRIP, body, .. } = &tree.shape else { return false };
-    let is_along = |other: &[Index]| other.iter().all(|position| axis.contains(position));
-    body.any(&|shape| matches!(shape, Shape::Loop { role: Role::Vector, axis, .. } if is_along(axis)))
+    let Shape::Loop { dim, size: 2..=MAX_ISOLATED_STRIP, body, .. } = &tree.shape else { return false };
+    let is_along = |other: &[Index]| other.iter().all(|position| dim.contains(position));
+    body.any(&|shape| matches!(shape, Shape::Loop { role: Role::Vector, dim, .. } if is_along(dim)))
         && !body.any(&|shape| match shape {
-            Shape::Loop { axis, size: 2.., .. } => is_along(axis),
+            Shape::Loop { dim, size: 2.., .. } => is_along(dim),
             other => matches!(other, Shape::Contraction(_)),
         })
 }

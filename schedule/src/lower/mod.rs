@@ -1,28 +1,28 @@
 //! Turns a schedule into the loops, conditions and addresses of a plan.
 
-pub mod bounds;
+pub mod changes;
 mod contraction;
 mod device;
 mod gaps;
 mod loops;
 mod pipeline;
 mod reduction;
-mod squares;
 mod storage;
 mod tile;
+pub mod transfer;
+mod transposition;
 mod vectors;
 
-use crate::Options;
-use crate::piece::Piece;
-use crate::tree::{Names, Shape, Tree};
+use crate::analysis::bounds;
+use crate::cost::cpu::FORCED_TASK_WORK;
+use crate::options::Options;
+use crate::tree::{Names, Piece, Shape, Tree};
 use polyopt_isl::{Error, Result, Set};
 use polyopt_model::{Access, Address, Buffer, Computation, Cond, Index, Machine, Node, Scop, Storage, Var};
 use std::collections::{BTreeMap, BTreeSet};
 use storage::Layout;
 
-const CACHE_LINE: i64 = 64;
 const MAX_COUNTED_PIECES: usize = 3;
-const FORCED_TASK_WORK: i64 = 1 << 12;
 
 pub struct Lowering<'a> {
     scop: &'a Scop,
@@ -142,6 +142,7 @@ impl<'a> Lowering<'a> {
             Shape::Transposed(transposed) => self.transposed(transposed, context),
             Shape::Launch { threads, body } => self.launch(body, *threads, context),
             Shape::Reduction { is_shared } => self.reduction(&tree.pieces[0], *is_shared, context),
+            Shape::Open(_) => Err(malformed("an open leaf")),
             Shape::Staged { .. } => Err(malformed("work for a block in one thread")),
         }
     }

@@ -2,13 +2,11 @@
 //!
 //! Every iteration has a counter, below which all stages are done, its own and those of all earlier iterations.
 
-use super::bounds::{Bounds, overall};
-use super::{CACHE_LINE, Lowering, malformed};
+use super::{Lowering, malformed};
+use crate::analysis::bounds::{Bounds, overall};
+use crate::cost::cpu::{CACHE_LINE, PREFETCHED_ELEMENTS};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Index, Loop, LoopKind, NOWHERE, Node, Sharing, Tasks, Var};
-
-/// A core fetches about this far along a row, and so takes the lines of a thread that is any nearer.
-const PREFETCHED_ELEMENTS: i64 = 128;
 
 /// The counters of the iteration that is being lowered and of the one before it.
 pub struct Progress {

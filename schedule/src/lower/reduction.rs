@@ -1,17 +1,13 @@
 //! A sum whose order is free, on a CPU: each lane of a few vectors, and each thread, takes some of its terms.
 
-use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::{Lowering, malformed};
-use crate::axes::Walk;
-use crate::piece::Piece;
-use crate::prepare::reductions::{Reduction, reorderable};
+use crate::analysis::bounds::{Bounds, VALUE, bounds, values_of};
+use crate::analysis::reductions::{Reduction, reorderable};
+use crate::analysis::strides::Strides;
+use crate::cost::cpu::{SUM_PARTS, SUM_VECTORS};
+use crate::tree::Piece;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Sharing, Var};
-
-/// So many vectors hide the latency of an addition.
-const VECTORS: i64 = 4;
-/// Threads share so many parts of a sum. Its result then does not depend on their number.
-const PARTS: i64 = 256;
 
 /// The steps from which partial results are built.
 pub struct Partials {
@@ -63,7 +59,7 @@ impl Lowering<'_> {
     pub(super) fn reduction(&mut self, piece: &Piece, is_shared: bool, context: &Set) -> Result<Node> {
         let partials = self.partials(piece)?;
         let (bytes, lane) = (partials.bytes(), self.names.fresh());
-        let lanes = Lanes { var: lane, count: VECTORS * self.machine.vector_bytes / bytes.max(4) };
+        let lanes = Lanes { var: lane, count: SUM_VECTORS * self.machine.vector_bytes / bytes.max(4) };
         let buffer = self.add_buffer(Buffer::Stack { name: "partials".into(), bytes: lanes.count * bytes });
         let own = |lane: Index| Address { buffer, offset: lane * bytes };
         let counters = self.in_memory_order(piece);
@@ -85,12 +81,12 @@ impl Lowering<'_> {
         let [part, first, last] = [(); 3].map(|()| self.names.fresh());
         let results = self.add_buffer(Buffer::Heap {
             name: "parts".into(),
-            bytes: (PARTS * bytes).into(),
+            bytes: (SUM_PARTS * bytes).into(),
             sharing: Sharing::Team,
         });
         let result = Address { buffer: results, offset: Index::from(part) * bytes };
         let range = bounds(&values_of(&piece.set, &outer.into()), VALUE, context)?;
-        let share = range.count().at_least(1).ceil_div(PARTS);
+        let share = range.count().at_least(1).ceil_div(SUM_PARTS);
         let terms = self.terms(&piece.given(&Index::from(outer).within(first, last)), &counters, context, &in_lanes)?;
         let one = vec![
             Node::Let(first, range.first + &share * part),
@@ -98,17 +94,17 @@ impl Lowering<'_> {
             sum(terms),
             partials.copy(own(0.into()), result.clone()),
         ];
-        let work = self.task_work(self.work(std::slice::from_ref(piece))?.floor_div(PARTS));
-        let parts = Node::tasks(part, 0.into(), (PARTS - 1).into(), 1, work, Node::Block(one));
+        let work = self.task_work(self.work(std::slice::from_ref(piece))?.floor_div(SUM_PARTS));
+        let parts = Node::tasks(part, 0.into(), (SUM_PARTS - 1).into(), 1, work, Node::Block(one));
         let join = partials.join(partials.target.clone(), result);
-        let total = Node::repeat_as(LoopKind::Unrolled(1), part, 0.into(), (PARTS - 1).into(), 1, join);
+        let total = Node::repeat_as(LoopKind::Unrolled(1), part, 0.into(), (SUM_PARTS - 1).into(), 1, join);
         Ok(Node::Block(vec![parts, total]).only_if(exists))
     }
 
     /// The counters that vary, with the one that walks along rows last.
     pub(super) fn in_memory_order(&self, piece: &Piece) -> Vec<Var> {
         let mut counters = piece.free.clone();
-        counters.sort_by_key(|&counter| std::cmp::Reverse(Walk::along(self.scop, piece, counter).scattered));
+        counters.sort_by_key(|&counter| std::cmp::Reverse(Strides::along(self.scop, piece, counter).scattered));
         counters
     }
 

@@ -1,14 +1,13 @@
-//! Gives each temporary room for only those of its copies that are live at the same time.
+//! Storage contraction: gives each temporary memory for only those of its copies that are live at the same time.
 
 use super::Lowering;
-use super::bounds::{overall, separate};
-use crate::footprint::element;
-use crate::room::{self, Scope};
+use crate::analysis::bounds::{overall, short_side};
+use crate::analysis::footprint::element;
+use crate::analysis::liveness::{self, Scope};
+use crate::cost::cpu::MAX_STACK_BYTES;
 use crate::tree::{Role, Shape, Transposed, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Buffer, Index, Node, Sharing, Var};
-
-const MAX_STACK_BYTES: i64 = 512;
 
 #[derive(Clone)]
 pub struct Layout {
@@ -21,7 +20,7 @@ pub struct Layout {
 
 impl Lowering<'_> {
     pub(super) fn lay_out_temporaries(&mut self, tree: &Tree) -> Result<()> {
-        room::temporaries(self.scop).try_for_each(|(array, rank)| self.lay_out(tree, array, rank))
+        liveness::temporaries(self.scop).try_for_each(|(array, rank)| self.lay_out(tree, array, rank))
     }
 
     /// For each access in a vector loop, the dimensions in which its lanes differ.
@@ -91,7 +90,7 @@ impl Lowering<'_> {
 
     /// For the next buffer, with its size. `order` has the dimensions, outermost first.
     fn layout(&self, scope: &Tree, array: usize, order: &[usize]) -> Result<(Layout, Index)> {
-        let touched = room::touched(self.scop, scope, array);
+        let touched = liveness::touched(self.scop, scope, array);
         let strides = vec![Index::default(); order.len()];
         let mut layout = Layout { buffer: self.buffers.len(), strides, start: Index::default() };
         let mut stride = Index::from(self.scop.arrays[array].unit);
@@ -103,17 +102,6 @@ impl Lowering<'_> {
         }
         Ok((layout, stride))
     }
-}
-
-/// Where a variable's values start in the current iteration, and their greatest number, if that is a constant.
-pub fn short_side(values: &Set, var: Var) -> Result<Option<(Index, i64)>> {
-    let (mut lower, ..) = separate(&values.hull().to_cond()?, var);
-    lower.sort_by_key(|bound| std::cmp::Reverse(bound.vars().last().copied()));
-    let mut sides = Vec::new();
-    for first in lower {
-        sides.extend(values.max(&(Index::from(var) - &first))?.map(|reach| (first, reach + 1)));
-    }
-    Ok(sides.into_iter().min_by_key(|side| side.1))
 }
 
 /// Where a dimension starts in the current iteration, and how long it can be in any.

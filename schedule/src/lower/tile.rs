@@ -5,14 +5,13 @@
 //! Its other lanes compute what the source does not. If the tile raises a new exception flag, it is done again without
 //! them. Flags stay set, so that is rare.
 
-use super::bounds::{greatest, least};
+use super::Lowering;
 use super::contraction::Panel;
-use super::{CACHE_LINE, Lowering};
-use crate::contraction::Operands;
-use crate::cpu::RegisterTile;
+use crate::analysis::bounds::{greatest, least};
+use crate::analysis::contraction::Operands;
+use crate::cost::cpu::{CACHE_LINE, REGISTER_TILE_UNROLLING};
+use crate::tree::RegisterTile;
 use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Type, Var};
-
-const UNROLLING: u32 = 4;
 
 /// What lanes without an instance compute on. 1 seldom raises an exception, and stale values could be slow denormals.
 pub fn padding(ty: Type) -> Kind<Address> {
@@ -208,7 +207,7 @@ impl Lowering<'_> {
                 Node::Block([direct(true)].into_iter().chain(ahead).collect()),
                 Node::Block(vec![partial(true), begin, head, staged(true)]),
             ),
-            Node::repeat_as(LoopKind::Unrolled(UNROLLING), step, first.into(), last.into(), 1, all_steps),
+            Node::repeat_as(LoopKind::Unrolled(REGISTER_TILE_UNROLLING), step, first.into(), last.into(), 1, all_steps),
             Node::either(is_whole, direct(false), Node::Block(vec![staged(false), tail, end])),
         ])
         .only_if(tile.covers(false))

@@ -1,18 +1,9 @@
 //! A loop over independent iterations, as vectors.
 
 use super::Lowering;
-use super::bounds::Bounds;
+use crate::analysis::bounds::Bounds;
+use crate::cost::cpu::{MAX_STRAIGHT_VECTORS, MAX_SUM_LANES, MAX_UNROLLED_OPS, MIN_VECTORS_TO_PEEL, SUM_VECTORS};
 use polyopt_model::{Address, Binary, Buffer, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
-
-/// A loop of known length is written out if it has no more vectors than this.
-const MAX_STRAIGHT_VECTORS: i64 = 8;
-/// From this many vectors on, it pays to run a few scalar iterations first to align the stores.
-const MIN_VECTORS_TO_PEEL: i64 = 16;
-/// A short body is unrolled up to this many operations, since counting would take a good part of its time.
-const MAX_UNROLLED_OPS: usize = 32;
-/// The vectors of sums that stay in registers while the loops that add to them run.
-const SUM_VECTORS: i64 = 4;
-const MAX_SUM_LANES: i64 = 64;
 
 impl Lowering<'_> {
     pub(super) fn vector_loop(&mut self, var: Var, range: &Bounds, body: Node) -> Node {

@@ -6,18 +6,12 @@ mod staging;
 
 pub use staging::Staged;
 
-use super::bounds::{Bounds, VALUE, bounds, values_of};
 use super::{Lowering, malformed};
+use crate::analysis::bounds::{Bounds, VALUE, bounds, values_of};
+use crate::cost::gpu::{MAX_GRID, SHARED_ALIGNMENT};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Computation, Cond, Index, Launch, LoopKind, Node, Var};
-
-/// What CUDA gives a block without being asked.
-const MAX_SHARED_BYTES: i64 = 48 << 10;
-/// The most blocks along one dimension that every back end takes. A larger grid is launched in parts.
-const MAX_GRID: i64 = 65535;
-/// The widest load from shared memory.
-const SHARED_ALIGNMENT: i64 = 16;
 
 /// The block of threads whose code is being lowered.
 #[derive(Clone, Copy)]
@@ -107,15 +101,15 @@ impl Lowering<'_> {
 
     /// One thread's iterations of a loop that `count` sets of `stride` threads share.
     pub(super) fn thread_loop(&self, tree: &Tree, range: Bounds, body: Node) -> Result<Node> {
-        let Shape::Loop { var, axis, size, role: Role::Threads { stride, count }, .. } = &tree.shape else {
+        let Shape::Loop { var, dim, size, role: Role::Threads { stride, count }, .. } = &tree.shape else {
             return Err(malformed("a loop without threads"));
         };
         let Block { thread, threads, .. } = self.block()?;
         let set = Index::from(thread).floor_div(*stride);
         let own = if stride * count < threads { set.modulo(*count) } else { set };
         let numbers =
-            tree.pieces.iter().zip(axis).map(|(piece, position)| values_of(&piece.set, &position.floor_div(*size)));
-        let first = match super::storage::short_side(&Set::union_of(numbers).relaxed(), VALUE)? {
+            tree.pieces.iter().zip(dim).map(|(piece, position)| values_of(&piece.set, &position.floor_div(*size)));
+        let first = match crate::analysis::bounds::short_side(&Set::union_of(numbers).relaxed(), VALUE)? {
             // From the start of the tile, neighbouring threads stay in one cache line.
             Some((start, length)) if length <= *count => {
                 let is_within = Index::from(*var).within(range.first, range.last);
@@ -130,13 +124,14 @@ impl Lowering<'_> {
     pub(super) fn jammed_loop(&self, tree: &Tree, var: Var, range: &Bounds, body: Node) -> Result<Node> {
         let plain =
             Node::repeat_as(LoopKind::Unrolled(1), var, range.first.clone(), range.last.clone(), 1, body.clone());
-        let Shape::Loop { axis, .. } = &tree.shape else { return Ok(plain) };
+        let Shape::Loop { dim, .. } = &tree.shape else { return Ok(plain) };
         let values =
-            Set::union_of(tree.pieces.iter().zip(axis).map(|(piece, position)| values_of(&piece.set, position)));
+            Set::union_of(tree.pieces.iter().zip(dim).map(|(piece, position)| values_of(&piece.set, position)));
         let (mut all_run, mut whole) = (Cond::TRUE, Computation::default());
-        let (Some((first, length)), true) =
-            (super::storage::short_side(&values.relaxed(), VALUE)?, straighten(&body, &mut all_run, &mut whole))
-        else {
+        let (Some((first, length)), true) = (
+            crate::analysis::bounds::short_side(&values.relaxed(), VALUE)?,
+            straighten(&body, &mut all_run, &mut whole),
+        ) else {
             return Ok(plain);
         };
         let at = |n: i64| {

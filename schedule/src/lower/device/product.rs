@@ -3,20 +3,19 @@
 //! Both sides pass through shared memory, a chunk of steps at a time. The next chunk is fetched into registers
 //! while the current one is used, and chunks alternate between two halves of the memory, so each needs one barrier.
 
+use super::Block;
 use super::staging::guarded_copy;
-use super::{Block, MAX_SHARED_BYTES, SHARED_ALIGNMENT};
-use crate::contraction::{Operands, Side};
-use crate::lower::bounds::{VALUE, separate, values_of};
-use crate::lower::contraction::{Steps, instances_of};
-use crate::lower::storage::short_side;
+use crate::analysis::bounds::short_side;
+use crate::analysis::bounds::{VALUE, separate, values_of};
+use crate::analysis::contraction::instances_of;
+use crate::analysis::contraction::{Operands, Side};
+use crate::cost::gpu::{MAX_SHARED_BYTES, PRODUCT_CHUNK, SHARED_ALIGNMENT};
+use crate::lower::contraction::Steps;
 use crate::lower::{Lowering, malformed};
-use crate::piece::Piece;
 use crate::tree::Contraction;
+use crate::tree::Piece;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, LoopKind, Node, Op, Type, Var};
-
-/// The most steps in a chunk. With 16, what is fetched takes so many registers that two blocks fill a multiprocessor.
-const CHUNK: i64 = 8;
 
 /// The rows or the columns of the tile.
 struct Edge {
@@ -136,7 +135,7 @@ impl Lowering<'_> {
         let mut edges = self.edges(&operands, contraction, &instances)?;
         let fitting = MAX_SHARED_BYTES / (2 * (edges[0].step_bytes() + edges[1].step_bytes()));
         let values = edges.iter().map(|edge| edge.values.len() as i64).sum::<i64>().max(1);
-        let longest = CHUNK.min(4 * CHUNK / values);
+        let longest = PRODUCT_CHUNK.min(4 * PRODUCT_CHUNK / values);
         let chunk =
             1 << fitting.min(longest).checked_ilog2().ok_or_else(|| malformed("a product beyond shared memory"))?;
         let mut end = 0;

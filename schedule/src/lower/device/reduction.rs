@@ -3,7 +3,7 @@
 use super::Block;
 use crate::lower::Lowering;
 use crate::lower::reduction::Terms;
-use crate::piece::Piece;
+use crate::tree::Piece;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Address, Buffer, Index, Node};
 

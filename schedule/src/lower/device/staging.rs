@@ -1,18 +1,14 @@
 //! Keeps the elements that a block works on in shared memory: load, barrier, compute, barrier, store.
 
-use super::{Block, MAX_SHARED_BYTES};
-use crate::footprint::{element, elements};
+use super::Block;
+use crate::analysis::bounds::short_side;
+use crate::analysis::footprint::{element, elements};
+use crate::cost::gpu::{COPIES_AT_ONCE, MAX_SHARED_BYTES, SIMPLE_TEST};
 use crate::lower::Lowering;
-use crate::lower::storage::short_side;
-use crate::piece::Piece;
+use crate::tree::Piece;
 use crate::tree::Tree;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Access, Address, Buffer, Computation, Cond, Index, Kind, LoopKind, Node, Op, Type, Var};
-
-/// The elements that one thread has in flight.
-const COPIES_AT_ONCE: i64 = 8;
-/// The size of a condition up to which that holds.
-const SIMPLE_TEST: usize = 60;
 
 /// A box of one array's elements in shared memory.
 pub struct Staged {

@@ -1,0 +1,74 @@
+//! The names of the recipes for a CPU.
+
+use crate::knobs::Knob;
+
+/// In the order in which they are tried.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Recipe {
+    StorageContraction,
+    Fusion,
+    RegisterTiles,
+    PartialSums,
+    ShortRows,
+    StepBlocks,
+    Split,
+    Transposing,
+    CacheTiles,
+    Sequential,
+    Lanes,
+}
+
+impl Recipe {
+    /// The knob that rules it out.
+    pub fn switch(self) -> Option<Knob> {
+        match self {
+            Recipe::Fusion => Some(Knob::Fusion),
+            Recipe::RegisterTiles => Some(Knob::RegisterTiles),
+            Recipe::StepBlocks => Some(Knob::StepBlocks),
+            Recipe::Transposing => Some(Knob::Transposing),
+            Recipe::CacheTiles => Some(Knob::CacheTiles),
+            _ => None,
+        }
+    }
+
+    /// Why it fits, for `polyopt explain`.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Recipe::StorageContraction => {
+                "they share a temporary whose copies for all iterations would outgrow the arrays. Their common loop \
+                 stays outermost."
+            }
+            Recipe::Fusion => {
+                "they pass over the same matrix or temporary. They take it a strip of rows at a time, so that it is fetched once."
+            }
+            Recipe::RegisterTiles => {
+                "each element is updated again and again from a value of its row and a value of its column, and from \
+                 nothing that these updates write. A tile of elements can stay in registers."
+            }
+            Recipe::PartialSums => {
+                "the terms of this long sum may be reordered, so lanes and threads each take a part."
+            }
+            Recipe::ShortRows => "the rows are too short for vectors. The loops keep their order, for LLVM to unroll.",
+            Recipe::StepBlocks => {
+                "each step needs the step before, so this is no plain product. Within a block of steps, though, what lies \
+                 off the diagonal only reads finished rows and columns. It is split off there and scheduled apart."
+            }
+            Recipe::Split => {
+                "only the row and the column of the current step tie the iterations together. Split there, the rest is parallel."
+            }
+            Recipe::Transposing => {
+                "the rows are independent, but each is a recurrence. On a transposed copy, vectors can run across the rows."
+            }
+            Recipe::CacheTiles => {
+                "no dependence goes backwards along these dimensions, so they may be tiled. A tile uses its data again \
+                 while that is in the cache."
+            }
+            Recipe::Sequential => {
+                "no loop is parallel. The outer loop runs in order, and is the one that leaves the best loops inside."
+            }
+            Recipe::Lanes => {
+                "some loop carries no dependence. The one with the fewest jumps in memory goes innermost, as vectors."
+            }
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! Sequences of transformations that suit a kind of loop nest. They propose; the cost model chooses.
+
+pub mod cpu;
+pub mod gpu;
+pub mod prepare;

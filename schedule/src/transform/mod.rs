@@ -1,0 +1,25 @@
+//! Changes that keep a region's meaning. None judges profit.
+//!
+//! Those on a tree act on its open leaves, and leave open what they put inside. So they chain, from the outermost loop
+//! to the innermost, and [`Tree::fill`](crate::tree::Tree::fill) hands what is left to another recipe. The others rewrite
+//! a region's statements before it has a tree.
+
+pub mod canonical;
+mod distribute;
+mod grid;
+pub mod if_convert;
+mod pack;
+mod parallelize;
+pub mod privatize;
+mod refusal;
+mod reindex;
+pub mod rename;
+mod source_order;
+mod split;
+mod tile;
+pub mod transpose;
+pub mod unroll;
+mod vectorize;
+
+pub use refusal::{Attempt, Refusal, fits, optional};
+pub use split::Slab;

@@ -1,0 +1,40 @@
+//! Makes each counter equal to a subscript, so that statements that work on the same rows agree on their names.
+
+use crate::tree::follower;
+use polyopt_model::{Index, Statement, Var};
+
+pub fn count_in_subscripts(statement: &Statement) -> Statement {
+    statement.counters().fold(statement.clone(), |statement, counter| {
+        let is_inner = |var| matches!(var, Var::Counter(_)) && var > counter;
+        // A table that is filled by diagonals, as in `a[i][i + length]`, is named by its rows and columns.
+        let tables = statement.body.stores().filter(|(_, access)| access.subscripts.len() > 1);
+        let targets = tables.flat_map(|(_, access)| &access.subscripts);
+        let operands = statement.body.stores().chain(statement.body.loads()).flat_map(|(_, access)| &access.subscripts);
+        let usable: Vec<&Index> = targets
+            .chain(operands.filter(|subscript| !subscript.any_var(&mut |var| is_inner(var))))
+            .filter(|subscript| subscript.slope(counter).is_some_and(|slope| slope.abs() == 1))
+            .collect();
+        // A sum of counters such as `y + ky` is no better a name than `ky`.
+        let renamed = |subscript: &Index| {
+            let sign = subscript.coefficient(counter);
+            let old = (Index::from(counter) - subscript.with(counter, &0.into())) * sign;
+            statement.substitute(&|var| (var == counter).then(|| old.clone()))
+        };
+        let clutter = |statement: &Statement| -> usize {
+            let subscripts = statement.body.accesses().flat_map(|(_, access)| &access.subscripts);
+            subscripts.map(|subscript| subscript.vars().len()).sum()
+        };
+        let is_alone = |subscript: &Index| !subscript.with(counter, &0.into()).uses_counters();
+        // `2 * x + k` would hide the stride of `x`, unless the two become one loop.
+        let hides_a_stride = |subscript: &Index| {
+            let mut strided = statement.counters().filter(|&other| subscript.coefficient(other).abs() > 1);
+            strided.any(|other| follower(&renamed(subscript), other).is_none())
+        };
+        let candidates = usable.into_iter().filter(|subscript| !hides_a_stride(subscript));
+        let candidates = candidates.map(|subscript| (is_alone(subscript), renamed(subscript)));
+        let candidates = candidates
+            .filter(|(is_alone, candidate)| clutter(candidate) < clutter(&statement) + usize::from(*is_alone))
+            .map(|pair| pair.1);
+        candidates.min_by_key(clutter).unwrap_or(statement.clone())
+    })
+}
