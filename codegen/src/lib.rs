@@ -26,7 +26,7 @@ mod text;
 
 pub use amdgpu::AMD_ARCHITECTURES;
 pub use c::{CFunction, c_source};
-pub use folding::simplified_if_it_folds;
+pub use folding::{Optimizer, settle_multiply_adds};
 pub use launches::{Kernel, kernels_of};
 pub use llvm::parse;
 pub use retarget::retarget;

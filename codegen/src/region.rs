@@ -11,6 +11,9 @@ const ERROR_STATE_BYTES: i64 = 160;
 /// The size of `struct workspace` in runtime/cpu/workspace.c.
 const WORKSPACE_BYTES: i64 = 24;
 
+/// Slots that escaped would keep LLVM from turning the caller's tail calls into jumps.
+const RESULTS: &str = "ptr captures(none) %results";
+
 /// What the program says about a region while it runs.
 #[derive(Clone, Copy)]
 pub struct Voice<'a> {
@@ -52,13 +55,13 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     front.f.start("%original");
     front.announce(voice, "original");
     emit!(front.f, "ret i1 false");
-    let arguments = [argument_list(unit), vec!["ptr %results".into()]].concat().join(", ");
+    let arguments = [argument_list(unit), vec![RESULTS.into()]].concat().join(", ");
     let text = front.f.finish(&format!("i1 {}({arguments}) {}", global(unit.symbol), unit.attributes));
     module.define(&text);
 
     let mut body = Emitter::new(unit, module);
     (0..unit.plan.parameters.len()).for_each(|number| body.bind_parameter(format!("%p{number}")));
-    let declared = [body.typed_parameters(), vec!["ptr %results".into()]].concat().join(", ");
+    let declared = [body.typed_parameters(), vec![RESULTS.into()]].concat().join(", ");
     body.bind_arrays();
     body.bind_results();
     // A trap must find memory as the original leaves it, and its handler must run on the caller's thread.

@@ -365,14 +365,8 @@ impl<'a> Evaluator<'a> {
         });
         let always_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| at >= 0 && at <= size - ty.bytes());
         let cfg = self.region.cfg;
-        let aborts = |&other: &BlockId| cfg.successors[other].len() < function.blocks[other].successors.len();
-        let follows_check = self
-            .region
-            .blocks
-            .iter()
-            .chain([&self.region.entry])
-            .filter(|&&other| cfg.rank[other] < cfg.rank[block])
-            .any(aborts);
+        let mut blocks = self.region.blocks.iter().chain([&self.region.entry]);
+        let follows_check = blocks.any(|&other| cfg.rank[other] < cfg.rank[block] && self.region.aborts(other));
         if !always_exists && (follows_check || self.data_guard(block)?.is_some()) {
             return None;
         }

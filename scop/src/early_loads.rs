@@ -25,10 +25,13 @@ impl Builder<'_> {
             }
             let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
             let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
-            let unsure = Set::all().minus(&is_read).exists(is_unknown).simplified().to_cond()?;
             // The domains themselves hold only under the assumptions.
-            let assumed =
-                self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var)));
+            let (untested, assumed): (Vec<Cond>, Vec<Cond>) =
+                self.assumptions.conds()?.into_iter().partition(|cond| cond.any_var(&mut |var| is_unknown(var)));
+            if !untested.is_empty() && self.may_abort_before(&points)? {
+                return Err(Reason::CheckBeforeLoad.into());
+            }
+            let unsure = Set::all().minus(&is_read).exists(is_unknown).simplified().to_cond()?;
             if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
                 *when = !unsure & Cond::all(assumed);
             }
@@ -50,12 +53,29 @@ impl Builder<'_> {
             return Ok(false);
         }
         let at = self.point_of(read.load);
-        let after_any = |earlier: &mut dyn Iterator<Item = &Point>| {
-            let after = |point: &Point| point.domain.later().given(&Cond::precedes(&later(&point.time), &at.time));
-            Set::union_of(earlier.map(after)).exists(|var| matches!(var, Var::Later(_)))
-        };
-        let is_reached = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
-        let early = at.domain.and(&is_reached).minus(&after_any(&mut points.iter()));
-        Ok(!early.is_empty()? && !early.and(&after_any(&mut writes.into_iter())).is_empty()?)
+        let early = before_all(&at, points);
+        Ok(!early.is_empty()? && !early.and(&after_any(&at, writes)).is_empty()?)
     }
+
+    /// Whether a check in an earlier iteration may end the program while none of `points` has been reached.
+    fn may_abort_before(&self, points: &[Point]) -> Result<bool> {
+        for &block in self.region.blocks.iter().filter(|&&block| self.region.aborts(block)) {
+            if !before_all(&self.point(block, self.region.end_of(block)), points).is_empty()? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+/// The instances of `at` that follow an instance of one of `points`.
+fn after_any<'a>(at: &Point, points: impl IntoIterator<Item = &'a Point>) -> Set {
+    let after = |point: &Point| point.domain.later().given(&Cond::precedes(&later(&point.time), &at.time));
+    Set::union_of(points.into_iter().map(after)).exists(|var| matches!(var, Var::Later(_)))
+}
+
+/// The instances of `at` that come before the first of `points`, where there is one.
+fn before_all(at: &Point, points: &[Point]) -> Set {
+    let is_reached = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
+    at.domain.and(&is_reached).minus(&after_any(at, points))
 }

@@ -1,12 +1,15 @@
 //! The few changes to IR that inkwell cannot express.
 
+use inkwell::IntPredicate;
 use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::error::LLVMConsumeError;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::transforms::pass_builder::*;
 use inkwell::module::Module;
-use inkwell::values::{AsValueRef, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue};
+use inkwell::values::{
+    AsValueRef, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue, IntValue, PhiValue,
+};
 use std::ffi::CStr;
 
 /// Runs a pipeline of function passes, which must parse, with no knowledge of the target.
@@ -48,6 +51,49 @@ pub fn decide_branch(block: BasicBlock, first: bool) {
             LLVMSetCondition(branch, LLVMConstInt(LLVMTypeOf(LLVMGetCondition(branch)), first.into(), 0));
         }
     }
+}
+
+/// Turns a block's switch into a chain of tests. LLVM makes a switch of that again, which it cannot of a tree.
+pub fn chain_cases(block: BasicBlock) -> Option<()> {
+    let switch = block.get_terminator().filter(|end| end.get_opcode() == InstructionOpcode::Switch)?;
+    let (context, chosen) = (block.get_context(), IntValue::try_from(switch.get_operand(0)?.value()?).ok()?);
+    // SAFETY: it is a switch, whose first successor is the default, and whose others each have an integer.
+    let (default, cases) = unsafe {
+        let raw = switch.as_value_ref();
+        let case =
+            |n| Some((IntValue::new(LLVMGetSwitchCaseValue(raw, n)), BasicBlock::new(LLVMGetSuccessor(raw, n))?));
+        (
+            BasicBlock::new(LLVMGetSuccessor(raw, 0))?,
+            (1..LLVMGetNumSuccessors(raw)).map(case).collect::<Option<Vec<_>>>()?,
+        )
+    };
+    let (builder, mut test, mut edges) = (context.create_builder(), block, Vec::new());
+    switch.erase_from_basic_block();
+    for (value, target) in cases {
+        let next = context.insert_basic_block_after(test, "");
+        builder.position_at_end(test);
+        let matches = builder.build_int_compare(IntPredicate::EQ, chosen, value, "").ok()?;
+        builder.build_conditional_branch(matches, target, next).ok()?;
+        edges.push((std::mem::replace(&mut test, next), target));
+    }
+    builder.position_at_end(test);
+    builder.build_unconditional_branch(default).ok()?;
+    edges.push((test, default));
+
+    let mut targets: Vec<BasicBlock> = Vec::new();
+    edges.iter().for_each(|&(_, target)| targets.extend((!targets.contains(&target)).then_some(target)));
+    for target in targets {
+        for old in Vec::from_iter(target.get_instructions().map_while(|phi| PhiValue::try_from(phi).ok())) {
+            builder.position_before(&old.as_instruction());
+            let new = builder.build_phi(old.as_basic_value().get_type(), "").ok()?;
+            let (own, others): (Vec<_>, Vec<_>) = old.get_incomings().partition(|incoming| incoming.1 == block);
+            let tests = edges.iter().filter(|edge| edge.1 == target).zip(own).map(|(edge, own)| (own.0, edge.0));
+            others.into_iter().chain(tests).for_each(|(value, from)| new.add_incoming(&[(&value, from)]));
+            old.replace_all_uses_with(&new);
+            old.as_instruction().erase_from_basic_block();
+        }
+    }
+    Some(())
 }
 
 /// Puts an instruction just before a block's terminator.

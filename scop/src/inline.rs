@@ -7,8 +7,8 @@ use crate::normalize::has_attribute;
 use crate::snapshot::Snapshot;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
-use inkwell::values::FunctionValue;
-use std::collections::HashMap;
+use inkwell::values::{CallSiteValue, FunctionValue};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 const ROUNDS: usize = 6;
 const MAX_INSTRUCTIONS: usize = 120;
@@ -29,13 +29,13 @@ pub fn inline_accessors(module: &Module, callers: &[FunctionValue]) {
     for _ in 0..ROUNDS {
         let mut marked = 0;
         for &caller in callers {
-            let instructions = caller.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions());
-            for call in instructions.filter_map(edit::call_site) {
+            for call in calls(caller) {
                 let Some(callee) = call.get_called_fn_value().filter(|&callee| callee != caller) else { continue };
                 let is_refused =
                     call.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("noinline"));
-                let fits = forced.contains(&callee) || *accessors.entry(callee).or_insert_with(|| is_accessor(callee));
-                if fits && is_refused.is_none() && may_merge(caller, callee) {
+                let fits = forced.contains(&callee)
+                    || (may_merge(caller, callee) && *accessors.entry(callee).or_insert_with(|| is_accessor(callee)));
+                if fits && is_refused.is_none() {
                     call.add_attribute(AttributeLoc::Function, always);
                     marked += 1;
                 }
@@ -47,6 +47,37 @@ pub fn inline_accessors(module: &Module, callers: &[FunctionValue]) {
         edit::inline_marked_calls(module);
     }
     forced.iter().for_each(|callee| callee.add_attribute(AttributeLoc::Function, always));
+}
+
+/// The functions that LLVM may inline into one with more CPU features. New code would stay behind on their own CPU.
+pub fn with_better_callers<'ctx>(module: &Module<'ctx>) -> HashSet<FunctionValue<'ctx>> {
+    let attribute = |function: FunctionValue| function.get_string_attribute(AttributeLoc::Function, "target-features");
+    let features = |function: FunctionValue| -> BTreeSet<String> {
+        let list = attribute(function).map(|list| list.get_string_value().to_string_lossy().into_owned());
+        list.unwrap_or_default().split(',').filter(|feature| feature.starts_with('+')).map(String::from).collect()
+    };
+    let defined = || module.get_functions().filter(|function| function.count_basic_blocks() > 0);
+    let mut found = HashSet::new();
+    if defined().all(|function| attribute(function) == defined().next().and_then(attribute)) {
+        return found;
+    }
+    for caller in defined() {
+        let (own, mut pending, mut seen) = (features(caller), vec![caller], HashSet::new());
+        while let Some(function) = pending.pop() {
+            for callee in calls(function).filter_map(|call| call.get_called_fn_value()) {
+                let is_lesser = |theirs: BTreeSet<String>| theirs.len() < own.len() && theirs.is_subset(&own);
+                if !has_attribute(callee, "noinline") && seen.insert(callee) && is_lesser(features(callee)) {
+                    found.insert(callee);
+                    pending.push(callee);
+                }
+            }
+        }
+    }
+    found
+}
+
+fn calls(function: FunctionValue) -> impl Iterator<Item = CallSiteValue> {
+    function.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions()).filter_map(edit::call_site)
 }
 
 fn may_merge(caller: FunctionValue, callee: FunctionValue) -> bool {

@@ -49,6 +49,9 @@ const OPT_OUT: &str = "no_polyopt";
 /// The attribute of functions that polyopt wrote or changed.
 pub const OPTIMIZED_ATTRIBUTE: &str = "polyopt-optimized";
 
+/// The attribute of functions whose multiply-adds would round otherwise with new code in them.
+pub const ROUNDING_ATTRIBUTE: &str = "polyopt-rounds-by-caller";
+
 /// One loop nest, or one run of nests.
 pub struct Finding<T> {
     pub function: String,
@@ -136,12 +139,17 @@ pub fn detect<T>(
     mut judge: impl FnMut(Offer) -> Verdict<T>,
 ) -> Vec<Finding<T>> {
     let opted_out = edit::annotated_functions(module, OPT_OUT);
+    let with_better_callers = inline::with_better_callers(module);
     let refusal = |function: FunctionValue| match function.get_name().to_str() {
         Ok("") | Err(_) => Some(Reason::Unnamed),
         Ok(name) if opted_out.iter().any(|other| other == name) => Some(Reason::OptedOut),
         _ if function.get_string_attribute(AttributeLoc::Function, OPTIMIZED_ATTRIBUTE).is_some() => {
             Some(Reason::AlreadyOptimized)
         }
+        _ if function.get_string_attribute(AttributeLoc::Function, ROUNDING_ATTRIBUTE).is_some() => {
+            Some(Reason::Rounding)
+        }
+        _ if with_better_callers.contains(&function) => Some(Reason::BetterCaller),
         _ if normalize::has_attribute(function, "strictfp") => Some(Reason::StrictFloatingPoint),
         _ => exempt.iter().copied().find(|name| normalize::has_attribute(function, name)).map(Reason::Attribute),
     };

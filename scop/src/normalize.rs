@@ -18,8 +18,8 @@ use std::ffi::CStr;
 /// With preheaders in place, early-cse drops a repeated test before jump-threading can copy a latch for it.
 const CLEAN_UP: &CStr = c"sroa,loop-simplify,early-cse<memssa>,simplifycfg,instsimplify,sroa,jump-threading,\
                           early-cse<memssa>,adce,simplifycfg";
-/// A larger switch may become a jump table, which a tree of branches never does again.
-const MAX_LOWERED_CASES: usize = 4;
+/// A larger switch is more likely an interpreter's than a loop nest's.
+const MAX_CHAINED_CASES: usize = 16;
 
 pub fn has_attribute(function: FunctionValue, name: &str) -> bool {
     function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id(name)).is_some()
@@ -40,9 +40,11 @@ pub fn normalize(module: &Module, names: &[String]) {
         edit::run_passes(function, CLEAN_UP);
         let snapshot = Snapshot::of(function);
         hoist_fixed_comparisons(&snapshot);
-        let mut switches = snapshot.function.blocks.iter().filter(|block| block.end == End::Other);
-        if switches.all(|block| block.successors.len() <= MAX_LOWERED_CASES + 1) {
-            edit::run_passes(function, c"lower-switch");
+        let cfg = Cfg::of(&snapshot.function);
+        for (id, block) in snapshot.function.blocks.iter().enumerate() {
+            if block.end == End::Other && block.successors.len() <= MAX_CHAINED_CASES + 1 && cfg.depth(id) > 0 {
+                edit::chain_cases(snapshot.blocks[id]);
+            }
         }
         edit::run_passes(function, c"loop-simplify,lcssa");
     }

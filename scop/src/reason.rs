@@ -32,6 +32,12 @@ pub enum Reason {
     IndirectOverlap(String),
     #[error("a store may change a size or a pointer that is needed to find another")]
     ChangingSize,
+    #[error("a check may end the program before a size or a pointer is read")]
+    CheckBeforeLoad,
+    #[error("LLVM rounds a multiply-add differently where it finds constants, which new code would hide")]
+    Rounding,
+    #[error("LLVM may inline it into a function for a better CPU")]
+    BetterCaller,
     #[error("its local arrays would take more stack together than they do in turn")]
     LocalArrays,
     #[error("a condition on data can skip whole loops, which new code would run in full")]
@@ -69,6 +75,8 @@ impl Reason {
             Reason::Call(_) => "move the call out of the loop, or define the function in this file",
             Reason::Vectorized => "compile with -fno-vectorize -fno-slp-vectorize -fno-unroll-loops",
             Reason::Bound | Reason::Exits => "replace `break` and `return` by bounds that are known before the loop",
+            Reason::Rounding => "compile with -ffp-contract=off, or compute the product in a statement of its own",
+            Reason::BetterCaller => "write the loops in the function that has the `target` attribute",
             Reason::Base => "keep the array in one block of memory",
             Reason::IndirectOverlap(_) => "declare the pointers `restrict`",
             Reason::Budget(_) => "split the nest; unrolled loops shrink with -fno-unroll-loops",

@@ -169,6 +169,11 @@ impl<'a> Region<'a> {
         self.start_of(block) + BLOCK_PLACES / 2
     }
 
+    /// Whether a block ends in a check that may end the program.
+    pub fn aborts(&self, block: BlockId) -> bool {
+        self.cfg.successors[block].len() < self.function.blocks[block].successors.len()
+    }
+
     pub fn place(&self, value: ValueId) -> i64 {
         self.places.get(&value).copied().unwrap_or(0)
     }

@@ -76,13 +76,13 @@ impl Compilation<'_> {
             && NEED_ONE_PROCESS.iter().all(|start| self.job.joined(start).next().is_none())
     }
 
-    /// From 1 to 3.
-    pub fn level(&self) -> u32 {
-        match self.job.joined("-O").next_back() {
+    pub fn optimizer(&self) -> polyopt_codegen::Optimizer {
+        let level = match self.job.joined("-O").next_back() {
             Some("" | "1") => 1,
             Some("2") => 2,
             _ => 3,
-        }
+        };
+        polyopt_codegen::Optimizer { level, sees_other_files: self.job.joined("-flto=").next().is_some() }
     }
 
     pub fn has_debug_info(&self) -> bool {

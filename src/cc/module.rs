@@ -7,7 +7,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::context::Context;
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
-use polyopt_codegen::{Instruments, Target};
+use polyopt_codegen::{Instruments, Optimizer, Target};
 
 /// The programmer wants these small or untouched. LLVM has yet to split a coroutine.
 const KEPT_AS_WRITTEN: [&str; 5] = ["optnone", "optsize", "minsize", "naked", "presplitcoroutine"];
@@ -32,11 +32,11 @@ const INHERITED: [&str; 17] = [
     "zero-call-used-regs",
 ];
 
-/// Returns new bitcode only if a nest was optimised. `level` is that of clang's `-O`.
+/// Returns new bitcode only if a nest was optimised.
 pub fn optimize(
     bitcode: &[u8],
     options: &Options,
-    level: u32,
+    optimizer: Optimizer,
     drop_lines: bool,
 ) -> Result<(Option<Vec<u8>>, Report), Error> {
     let context = Context::create();
@@ -51,15 +51,12 @@ pub fn optimize(
     }
     let is_host =
         |function: FunctionValue| hosts(&analysis.report).any(|name| name.as_bytes() == function.get_name().to_bytes());
-    let simplified = polyopt_codegen::simplified_if_it_folds(&module, is_host, level, &target).map_err(convert)?;
-    let mut analysis = match &simplified {
-        Some(simplified) => Analysis::guided(simplified, &target, options, false, &guidance)?,
-        None => analysis,
-    };
-    let module = simplified.as_ref().unwrap_or(&module);
+    let has_changed = polyopt_codegen::settle_multiply_adds(&module, is_host, optimizer, &target).map_err(convert)?;
+    let mut analysis =
+        if has_changed { Analysis::guided(&module, &target, options, false, &guidance)? } else { analysis };
     let optimized = analysis.build(Instruments { trace: options.trace, ..Instruments::default() }, false)?;
     let bitcode = hosts(&analysis.report).find_map(|name| module.get_function(name)).map(|host| {
-        inherit_attributes(&optimized, module, host);
+        inherit_attributes(&optimized, &module, host);
         if drop_lines {
             optimized.strip_debug_info();
         }

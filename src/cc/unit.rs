@@ -52,7 +52,7 @@ impl Unit {
         if !front_end.status.success() {
             return Ok(None);
         }
-        let work = || match rewrite(source, bitcode, settings, compilation.level(), add_lines) {
+        let work = || match rewrite(source, bitcode, settings, compilation.optimizer(), add_lines) {
             Ok(true) => OPTIMIZED,
             Ok(false) => UNCHANGED,
             Err(fault) if matches!(fault.downcast_ref(), Some(Error::Bug(_))) => {
@@ -94,9 +94,15 @@ impl Unit {
 }
 
 /// Whether the bitcode was replaced.
-fn rewrite(source: &Path, bitcode: &Path, settings: &Settings, level: u32, drop_lines: bool) -> Result<bool> {
+fn rewrite(
+    source: &Path,
+    bitcode: &Path,
+    settings: &Settings,
+    optimizer: polyopt_codegen::Optimizer,
+    drop_lines: bool,
+) -> Result<bool> {
     let original = std::fs::read(bitcode).context("cannot read a temporary file")?;
-    let (optimized, report) = module::optimize(&original, &settings.options, level, drop_lines)?;
+    let (optimized, report) = module::optimize(&original, &settings.options, optimizer, drop_lines)?;
     // In one piece, since the compilers of a parallel build share the stream.
     _ = std::io::stderr().write_all(describe(source, report, settings.verbose).as_bytes());
     let written = optimized.map(|optimized| std::fs::write(bitcode, optimized)).transpose();

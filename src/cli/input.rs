@@ -44,15 +44,8 @@ pub fn load<'ctx>(
             let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
             polyopt_scop::has_loops(function) && (wishes.functions.is_empty() || wishes.functions.iter().any(is_named))
         };
-        let simplified = polyopt_codegen::simplified_if_it_folds(&module, is_wanted, 3, &target).map_err(convert)?;
-        for name in wishes
-            .functions
-            .iter()
-            .filter(|name| simplified.as_ref().is_some_and(|module| module.get_function(name).is_none()))
-        {
-            say!("note: LLVM inlines `{name}`, and that changes how it rounds; name its callers instead");
-        }
-        return Ok((simplified.unwrap_or(module), target));
+        let optimizer = polyopt_codegen::Optimizer { level: 3, sees_other_files: false };
+        polyopt_codegen::settle_multiply_adds(&module, is_wanted, optimizer, &target).map_err(convert)?;
     }
     Ok((module, target))
 }

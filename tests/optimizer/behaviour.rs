@@ -1,5 +1,5 @@
-//! The programs of `behaviour/` must act as clang's builds do. Each says what its `kernel` must have run: the
-//! `original`, new code on the `cpu`, or new code with `threads`.
+//! The programs of `behaviour/` must act as clang's builds do. Each says what its `kernel` must have run: `none` of its
+//! own, the `original`, new code on the `cpu`, or new code with `threads`.
 
 use crate::support::Folder;
 
@@ -40,8 +40,8 @@ fn programs_act_as_clangs_builds_do() {
             folder.ok(&format!("polyopt cc --polyopt-trace --polyopt-threads=3 {flags} -o optimized"));
             let actual = folder.run(&format!("{WATCHED} ./optimized"));
             assert_eq!((actual.code, &actual.stdout), (Some(0), &expected.stdout), "{case}");
-            let version = if runs == "original" { runs } else { "cpu" };
-            assert_eq!(actual.versions("kernel").last(), Some(&version), "{case}");
+            let version = (runs != "none").then_some(if runs == "original" { runs } else { "cpu" });
+            assert_eq!(actual.versions("kernel").last().copied(), version, "{case}");
             assert_eq!(actual.stderr.contains("worker"), runs == "threads", "{case}");
         }
         count += 1;

@@ -124,6 +124,24 @@ fn files_agree_with_pollys_and_pollys_can_be_imported() {
     }
 }
 
+/// Files of schema 1 have each statement that uses a call's result make the call itself.
+#[test]
+fn a_statement_may_be_said_to_read_what_reaches_it_through_a_scalar() {
+    let folder = Folder::with(
+        "kernel.c",
+        "double exp(double);
+        void kernel(int n, double x[n], double c[n][n]) {
+            for (int i = 0; i < n; i++) { double e = exp(x[i]); for (int j = 0; j < n; j++) c[j][i] *= e; }
+        }",
+    );
+    folder.ok("polyopt kernel.c --emit jscop");
+    let mut jscop = json(&folder, "kernel.jscop");
+    let accesses = jscop["statements"][1]["accesses"].as_array_mut().unwrap();
+    accesses.push(serde_json::json!({"kind": "read", "relation": "[n] -> { S1[i, j] -> MemRef_x[i] }"}));
+    folder.write("kernel.jscop", jscop.to_string());
+    folder.ok("polyopt kernel.c --import kernel.jscop -o kernel.ll");
+}
+
 #[test]
 fn an_illegal_schedule_is_refused_with_a_pair_that_it_swaps() {
     let folder = rescheduled(PRODUCT, &["[i, j, -k]"]);

@@ -27,6 +27,15 @@ static _Bool may_be_cancelled_anywhere(void) {
   return type != CANCEL_DEFERRED;
 }
 
+// Rust's standard library handles these two so in every program, to report a stack overflow before it aborts.
+static _Bool only_reports_overflow(i32 number, const struct signal_action *action) {
+  struct signal_action other;
+  i32 twin = number == SIGNAL_BUS ? SIGNAL_SEGMENTATION : SIGNAL_BUS;
+  return (number == SIGNAL_BUS || number == SIGNAL_SEGMENTATION) && action->mask.bits == 0 &&
+         (action->flags & ~HAS_RESTORER) == (ON_OWN_STACK | WITH_INFO) && sigaction(twin, NULL, &other) == 0 &&
+         other.handler == action->handler;
+}
+
 // Finds the handled signals. Returns false if the caller must work alone.
 static _Bool survey_signals(struct held_signals *held) {
   held->mask = change_mask(MASK_BLOCK, 0);
@@ -38,10 +47,9 @@ static _Bool survey_signals(struct held_signals *held) {
     // The caller may be inside this handler, where starting a thread is not safe.
     if (held->mask & SIGNAL_BIT(number))
       return 0;
-    // A handler that mends a fault or jumps away expects to be on the caller's thread. Those that only report a
-    // crash run once, or on a stack of their own.
-    if (SIGNAL_BIT(number) & FAULTS && !(action.flags & (ON_OWN_STACK | RESETS_HANDLER)))
-      return 0;
+    // A handler that mends a fault or jumps away expects to be on the caller's thread.
+    if (SIGNAL_BIT(number) & FAULTS && !only_reports_overflow(number, &action))
+return 0;
     held->handled |= SIGNAL_BIT(number) & ~FAULTS;
   }
   return !may_be_cancelled_anywhere();

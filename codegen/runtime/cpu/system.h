@@ -11,7 +11,7 @@
 // NOLINTBEGIN(performance-no-int-to-ptr)
 #ifdef __APPLE__
 enum { SIGNAL_END = 32, SIGNAL_BUS = 10, SIGNAL_SYSTEM_CALL = 12, MASK_BLOCK = 1, MASK_SET = 3 };
-enum { ON_OWN_STACK = 1, RESETS_HANDLER = 4, CANCEL_DISABLE = 0, CANCEL_DEFERRED = 2 };
+enum { ON_OWN_STACK = 1, WITH_INFO = 0x40, HAS_RESTORER = 0, CANCEL_DISABLE = 0, CANCEL_DEFERRED = 2 };
 enum { CLOCK_ELAPSED = 6, CLOCK_THREAD = 16, CORES_ONLINE = 58, MAP_PRIVATE_ZEROS = 0x1002 };
 typedef u32 signal_bits;
 struct signal_set {
@@ -19,7 +19,7 @@ struct signal_set {
 };
 #else
 enum { SIGNAL_END = 65, SIGNAL_BUS = 7, SIGNAL_SYSTEM_CALL = 31, MASK_BLOCK = 0, MASK_SET = 2 };
-enum { ON_OWN_STACK = 1 << 27, RESETS_HANDLER = -0x7fffffff - 1, CANCEL_DISABLE = 1, CANCEL_DEFERRED = 0 };
+enum { ON_OWN_STACK = 1 << 27, WITH_INFO = 4, HAS_RESTORER = 1 << 26, CANCEL_DISABLE = 1, CANCEL_DEFERRED = 0 };
 enum { CLOCK_ELAPSED = 1, CLOCK_THREAD = 3, CORES_ONLINE = 84, MAP_PRIVATE_ZEROS = 0x22 };
 typedef u64 signal_bits;
 struct signal_set {

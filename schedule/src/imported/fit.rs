@@ -10,7 +10,7 @@ use crate::declined::Declined;
 use crate::options::Order;
 use crate::transform::canonical;
 use polyopt_isl::{Relation, Set};
-use polyopt_model::{Access, Cond, Index, Notation, Op, Scop, Statement, Type, Var};
+use polyopt_model::{Access, Cond, Index, Notation, Op, Scop, Statement, Storage, Type, Var};
 
 /// How many ways to pair unknown parameters with ours are tried.
 const MAX_PAIRINGS: usize = 120;
@@ -169,6 +169,22 @@ impl Reading<'_> {
         Ok(false)
     }
 
+    /// Whether one of our statements uses a scalar that another computes from this array. The file may have it compute
+    /// that itself.
+    fn takes_value_from(&self, array: &str, number: usize) -> bool {
+        let (statements, notation) = (&self.scop.statements, Notation::of(self.scop));
+        let loads = |statement: &Statement, test: &dyn Fn(usize) -> bool| {
+            statement.body.accesses().any(|(op, access)| op.is_load() && test(access.array))
+        };
+        let is_computed = |scalar: usize| {
+            let mut writers =
+                statements[..number].iter().filter(|other| other.body.stores().any(|store| store.1.array == scalar));
+            self.scop.arrays[scalar].storage == Storage::Temporary
+                && writers.any(|writer| loads(writer, &|read| array_name(&notation, read) == array))
+        };
+        loads(&statements[number], &is_computed)
+    }
+
     fn has_our_accesses(&self, theirs: &ImportedStatement, ours: &[usize]) -> Result<(), Declined> {
         let name = theirs.domain.from.escape_debug();
         let mut in_memory = theirs.accesses.iter().filter(|(_, relation)| relation.rank > 0);
@@ -178,7 +194,8 @@ impl Reading<'_> {
         }
         for (is_write, relation) in in_memory {
             let found = ours.iter().map(|&number| self.is_access(relation, *is_write, number));
-            if !found.collect::<Result<Vec<_>, _>>()?.contains(&true) {
+            let is_handed_over = !is_write && ours.iter().any(|&number| self.takes_value_from(&relation.to, number));
+            if !is_handed_over && !found.collect::<Result<Vec<_>, _>>()?.contains(&true) {
                 let (verb, array) = (if *is_write { "write" } else { "read" }, relation.to.escape_debug());
                 return stale(format!(
                     "{name} does not {verb} {array} as the file says, and accesses cannot be changed"
