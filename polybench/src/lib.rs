@@ -10,6 +10,7 @@ mod compare;
 mod console;
 mod dashboard;
 mod diff;
+mod export;
 mod files;
 mod generated;
 mod history;
@@ -25,7 +26,6 @@ mod shard;
 mod statistics;
 mod summary;
 mod tool;
-mod trackers;
 mod usage;
 
 pub use files::read_text;
@@ -48,8 +48,8 @@ pub enum Command {
     Accept(accept::Options),
     /// Join the shards of a run into one results file
     Merge(merge::Options),
-    /// Write a run in the format of LNT, Bencher or github-action-benchmark
-    Export(trackers::Options),
+    /// Write a run as a paper's table or figure, or for LNT, Bencher or github-action-benchmark
+    Export(export::Options),
     /// Run a paper's protocol, and set what it published beside what this machine measures
     Reproduce(Box<reproduce::Options>),
 }
@@ -66,7 +66,7 @@ pub fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Nightly(options) => nightly::run(*options),
         Command::Accept(options) => accept::run(&options).map(|()| true),
         Command::Merge(options) => merge::run(&options),
-        Command::Export(options) => trackers::run(&options).map(|()| true),
+        Command::Export(options) => export::run(&options).map(|()| true),
         Command::Reproduce(options) => reproduce::run(&options),
     };
     match passed {

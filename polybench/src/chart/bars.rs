@@ -1,6 +1,7 @@
 //! Published and measured speed-ups as pairs of bars, with a panel for each tool. It stands alone, in its own colours.
 
-use super::{Canvas, draw, scale};
+use super::canvas::{Canvas, Palette, draw, wrapped};
+use super::scale;
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
@@ -13,8 +14,6 @@ const NAMES_WIDTH: i32 = 120;
 const PANEL_WIDTH: i32 = 250;
 const PANEL_GAP: i32 = 30;
 const FEWEST_PANELS_OF_WIDTH: i32 = 3;
-/// The width of an average letter, rounded up.
-const LETTER_WIDTH: i32 = 7;
 const LEGEND_STEP: i32 = 110;
 
 const INK: RGBColor = RGBColor(34, 34, 34);
@@ -43,14 +42,14 @@ impl Bars<'_> {
         let range = scale::range(pairs.flat_map(|pair| [pair.published, pair.measured]).flatten().chain([1.0]));
         let left_of = |panel: i32| NAMES_WIDTH + panel * (PANEL_WIDTH + PANEL_GAP);
         let width = left_of(FEWEST_PANELS_OF_WIDTH.max(self.panels.len() as i32));
-        let letters = ((width - 2 * MARGIN) / LETTER_WIDTH) as usize;
-        let lines: Vec<String> = self.captions.iter().flat_map(|caption| wrapped(caption, letters)).collect();
+        let lines: Vec<String> =
+            self.captions.iter().flat_map(|caption| wrapped(caption, width - 2 * MARGIN)).collect();
         let line_at = |line: usize| MARGIN + LINE_HEIGHT * line as i32 + LINE_HEIGHT / 2;
         // Below the captions come the legend, the panels' titles and their axes.
         let top = MARGIN + LINE_HEIGHT * (lines.len() as i32 + 3);
         let bottom = top + LINE_HEIGHT * self.rows.len() as i32;
 
-        draw(width, bottom + LINE_HEIGHT + MARGIN, |canvas| {
+        draw(Palette::Print, width, bottom + LINE_HEIGHT + MARGIN, |canvas| {
             canvas.0.fill(&WHITE)?;
             for (line, text) in lines.iter().enumerate() {
                 canvas.label(text, (MARGIN, line_at(line)), HPos::Left, INK)?;
@@ -104,15 +103,4 @@ fn panel(canvas: &Canvas, pairs: &[Pair], range: &Range<f64>, left: i32, rows: R
         }
     }
     Ok(())
-}
-
-fn wrapped(text: &str, letters: usize) -> Vec<String> {
-    let mut lines: Vec<String> = Vec::new();
-    for word in text.split_whitespace() {
-        match lines.last_mut() {
-            Some(line) if line.chars().count() + word.chars().count() < letters => *line += &format!(" {word}"),
-            _ => lines.push(word.to_owned()),
-        }
-    }
-    lines
 }

@@ -1,6 +1,7 @@
 //! Figures over a history's runs, which are evenly spaced, on a logarithmic axis.
 
-use super::{BAD, Canvas, DOWN, GOOD, MUTED, Point, RULE, UP, WIDTH, draw, scale, tool_colour};
+use super::canvas::{BAD, Canvas, DOWN, GOOD, MUTED, Palette, Point, RULE, UP, WIDTH, draw, tool_colour};
+use super::scale;
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
@@ -12,8 +13,8 @@ const RIGHT: i32 = 8;
 const TOP: i32 = 22;
 const BOTTOM: i32 = 24;
 const MOST_MARKERS: usize = 20;
-/// The room that a step's caption needs.
-const CAPTION_WIDTH: i32 = 64;
+/// The width that a step's caption needs.
+const CAPTION_WIDTH: i32 = 104;
 
 pub struct Line {
     pub tool: usize,
@@ -56,7 +57,7 @@ impl Timeline<'_> {
             line.values.iter().skip(first).flatten().copied().chain(band).collect::<Vec<_>>()
         };
         let range = scale::range(self.lines.iter().flat_map(ends));
-        draw(WIDTH, HEIGHT, |canvas| {
+        draw(Palette::StyleSheet, WIDTH, HEIGHT, |canvas| {
             let plot = canvas.0.margin(TOP, BOTTOM, LEFT, RIGHT);
             let across = runs.start as f64 - 0.5..runs.end as f64 - 0.5;
             let chart = ChartBuilder::on(&plot).build_cartesian_2d(across, range.clone().log_scale())?;

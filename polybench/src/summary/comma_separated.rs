@@ -1,6 +1,6 @@
 //! One line of CSV for each row.
 
-use super::{Speedups, gigaflops};
+use super::speedups::{Speedups, gigaflops};
 use crate::problem::{Dataset, Element};
 use crate::results::{Agreement, Status};
 use anyhow::Result;

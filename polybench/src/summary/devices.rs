@@ -1,6 +1,8 @@
 //! The times of the tools that offload: with transfers, without, and the driver's start-up.
 
-use super::{Speedups, Table, duration, figure};
+use super::speedups::Speedups;
+use super::table::Table;
+use super::units::{duration, figure};
 use crate::results::Row;
 
 pub fn table(speedups: &Speedups) -> Option<Table> {

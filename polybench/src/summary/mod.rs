@@ -4,15 +4,18 @@ mod comma_separated;
 mod devices;
 mod speedups;
 mod table;
+mod units;
 
 pub use comma_separated::as_spreadsheet_text;
+pub use speedups::Speedups;
 pub use table::{Table, escape_markdown};
+pub use units::{duration, figure};
 
 use crate::results::{Agreement, Results, Row, Status};
 use crate::statistics::{NOISY_ABOVE, geometric_mean};
 use crate::{console, say};
 use anyhow::Result;
-use speedups::Speedups;
+use speedups::gigaflops;
 use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -31,28 +34,20 @@ pub fn conclude(results: &Results, format: Format) -> Result<bool> {
     Ok(!results.results.iter().any(Row::failed))
 }
 
-fn render(results: &Results, format: Format) -> Result<String> {
-    let speedups = Speedups::of(results);
-    let tables =
-        || [Some(speedup_table(&speedups)), rate_table(&speedups), devices::table(&speedups)].into_iter().flatten();
+pub fn render(results: &Results, format: Format) -> Result<String> {
+    let joined = |write: fn(&Table) -> String| tables(results).iter().map(write).collect::<Vec<_>>().join("\n");
     Ok(match format {
-        Format::Table => tables().map(|table| table.as_text()).collect::<Vec<_>>().join("\n"),
-        Format::Markdown => tables().map(|table| table.as_markdown()).collect::<Vec<_>>().join("\n"),
-        Format::Csv => comma_separated::render(&speedups)?,
+        Format::Table => joined(Table::as_text),
+        Format::Markdown => joined(Table::as_markdown),
+        Format::Csv => comma_separated::render(&Speedups::of(results))?,
         Format::Json => results.as_json()?,
     })
 }
 
-/// Three significant digits, and two below one.
-pub fn figure(value: f64) -> String {
-    let decimals = [99.95, 9.995, 0.0995, 0.00995, 0.000995].iter().take_while(|bound| value < **bound).count();
-    format!("{value:.decimals$}")
-}
-
-pub fn duration(seconds: f64) -> String {
-    let (scale, unit) =
-        [(1.0, "s"), (1e3, "ms")].into_iter().find(|(scale, _)| seconds * scale >= 0.9995).unwrap_or((1e6, "µs"));
-    format!("{} {unit}", figure(seconds * scale))
+/// The speed-ups, and then the rates and the times on a device if the run has any.
+pub fn tables(results: &Results) -> Vec<Table> {
+    let speedups = Speedups::of(results);
+    [Some(speedup_table(&speedups)), rate_table(&speedups), devices::table(&speedups)].into_iter().flatten().collect()
 }
 
 fn speedup_table(speedups: &Speedups) -> Table {
@@ -89,10 +84,6 @@ fn speedup_table(speedups: &Speedups) -> Table {
         add_mean("over the best peer", &|row| speedups.over_best_peer(row));
     }
     table
-}
-
-fn gigaflops(row: &Row) -> Option<f64> {
-    Some(row.operations? / row.time()?.seconds / 1e9)
 }
 
 fn rate_table(speedups: &Speedups) -> Option<Table> {

@@ -32,16 +32,25 @@ impl<'a> Speedups<'a> {
     }
 
     pub fn over_baseline(&self, row: &Row) -> Option<f64> {
-        Some(self.row(&row.kernel, self.columns.get(self.baseline)?)?.time()?.seconds / row.time()?.seconds)
+        let base = self.column(self.columns.get(self.baseline)?).find(|base| is_same_problem(base, row))?;
+        Some(base.time()?.seconds / row.time()?.seconds)
     }
 
     /// Over the fastest peer on this kernel that has no more threads.
     pub fn over_best_peer(&self, row: &Row) -> Option<f64> {
         let is_peer = |other: &Row| self.results.tools.get(&other.tool).is_some_and(|tool| tool.peer);
-        let rivals =
-            self.results.results.iter().filter(|other| other.kernel == row.kernel && other.threads <= row.threads);
+        let others =
+            self.results.results.iter().filter(|other| is_same_problem(other, row) && other.threads <= row.threads);
         let best =
-            rivals.filter(|other| is_peer(other)).filter_map(Row::time).map(|time| time.seconds).reduce(f64::min)?;
+            others.filter(|other| is_peer(other)).filter_map(Row::time).map(|time| time.seconds).reduce(f64::min)?;
         Some(best / row.time()?.seconds)
     }
+}
+
+fn is_same_problem(one: &Row, other: &Row) -> bool {
+    one.kernel == other.kernel && one.dataset == other.dataset
+}
+
+pub fn gigaflops(row: &Row) -> Option<f64> {
+    Some(row.operations? / row.time()?.seconds / 1e9)
 }

@@ -15,6 +15,10 @@ impl Table {
         self.rows.push(cells.map(|cell| cell.replace(char::is_control, " ")).collect());
     }
 
+    pub fn with_subtitle(self, subtitle: &str) -> Self {
+        Self { title: format!("{}. {subtitle}", self.title), ..self }
+    }
+
     pub fn as_text(&self) -> String {
         let width =
             |column| self.rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
@@ -48,7 +52,7 @@ impl Table {
         format!(
             r"\begin{{table}}
 \centering\scriptsize
-\caption{{{}}}
+\caption{{{}}}\smallskip
 \resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{%
 \begin{{tabular}}{{l{columns}}}
 \hline
@@ -73,6 +77,7 @@ fn escape_latex(text: &str) -> String {
         '>' => "\\textgreater{}".to_owned(),
         '|' => "\\textbar{}".to_owned(),
         '×' => "$\\times$".to_owned(),
+        '≈' => "$\\approx$".to_owned(),
         'µ' => "$\\mu$".to_owned(),
         _ if c.is_control() => " ".to_owned(),
         _ => c.to_string(),
@@ -81,5 +86,6 @@ fn escape_latex(text: &str) -> String {
 }
 
 pub fn escape_markdown(text: &str) -> String {
-    text.trim().chars().flat_map(|c| "\\`*_[]<>|&~$".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    let escape = |c: char| "\\`*_[]<>|&~$".contains(c).then_some('\\').into_iter().chain([c]);
+    text.replace(char::is_control, " ").trim().chars().flat_map(escape).collect()
 }

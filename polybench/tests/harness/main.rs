@@ -8,6 +8,7 @@ mod devices;
 mod diff;
 mod export;
 mod failures;
+mod figures;
 mod history;
 mod interruption;
 mod made_up;

@@ -50,11 +50,14 @@ fn lnt_gets_every_sample_and_the_failures() {
 }
 
 #[test]
-fn bencher_gets_the_median_and_its_interval_in_nanoseconds() {
+fn bencher_gets_the_median_and_its_interval_in_nanoseconds_in_either_version() {
     let (metrics, warnings) = export("--to bencher");
     let latency = json!({"value": 5e8, "lower_value": 2.5e8, "upper_value": 1e9});
-    assert_eq!(metrics, json!({"large, float/lu/polyopt@2": {"latency": latency, "build-time": {"value": 2.0}}}));
+    let measures = json!({"latency": latency, "build-time": {"value": 2.0}});
+    assert_eq!(metrics, json!({"large, float/lu/polyopt@2": measures}));
     assert_contains(&warnings, "left out large, float/lu/gcc (mismatch)");
+    assert_contains(&warnings, "a new project needs --to bencher-v1");
+    assert_eq!(export("--to bencher-v1").0, json!({"large, float/lu/polyopt@2": [{"measures": measures}]}));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What github-action-benchmark reads with `tool: customSmallerIsBetter`.
 
-use super::name;
+use super::rows::name;
 use crate::results::{Results, Row};
 use crate::statistics::Median;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Version 2 of LNT's report, for its default test suite, `nts`.
 
-use super::name;
+use super::rows::name;
 use crate::results::{self, Results, Row, Status};
 use anyhow::{Context, Result};
 use serde::Serialize;
