@@ -43,7 +43,7 @@ pub fn run(options: &Options) -> Result<()> {
     archive.warnings.iter().for_each(|warning| say!("warning: {warning}"));
     let histories = History::all_in(&archive, options.floor);
     let mut open: Vec<Regression> =
-        histories.iter().flat_map(|history| history.course.open().map(move |step| (history, step))).collect();
+        histories.iter().flat_map(|history| history.open().into_iter().map(move |step| (history, step))).collect();
     if open.is_empty() {
         let problem = format!("{} has no open regression", options.results.display());
         return Err(UsageError::new(problem, "give the --results and --floor of the nightly run").into());

@@ -23,6 +23,9 @@ pub struct Options {
     /// What to print
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
+    /// Exit with 0, not 1, if rows cannot be decided or half are too noisy, and no regression is open
+    #[arg(long)]
+    allow_undecided: bool,
     /// The executable behind the polyopt tools [default: this one]
     #[arg(long, value_name = "FILE", env = "POLYOPT_BIN")]
     polyopt: Option<PathBuf>,
@@ -30,7 +33,7 @@ pub struct Options {
 
 /// Returns whether no regression is open.
 pub fn run(options: Options) -> Result<bool> {
-    let Options { settings, results: folder, site, format, polyopt } = options;
+    let Options { settings, results: folder, site, format, allow_undecided, polyopt } = options;
     let settings = with_enough_samples(settings)?;
     // A mistake here should not cost a night's measurements.
     dashboard::check_folder(&site.out)?;
@@ -48,11 +51,17 @@ pub fn run(options: Options) -> Result<bool> {
         format!("{} is not the newest run of its history\n  hint: check this machine's clock", path.display())
     })?;
     console::print(&report(history, format))?;
-    if history.course.open().next().is_some() {
+    // Another machine's regression is not this job's to fail on.
+    for other in histories.iter().filter(|other| !std::ptr::eq(*other, history) && !other.open().is_empty()) {
+        say!("note: a regression is open in another history, {}", other.name());
+    }
+    if !history.open().is_empty() {
         say!("hint: accept a known regression with polyopt accept KERNEL --reason TEXT");
         return Ok(false);
     }
-    compare::ensure_decided(&history.course.latest, "; the next night is compared with this one")?;
+    if !allow_undecided {
+        compare::ensure_decided(&history.latest_changes)?;
+    }
     Ok(true)
 }
 
@@ -67,29 +76,26 @@ fn with_enough_samples(settings: Settings) -> Result<Settings, UsageError> {
 }
 
 fn report(history: &History, format: Format) -> String {
-    let (latest, changes) = (&history.latest().results, &history.course.latest);
-    let previous = history.last().checked_sub(1).map(|run| &history.runs[run].results);
-    let comparison = match previous {
-        Some(previous) => {
-            let title = format!("{} against the runs before it", latest.title());
-            format!("\n{}", compare::render(&title, changes, &compare::notes(previous, latest, changes), format))
-        }
-        None => format.paragraph("This is the first run on this machine and data set, so there is nothing to compare."),
+    let comparison = if history.runs.len() > 1 {
+        let title = format!("{} against the runs before it", history.latest().results.title());
+        format!("\n{}", compare::render(&title, &history.latest_changes, &history.latest_notes(), format))
+    } else {
+        format.paragraph("This is the first run on this machine and data set, so there is nothing to compare.")
     };
-    let open: Vec<&Step> = history.course.open().collect();
+    let open = history.open();
     if open.is_empty() { comparison } else { format!("{comparison}\n{}", format.table(&open_table(history, &open))) }
 }
 
 fn open_table(history: &History, open: &[&Step]) -> Table {
     let header = ["kernel", "tool", "verdict", "change", "good commit", "bad commit", "good run"];
     let mut table = Table::new("Open regressions".to_owned(), header.map(str::to_owned).into_iter());
-    for Step { from, at, change, .. } in open {
+    for step @ Step { from, at, change, .. } in open {
         let (good, bad) = (from.map(|from| history.runs[from]), history.runs[*at]);
         let cells = [
             Some(change.key.kernel.to_owned()),
             Some(change.key.label()),
             Some(change.verdict.to_string()),
-            change.amount(),
+            step.shift().map(|shift| compare::percent(shift.estimate)),
             good.map(|run| run.results.short_commit().to_owned()),
             Some(bad.results.short_commit().to_owned()),
             good.map(|run| run.file.clone()),

@@ -9,10 +9,24 @@ const address = {
   },
 
   /** @param {Record<string, string>} changes */
-  set(changes) {
+  hashWith(changes) {
     const state = new URLSearchParams(location.hash.slice(1));
     Object.entries(changes).forEach(([name, value]) => state.set(name, value));
-    location.hash = state.toString();
+    return `#${state}`;
+  },
+
+  /** @param {Record<string, string>} changes */
+  set(changes) {
+    location.hash = address.hashWith(changes);
+  },
+
+  /**
+   * As `set`, but it leaves no step for Back to return to.
+   * @param {Record<string, string>} changes
+   */
+  replace(changes) {
+    history.replaceState(null, "", address.hashWith(changes));
+    updateLinks();
   },
 
   /**
@@ -39,10 +53,13 @@ function part(selector, type, within = document) {
   throw new Error(`the page has no ${selector}`);
 }
 
-address.watch(() => {
+/** Links to other views take along the parts of the state that their group names. */
+function updateLinks() {
   for (const group of document.querySelectorAll("[data-keep]")) {
     const kept = (group.getAttribute("data-keep") || "").split(" ");
     const state = [...new URLSearchParams(location.hash.slice(1))].filter(([name]) => kept.includes(name));
     for (const link of group.querySelectorAll("a")) link.hash = new URLSearchParams(state).toString();
   }
-});
+}
+
+address.watch(updateLinks);

@@ -14,6 +14,11 @@
  * @property {number?} confidence
  * @property {number?} speedup
  *
+ * @typedef {object} Run
+ * @property {Row[]} rows
+ * @property {unknown} selection the options that chose its rows
+ * @property {Record<string, unknown>} setup what can change a time beside the commit
+ *
  * @typedef {{kernel: string, tool: string, before?: Row, after?: Row}} Pair
  */
 
@@ -22,15 +27,20 @@ const selects = [part("#old", HTMLSelectElement), part("#new", HTMLSelectElement
 
 /**
  * @param {string} id
- * @returns {Promise<Row[]>}
+ * @returns {Promise<Run>}
  */
 function loadRun(id) {
   return new Promise((resolve, reject) => {
     const script = document.createElement("script");
     script.src = `${form.dataset.runs}${id}.js`;
-    script.addEventListener("rows", (event) => resolve(/** @type {CustomEvent} */ (event).detail));
-    script.addEventListener("load", () => script.remove());
-    script.addEventListener("error", () => reject(new Error(`The data of the run ${id} cannot be loaded.`)));
+    script.addEventListener("run", (event) => resolve(/** @type {CustomEvent} */ (event).detail));
+    // A script that was cut short loads too, but without sending its run.
+    for (const end of ["load", "error"]) {
+      script.addEventListener(end, () => {
+        script.remove();
+        reject(new Error(`The data of the run ${id} cannot be loaded.`));
+      });
+    }
     document.head.append(script);
   });
 }
@@ -78,7 +88,7 @@ function readingOf(pair) {
       Math.min(Number(before.high_seconds), Number(after.high_seconds));
     const floor = Math.log1p(Number(form.dataset.floor) / 100);
     if (gap <= 0 || Math.abs(shift) < floor) return ["within noise", "muted"];
-    return shift > 0 ? ["▲ apart, slower", "bad"] : ["▼ apart, faster", "good"];
+    return shift > 0 ? ["▲ apart", "bad"] : ["▼ apart", "good"];
   }
   if (before && before.median_seconds) return [after ? `▲ now ${after.status}` : "▲ missing", "bad"];
   if (!after || !after.median_seconds) return ["no time", "muted"];
@@ -97,9 +107,9 @@ function duration(seconds) {
 }
 
 /** @param {number} shift */
-function percent(shift) {
-  const rounded = Math.round(Math.expm1(shift) * 1e3) / 10;
-  return `${rounded < 0 ? "" : "+"}${rounded.toFixed(1)}%`;
+function slowerOrFaster(shift) {
+  const ratio = threeDigits(Math.exp(Math.abs(shift)));
+  return ratio === "1.00" ? "the same" : `${ratio}× ${shift > 0 ? "slower" : "faster"}`;
 }
 
 /**
@@ -122,9 +132,9 @@ function numberCell(value, format, otherwise = "–") {
 
 /** @param {Pair} pair */
 function tableRow(pair) {
-  const [shift, [reading, mood], sides] = [shiftOf(pair), readingOf(pair), [pair.before, pair.after]];
-  const change = numberCell(shift, percent);
-  change.className = `bar ${mood}`;
+  const [shift, [reading, className], sides] = [shiftOf(pair), readingOf(pair), [pair.before, pair.after]];
+  const change = numberCell(shift, slowerOrFaster);
+  change.className = `bar ${className}`;
   change.style.setProperty("--length", `${Math.min(1, Math.abs(shift || 0) / Math.LN2) * 100}%`);
   const row = document.createElement("tr");
   row.append(
@@ -133,7 +143,7 @@ function tableRow(pair) {
     change,
     ...sides.map((side) => numberCell(side && side.median_seconds, duration, side && side.status)),
     ...sides.map((side) => numberCell(side && side.speedup, (ratio) => `${threeDigits(ratio)}×`)),
-    withText("td", reading, mood)
+    withText("td", reading, className)
   );
   return row;
 }
@@ -145,7 +155,7 @@ function tableRow(pair) {
 function meanCard(tool, pairs) {
   const own = pairs.filter((pair) => pair.tool === tool).map(shiftOf);
   const shifts = own.flatMap((shift) => (shift === null ? [] : [shift]));
-  const mean = shifts.length ? percent(shifts.reduce((sum, shift) => sum + shift) / shifts.length) : "–";
+  const mean = shifts.length ? slowerOrFaster(shifts.reduce((sum, shift) => sum + shift) / shifts.length) : "–";
   const card = withText("div", "", "card");
   const counted = `${shifts.length} of ${own.length} kernels`;
   card.append(withText("span", tool), withText("strong", mean), withText("small", counted));
@@ -157,46 +167,88 @@ function shellWord(word) {
   return /^\w[\w.+-]*$/.test(word) ? word : `'./${word.replace(/'/g, "'\\''")}'`;
 }
 
-/** @param {string[]} sentences */
-function caution(sentences) {
-  Object.assign(part("#caution", HTMLElement), { textContent: sentences.join(" "), hidden: sentences.length === 0 });
+/**
+ * @param {unknown} one
+ * @param {unknown} other
+ */
+function differ(one, other) {
+  return JSON.stringify(one) !== JSON.stringify(other);
 }
 
-/** Sets the two lists from the address, and returns what the reader should know about the choice. */
-function chooseRuns() {
-  const cautions = [];
-  for (const select of selects) {
-    const wanted = address.get(select.id);
-    select.value = wanted || "";
-    if (select.selectedIndex >= 0) continue;
-    select.value = select.dataset.default || "";
-    if (wanted) cautions.push(`This site has no run called ${wanted}.`);
-  }
-  const [oldGroup, newGroup] = selects.map((select) => select.selectedOptions[0].closest("optgroup"));
-  if (oldGroup && newGroup && oldGroup.label !== newGroup.label) {
-    cautions.push(`These runs differ in machine or data set: “${oldGroup.label}” and “${newGroup.label}”.`);
-  }
-  return cautions;
+/** @param {HTMLSelectElement} select */
+function groupOf(select) {
+  return /** @type {HTMLOptGroupElement} */ (select.selectedOptions[0].parentElement);
 }
 
-async function showRuns() {
-  caution(chooseRuns());
-  const ids = selects.map((select) => select.value);
-  const [oldRows, newRows] = await Promise.all(ids.map(loadRun));
-  // A later choice may have overtaken this one.
-  if (selects.some((select, side) => select.value !== ids[side])) return;
+/**
+ * The rows to show, and what the reader should know about them.
+ * @param {Run} before
+ * @param {Run} after
+ */
+function layOut(before, after) {
+  const all = pairUp(before.rows, after.rows);
+  // A row is not missing from a run that chose others.
+  const pairs = differ(before.selection, after.selection) ? all.filter((pair) => pair.before && pair.after) : all;
+  const [oldHistory, newHistory] = selects.map((select) => groupOf(select).label);
+  const changed = Object.keys(after.setup)
+    .filter((name) => name in before.setup && differ(before.setup[name], after.setup[name]));
+  const cautions = [
+    oldHistory !== newHistory && `These runs differ in machine or data set: “${oldHistory}” and “${newHistory}”.`,
+    changed.length > 0 && `More than the commit differs: ${changed.join(", ")}.`,
+    pairs.length < all.length && "The runs chose different kernels or tools, so only the rows of both are shown.",
+  ];
+  return { pairs, caution: cautions.filter(Boolean).join(" ") };
+}
 
-  const pairs = pairUp(oldRows, newRows);
+/**
+ * Replaces all that depends on the choice of runs at once, so that no figure stays under other labels.
+ * @param {{pairs: Pair[], caution: string}} contents
+ */
+function show({ pairs, caution }) {
   const tools = new Set(pairs.map((pair) => pair.tool));
-  const files = selects.map((select) => shellWord(select.selectedOptions[0].dataset.file || ""));
+  const files = selects.flatMap((select) => [...select.selectedOptions].map((run) => shellWord(run.dataset.file || "")));
+  Object.assign(part("#caution", HTMLElement), { textContent: caution, hidden: !caution });
   part("#changes", HTMLElement).replaceChildren(...[...tools].map((tool) => meanCard(tool, pairs)));
   part("#rows tbody", HTMLElement).replaceChildren(...pairs.map(tableRow));
   part("#command", HTMLElement).textContent = `polyopt compare ${files.join(" ")}`;
   sortTables();
 }
 
-form.addEventListener("change", () => address.set({ old: selects[0].value, new: selects[1].value }));
-part("#swap", HTMLElement).addEventListener("click", () => {
-  address.set({ old: selects[1].value, new: selects[0].value });
-});
-address.watch(() => showRuns().catch((error) => caution([error.message])));
+/** The runs that the address names. The page's own choice is written into it, since that changes every night. */
+function chosenRuns() {
+  const ids = selects.map((select) => address.get(select.id) || select.dataset.default || "");
+  address.replace({ old: ids[0], new: ids[1] });
+  return ids;
+}
+
+/** @param {string[]} ids */
+async function contentsFor(ids) {
+  const unknown = ids.find((_, side) => selects[side].selectedIndex < 0);
+  if (unknown) throw new Error(`This site has no run called ${unknown}.`);
+  return layOut(await loadRun(ids[0]), await loadRun(ids[1]));
+}
+
+/** @type {string[]} */
+let shownIds = [];
+
+async function update() {
+  const ids = chosenRuns();
+  if (!differ(ids, shownIds)) return;
+  shownIds = ids;
+  selects.forEach((select, side) => (select.value = ids[side]));
+  form.setAttribute("aria-busy", "true");
+  show({ pairs: [], caution: "" });
+
+  // The machine, the data set and the threads above the lists must be those of the new run.
+  const otherPage = selects[1].value && groupOf(selects[1]).dataset.otherPage;
+  if (otherPage) return location.replace(otherPage + location.hash);
+  const contents = await contentsFor(ids).catch((error) => ({ pairs: [], caution: error.message }));
+  // A later choice may have overtaken this one.
+  if (ids !== shownIds) return;
+  show(contents);
+  form.removeAttribute("aria-busy");
+}
+
+for (const select of selects) select.addEventListener("change", () => address.set({ [select.id]: select.value }));
+part("#swap", HTMLElement).addEventListener("click", () => address.set({ old: shownIds[1], new: shownIds[0] }));
+address.watch(update);

@@ -16,11 +16,11 @@ const UNEVEN_SHARE: f64 = 0.5;
 
 /// All shifts are of the logarithm of the time.
 pub struct Evidence {
-    /// Net of the drift. Where the peers cannot be trusted alone, it is the weaker of that and the plain shift.
+    /// Net of the drift; or the plain shift, where that must agree and is the weaker.
     pub shift: Shift,
-    /// The shift that is nearest to zero, among that one and those against each single peer.
+    /// The shift that is nearest to zero, among that one and those against each peer alone.
     pub smallest: Shift,
-    /// How much of `shift` every way of looking at it confirms. It may be negative.
+    /// The size of `shift` on the most cautious reading. It may be negative.
     pub confirmed: f64,
     /// The peers' own shift.
     pub drift: Option<f64>,
@@ -28,57 +28,62 @@ pub struct Evidence {
     pub hidden: f64,
 }
 
-/// A peer's rows in the old run and in the new one.
-type Witness<'a> = (&'a Row, &'a Row);
+/// A row that shows the drift, in the old run and in the new one.
+type Control<'a> = (&'a Row, &'a Row);
 
-pub fn weigh(test: &mut RankTest, old: Side, new: Side) -> Option<Evidence> {
-    let is_peer = |row: &Row| is_unchanged_peer(&row.tool, old.run, new.run);
-    let (peers, others): (Vec<Witness>, _) = neighbours(old, new).into_iter().partition(|(_, after)| is_peer(after));
-    // If the only peer moves together with the tools under test, it is the machine that moved.
-    let witnesses = if peers.is_empty() && is_peer(new.row) { &others } else { &peers };
-    let mut against = |witnesses: &[Witness]| {
-        let (before, after): (Vec<&Row>, Vec<&Row>) = witnesses.iter().copied().unzip();
+pub fn evidence(test: &mut RankTest, old: Side, new: Side) -> Option<Evidence> {
+    let (controls, own) = (controls(old, new), [(old.row, new.row)]);
+    let mut shift_against = |controls: &[Control]| {
+        let (before, after): (Vec<&Row>, Vec<&Row>) = controls.iter().copied().unzip();
         test.shift(&relative_times(old.row, &before), &relative_times(new.row, &after))
     };
-    let mut deciding = vec![against(witnesses)?];
-    let singles: Vec<Shift> = witnesses.chunks(1).filter_map(&mut against).collect();
-    // With one peer, either of the two may have moved. So it can excuse a change, but not show one.
-    let keeps_pace = |(before, after): &&Witness| {
-        after.threads == new.row.threads
-            && before.seconds.len() >= old.row.seconds.len()
-            && after.seconds.len() >= new.row.seconds.len()
-    };
-    let corroborated = peers.iter().filter(keeps_pace).count() >= 2;
-    if !corroborated {
-        deciding.extend(against(&[]));
-    }
-
-    let p_value = deciding.iter().map(|shift| shift.p_value).fold(0.0, f64::max);
-    let shift = Shift { p_value, ..nearest_to_zero(&deciding)? };
-    let all = [deciding, singles].concat();
-    let sign = shift.estimate.signum();
-    let drift = drift_by(median, witnesses);
+    let drift = drift_by(median, &controls);
     let size_of_drift = drift.map_or(0.0, f64::abs);
-    // Several peers show how unevenly drift hits, and a single one does not. An unchanged peer that moves with the
-    // machine, only further, is most likely the one that it hits hardest.
-    let margin = if !corroborated || is_peer(new.row) { size_of_drift } else { 0.0 };
-    let typical = all.iter().map(|other| sign * other.estimate).fold(f64::INFINITY, f64::min) - margin;
-    // Neighbours only slow a machine down, so two runs are most alike at their best.
-    let own = [(old.row, new.row)];
-    let drift_at_best = sign * drift_by(second_fastest, witnesses).unwrap_or_default();
+    let (mut readings, mut margin) = (vec![shift_against(&controls)?], 0.0);
+    if !has_two_full_controls(old, new, &controls) {
+        // Either side may have moved, so the controls can excuse a change, but not show one.
+        readings.push(shift_against(&[])?);
+        margin = size_of_drift;
+    }
+    let p_value = readings.iter().map(|reading| reading.p_value).fold(0.0, f64::max);
+    let shift = Shift { p_value, ..nearest_to_zero(&readings)? };
+
+    let sign = shift.estimate.signum();
+    readings.extend(controls.chunks(1).filter_map(shift_against));
+    let against_each = readings.iter().map(|reading| sign * reading.estimate).fold(f64::INFINITY, f64::min) - margin;
+    // Other programs only slow a machine down, so two runs are most alike at their best.
+    let drift_at_best = sign * drift_by(second_fastest, &controls).unwrap_or_default();
     let at_best = sign * drift_by(second_fastest, &own)? - drift_at_best - UNEVEN_SHARE * drift_at_best.max(0.0);
     Some(Evidence {
         shift,
-        smallest: nearest_to_zero(&all)?,
-        confirmed: typical.min(at_best),
+        smallest: nearest_to_zero(&readings)?,
+        confirmed: against_each.min(at_best),
         drift,
         hidden: UNEVEN_SHARE * size_of_drift.min(drift_by(median, &own)?.abs()),
     })
 }
 
+/// The unchanged peers. If the only one moves together with the tools under test, it is the machine that moved.
+fn controls<'a>(old: Side<'a>, new: Side<'a>) -> Vec<Control<'a>> {
+    let is_peer = |row: &Row| is_unchanged_peer(&row.tool, old.run, new.run);
+    let (peers, others): (Vec<Control>, _) = neighbours(old, new).into_iter().partition(|(_, after)| is_peer(after));
+    if peers.is_empty() && is_peer(new.row) { others } else { peers }
+}
+
+/// Whether two peers with as many threads ran in all of the row's turns. A peer's own row never counts as having them:
+/// if it moves with the machine, only further, it is most likely the one that drift hits hardest.
+fn has_two_full_controls(old: Side, new: Side, controls: &[Control]) -> bool {
+    let is_full = |(before, after): &&Control| {
+        after.threads == new.row.threads
+            && before.seconds.len() >= old.row.seconds.len()
+            && after.seconds.len() >= new.row.seconds.len()
+    };
+    !is_unchanged_peer(&new.row.tool, old.run, new.run) && controls.iter().filter(is_full).count() >= 2
+}
+
 /// The median of the rows' shifts in one statistic.
-fn drift_by(statistic: fn(&[f64]) -> Option<f64>, rows: &[Witness]) -> Option<f64> {
-    let shift = |(before, after): &Witness| Some((statistic(&after.seconds)? / statistic(&before.seconds)?).ln());
+fn drift_by(statistic: fn(&[f64]) -> Option<f64>, rows: &[Control]) -> Option<f64> {
+    let shift = |(before, after): &Control| Some((statistic(&after.seconds)? / statistic(&before.seconds)?).ln());
     median(&rows.iter().filter_map(shift).collect::<Vec<_>>())
 }
 
@@ -99,7 +104,7 @@ fn is_unchanged_peer(tool: &str, old: &Results, new: &Results) -> bool {
 }
 
 /// The other tools' rows for the same kernel that have no more threads, and a time on the CPU in both runs.
-fn neighbours<'a>(old: Side<'a>, new: Side<'a>) -> Vec<Witness<'a>> {
+fn neighbours<'a>(old: Side<'a>, new: Side<'a>) -> Vec<Control<'a>> {
     // The CPU's speed says nothing about a device's.
     let on_cpu = |row: &Row| row.is_timed() && row.kernel_seconds.is_empty();
     let others = new.run.results.iter().filter(|row| row.kernel == new.row.kernel && row.tool != new.row.tool);

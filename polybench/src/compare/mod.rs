@@ -1,21 +1,25 @@
 //! `polyopt compare`.
 
+mod comparator;
+mod conclusion;
 mod drift;
+mod notes;
 mod rank_test;
 mod report;
 mod verdict;
 
-pub use report::{Format, render};
-pub use verdict::{Arbiter, Change, Floor, Question, Verdict, percent};
+pub use comparator::{Comparator, Floor, RowPair};
+pub use conclusion::{ENOUGH_SAMPLES, counts, ensure_decided, is_undecided};
+pub use notes::{hardware, notes};
+pub use rank_test::Shift;
+pub use report::{Format, percent, render};
+pub use verdict::{Change, Verdict};
 
 use crate::console;
 use crate::results::{Key, Results, Row, distinct};
 use crate::usage::{UsageError, narrow};
 use anyhow::{Result, bail, ensure};
 use std::path::PathBuf;
-
-/// With this many on each side, one change among 4,600 comparisons can be significant.
-pub const ENOUGH_SAMPLES: u32 = 10;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -39,7 +43,7 @@ pub struct Options {
     /// Compare runs whose machines have different names
     #[arg(long)]
     across_machines: bool,
-    /// Exit with 0, not 1, if some rows cannot be decided and none has regressed
+    /// Exit with 0, not 1, if rows cannot be decided or half are too noisy, and none has regressed
     #[arg(long)]
     allow_undecided: bool,
 }
@@ -48,9 +52,9 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<bool> {
     let (old, new) = (Results::load_measured(&options.old)?, Results::load_measured(&options.new)?);
     ensure_comparable(options, &old, &new)?;
-    let ask = |key| Question { key, old: Some(&old), new: &new };
-    let questions: Vec<Question> = chosen_keys(options, &old, &new)?.into_iter().map(ask).collect();
-    let mut changes = Arbiter::new(options.floor).answer(&questions);
+    let pair = |key| RowPair { key, old: Some(&old), new: &new };
+    let pairs: Vec<RowPair> = chosen_keys(options, &old, &new)?.into_iter().map(pair).collect();
+    let mut changes = Comparator::new(options.floor).compare(&pairs);
     // The very same samples are one measurement, which cannot differ from itself however short it is.
     for change in changes.iter_mut().filter(|change| change.verdict == Verdict::TooFewSamples) {
         if change.old.zip(change.new).is_some_and(|(old, new)| old.is_timed() && old.seconds == new.seconds) {
@@ -60,24 +64,13 @@ pub fn run(options: &Options) -> Result<bool> {
 
     let title = format!("From {} to {}", old.title(), new.title());
     console::print(&render(&title, &changes, &notes(&old, &new, &changes), options.format))?;
-    if changes.iter().any(|change| change.verdict.is_regression()) {
+    if changes.iter().any(Change::is_fault) {
         return Ok(false);
     }
     if !options.allow_undecided {
-        ensure_decided(&changes, ", or pass --allow-undecided")?;
+        ensure_decided(&changes)?;
     }
     Ok(true)
-}
-
-pub fn ensure_decided(changes: &[Change], other_advice: &str) -> Result<()> {
-    let undecided = changes.iter().filter(|change| change.verdict.is_undecided()).count();
-    ensure!(
-        undecided == 0,
-        "{undecided} of {} rows cannot be decided\n  hint: measure both sides with the same sizes and --runs \
-         {ENOUGH_SAMPLES} or more{other_advice}",
-        changes.len()
-    );
-    Ok(())
 }
 
 fn ensure_comparable(options: &Options, old: &Results, new: &Results) -> Result<()> {
@@ -101,37 +94,4 @@ fn chosen_keys<'a>(options: &Options, old: &'a Results, new: &'a Results) -> Res
     narrow(&mut keys, "kernel", &options.kernels, |key| key.kernel.to_owned())?;
     narrow(&mut keys, "tool", &options.tools, Key::label)?;
     Ok(keys)
-}
-
-/// What else differs between the runs, and may be the cause of a change.
-pub fn notes(old: &Results, new: &Results, changes: &[Change]) -> Vec<String> {
-    let mut notes = Vec::new();
-    let hardware = |run: &Results| {
-        // Virtual machines give several generations of a CPU one name.
-        let caches = run.machine.caches.iter().map(|(level, size)| format!(", {level} {size}"));
-        format!("{} with {} cores{}", run.machine.cpu, run.machine.cores, caches.collect::<String>())
-    };
-    if old.machine.name != new.machine.name {
-        notes.push(format!("the machines differ: {}, then {}.", old.machine.name, new.machine.name));
-    } else if hardware(old) != hardware(new) {
-        notes.push(format!("the machine's hardware differs: {}; then {}.", hardware(old), hardware(new)));
-    }
-    if old.variant() != new.variant() {
-        let options = |run: &Results| Some(run.variant().join(", ")).filter(|text| !text.is_empty());
-        let [old, new] = [old, new].map(|run| options(run).unwrap_or_else(|| "the defaults".to_owned()));
-        notes.push(format!("the options differ: {old}, then {new}."));
-    }
-    for (name, after) in &new.tools {
-        let Some(before) = old.tools.get(name).filter(|before| *before != after) else { continue };
-        notes.push(match (&before.version, &after.version) {
-            (Some(before), Some(after)) if before != after => format!("{name} went from {before} to {after}."),
-            _ => format!("the commands or flags of {name} differ."),
-        });
-    }
-    let unfinished = [("old", old), ("new", new)].into_iter().filter(|(_, run)| run.unfinished);
-    notes.extend(unfinished.map(|(which, _)| format!("the {which} run is unfinished.")));
-    if changes.iter().any(|change| change.shift.is_some()) && changes.iter().all(|change| change.drift.is_none()) {
-        notes.push("no unchanged peer shows the machine's drift, so a change may be the machine's.".to_owned());
-    }
-    notes
 }

@@ -1,6 +1,7 @@
 //! A list of changes, for a terminal or a pull request.
 
-use super::verdict::{Change, Verdict, percent};
+use super::conclusion;
+use super::verdict::Change;
 use crate::results::Row;
 use crate::summary::{self, Table, duration};
 
@@ -25,11 +26,11 @@ impl Format {
 /// A terminal shows the end of the output and a pull request its start, so that is where the conclusion goes.
 pub fn render(title: &str, changes: &[Change], notes: &[String], format: Format) -> String {
     let notes: String = notes.iter().map(|note| format.paragraph(&format!("Note: {note}"))).collect();
-    let (all, conclusion) = (table(title, changes.iter()), conclusion(changes));
+    let (all, conclusion) = (table(title, changes.iter()), conclusion::sentence(changes));
     if format == Format::Table {
         return format!("{}{notes}\n{conclusion}\n", all.as_text());
     }
-    let is_notable = |change: &&Change| change.verdict.is_regression() || change.verdict.is_improvement();
+    let is_notable = |change: &&Change| change.is_fault() || change.verdict.is_improvement();
     let mut notable: Vec<&Change> = changes.iter().filter(is_notable).collect();
     notable.sort_by_key(|change| change.verdict.is_improvement());
     let notable = if notable.is_empty() {
@@ -51,8 +52,8 @@ fn table<'a>(title: &str, changes: impl Iterator<Item = &'a Change<'a>>) -> Tabl
             change.old.map(outcome),
             change.new.map(outcome),
             change.drift.map(percent),
-            change.amount(),
-            change.interval(),
+            change.shift.map(|shift| percent(shift.estimate)),
+            change.shift.map(|shift| format!("{} to {}", percent(shift.low), percent(shift.high))),
             Some(change.verdict.to_string()),
         ];
         table.add(cells.into_iter().map(|cell| cell.unwrap_or_else(|| "-".to_owned())));
@@ -64,23 +65,8 @@ fn outcome(row: &Row) -> String {
     row.time().map_or_else(|| row.status.to_string(), |time| duration(time.seconds))
 }
 
-fn conclusion(changes: &[Change]) -> String {
-    let count = |is: fn(Verdict) -> bool| changes.iter().filter(|change| is(change.verdict)).count();
-    let counts = [
-        (count(Verdict::is_regression), "regressed"),
-        (count(Verdict::is_improvement), "improved"),
-        (count(|verdict| verdict == Verdict::Same), "unchanged"),
-        (count(|verdict| verdict == Verdict::Noisy), "too noisy to tell"),
-        (count(|verdict| verdict == Verdict::TooFewSamples), "with too few samples to decide"),
-        (count(|verdict| verdict == Verdict::OtherSizes), "with other sizes or types"),
-        (count(|verdict| verdict == Verdict::Added), "new"),
-        (count(|verdict| verdict == Verdict::StillUntimed), "still failing or unavailable"),
-    ];
-    let parts: Vec<_> = counts.iter().filter(|(count, _)| *count > 0).map(|(n, what)| format!("{n} {what}")).collect();
-    let headline = match (count(Verdict::is_regression), count(Verdict::is_undecided)) {
-        (0, 0) => "No regression found",
-        (0, _) => "Undecided",
-        _ => "Regression",
-    };
-    format!("{headline}: {}.", parts.join(", "))
+/// A shift of the logarithm, as a change of the time in percent.
+pub fn percent(shift: f64) -> String {
+    // Adding zero turns -0 into 0.
+    format!("{:+.1}%", (shift.exp_m1() * 1e3).round() / 10.0 + 0.0)
 }

@@ -1,12 +1,15 @@
 //! A history's data as CSV and JSON, and each run's as a script for the side-by-side page.
 
 use super::grid::{Cell, Grid};
+use crate::compare;
 use crate::generated::Generated;
-use crate::results::{SCHEMA, Status};
+use crate::results::{Results, SCHEMA, Status};
 use crate::summary::as_spreadsheet_text;
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::{Value, json};
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 #[derive(Serialize)]
 struct Origin<'a> {
@@ -59,15 +62,25 @@ pub fn add(grid: &Grid, site: &mut Generated) -> Result<()> {
     site.add(&format!("{}/data.csv", grid.folder), table.into_inner()?)?;
 
     let runs: Vec<RunData> = (0..history.runs.len()).map(|run| run_data(grid, run, |text| text.into())).collect();
-    for (run, id) in runs.iter().zip(&grid.run_ids) {
+    for ((data, run), id) in runs.iter().zip(&history.runs).zip(&grid.run_ids) {
         // A page that is opened as a file may load scripts, but not fetch data.
-        let rows = serde_json::to_string(&run.results)?;
-        let script = format!("document.currentScript.dispatchEvent(new CustomEvent(\"rows\", {{detail: {rows}}}));\n");
+        let detail = json!({"rows": data.results, "selection": run.selection(), "setup": setup(&run.results)});
+        let script = format!("document.currentScript.dispatchEvent(new CustomEvent(\"run\", {{detail: {detail}}}));\n");
         site.add(&format!("runs/{id}.js"), script)?;
     }
     let baseline = grid.tools[grid.baseline].label();
     let data = HistoryData { schema: SCHEMA, machine: history.machine, workload: &history.workload, baseline, runs };
     site.add(&format!("{}/data.json", grid.folder), serde_json::to_vec(&data)?)
+}
+
+/// What can change a time beside the commit, under the words that the page has for it.
+fn setup(run: &Results) -> BTreeMap<String, Value> {
+    let mut setup = BTreeMap::from([("the hardware".to_owned(), json!(compare::hardware(run)))]);
+    for (name, tool) in &run.tools {
+        setup.insert(format!("the version of {name}"), json!(tool.version));
+        setup.insert(format!("the flags of {name}"), json!(tool.recipe));
+    }
+    setup
 }
 
 fn run_data<'a>(grid: &Grid<'a>, at: usize, quote: Quote) -> RunData<'a> {

@@ -5,10 +5,10 @@ mod archive;
 mod steps;
 
 pub use accepted::{Acceptance, Accepted};
-pub use archive::{Archive, Run};
-pub use steps::{Course, Step};
+pub use archive::{Archive, Run, UnreadFile};
+pub use steps::Step;
 
-use crate::compare::Floor;
+use crate::compare::{self, Change, Floor};
 use crate::problem::Dataset;
 use crate::results::Row;
 use std::collections::BTreeMap;
@@ -20,7 +20,10 @@ pub struct History<'a> {
     pub dataset: Dataset,
     /// Oldest first, and never empty.
     pub runs: Vec<&'a Run>,
-    pub course: Course<'a>,
+    /// Oldest first.
+    pub steps: Vec<Step<'a>>,
+    /// All verdicts on the last run.
+    pub latest_changes: Vec<Change<'a>>,
 }
 
 impl<'a> History<'a> {
@@ -34,8 +37,8 @@ impl<'a> History<'a> {
             }
         }
         let history = |((machine, workload), (dataset, runs)): (_, (_, Vec<_>))| {
-            let course = Course::follow(&runs, dataset, &archive.accepted, floor);
-            Self { machine, workload, dataset, runs, course }
+            let (steps, latest_changes) = steps::find(&runs, dataset, &archive.accepted, floor);
+            Self { machine, workload, dataset, runs, steps, latest_changes }
         };
         let mut histories: Vec<Self> = groups.into_iter().map(history).collect();
         histories.sort_by_key(|history| std::cmp::Reverse(history.latest().started));
@@ -48,6 +51,34 @@ impl<'a> History<'a> {
 
     pub fn latest(&self) -> &'a Run {
         self.runs[self.last()]
+    }
+
+    pub fn name(&self) -> String {
+        format!("{}: {}", self.machine_name(), self.workload)
+    }
+
+    pub fn machine_name(&self) -> &'a str {
+        if self.machine.is_empty() { "unnamed" } else { self.machine }
+    }
+
+    /// The worst comes first.
+    pub fn open(&self) -> Vec<&Step<'a>> {
+        let mut open: Vec<&Step> = self.steps.iter().filter(|step| step.open).collect();
+        open.sort_by(|one, other| other.size().total_cmp(&one.size()));
+        open
+    }
+
+    /// What differs between the last two runs, beside their commits.
+    pub fn latest_notes(&self) -> Vec<String> {
+        let [.., previous, latest] = self.runs[..] else { return Vec::new() };
+        compare::notes(&previous.results, &latest.results, &self.latest_changes)
+    }
+
+    /// Whether the file may have been a run of this history, as far as it can be read.
+    pub fn may_own(&self, file: &UnreadFile) -> bool {
+        file.results.as_ref().is_none_or(|run| {
+            run.machine.name == self.machine && run.datasets().iter().all(|one| run.workload(*one) == self.workload)
+        })
     }
 
     pub fn rows(&self, run: usize) -> impl Iterator<Item = &'a Row> {

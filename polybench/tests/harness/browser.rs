@@ -1,40 +1,20 @@
-//! The dashboard in headless Chromium, opened as files.
+//! The dashboard as its readers see and use it.
 
+use crate::headless::check;
 use crate::made_up::{Run, archive, front_page};
-use crate::sandbox::{Outcome, Sandbox, assert_contains};
-use serde_json::{Value, json};
-use std::process::Command;
+use crate::sandbox::assert_contains;
+use serde_json::json;
 
-/// Runs a test's steps on a page in a frame as wide as a phone. Each `open` and `act` waits for the page to settle.
-const DRIVER: &str = r#"<!doctype html><meta charset="utf-8"><iframe width="360" height="640"></iframe><pre></pre><script>
-const frame = document.querySelector("iframe"), seen = [];
-const all = (selector) => [...frame.contentDocument.querySelectorAll(selector)];
-const one = (selector) => all(selector)[0];
-const see = (value) => seen.push(value);
-const read = (selector) => see(all(selector).filter((e) => e.checkVisibility()).map((e) => e.innerText.trim()).join("|"));
-const act = (action) => { action(); return new Promise((resolve) => setTimeout(resolve, 500)); };
-const open = (page) => act(() => frame.src = "site/" + page);
-const click = (selector, text) => act(() => all(selector).find((e) => e.textContent.trim() === text).click());
-(async () => { STEPS })().catch((error) => see(String(error))).then(() => {
-  document.querySelector("pre").textContent = encodeURIComponent(JSON.stringify(seen));
-});
-</script>"#;
+/// With as many tools as a full night has, and a kernel with a long name.
+fn wide(run: Run) -> Run {
+    let run = ["polly", "pluto", "graphite"].into_iter().fold(run, |run, name| run.with_tool(name, "gcc", true));
+    let run = run.with_tool("openblas", "gcc", false).on_machine("AMD EPYC with AVX-512, 2 cores");
+    run.edit("atax", "*", |row| row["kernel"] = json!("floyd-warshall"))
+}
 
-/// Returns what the steps saw. An error in one of the page's scripts fails the test.
-fn browse(sandbox: &Sandbox, steps: &str) -> Value {
-    front_page(sandbox);
-    sandbox.write("driver.html", DRIVER.replace("STEPS", steps));
-    let names = ["chromium", "chromium-browser", "google-chrome"];
-    let mut browser = Command::new(names.iter().find_map(|name| which::which(name).ok()).expect("install chromium"));
-    let flags = "--headless --disable-gpu --no-first-run --disable-background-networking --disable-component-update \
-                 --allow-file-access-from-files --enable-logging=stderr --virtual-time-budget=60000 --dump-dom";
-    browser.args(flags.split_whitespace()).args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-    browser.arg(format!("--user-data-dir={}", sandbox.path("profile").display())).arg(sandbox.path("driver.html"));
-    let outcome = Outcome::of(&mut browser);
-    assert!(!outcome.stderr.contains(":CONSOLE"), "{}", outcome.stderr);
-    let encoded =
-        outcome.stdout.split_once("<pre>").and_then(|(_, rest)| rest.split_once("</pre>")).expect(&outcome.stderr).0;
-    serde_json::from_slice(&percent_encoding::percent_decode_str(encoded).collect::<Vec<_>>()).expect(&outcome.stderr)
+/// Without the noise, so that amounts are round.
+fn exact(day: u32) -> Run {
+    Run::of_day(1).with("started", Run::of_day(day).0["started"].clone()).with("commit", json!(format!("c{day}")))
 }
 
 #[test]
@@ -47,45 +27,158 @@ fn tables_sort_and_links_keep_the_view() {
         await click(".choices a", "1"); read("#kernels thead th"); read("#kernels tbody th");
         await click("#kernels a", "lu"); read("h3 .tool");
         await click(".choices a", "2"); read("h3 .tool");
-        await click(".choices a", "other"); see(frame.contentWindow.location.pathname.split("site/")[1]);
+        await click(".choices a", "other"); see(page());
     "##;
-    let sandbox = archive([Run::of_day(1).with("machine", json!({"name": "other"})), uneven]);
     let expected = json!([
-        "gemm|lu|atax",
+        "gemm|atax|lu",
         "lu|atax|gemm",
         "atax|lu|gemm",
-        "kernel|clang|gcc|polyopt",
+        "kernel|polyopt over best other|polyopt|gcc|clang",
         "atax|lu|gemm",
         "polyopt|clang|gcc",
         "polyopt@2|clang|gcc",
         "other/large/threads-2/kernels/lu.html",
     ]);
-    assert_eq!(browse(&sandbox, steps), expected);
+    check(&archive([Run::of_day(1).on_machine("other"), uneven]), steps, &expected);
+}
+
+#[test]
+fn kernels_are_ranked_against_the_best_other_tool() {
+    // polyopt gains most over clang on lu, where a library is faster still. Its own other mode does not compete.
+    let run = Run::of_day(1).with_tool("openblas", "polyopt", false).with_tool("polyopt-fast", "polyopt", false);
+    let run = run.scaled("lu", "polyopt", 0.5).scaled("lu", "openblas", 0.25).scaled("gemm", "openblas", 1.5);
+    let run = run.with_status("atax", "openblas", "unavailable").scaled("*", "polyopt-fast", 0.01);
+    let steps = r##"
+        await open("index.html"); read("#worst"); read("#kernels tbody th"); read("td.best small"); read("td.best .bad");
+        await click(".choices a", "2"); read("th.best");
+    "##;
+    let worst = "polyopt does worst on lu, at 0.50× the speed of openblas.";
+    let expected = json!([worst, "lu|gemm|atax", "openblas|openblas|gcc", "0.50×", "polyopt@2 over best other"]);
+    check(&archive([run]), steps, &expected);
+}
+
+#[test]
+fn a_phones_first_screen_has_the_worst_regression_of_any_history() {
+    let slowed = exact(2).scaled("gemm", "polyopt", 1.2).scaled("atax", "polyopt", 2.0).scaled("lu", "polyopt", 1.5);
+    let hash = |digit: &str| json!(digit.repeat(40));
+    let runs = [exact(1).with("commit", hash("a")), slowed.with("commit", hash("b")), exact(3).with_dataset("medium")];
+    let steps = r##"
+        await open("index.html"); read("h1"); read("#open tbody th");
+        const onScreen = (cell) => cell.getBoundingClientRect().bottom <= 640 && cell.getBoundingClientRect().right <= 360;
+        see([...one("#open tbody tr").cells].filter(onScreen).slice(0, 4).map(text));
+        await click(".choices a", "2"); read("h1");
+        await click("#open a", "lu"); read(".choices [aria-current]");
+    "##;
+    let headline = "✕ 3 open regressions";
+    let first = ["floyd-warshall", "polyopt", "▲ 2.00× slower", "aaaaaaaaaa..bbbbbbbbbb"];
+    let view = "AMD EPYC with AVX-512, 2 cores|large|all|lu";
+    check(&archive(runs.map(wide)), steps, &json!([headline, "floyd-warshall|lu|gemm", first, headline, view]));
+}
+
+#[test]
+fn polyopts_columns_show_at_any_width_and_long_lists_are_folded() {
+    let faster = wide(exact(2)).scaled("*", "polyopt", 0.5).scaled("*", "openblas", 0.5);
+    let steps = r##"
+        await open("index.html"); read(".list summary"); read("#news strong");
+        for (const width of [360, 768, 1280]) {
+            frame.width = width;
+            frame.getBoundingClientRect();
+            const edge = one("#kernels").parentElement.getBoundingClientRect().right;
+            const whole = all("#kernels thead th").filter((header) => header.getBoundingClientRect().right <= edge).map(text);
+            see(width > 1000 ? whole.length : whole.slice(1, 4).join("|"));
+        }
+        one(".list").open = true; read("#news tr:first-child strong");
+    "##;
+    let own = "polyopt over best other|polyopt|polyopt@2";
+    let expected = json!(["6 changes in the last run", "", own, own, 10, "▼ 2.00× faster"]);
+    check(&archive([wide(exact(1)), faster]), steps, &expected);
+}
+
+#[test]
+fn an_old_regression_has_its_present_amount_and_a_chart_that_reaches_it() {
+    let night = |number: u32| {
+        let factor =
+            [(1..4, 1.0), (4..40, 2.0)].iter().find(|(nights, _)| nights.contains(&number)).map_or(1.5, |one| one.1);
+        let started = format!("2020-01-01T{:02}:{:02}:00Z", number / 60, number % 60);
+        exact(number).with("started", json!(started)).scaled("lu", "polyopt", factor)
+    };
+    let steps = r##"
+        await open("index.html"); read("#open td[data-value]");
+        await click("#open a", "lu"); read(".ranges button");
+        see(all(".card:first-child .chart:not([hidden]) text").map((label) => label.textContent.trim()).filter((label) => label.includes("×")));
+        await click(".choices a", "gemm"); read(".ranges button");
+    "##;
+    let marks = ["1.33× faster", "2.00× slower"];
+    let expected = json!(["▲ 1.50× slower at first 2.00× slower", "Last 68 runs|All 70", marks, "Last 60 runs|All 70"]);
+    check(&archive((1..=70).map(night)), steps, &expected);
 }
 
 #[test]
 fn any_two_runs_can_be_laid_side_by_side() {
-    let third = Run::of_day(3).scaled("lu", "polyopt", 2.0).without("atax", "gcc");
-    let sandbox = archive([Run::of_day(1).with("machine", json!({"name": "other"})), Run::of_day(2), third]);
+    let mut third = exact(3).scaled("lu", "polyopt", 2.0).without("atax", "gcc");
+    third.0["tools"]["gcc"]["version"] = json!("2");
+    let sandbox = archive([exact(1).on_machine("other"), exact(2), third, exact(4).only("gemm")]);
     let steps = r##"
-        const marked = () => read("#rows td:last-child:not(.muted)");
-        await open("box/large/all/compare.html"); marked(); read("#caution"); read("#command");
+        const marked = () => read("#rows td:nth-child(3):not(.muted), #rows td:last-child:not(.muted)");
+        await open("box/large/all/compare.html#old=2&new=3"); marked(); read("#caution"); read("#command");
         await click("button", "Swap"); marked();
-        await act(() => { one("#new").value = "1"; one("#new").dispatchEvent(new Event("change", {bubbles: true})); });
-        see(frame.contentWindow.location.hash); read("#caution");
-        await open("box/large/threads-2/compare.html#old=gone&new=2"); read("#caution"); read("#changes span");
+        await choose("#new", "4"); marked(); read("#caution");
+        await choose("#new", "1"); see(page()); read("#caution");
+        await open("box/large/threads-2/compare.html#old=2&new=3"); read("#changes span");
     "##;
     let expected = json!([
-        "▲ apart, slower|▲ missing",
-        "",
+        "2.00× slower|▲ apart|–|▲ missing",
+        "More than the commit differs: the version of gcc.",
         "polyopt compare 2.json 3.json",
-        "▼ apart, faster|new",
-        "#old=3&new=1",
-        "These runs differ in machine or data set: “box: large” and “other: large”.",
-        "This site has no run called gone.",
+        "2.00× faster|▼ apart|–|new",
+        "",
+        "More than the commit differs: the version of gcc. The runs chose different kernels or tools, so only the rows \
+         of both are shown.",
+        "other/large/all/compare.html#old=3&new=1",
+        "These runs differ in machine or data set: “box: large” and “other: large”. More than the commit differs: the \
+         version of gcc.",
         "clang|gcc|polyopt@2",
     ]);
-    assert_eq!(browse(&sandbox, steps), expected);
+    check(&sandbox, steps, &expected);
+}
+
+#[test]
+fn the_address_of_a_pair_holds_overnight_and_no_figure_stays_under_other_labels() {
+    let sandbox = archive([exact(1), exact(2), exact(3)]);
+    let steps = r##"
+        const figures = () => see(all("#rows tbody tr, #changes div").length);
+        await open("index.html"); await click(".tabs a", "Side by side"); see(page()); figures();
+        await click(".choices a", "1"); see(page());
+        await open("box/large/all/compare.html#old=1&new=2"); read("#command");
+        one("#pair").dataset.runs += "lost/";
+        await choose("#new", "3"); figures(); read("#caution");
+        await open("box/large/threads-2/compare.html#old=gone&new=2"); figures(); read("#caution");
+        await choose("#old", "1"); figures(); read("#caution");
+    "##;
+    let expected = json!([
+        "box/large/all/compare.html#old=2&new=3",
+        16,
+        "box/large/threads-1/compare.html#old=2&new=3",
+        "polyopt compare 1.json 2.json",
+        0,
+        "The data of the run 1 cannot be loaded.",
+        0,
+        "This site has no run called gone.",
+        12,
+        "",
+    ]);
+    check(&sandbox, steps, &expected);
+}
+
+#[test]
+fn an_unreadable_or_noisy_night_is_not_shown_as_good() {
+    let steps = r##"await open("index.html"); read(".verdict.unsure h1"); read(".verdict > p:not(#worst)");"##;
+    let corrupt = archive([Run::of_day(1), Run::of_day(2)]);
+    corrupt.write("results/2020-01-03T020000Z-large.json", "{");
+    let night = "As of the run on 2020-01-02 02:00 at c2.";
+    let doubt = format!("{night}|It does not cover 2020-01-03T020000Z-large.json.");
+    check(&corrupt, steps, &json!(["? A recent run is unfinished or unreadable", doubt]));
+    check(&archive([Run::of_day(1), Run::of_day(2).noisy("*", "*")]), steps, &json!(["? Undecided", night]));
 }
 
 #[test]
@@ -103,10 +196,11 @@ fn a_long_history_can_be_explored_and_grows_old_without_a_rebuild() {
         see(one("figcaption a").hash); read("#stale span");
         const later = Date.now() + 72 * 3600e3;
         frame.contentWindow.Date.now = () => later;
-        await act(() => one("head").append(Object.assign(document.createElement("script"), {src: one("[src$='age.js']").src})));
+        const again = Object.assign(frame.contentDocument.createElement("script"), {src: one("[src$='age.js']").src});
+        await new Promise((resolve) => { again.onload = resolve; one("head").append(again); });
         read("#stale span");
     "##;
-    assert_eq!(browse(&sandbox, steps), json!(["c70", "c11", "c1", "#old=1&new=2", "", "3 days"]));
+    check(&sandbox, steps, &json!(["c70", "c11", "c1", "#old=1&new=2", "", "3 days"]));
 }
 
 #[test]
@@ -128,6 +222,6 @@ fn names_stay_text_and_pages_fit_a_phone() {
         await click(".tabs a", "Side by side"); inspect(); read("#rows tbody tr:nth-child(5) th");
     "##;
     let fine = json!([0, true]);
-    assert_eq!(browse(&sandbox, steps), json!([fine, name, fine, name, fine, fine, name]));
+    check(&sandbox, steps, &json!([fine, name, fine, name, fine, fine, name]));
     assert_contains(&front_page(&sandbox), "The last run is old.");
 }

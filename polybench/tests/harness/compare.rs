@@ -78,10 +78,17 @@ fn drift_that_hits_one_tool_harder_is_no_regression() {
 }
 
 #[test]
+fn a_peer_that_stands_still_while_the_others_speed_up_is_not_slower() {
+    let with_polly = |run: Run| run.with_tool("polly", "gcc", true);
+    let new = with_polly(new()).scaled("lu", "*", 0.9).scaled("lu", "polly", 1.06 / 0.9);
+    check(with_polly(old()), new, "--tools polly", 0, &["lu polly: noisy"]);
+}
+
+#[test]
 fn a_busy_spell_that_the_fastest_samples_escape_is_no_regression() {
     let spell = |factor| move |turn| if turn < 2 { 1.0 } else { factor };
     let busy = new().scaled_by_turn("lu", "*", spell(1.4)).scaled_by_turn("lu", "polyopt", spell(1.2));
-    check(old(), busy, "--kernels lu --tools polyopt", 0, &["lu polyopt: noisy"]);
+    check(old(), busy, "--tools polyopt", 0, &["lu polyopt: noisy"]);
 }
 
 #[test]
@@ -118,8 +125,29 @@ fn too_few_samples_and_too_much_noise_are_not_called_no_change() {
     assert_contains(&outcome.stderr, "--runs 10");
     check(old().with_samples(3), short(), "--kernels lu --tools polyopt --allow-undecided", 0, &expected);
     check(short(), short(), "", 0, &[]);
-    let wild = new().scaled_by_turn("lu", "polyopt", |turn| [0.7, 1.5][turn % 2]);
-    check(old(), wild, "", 0, &["lu polyopt: noisy"]);
+    check(old(), new().noisy("lu", "polyopt"), "", 0, &["lu polyopt: noisy"]);
+}
+
+#[test]
+fn a_comparison_with_half_of_its_rows_too_noisy_is_undecided() {
+    let outcome = compare(old(), new().noisy("*", "*"), "");
+    assert_contains(&outcome.stdout, "Undecided: 12 too noisy to tell.");
+    assert_contains(&outcome.stderr, "12 of 12 rows are too noisy to tell");
+    assert_eq!(outcome.code, Some(1));
+    let (one_noisy, expected) = (|| new().noisy("lu", "polyopt"), ["lu polyopt: noisy"]);
+    check(old(), one_noisy(), "--tools polyopt", 0, &expected);
+    check(old(), one_noisy(), "--tools polyopt --kernels lu,gemm", 1, &expected);
+    check(old(), one_noisy(), "--tools polyopt --kernels lu --allow-undecided", 0, &expected);
+}
+
+#[test]
+fn a_row_that_has_never_worked_is_no_regression_and_fails_only_a_tool_under_test() {
+    let failing = |tool, code| {
+        let expected = format!("lu {tool}: new, mismatch");
+        check(old().without("lu", tool), new().with_status("lu", tool, "mismatch"), "", code, &[&expected]).stdout
+    };
+    assert_contains(&failing("gcc", 0), "No regression found: 11 unchanged, 1 new and failing.");
+    assert_contains(&failing("polyopt", 4), "Failure: 11 unchanged, 1 new and failing.");
 }
 
 #[test]

@@ -11,7 +11,8 @@ fn no_run_and_one_run_give_useful_pages() {
     assert_contains(&front_page(&archive([])), "No runs yet");
     let page = front_page(&archive([Run::of_day(1).with_status("lu", "gcc", "unavailable")]));
     assert_contains(&page, "First run: nothing to compare with yet");
-    assert_contains(&page, "× 2 of 3 kernels polyopt 4.00× 3 of 3 kernels");
+    assert_contains(&page, "polyopt 4.00× 3 of 3 kernels");
+    assert_contains(&page, "× 2 of 3 kernels");
     let outcome = archive([]).run("dashboard reslts");
     assert_eq!(outcome.code, Some(1));
     assert_contains(&outcome.stderr, "cannot read the folder reslts");
@@ -20,7 +21,7 @@ fn no_run_and_one_run_give_useful_pages() {
 #[test]
 fn a_run_in_which_nothing_worked_or_that_has_only_the_required_fields_is_shown() {
     let page = front_page(&archive([Run::of_day(1).with_status("*", "*", "build-failed")]));
-    assert_contains(&page, "12 failed");
+    assert_contains(&page, "12 failures");
     let row = |dataset| json!({"kernel": "lu", "dataset": dataset, "tool": "x", "threads": 1, "status": "ok", "seconds": [0.21]});
     let bare = json!({"schema": 1, "started": "2020-01-01T02:00:00Z", "commit": "", "machine": {}, "tools": {}, "results": [row("large"), row("mini")]});
     let page = front_page(&archive([Run(bare)]));
@@ -42,7 +43,7 @@ fn files_that_are_left_out_are_named_on_the_page_and_in_the_terminal() {
         assert_contains(&page, &format!(" {expected}"));
     }
     assert_contains(&page, "4 files were left out");
-    assert_contains(&page, "The last run, on 2020-01-02 02:00 at c2");
+    assert_contains(&page, "As of the run on 2020-01-02 02:00 at c2");
 }
 
 #[test]
@@ -61,6 +62,51 @@ fn a_kernels_page_has_its_steps_and_what_polyopt_did() {
     assert_eq!(html.matches("<polygon opacity=\"0.25\"").count(), 4);
     assert_eq!(html.matches("<polygon opacity=\"1\" fill=\"var(--bad)\"").count(), 1);
     assert!(!sandbox.read("out/box/large/all/kernels/gemm.html").contains("var(--bad)"));
+}
+
+#[test]
+fn neither_a_run_of_one_kernel_nor_a_crash_moves_the_means() {
+    // polyopt is 32 times as fast as clang on lu, and 4 times on the other two. Its mean is 8.
+    let exact = |day| {
+        Run::of_day(day)
+            .edit("*", "*", |row| row["seconds"] = json!(vec![if row["tool"] == "polyopt" { 1.0 } else { 4.0 }; 10]))
+    };
+    let night = |day| exact(day).scaled("lu", "polyopt", 0.125);
+    let sandbox = archive([
+        night(1),
+        night(2).only("gemm"),
+        night(3).with_status("gemm", "polyopt", "crashed"),
+        night(4).only("lu"),
+    ]);
+    assert_contains(&front_page(&sandbox), "polyopt 8.00× was 8.00× 3 of 3 kernels, 2 from earlier runs");
+    let runs = words(&sandbox.read("site/box/large/all/runs.html"));
+    for line in ["c1 3 0 0 0 8.00×", "c2 1 0 0 0 8.00×", "c3 3 1 0 1 8.00×", "c4 1 0 0 0 8.00×"] {
+        assert_contains(&runs, line);
+    }
+    assert_contains(&front_page(&sandbox), "gemm * – crashed 4.00× 1.00× 4.00 s atax * clang 4.00× 4.00×");
+}
+
+#[test]
+fn changes_that_may_not_be_the_commits_say_so() {
+    let mut upgraded = Run::of_day(2).scaled("*", "*", 0.7);
+    upgraded.0["tools"]["clang"]["version"] = json!("2");
+    upgraded.0["tools"]["gcc"]["compile"] = json!("gcc -O2");
+    let sandbox = archive([Run::of_day(1), upgraded]);
+    let page = front_page(&sandbox);
+    assert_contains(&page, "In that run: 12 better (perhaps by drift or a changed set-up).");
+    assert_contains(
+        &page,
+        "the run before: clang went from 1 to 2; the commands or flags of gcc differ; no unchanged peer",
+    );
+    let kernel = words(&sandbox.read("site/box/large/all/kernels/lu.html"));
+    for caveat in ["clang went from 1 to 2; no", "the commands or flags of gcc differ; no", "no unchanged peer shows"] {
+        assert_contains(&kernel, &format!("c1..c2 Perhaps not the commits: {caveat}"));
+    }
+    assert_contains(&words(&sandbox.read("site/box/large/all/runs.html")), "c2 other set-up 3 0 0 0");
+
+    let page = front_page(&archive([Run::of_day(1), Run::of_day(2).scaled("lu", "polyopt", 0.5)]));
+    assert_contains(&page, "In that run: 1 improved, 11 unchanged.");
+    assert!(!page.contains("Perhaps") && !page.contains("More than the commit"), "{page}");
 }
 
 #[test]

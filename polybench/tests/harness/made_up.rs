@@ -54,6 +54,42 @@ impl Run {
         self.scaled_by_turn(kernel, tool, |_| factor)
     }
 
+    /// Each row's samples scatter in a way of their own.
+    pub fn noisy(self, kernel: &str, tool: &str) -> Self {
+        self.edit(kernel, tool, |row| {
+            let seed = format!("{} {} {}", row["kernel"], row["tool"], row["threads"]);
+            for (turn, sample) in row["seconds"].as_array_mut().unwrap().iter_mut().enumerate() {
+                let spread = 1.3 + 2.0 * random((&seed, turn));
+                *sample = json!(sample.as_f64().unwrap() * if turn % 2 == 0 { spread } else { 1.0 / spread });
+            }
+        })
+    }
+
+    /// Adds a tool that is as fast as `like`.
+    pub fn with_tool(mut self, name: &str, like: &str, is_peer: bool) -> Self {
+        let rows = self.0["results"].as_array_mut().unwrap();
+        let originals = rows.iter().filter(|row| row["tool"] == like && row["threads"] == 1);
+        let mut copies: Vec<Value> = originals.cloned().collect();
+        copies.iter_mut().for_each(|row| row["tool"] = json!(name));
+        rows.extend(copies);
+        self.0["tools"][name] = json!({"peer": is_peer});
+        self
+    }
+
+    /// As `bench KERNEL` would have made it.
+    pub fn only(self, kernel: &str) -> Self {
+        let others = KERNELS.into_iter().filter(|other| *other != kernel);
+        others.fold(self, |run, other| run.without(other, "*")).with("settings", json!({"kernels": [kernel]}))
+    }
+
+    pub fn on_machine(self, name: &str) -> Self {
+        self.with("machine", json!({"name": name}))
+    }
+
+    pub fn with_dataset(self, name: &str) -> Self {
+        self.edit("*", "*", |row| row["dataset"] = json!(name))
+    }
+
     pub fn with_status(self, kernel: &str, tool: &str, status: &str) -> Self {
         self.edit(kernel, tool, |row| (row["status"], row["seconds"]) = (json!(status), json!([])))
     }

@@ -9,6 +9,7 @@ mod diff;
 mod export;
 mod failures;
 mod figures;
+mod headless;
 mod history;
 mod interruption;
 mod made_up;

@@ -1,8 +1,8 @@
 //! `nightly`, with real compilers.
 
-use crate::made_up::words;
+use crate::made_up::{Run, words};
 use crate::sandbox::{Sandbox, assert_contains, kernel_source, replacing_tool};
-use serde_json::Value;
+use serde_json::{Value, json};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
@@ -40,6 +40,35 @@ fn a_regression_fails_each_night_until_it_is_accepted() {
     assert_eq!(sandbox.run("accept atax --reason known").code, Some(0));
     night("fourth", 0);
     assert_contains(&words(&sandbox.read("site/index.html")), "Accepted: known first..second");
+}
+
+#[test]
+fn a_night_on_which_every_row_is_too_noisy_is_undecided() {
+    let night_after_noise = |options: &str| {
+        let sandbox = with_own_tool();
+        // No real time lies outside these samples, so none can differ from them.
+        let row = json!({"kernel": "atax", "dataset": "mini", "tool": "mine", "threads": 1, "status": "ok", "seconds": ([1e-11, 1e11].repeat(5))});
+        Run::of_day(1).with("results", json!([row])).save(&sandbox, "results/1.json");
+        sandbox.run(&format!("{} {options}", NIGHTLY.replace("1e9", "5")))
+    };
+    let outcome = night_after_noise("");
+    assert_contains(&outcome.stdout, "Undecided: 1 too noisy to tell.");
+    assert_eq!(outcome.code, Some(1), "{}", outcome.stderr);
+    assert_eq!(night_after_noise("--allow-undecided").code, Some(0));
+}
+
+#[test]
+fn a_tool_that_fails_from_the_start_fails_the_night_and_other_histories_are_named() {
+    let sandbox = with_own_tool();
+    sandbox.write("mine/atax.c", kernel_source("atax").replace("#pragma scop", "return;"));
+    Run::of_day(1).save(&sandbox, "results/1.json");
+    Run::of_day(2).with_status("lu", "polyopt", "crashed").save(&sandbox, "results/2.json");
+    let outcome = sandbox.run(NIGHTLY);
+    assert_eq!(outcome.code, Some(4), "{}", outcome.stderr);
+    assert_contains(&outcome.stdout, "new, mismatch");
+    assert_contains(&outcome.stderr, "a regression is open in another history, box: large");
+    assert_eq!(sandbox.run("accept atax --reason known").code, Some(0));
+    assert_eq!(sandbox.run(NIGHTLY).code, Some(0));
 }
 
 #[test]

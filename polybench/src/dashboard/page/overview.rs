@@ -1,86 +1,105 @@
-//! The first page: whether the last run is good, and its speed-ups.
+//! A history's first page: its means, its last changes and failures, and its kernels, worst first.
 
-use super::{Shared, times};
+use super::labels::{Labels, times};
+use super::{figure, steps};
 use crate::chart::{self, Line};
-use crate::compare::{Verdict, percent};
 use crate::dashboard::grid::{Cell, Grid};
-use crate::dashboard::links::{Page, View};
-use crate::results::Status;
-use crate::statistics::geometric_mean;
+use crate::dashboard::means::{self, Mean};
+use crate::dashboard::view::{Page, View};
+use crate::history::Step;
 use anyhow::Result;
 use minijinja::{Value, context};
 
 const MOST_EARLIER_STEPS: usize = 20;
 
-/// The verdict and its lists cover all tools, whatever the view.
-pub(super) fn contents(shared: &Shared, view: View) -> Result<Value> {
-    let (grid, history) = (shared.grid, shared.grid.history);
-    let last = history.last();
-    let count = |is: fn(Verdict) -> bool| history.course.latest.iter().filter(|change| is(change.verdict)).count();
-    let rivals = || view.tools().filter(|tool| *tool != grid.baseline);
-    let line = |tool| Line { tool, values: (0..=last).map(|run| grid.mean(tool, run)).collect(), band: Vec::new() };
-    let failure = |cell: &Cell| {
-        let (row, path) = (cell.row, view.path(Page::Kernel(&cell.row.kernel)));
-        context! { kernel => row.kernel, path, tool => row.label(), status => row.status, message => row.message }
+/// The lists of changes and failures cover all tools, whatever the view.
+pub fn contents(labels: &Labels, view: View) -> Result<Value> {
+    let (grid, history, last) = (view.grid, view.grid.history, view.grid.history.last());
+    let is_current = |tool: &usize| grid.current_cells(*tool).next().is_some();
+    let tools: Vec<usize> = view.tools_but_baseline().filter(is_current).collect();
+    let ranked = view.tools().find(is_current).unwrap_or(grid.baseline);
+    let means: Vec<(usize, Vec<Option<Mean>>)> =
+        view.tools_but_baseline().map(|tool| (tool, means::over_baseline(grid, tool))).collect();
+    let line = |(tool, means): &(usize, Vec<Option<Mean>>)| Line {
+        tool: *tool,
+        values: means.iter().map(|mean| Some(mean.as_ref()?.value)).collect(),
+        band: Vec::new(),
     };
-    let unavailable = grid.cells_of_run(last).filter(|cell| cell.row.status == Status::Unavailable);
+    let card = |(tool, means): &(usize, Vec<Option<Mean>>)| {
+        context! { tool => labels.tools[*tool], mean => means[last], before => last.checked_sub(1).and_then(|run| means[run]) }
+    };
+    // The verdict lists the open ones, and a row that has never worked is among the failures.
+    let is_change =
+        |step: &Step| !step.open && (step.change.verdict.is_regression() || step.change.verdict.is_improvement());
+    let first_recent = figure::first_recent_run(history, |_| false);
     Ok(context! {
-        open => shared.steps(view, |step| step.open).collect::<Value>(),
-        news => shared.steps(view, |step| step.at == last && !step.open).collect::<Value>(),
-        earlier => shared.steps(view, |step| step.at < last && !step.open).take(MOST_EARLIER_STEPS).collect::<Value>(),
-        failures => grid.cells_of_run(last).filter(|cell| cell.row.failed()).map(failure).collect::<Value>(),
-        counts => context! {
-            regressed => count(Verdict::is_regression),
-            improved => count(Verdict::is_improvement),
-            unchanged => count(|verdict| verdict == Verdict::Same),
-            noisy => count(|verdict| verdict == Verdict::Noisy),
-            undecided => count(Verdict::is_undecided),
-            added => count(|verdict| verdict == Verdict::Added),
-            unavailable => unavailable.count(),
-        },
-        means => rivals().map(|tool| mean(shared, tool)).collect::<Value>(),
-        rivals => rivals().map(|tool| shared.tools[tool].clone()).collect::<Value>(),
-        trend => shared.figure(rivals().map(line).collect(), Vec::new(), times)?,
-        speedups => speedup_chart(grid, &rivals().collect::<Vec<_>>())?,
-        kernels => (0..grid.kernels.len()).map(|kernel| table_row(view, kernel, rivals())).collect::<Value>(),
+        notes => history.latest_notes(),
+        news => steps::list(labels, view, |step| step.at == last && is_change(step)).collect::<Value>(),
+        earlier => steps::list(labels, view, |step| step.at < last && is_change(step)).take(MOST_EARLIER_STEPS).collect::<Value>(),
+        failures => failures(view),
+        ranked => labels.tools[ranked],
+        over_best => means::over_best_other(grid, ranked)[last],
+        means => means.iter().filter(|(tool, _)| tools.contains(tool)).map(card).collect::<Value>(),
+        tools => labels.of_tools(tools.iter().copied()),
+        trend_tools => labels.of_tools(view.tools_but_baseline()),
+        first_recent,
+        trend => figure::timeline(labels, first_recent, means.iter().map(line).collect(), Vec::new(), times)?,
+        speedups => speedup_chart(grid, &tools)?,
+        kernels => table(labels, view, ranked, &tools),
     })
 }
 
-fn mean(shared: &Shared, tool: usize) -> Value {
-    let (grid, last) = (shared.grid, shared.grid.history.last());
-    let kernels = 0..grid.kernels.len();
-    let measured =
-        kernels.clone().filter(|kernel| (0..grid.tools.len()).any(|any| grid.cell(*kernel, any, last).is_some()));
-    // Over the kernels that both runs have, so that a failure does not pass for a change of speed.
-    let speedup = |kernel, run| grid.cell(kernel, tool, run)?.speedup;
-    let gain = |kernel| Some(speedup(kernel, last)? / speedup(kernel, last.checked_sub(1)?)?);
-    let gain = geometric_mean(&kernels.filter_map(gain).collect::<Vec<_>>());
-    context! {
-        tool => shared.tools[tool],
-        speedup => grid.mean(tool, last),
-        gain => gain.map(|gain| percent(gain.ln())),
-        counted => grid.speedups(tool, last).len(),
-        kernels => measured.count(),
-    }
+fn failures(view: View) -> Value {
+    let grid = view.grid;
+    let failure = |&Cell { row, .. }: &Cell| {
+        let step = grid.history.steps.iter().rfind(|step| step.change.key == row.key());
+        context! {
+            kernel => row.kernel,
+            path => view.path(Page::Kernel(&row.kernel)),
+            tool => row.label(),
+            status => row.status,
+            message => row.message,
+            accepted => step.and_then(|step| step.accepted),
+        }
+    };
+    let cells = View::whole(grid).tools().flat_map(|tool| grid.current_cells(tool));
+    cells.filter(|cell| cell.row.failed()).map(failure).collect()
 }
 
 fn speedup_chart(grid: &Grid, tools: &[usize]) -> Result<Option<Value>> {
-    let dots = |kernel| {
-        let dot = |&tool: &usize| Some((tool, grid.cell(kernel, tool, grid.history.last())?.speedup?));
-        tools.iter().filter_map(dot).collect::<Vec<_>>()
+    let row = |(kernel, run): (usize, usize)| {
+        let dot = |&tool: &usize| Some((tool, grid.cell(kernel, tool, run)?.speedup?));
+        (grid.kernels[kernel], tools.iter().filter_map(dot).collect::<Vec<_>>())
     };
-    let rows = grid.kernels.iter().enumerate().map(|(kernel, name)| (*name, dots(kernel)));
-    let rows: Vec<_> = rows.filter(|(_, dots)| !dots.is_empty()).collect();
+    let rows: Vec<_> = grid.current_kernels().map(row).filter(|(_, dots)| !dots.is_empty()).collect();
     (!rows.is_empty()).then(|| chart::speedups(&rows).map(Value::from_safe_string)).transpose()
 }
 
-fn table_row(view: View, kernel: usize, rivals: impl Iterator<Item = usize>) -> Value {
-    let (grid, name) = (view.grid, view.grid.kernels[kernel]);
-    let cell = |tool| {
-        grid.cell(kernel, tool, grid.history.last()).map(|Cell { row, time, speedup }| {
-            let noisy = time.is_some_and(|time| time.is_noisy());
-            context! { status => row.status, failed => row.failed(), seconds => time.map(|time| time.seconds), speedup, noisy }
-        })
+/// In the order of the speed-up of `ranked` over the best other tool. Its failures come first.
+fn table(labels: &Labels, view: View, ranked: usize, tools: &[usize]) -> Value {
+    let grid = view.grid;
+    let rank = |&(kernel, run): &(usize, usize)| {
+        let failed = grid.cell(kernel, ranked, run).is_some_and(|cell| cell.row.failed());
+        grid.best_other(kernel, ranked, run).map_or(if failed { 0.0 } else { f64::MAX }, |(_, speedup)| speedup)
     };
-    context! { name, path => view.path(Page::Kernel(name)), base => cell(grid.baseline), cells => rivals.map(cell).collect::<Value>() }
+    let row = |(kernel, run): (usize, usize)| {
+        let cell = |tool: &usize| grid.cell(kernel, *tool, run).map(table_cell);
+        let best = grid.best_other(kernel, ranked, run);
+        context! {
+            name => grid.kernels[kernel],
+            path => view.path(Page::Kernel(grid.kernels[kernel])),
+            earlier_run => (run < grid.history.last()).then(|| &labels.runs[run]),
+            best => best.map(|(tool, speedup)| context! { tool => grid.tools[tool].label(), speedup }),
+            base => cell(&grid.baseline),
+            cells => tools.iter().map(cell).collect::<Value>(),
+        }
+    };
+    let mut kernels: Vec<(usize, usize)> = grid.current_kernels().collect();
+    kernels.sort_by(|one, other| rank(one).total_cmp(&rank(other)));
+    kernels.into_iter().map(row).collect()
+}
+
+fn table_cell(Cell { row, time, speedup }: &Cell) -> Value {
+    let noisy = time.is_some_and(|time| time.is_noisy());
+    context! { status => row.status, failed => row.failed(), seconds => time.map(|time| time.seconds), speedup, noisy }
 }

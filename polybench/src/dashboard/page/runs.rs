@@ -1,43 +1,30 @@
-//! The list of a history's runs, and the runs to choose from for a look side by side.
+//! The list of a history's runs.
 
-use super::Shared;
-use crate::dashboard::grid::Grid;
-use crate::dashboard::links::View;
+use super::labels::Labels;
+use crate::compare;
+use crate::dashboard::means;
+use crate::dashboard::view::View;
+use crate::results::distinct;
 use minijinja::{Value, context};
 
-pub(super) fn contents(shared: &Shared, view: View) -> Value {
-    let (grid, history) = (shared.grid, shared.grid.history);
-    let rivals = || view.tools().filter(|tool| *tool != grid.baseline);
+pub fn contents(labels: &Labels, view: View) -> Value {
+    let (grid, history) = (view.grid, view.grid.history);
+    let means: Vec<_> = view.tools_but_baseline().map(|tool| means::over_baseline(grid, tool)).collect();
     let line = |at: usize| {
-        let steps = || history.course.steps.iter().filter(|step| step.at == at);
+        let (previous, steps) = (at.checked_sub(1), || history.steps.iter().filter(|step| step.at == at));
         context! {
-            run => shared.runs[at],
-            previous => at.checked_sub(1).map(|previous| &shared.runs[previous]),
+            run => labels.runs[at],
+            previous => previous.map(|previous| &labels.runs[previous]),
+            notes => previous.map(|previous| compare::notes(&history.runs[previous].results, &history.runs[at].results, &[])),
+            kernels => distinct(history.rows(at).map(|row| &row.kernel)).len(),
             regressed => steps().filter(|step| step.change.verdict.is_regression()).count(),
-            improved => steps().filter(|step| step.change.verdict.is_improvement()).count(),
+            improved => steps().filter(|step| step.change.is_credited()).count(),
             failed => history.rows(at).filter(|row| row.failed()).count(),
-            means => rivals().map(|tool| grid.mean(tool, at)).collect::<Value>(),
+            means => means.iter().map(|means| means[at].map(|mean| mean.value)).collect::<Value>(),
         }
     };
     context! {
-        rivals => rivals().map(|tool| shared.tools[tool].clone()).collect::<Value>(),
+        tools => labels.of_tools(view.tools_but_baseline()),
         lines => (0..history.runs.len()).rev().map(line).collect::<Value>(),
     }
-}
-
-pub fn of_all_histories(grids: &[Grid]) -> Value {
-    let group = |grid: &Grid| {
-        let runs = grid.history.runs.iter().zip(&grid.run_ids).rev();
-        let runs = runs.map(
-            |(run, id)| context! { id, date => run.date(), commit => run.results.short_commit(), file => run.file },
-        );
-        context! { name => format!("{}: {}", grid.history.machine, grid.history.workload), runs => runs.collect::<Value>() }
-    };
-    grids.iter().map(group).collect()
-}
-
-pub fn side_by_side(view: View, all_runs: &Value) -> Value {
-    let tools = view.grid.tools.iter().enumerate();
-    let hidden = tools.filter(|(tool, _)| view.tools().all(|shown| shown != *tool)).map(|(_, tool)| tool.label());
-    context! { histories => all_runs, hidden_tools => hidden.collect::<Value>() }
 }

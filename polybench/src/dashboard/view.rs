@@ -1,10 +1,9 @@
-//! Where each page lies in the site. Addresses depend on names alone, so links outlast a rebuild.
+//! Which tools a page shows, and where it lies in the site.
 
 use super::grid::Grid;
-use crate::history::History;
+use super::names::slug;
 
 pub const FRONT_PAGE: &str = "index.html";
-const LONGEST_SLUG: usize = 48;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Page<'a> {
@@ -22,6 +21,10 @@ pub struct View<'a> {
 }
 
 impl<'a> View<'a> {
+    pub fn whole(grid: &'a Grid<'a>) -> Self {
+        Self { grid, threads: None }
+    }
+
     pub fn all_of(grid: &'a Grid<'a>) -> impl Iterator<Item = Self> {
         let counts = grid.thread_counts.iter().copied().filter(|_| grid.thread_counts.len() > 1);
         [None].into_iter().chain(counts.map(Some)).map(move |threads| Self { grid, threads })
@@ -29,16 +32,24 @@ impl<'a> View<'a> {
 
     /// The same choice of threads in another history, if that has it.
     pub fn moved_to(self, grid: &'a Grid<'a>) -> Self {
-        Self::all_of(grid).find(|view| view.threads == self.threads).unwrap_or(Self { grid, threads: None })
+        Self::all_of(grid).find(|view| view.threads == self.threads).unwrap_or(Self::whole(grid))
     }
 
-    /// The places of its tools in the grid. A tool that has only run on one thread is in every view.
+    /// The places of its tools in the grid, polyopt first and the peers last. A tool that has only run on one thread is in
+    /// every view.
     pub fn tools(self) -> impl Iterator<Item = usize> {
         let tools = &self.grid.tools;
         let is_serial = |name| tools.iter().all(|other| other.name != name || other.threads == 1);
         let shows =
             move |tool: &usize| self.threads.is_none_or(|n| tools[*tool].threads == n || is_serial(tools[*tool].name));
-        (0..tools.len()).filter(shows)
+        let mut places: Vec<usize> = (0..tools.len()).filter(shows).collect();
+        places.sort_by_key(|&place| (tools[place].role, tools[place].name != "polyopt"));
+        places.into_iter()
+    }
+
+    /// Its tools that have a speed-up to show.
+    pub fn tools_but_baseline(self) -> impl Iterator<Item = usize> {
+        self.tools().filter(move |tool| *tool != self.grid.baseline)
     }
 
     /// From the site's root. A kernel that this history lacks leads to its overview.
@@ -52,24 +63,4 @@ impl<'a> View<'a> {
         };
         format!("{}/{threads}/{file}", self.grid.folder)
     }
-}
-
-pub fn folder(history: &History) -> String {
-    format!("{}/{}", slug(history.machine), slug(&history.workload))
-}
-
-pub fn run_id(history: &History, run: usize) -> String {
-    let run = history.runs[run];
-    let id = slug(run.file.strip_suffix(".json").unwrap_or(&run.file));
-    if run.results.datasets().len() > 1 { format!("{id}.{}", history.dataset.name()) } else { id }
-}
-
-/// A name that is safe in a path and in an address. If it had to be changed, a checksum keeps it apart from others.
-fn slug(name: &str) -> String {
-    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let plain: String = words.join("-").chars().take(LONGEST_SLUG).collect();
-    if plain == name && !name.is_empty() {
-        return plain;
-    }
-    format!("{}_{:08x}", plain.to_lowercase(), crc32fast::hash(name.as_bytes()))
 }

@@ -1,0 +1,40 @@
+//! The top of every overview: the site's verdict, all open regressions, and each history's last run.
+
+use super::labels::Labels;
+use super::steps;
+use crate::compare;
+use crate::dashboard::status::Status;
+use crate::dashboard::view::{Page, View};
+use crate::history::Step;
+use minijinja::{Value, context};
+
+/// The history with the newest run comes first.
+pub fn contents(status: &Status, histories: &[Labels]) -> Value {
+    let (class, headline) = status.headline();
+    let mut open: Vec<(&Labels, &Step)> = histories
+        .iter()
+        .flat_map(|labels| labels.grid.history.open().into_iter().map(move |step| (labels, step)))
+        .collect();
+    open.sort_by(|(_, one), (_, other)| other.size().total_cmp(&one.size()));
+    context! {
+        class,
+        headline,
+        open => open.iter().map(|(labels, step)| steps::entry(labels, View::whole(labels.grid), step)).collect::<Value>(),
+        unread => status.unread().map(|file| file.file.as_str()).collect::<Value>(),
+        nights => histories.iter().map(|labels| night(status, labels)).collect::<Value>(),
+    }
+}
+
+fn night(status: &Status, labels: &Labels) -> Value {
+    let (view, history) = (View::whole(labels.grid), labels.grid.history);
+    context! {
+        history => history.name(),
+        path => view.path(Page::Overview),
+        compare_path => view.path(Page::SideBySide),
+        is_recent => status.is_recent(history.latest().started),
+        is_undecided => compare::is_undecided(&history.latest_changes),
+        run => labels.runs[history.last()],
+        previous => history.last().checked_sub(1).map(|run| &labels.runs[run]),
+        counts => compare::counts(&history.latest_changes),
+    }
+}
