@@ -14,7 +14,7 @@
  * @property {number?} confidence
  * @property {number?} speedup
  *
- * @typedef {object} Run
+ * @typedef {object} RunData
  * @property {Row[]} rows
  * @property {unknown} selection the options that chose its rows
  * @property {Record<string, unknown>} setup what can change a time beside the commit
@@ -27,7 +27,7 @@ const selects = [part("#old", HTMLSelectElement), part("#new", HTMLSelectElement
 
 /**
  * @param {string} id
- * @returns {Promise<Run>}
+ * @returns {Promise<RunData>}
  */
 function loadRun(id) {
   return new Promise((resolve, reject) => {
@@ -182,8 +182,8 @@ function groupOf(select) {
 
 /**
  * The rows to show, and what the reader should know about them.
- * @param {Run} before
- * @param {Run} after
+ * @param {RunData} before
+ * @param {RunData} after
  */
 function layOut(before, after) {
   const all = pairUp(before.rows, after.rows);
@@ -195,7 +195,7 @@ function layOut(before, after) {
   const cautions = [
     oldHistory !== newHistory && `These runs differ in machine or data set: “${oldHistory}” and “${newHistory}”.`,
     changed.length > 0 && `More than the commit differs: ${changed.join(", ")}.`,
-    pairs.length < all.length && "The runs chose different kernels or tools, so only the rows of both are shown.",
+    pairs.length < all.length && "The runs chose different kernels or tools, so only their common rows are shown.",
   ];
   return { pairs, caution: cautions.filter(Boolean).join(" ") };
 }
@@ -206,11 +206,11 @@ function layOut(before, after) {
  */
 function show({ pairs, caution }) {
   const tools = new Set(pairs.map((pair) => pair.tool));
-  const files = selects.flatMap((select) => [...select.selectedOptions].map((run) => shellWord(run.dataset.file || "")));
+  const files = selects.flatMap((select) => [...select.selectedOptions]).map((run) => run.dataset.file || "");
   Object.assign(part("#caution", HTMLElement), { textContent: caution, hidden: !caution });
   part("#changes", HTMLElement).replaceChildren(...[...tools].map((tool) => meanCard(tool, pairs)));
   part("#rows tbody", HTMLElement).replaceChildren(...pairs.map(tableRow));
-  part("#command", HTMLElement).textContent = `polyopt compare ${files.join(" ")}`;
+  part("#command", HTMLElement).textContent = `polyopt compare ${files.map(shellWord).join(" ")}`;
   sortTables();
 }
 

@@ -16,7 +16,8 @@ function followPointer(figure, chart, runs, comparePage) {
   const [left, right, first] = [figure.dataset.left, figure.dataset.right, chart.dataset.first].map(Number);
   const slot = (right - left) / (runs.length - first);
   const cursor = chart.appendChild(document.createElement("span"));
-  let shown = runs.length - 1;
+  // The last run may have chosen other kernels.
+  let shown = readings.map(Boolean).lastIndexOf(true);
 
   /** @param {number} wanted */
   function show(wanted) {

@@ -14,7 +14,7 @@ const TOP: i32 = 22;
 const BOTTOM: i32 = 24;
 const MOST_MARKERS: usize = 20;
 /// The width that a step's caption needs.
-const CAPTION_WIDTH: i32 = 104;
+const CAPTION_WIDTH: i32 = 112;
 
 pub struct Line {
     pub tool: usize,
@@ -95,6 +95,7 @@ impl Timeline<'_> {
     /// From the newest backwards, since that one's caption matters most where there is no room for all.
     fn draw_marks(&self, canvas: &Canvas, first: usize, x: impl Fn(usize) -> i32) -> Result<()> {
         let mut marks = self.marks.iter().rev().filter(|mark| mark.run >= first).peekable();
+        let mut taken_from = WIDTH;
         while let Some(mark) = marks.next() {
             let (x, earlier) = (x(mark.run), marks.peek().map(|earlier| x(earlier.run)));
             let (outline, colour) = match mark.kind {
@@ -102,13 +103,19 @@ impl Timeline<'_> {
                 MarkKind::Faster => (DOWN, GOOD),
                 MarkKind::Failed => {
                     canvas.0.draw(&Cross::new((x, TOP / 2), 4, BAD.stroke_width(2)))?;
+                    taken_from = x;
                     continue;
                 }
             };
             canvas.rule((x, TOP - 4), (x, HEIGHT - BOTTOM), colour)?;
             canvas.shape(outline, (x, TOP / 2), colour)?;
-            if earlier.is_none_or(|earlier| x - earlier >= CAPTION_WIDTH) {
+            let fits_right = taken_from - x >= CAPTION_WIDTH;
+            taken_from = x;
+            if fits_right {
+                canvas.label(&mark.caption, (x + 8, TOP / 2), HPos::Left, colour)?;
+            } else if x - earlier.unwrap_or(0) >= CAPTION_WIDTH {
                 canvas.label(&mark.caption, (x - 8, TOP / 2), HPos::Right, colour)?;
+                taken_from -= CAPTION_WIDTH;
             }
         }
         Ok(())

@@ -6,12 +6,12 @@ use super::rank_test::{self, RankTest, Shift};
 use super::verdict::{Change, Verdict};
 use crate::results::{Key, Results, Row, Status};
 
-const DEFAULT_FLOOR_PERCENT: f64 = 5.0;
+const DEFAULT_PERCENT: f64 = 5.0;
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Floor {
     /// The smallest change that counts
-    #[arg(long = "floor", value_name = "PERCENT", default_value_t = DEFAULT_FLOOR_PERCENT, value_parser = parse_percent)]
+    #[arg(long = "floor", value_name = "PERCENT", default_value_t = DEFAULT_PERCENT, value_parser = parse_percent)]
     pub percent: f64,
 }
 

@@ -2,7 +2,7 @@
 
 use super::grid::{Grid, Role};
 use crate::compare;
-use crate::history::UnreadFile;
+use crate::history::{Step, UnreadFile};
 use std::time::{Duration, SystemTime};
 
 pub struct Status<'a> {
@@ -17,7 +17,7 @@ impl<'a> Status<'a> {
         Self { grids, files, stale_age }
     }
 
-    /// By the newest run, not by the clock. A retired machine's last night must not leave the verdict in doubt for ever.
+    /// By the newest run, not by the clock. A retired machine's last night must not keep the verdict in doubt.
     pub fn is_recent(&self, time: SystemTime) -> bool {
         let age = |newest: &Grid| newest.history.latest().started.duration_since(time).unwrap_or_default();
         self.grids.first().map(age).unwrap_or_default() <= self.stale_age
@@ -38,9 +38,10 @@ impl<'a> Status<'a> {
 
     /// The class to show it in, and its words.
     pub fn headline(&self) -> (&'static str, String) {
-        let open = self.grids.iter().flat_map(|grid| grid.history.open());
-        let regressions = open.filter(|step| step.change.verdict.is_regression()).count();
-        let failing: usize = self.recent_grids().map(failures_of_tools_under_test).sum();
+        let open: Vec<&Step> = self.grids.iter().flat_map(|grid| grid.history.open()).collect();
+        let regressions = open.iter().filter(|step| step.change.verdict.is_regression()).count();
+        // A row that has never worked stays open through the runs that leave it out.
+        let failing = self.recent_grids().map(failures_of_tools_under_test).sum::<usize>().max(open.len());
         if regressions > 0 {
             ("bad", format!("✕ {regressions} open regression{}", if regressions > 1 { "s" } else { "" }))
         } else if self.unread().next().is_some() {

@@ -35,8 +35,8 @@ impl<'a> View<'a> {
         Self::all_of(grid).find(|view| view.threads == self.threads).unwrap_or(Self::whole(grid))
     }
 
-    /// The places of its tools in the grid, polyopt first and the peers last. A tool that has only run on one thread is in
-    /// every view.
+    /// The places of its tools in the grid, polyopt first and the peers last. A tool that has only run on one thread
+    /// is in every view.
     pub fn tools(self) -> impl Iterator<Item = usize> {
         let tools = &self.grid.tools;
         let is_serial = |name| tools.iter().all(|other| other.name != name || other.threads == 1);

@@ -1,4 +1,4 @@
-//! Finds the steps in a history by comparing each row with its baseline, and keeps regressions open until they are gone.
+//! Finds a history's steps by comparing each row with its baseline, and keeps regressions open until they are gone.
 
 use super::accepted::Accepted;
 use super::archive::Run;

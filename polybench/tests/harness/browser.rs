@@ -49,7 +49,8 @@ fn kernels_are_ranked_against_the_best_other_tool() {
     let run = run.scaled("lu", "polyopt", 0.5).scaled("lu", "openblas", 0.25).scaled("gemm", "openblas", 1.5);
     let run = run.with_status("atax", "openblas", "unavailable").scaled("*", "polyopt-fast", 0.01);
     let steps = r##"
-        await open("index.html"); read("#worst"); read("#kernels tbody th"); read("td.best small"); read("td.best .bad");
+        await open("index.html"); read("#worst"); read("#kernels tbody th");
+        read("td.best small"); read("td.best .bad");
         await click(".choices a", "2"); read("th.best");
     "##;
     let worst = "polyopt does worst on lu, at 0.50× the speed of openblas.";
@@ -64,7 +65,7 @@ fn a_phones_first_screen_has_the_worst_regression_of_any_history() {
     let runs = [exact(1).with("commit", hash("a")), slowed.with("commit", hash("b")), exact(3).with_dataset("medium")];
     let steps = r##"
         await open("index.html"); read("h1"); read("#open tbody th");
-        const onScreen = (cell) => cell.getBoundingClientRect().bottom <= 640 && cell.getBoundingClientRect().right <= 360;
+        const onScreen = (cell) => box(cell).bottom <= 640 && box(cell).right <= 360;
         see([...one("#open tbody tr").cells].filter(onScreen).slice(0, 4).map(text));
         await click(".choices a", "2"); read("h1");
         await click("#open a", "lu"); read(".choices [aria-current]");
@@ -82,9 +83,9 @@ fn polyopts_columns_show_at_any_width_and_long_lists_are_folded() {
         await open("index.html"); read(".list summary"); read("#news strong");
         for (const width of [360, 768, 1280]) {
             frame.width = width;
-            frame.getBoundingClientRect();
-            const edge = one("#kernels").parentElement.getBoundingClientRect().right;
-            const whole = all("#kernels thead th").filter((header) => header.getBoundingClientRect().right <= edge).map(text);
+            box(frame);
+            const edge = box(one("#kernels").parentElement).right;
+            const whole = all("#kernels thead th").filter((header) => box(header).right <= edge).map(text);
             see(width > 1000 ? whole.length : whole.slice(1, 4).join("|"));
         }
         one(".list").open = true; read("#news tr:first-child strong");
@@ -98,14 +99,15 @@ fn polyopts_columns_show_at_any_width_and_long_lists_are_folded() {
 fn an_old_regression_has_its_present_amount_and_a_chart_that_reaches_it() {
     let night = |number: u32| {
         let factor =
-            [(1..4, 1.0), (4..40, 2.0)].iter().find(|(nights, _)| nights.contains(&number)).map_or(1.5, |one| one.1);
+            [(1..9, 1.0), (9..40, 2.0)].iter().find(|(nights, _)| nights.contains(&number)).map_or(1.5, |one| one.1);
         let started = format!("2020-01-01T{:02}:{:02}:00Z", number / 60, number % 60);
         exact(number).with("started", json!(started)).scaled("lu", "polyopt", factor)
     };
     let steps = r##"
         await open("index.html"); read("#open td[data-value]");
         await click("#open a", "lu"); read(".ranges button");
-        see(all(".card:first-child .chart:not([hidden]) text").map((label) => label.textContent.trim()).filter((label) => label.includes("×")));
+        const labels = all(".card:first-child .chart:not([hidden]) text").map((label) => label.textContent.trim());
+        see(labels.filter((label) => label.includes("×")));
         await click(".choices a", "gemm"); read(".ranges button");
     "##;
     let marks = ["1.33× faster", "2.00× slower"];
@@ -132,8 +134,8 @@ fn any_two_runs_can_be_laid_side_by_side() {
         "polyopt compare 2.json 3.json",
         "2.00× faster|▼ apart|–|new",
         "",
-        "More than the commit differs: the version of gcc. The runs chose different kernels or tools, so only the rows \
-         of both are shown.",
+        "More than the commit differs: the version of gcc. The runs chose different kernels or tools, so only their \
+         common rows are shown.",
         "other/large/all/compare.html#old=3&new=1",
         "These runs differ in machine or data set: “box: large” and “other: large”. More than the commit differs: the \
          version of gcc.",

@@ -99,6 +99,7 @@ fn changes_that_may_not_be_the_commits_say_so() {
         "the run before: clang went from 1 to 2; the commands or flags of gcc differ; no unchanged peer",
     );
     let kernel = words(&sandbox.read("site/box/large/all/kernels/lu.html"));
+    assert_contains(&kernel, "× faster? ");
     for caveat in ["clang went from 1 to 2; no", "the commands or flags of gcc differ; no", "no unchanged peer shows"] {
         assert_contains(&kernel, &format!("c1..c2 Perhaps not the commits: {caveat}"));
     }

@@ -84,3 +84,13 @@ fn a_run_that_makes_no_figure_is_refused_and_leaves_no_file() {
     check(Run::of_day(1).edit("lu", "*", |row| row["dataset"] = json!("mini")), "latex", "several data sets");
     check(Run::of_day(1).with("unfinished", json!(true)), "csv", "run.json is unfinished");
 }
+
+#[test]
+fn a_pdf_is_not_written_without_its_labels() {
+    let sandbox = sandbox();
+    sandbox.write("fonts.conf", "<fontconfig><dir>no-fonts</dir></fontconfig>");
+    let mut export = sandbox.command("export run.json --to pdf -o out.pdf");
+    let outcome = Outcome::of(export.env("FONTCONFIG_FILE", sandbox.path("fonts.conf")));
+    assert_contains(&outcome.stderr, "no font is installed");
+    assert_eq!((outcome.code, sandbox.path("out.pdf").exists()), (Some(1), false));
+}

@@ -10,8 +10,9 @@ use std::process::Command;
 
 const DRIVER: &str = include_str!("driver.html");
 const MARKER: &str = "SEEN=";
-const CHROMIUM_FLAGS: &str = "--headless --disable-gpu --no-first-run --disable-background-networking --no-proxy-server \
-                              --disable-component-update --allow-file-access-from-files --enable-logging=stderr";
+const CHROMIUM_FLAGS: &str = "--headless --disable-gpu --no-first-run --disable-background-networking \
+                              --no-proxy-server --disable-component-update \
+                              --allow-file-access-from-files --enable-logging=stderr";
 /// The console goes to stdout, one file may script another, and there is no network.
 const FIREFOX_PREFERENCES: &str = r#"
 user_pref("browser.dom.window.dump.enabled", true);
@@ -24,7 +25,7 @@ user_pref("network.connectivity-service.enabled", false);
 user_pref("datareporting.policy.dataSubmissionEnabled", false);
 "#;
 
-/// Builds the site, and checks what the steps see in each browser. An error in one of the page's scripts fails the test.
+/// Builds the site, and checks what the steps see in each browser. An error in a page's script fails the test.
 #[track_caller]
 pub fn check(sandbox: &Sandbox, steps: &str, expected: &Value) {
     front_page(sandbox);
@@ -33,7 +34,7 @@ pub fn check(sandbox: &Sandbox, steps: &str, expected: &Value) {
     match firefox(sandbox) {
         Some(firefox) => assert_eq!(&seen_by(firefox, sandbox), expected, "in Firefox"),
         // The test runner would hide `eprintln!`.
-        None => writeln!(io::stderr(), "skipped: no Firefox").unwrap(),
+        None => io::stderr().write_all(b"skipped: no Firefox\n").unwrap(),
     }
 }
 

@@ -88,6 +88,12 @@ fn a_row_that_has_never_worked_is_no_regression() {
     let own = archive([failing(1, "polyopt"), failing(2, "polyopt")]);
     assert_contains(&front_page(&own), "No open regression, but 1 failing");
     assert_contains(&front_page(&own), "lu polyopt ▲ new, mismatch c1");
+    day(3, 1.0)
+        .without("*", "polyopt")
+        .with("settings", json!({"tools": ["clang", "gcc"]}))
+        .save(&own, "results/3.json");
+    assert_contains(&front_page(&own), "No open regression, but 1 failing");
+    failing(4, "polyopt").save(&own, "results/4.json");
     assert_eq!(own.run("accept lu --reason later").code, Some(0));
     assert_contains(&front_page(&own), "lu polyopt mismatch Accepted: later");
 

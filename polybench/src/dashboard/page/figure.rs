@@ -7,11 +7,14 @@ use anyhow::Result;
 use minijinja::{Value, context};
 
 const RECENT_RUNS: usize = 60;
+/// Enough to see the level before a step.
+const RUNS_BEFORE_STEP: usize = 5;
 
 /// Where a page's timelines begin at first. They reach back to before each open regression that the page is about.
 pub fn first_recent_run(history: &History, is_relevant: impl Fn(&Step) -> bool) -> usize {
     let open = history.steps.iter().filter(|step| step.open && is_relevant(step));
-    open.map(|step| step.from.unwrap_or(step.at)).fold(history.runs.len().saturating_sub(RECENT_RUNS), usize::min)
+    open.map(|step| step.from.unwrap_or(step.at).saturating_sub(RUNS_BEFORE_STEP))
+        .fold(history.runs.len().saturating_sub(RECENT_RUNS), usize::min)
 }
 
 /// It is none if no line has a value.

@@ -25,6 +25,7 @@ pub fn contents(labels: &Labels, view: View, kernel: usize, panels: &[Option<Val
             .map(|cell| cell?.row.compile_seconds.filter(|seconds| POSSIBLE_SECONDS.contains(seconds)));
         Line { tool, values: seconds.collect(), band: Vec::new() }
     };
+    let compile_lines = view.tools().map(compile_line).collect();
     let newest = (0..grid.tools.len()).find_map(|tool| grid.series(kernel, tool).flatten().last());
     let link = |other: &&str| context! { name => other, path => view.path(Page::Kernel(other)) };
     let first_recent = first_recent_run(labels, kernel);
@@ -37,7 +38,7 @@ pub fn contents(labels: &Labels, view: View, kernel: usize, panels: &[Option<Val
         steps => steps::list(labels, view, |step| step.change.key.kernel == name).collect::<Value>(),
         tools => labels.of_tools(view.tools()),
         first_recent,
-        compile_times => figure::timeline(labels, first_recent, view.tools().map(compile_line).collect(), Vec::new(), duration)?,
+        compile_times => figure::timeline(labels, first_recent, compile_lines, Vec::new(), duration)?,
     })
 }
 
@@ -85,7 +86,8 @@ fn mark(step: &Step) -> Option<Mark> {
         Verdict::Faster => MarkKind::Faster,
         _ => return None,
     };
-    Some(Mark { run: step.at, kind, caption: slower_or_faster(step.change.shift?.estimate) })
+    let doubt = if step.change.caveats.is_empty() { "" } else { "?" };
+    Some(Mark { run: step.at, kind, caption: slower_or_faster(step.change.shift?.estimate) + doubt })
 }
 
 /// Each text that polyopt has given, with the run in which it took over; newest first.

@@ -26,16 +26,18 @@ pub fn contents(labels: &Labels, view: View) -> Result<Value> {
         band: Vec::new(),
     };
     let card = |(tool, means): &(usize, Vec<Option<Mean>>)| {
-        context! { tool => labels.tools[*tool], mean => means[last], before => last.checked_sub(1).and_then(|run| means[run]) }
+        let before = last.checked_sub(1).and_then(|run| means[run]);
+        context! { tool => labels.tools[*tool], mean => means[last], before }
     };
     // The verdict lists the open ones, and a row that has never worked is among the failures.
     let is_change =
         |step: &Step| !step.open && (step.change.verdict.is_regression() || step.change.verdict.is_improvement());
+    let earlier = steps::list(labels, view, |step| step.at < last && is_change(step));
     let first_recent = figure::first_recent_run(history, |_| false);
     Ok(context! {
         notes => history.latest_notes(),
         news => steps::list(labels, view, |step| step.at == last && is_change(step)).collect::<Value>(),
-        earlier => steps::list(labels, view, |step| step.at < last && is_change(step)).take(MOST_EARLIER_STEPS).collect::<Value>(),
+        earlier => earlier.take(MOST_EARLIER_STEPS).collect::<Value>(),
         failures => failures(view),
         ranked => labels.tools[ranked],
         over_best => means::over_best_other(grid, ranked)[last],

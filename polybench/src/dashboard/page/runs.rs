@@ -10,12 +10,13 @@ use minijinja::{Value, context};
 pub fn contents(labels: &Labels, view: View) -> Value {
     let (grid, history) = (view.grid, view.grid.history);
     let means: Vec<_> = view.tools_but_baseline().map(|tool| means::over_baseline(grid, tool)).collect();
+    let results = |run: usize| &history.runs[run].results;
     let line = |at: usize| {
         let (previous, steps) = (at.checked_sub(1), || history.steps.iter().filter(|step| step.at == at));
         context! {
             run => labels.runs[at],
             previous => previous.map(|previous| &labels.runs[previous]),
-            notes => previous.map(|previous| compare::notes(&history.runs[previous].results, &history.runs[at].results, &[])),
+            notes => previous.map(|previous| compare::notes(results(previous), results(at), &[])),
             kernels => distinct(history.rows(at).map(|row| &row.kernel)).len(),
             regressed => steps().filter(|step| step.change.verdict.is_regression()).count(),
             improved => steps().filter(|step| step.change.is_credited()).count(),

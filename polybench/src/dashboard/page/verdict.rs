@@ -16,10 +16,11 @@ pub fn contents(status: &Status, histories: &[Labels]) -> Value {
         .flat_map(|labels| labels.grid.history.open().into_iter().map(move |step| (labels, step)))
         .collect();
     open.sort_by(|(_, one), (_, other)| other.size().total_cmp(&one.size()));
+    let entry = |(labels, step): (&Labels, &Step)| steps::entry(labels, View::whole(labels.grid), step);
     context! {
         class,
         headline,
-        open => open.iter().map(|(labels, step)| steps::entry(labels, View::whole(labels.grid), step)).collect::<Value>(),
+        open => open.into_iter().map(entry).collect::<Value>(),
         unread => status.unread().map(|file| file.file.as_str()).collect::<Value>(),
         nights => histories.iter().map(|labels| night(status, labels)).collect::<Value>(),
     }
