@@ -1,6 +1,7 @@
 //! Figures over a history's runs, which are evenly spaced, on a logarithmic axis.
 
-use super::{BAD, Canvas, DOWN, GOOD, MUTED, Point, RULE, UP, WIDTH, draw, scale, tool_colour};
+use super::canvas::{BAD, Canvas, DOWN, GOOD, MUTED, Palette, Point, RULE, UP, WIDTH, draw, tool_colour};
+use super::scale;
 use anyhow::Result;
 use plotters::prelude::*;
 use plotters::style::text_anchor::HPos;
@@ -12,8 +13,8 @@ const RIGHT: i32 = 8;
 const TOP: i32 = 22;
 const BOTTOM: i32 = 24;
 const MOST_MARKERS: usize = 20;
-/// The room that a step's caption needs.
-const CAPTION_WIDTH: i32 = 64;
+/// The width that a step's caption needs.
+const CAPTION_WIDTH: i32 = 112;
 
 pub struct Line {
     pub tool: usize,
@@ -56,7 +57,7 @@ impl Timeline<'_> {
             line.values.iter().skip(first).flatten().copied().chain(band).collect::<Vec<_>>()
         };
         let range = scale::range(self.lines.iter().flat_map(ends));
-        draw(WIDTH, HEIGHT, |canvas| {
+        draw(Palette::StyleSheet, WIDTH, HEIGHT, |canvas| {
             let plot = canvas.0.margin(TOP, BOTTOM, LEFT, RIGHT);
             let across = runs.start as f64 - 0.5..runs.end as f64 - 0.5;
             let chart = ChartBuilder::on(&plot).build_cartesian_2d(across, range.clone().log_scale())?;
@@ -94,6 +95,7 @@ impl Timeline<'_> {
     /// From the newest backwards, since that one's caption matters most where there is no room for all.
     fn draw_marks(&self, canvas: &Canvas, first: usize, x: impl Fn(usize) -> i32) -> Result<()> {
         let mut marks = self.marks.iter().rev().filter(|mark| mark.run >= first).peekable();
+        let mut taken_from = WIDTH;
         while let Some(mark) = marks.next() {
             let (x, earlier) = (x(mark.run), marks.peek().map(|earlier| x(earlier.run)));
             let (outline, colour) = match mark.kind {
@@ -101,13 +103,19 @@ impl Timeline<'_> {
                 MarkKind::Faster => (DOWN, GOOD),
                 MarkKind::Failed => {
                     canvas.0.draw(&Cross::new((x, TOP / 2), 4, BAD.stroke_width(2)))?;
+                    taken_from = x;
                     continue;
                 }
             };
             canvas.rule((x, TOP - 4), (x, HEIGHT - BOTTOM), colour)?;
             canvas.shape(outline, (x, TOP / 2), colour)?;
-            if earlier.is_none_or(|earlier| x - earlier >= CAPTION_WIDTH) {
+            let fits_right = taken_from - x >= CAPTION_WIDTH;
+            taken_from = x;
+            if fits_right {
+                canvas.label(&mark.caption, (x + 8, TOP / 2), HPos::Left, colour)?;
+            } else if x - earlier.unwrap_or(0) >= CAPTION_WIDTH {
                 canvas.label(&mark.caption, (x - 8, TOP / 2), HPos::Right, colour)?;
+                taken_from -= CAPTION_WIDTH;
             }
         }
         Ok(())

@@ -8,6 +8,8 @@ mod devices;
 mod diff;
 mod export;
 mod failures;
+mod figures;
+mod headless;
 mod history;
 mod interruption;
 mod made_up;
