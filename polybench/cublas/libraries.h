@@ -3,7 +3,7 @@
 #ifndef LIBRARIES_H
 #define LIBRARIES_H
 
-#include "../kernels/kernel.h"
+#include "../driver/prototypes.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

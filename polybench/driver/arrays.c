@@ -3,8 +3,8 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 // Arrays start on a page, as PolyBench's do, between two margins that no kernel may write to.
 enum { MOST_ARRAYS = 16, MARGIN = 4096, MARGIN_BYTE = 0x41 };
@@ -20,6 +20,7 @@ static const struct {
 };
 
 static Array arrays[MOST_ARRAYS];
+static void *addresses[MOST_ARRAYS];
 static int array_count;
 
 static size_t bytes_of(const Array *array) {
@@ -64,16 +65,21 @@ void *new_array(const char *name, Element element, Shape shape) {
         array->count *= shape.extents[axis];
 
     const size_t bytes = bytes_of(array);
-    void *block;
-    if (posix_memalign(&block, MARGIN, MARGIN + bytes + MARGIN) != 0)
+    // As in PolyBench, the kernel pays for the page faults of an array that the setup does not fill.
+    void *block = mmap(NULL, MARGIN + bytes + MARGIN, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
         fail("no memory for the array", name);
     array->data = (char *)block + MARGIN;
     memset(block, MARGIN_BYTE, MARGIN);
-    memset(array->data, 0, bytes);
     memset((char *)array->data + bytes, MARGIN_BYTE, MARGIN);
     if (!stock_inputs())
         randomise(array);
+    addresses[array - arrays] = array->data;
     return array->data;
+}
+
+void *const *all_arrays(void) {
+    return addresses;
 }
 
 const Array *array_at(const void *data) {

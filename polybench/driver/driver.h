@@ -32,8 +32,9 @@ bool stock_inputs(void);
 bool start_kernel(void);
 void stop_kernel(void);
 
-// arrays.c. A new array holds zeros for the stock inputs, and otherwise random numbers between -1 and 1.
+// arrays.c. A new array is untouched zeros for the stock inputs, and otherwise random numbers between -1 and 1.
 void *new_array(const char *name, Element element, Shape shape);
+void *const *all_arrays(void);
 const Array *array_at(const void *data);
 int random_below(int limit);
 uint64_t digest_of_arrays(void);

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #ifdef POLYBENCH_NO_FLUSH_CACHE
@@ -25,6 +26,7 @@ static const char *mode;
 static const char *arrays_path;
 static char **sizes;
 static struct timespec started;
+static long earlier_faults;
 
 void fail(const char *what, const char *subject) {
     (void)fprintf(stderr, "%s %s\n", what, subject);
@@ -56,6 +58,11 @@ static void flush_caches(void) {
         (void)bytes[at];
 }
 
+static long page_faults(void) {
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_minflt : 0;
+}
+
 bool start_kernel(void) {
     if (strcmp(mode, "dump") == 0) {
         load_arrays(arrays_path);
@@ -64,8 +71,9 @@ bool start_kernel(void) {
     }
     if (FLUSH_BYTES > 0)
         flush_caches();
-    // The first write to a file is slow, and a kernel that traces itself should not pay for it.
+    // The first write to a file is slow, and a kernel that reports its times on a device should not pay for it.
     (void)fputc('\n', stderr);
+    earlier_faults = page_faults();
     (void)feclearexcept(FE_UNDERFLOW);
     (void)clock_gettime(CLOCK_MONOTONIC, &started);
     return true;
@@ -75,13 +83,14 @@ void stop_kernel(void) {
     struct timespec stopped;
     (void)clock_gettime(CLOCK_MONOTONIC, &stopped);
     const bool underflow = fetestexcept(FE_UNDERFLOW) != 0;
+    const long faults = page_faults() - earlier_faults;
     const double seconds =
         (double)(stopped.tv_sec - started.tv_sec) + (double)(stopped.tv_nsec - started.tv_nsec) / 1e9;
 
     if (strcmp(arrays_path, "-") != 0)
         save_arrays(arrays_path);
     printf("\n{\"seconds\": %.9f, \"peak_bytes\": %ld, ", seconds, peak_resident_bytes() - FLUSH_BYTES);
-    printf("\"digest\": %" PRIu64 ", ", digest_of_arrays());
+    printf("\"digest\": %" PRIu64 ", \"page_faults\": %ld, ", digest_of_arrays(), faults);
     printf("\"underflow\": %s, \"overrun\": \"%s\", ", underflow ? "true" : "false", overrun_array());
     describe_arrays();
     puts("}");

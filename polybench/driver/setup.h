@@ -2,8 +2,8 @@
 #ifndef SETUP_H
 #define SETUP_H
 
-#include "../kernels/kernel.h"
 #include "driver.h"
+#include "prototypes.h"
 
 #define ELEMENT_REAL _Generic((real)0, double: ELEMENT_DOUBLE, float: ELEMENT_FLOAT, int: ELEMENT_INT)
 
@@ -25,12 +25,20 @@
             for (long k = 0, depth = extent_of(array, 2); k < depth; k++) \
                 (array)[i][j][k] = (real)(value)
 
-#define TIMED(call)           \
-    do {                      \
-        if (start_kernel()) { \
-            call;             \
-            stop_kernel();    \
-        }                     \
+// The kernel's object file defines one of two functions, so both are weak.
+#pragma weak call_with_constants
+#define TIMED(kernel, ...)                                      \
+    do {                                                        \
+        extern __typeof__(kernel) kernel __attribute__((weak)); \
+        if (!call_with_constants && !(kernel))                  \
+            fail("the object file does not define", #kernel);   \
+        if (start_kernel()) {                                   \
+            if (call_with_constants)                            \
+                call_with_constants(all_arrays());              \
+            else                                                \
+                kernel(__VA_ARGS__);                            \
+            stop_kernel();                                      \
+        }                                                       \
     } while (0)
 
 static inline long extent_of(const void *array, int axis) {

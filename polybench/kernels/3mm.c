@@ -5,9 +5,10 @@
 enum { NI = 800, NJ = 900, NK = 1000, NL = 1100, NM = 1200 };
 #endif
 
-void kernel_3mm(int ni, int nj, int nk, int nl, int nm, real AB[DIM(NI, ni)][DIM(NJ, nj)],
-                real A[DIM(NI, ni)][DIM(NK, nk)], real B[DIM(NK, nk)][DIM(NJ, nj)], real CD[DIM(NJ, nj)][DIM(NL, nl)],
-                real C[DIM(NJ, nj)][DIM(NM, nm)], real D[DIM(NM, nm)][DIM(NL, nl)], real G[DIM(NI, ni)][DIM(NL, nl)]) {
+static void kernel_3mm(int ni, int nj, int nk, int nl, int nm, real AB[DIM(NI, ni)][DIM(NJ, nj)],
+                       real A[DIM(NI, ni)][DIM(NK, nk)], real B[DIM(NK, nk)][DIM(NJ, nj)],
+                       real CD[DIM(NJ, nj)][DIM(NL, nl)], real C[DIM(NJ, nj)][DIM(NM, nm)],
+                       real D[DIM(NM, nm)][DIM(NL, nl)], real G[DIM(NI, ni)][DIM(NL, nl)]) {
 #pragma scop
     for (int i = 0; i < ni; i++)
         for (int j = 0; j < nj; j++) {
@@ -28,4 +29,8 @@ void kernel_3mm(int ni, int nj, int nk, int nl, int nm, real AB[DIM(NI, ni)][DIM
                 G[i][l] += AB[i][j] * CD[j][l];
         }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_3mm(NI, NJ, NK, NL, NM, array[0], array[1], array[2], array[3], array[4], array[5], array[6]);
 }

@@ -5,17 +5,18 @@
 enum { TSTEPS = 500, N = 1000 };
 #endif
 
-void kernel_adi(int tsteps, int n, real u[DIM(N, n)][DIM(N, n)], real v[DIM(N, n)][DIM(N, n)],
-                real p[DIM(N, n)][DIM(N, n)], real q[DIM(N, n)][DIM(N, n)]) {
-    const real spacing = 1 / (real)n;
-    const real step = 1 / (real)tsteps;
-    const real rate_x = 2 * step / (spacing * spacing);
-    const real rate_y = step / (spacing * spacing);
-    const real side_x = -rate_x / 2;
-    const real side_y = -rate_y / 2;
-    const real centre_x = 1 + rate_x;
-    const real centre_y = 1 + rate_y;
+static void kernel_adi(int tsteps, int n, real u[DIM(N, n)][DIM(N, n)], real v[DIM(N, n)][DIM(N, n)],
+                       real p[DIM(N, n)][DIM(N, n)], real q[DIM(N, n)][DIM(N, n)]) {
+    real spacing, step, rate_x, rate_y, side_x, side_y, centre_x, centre_y;
 #pragma scop
+    spacing = 1 / (real)n;
+    step = 1 / (real)tsteps;
+    rate_x = 2 * step / (spacing * spacing);
+    rate_y = step / (spacing * spacing);
+    side_x = -rate_x / 2;
+    side_y = -rate_y / 2;
+    centre_x = 1 + rate_x;
+    centre_y = 1 + rate_y;
     for (int t = 1; t <= tsteps; t++) {
         for (int i = 1; i < n - 1; i++) {
             v[0][i] = 1;
@@ -47,4 +48,8 @@ void kernel_adi(int tsteps, int n, real u[DIM(N, n)][DIM(N, n)], real v[DIM(N, n
         }
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_adi(TSTEPS, N, array[0], array[1], array[2], array[3]);
 }

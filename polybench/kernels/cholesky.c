@@ -5,7 +5,7 @@
 enum { N = 2000 };
 #endif
 
-void kernel_cholesky(int n, real A[DIM(N, n)][DIM(N, n)]) {
+static void kernel_cholesky(int n, real A[DIM(N, n)][DIM(N, n)]) {
 #pragma scop
     for (int i = 0; i < n; i++) {
         for (int j = 0; j < i; j++) {
@@ -18,4 +18,8 @@ void kernel_cholesky(int n, real A[DIM(N, n)][DIM(N, n)]) {
         A[i][i] = SQRT(A[i][i]);
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_cholesky(N, array[0]);
 }

@@ -5,8 +5,8 @@
 enum { M = 1200, N = 1400 };
 #endif
 
-void kernel_correlation(int m, int n, real count, real data[DIM(N, n)][DIM(M, m)], real corr[DIM(M, m)][DIM(M, m)],
-                        real mean[DIM(M, m)], real stddev[DIM(M, m)]) {
+static void kernel_correlation(int m, int n, real count, real data[DIM(N, n)][DIM(M, m)],
+                               real corr[DIM(M, m)][DIM(M, m)], real mean[DIM(M, m)], real stddev[DIM(M, m)]) {
     const real negligible = (real)0.1;
 #pragma scop
     for (int col = 0; col < m; col++) {
@@ -39,4 +39,8 @@ void kernel_correlation(int m, int n, real count, real data[DIM(N, n)][DIM(M, m)
     }
     corr[m - 1][m - 1] = 1;
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_correlation(M, N, (real)N, array[0], array[1], array[2], array[3]);
 }

@@ -5,8 +5,8 @@
 enum { M = 1200, N = 1400 };
 #endif
 
-void kernel_covariance(int m, int n, real count, real data[DIM(N, n)][DIM(M, m)], real cov[DIM(M, m)][DIM(M, m)],
-                       real mean[DIM(M, m)]) {
+static void kernel_covariance(int m, int n, real count, real data[DIM(N, n)][DIM(M, m)], real cov[DIM(M, m)][DIM(M, m)],
+                              real mean[DIM(M, m)]) {
 #pragma scop
     for (int col = 0; col < m; col++) {
         mean[col] = 0;
@@ -26,4 +26,8 @@ void kernel_covariance(int m, int n, real count, real data[DIM(N, n)][DIM(M, m)]
             cov[b][a] = cov[a][b];
         }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_covariance(M, N, (real)N, array[0], array[1], array[2]);
 }

@@ -5,6 +5,7 @@
 enum { NQ = 140, NR = 150, NP = 160 };
 #endif
 
+// PolyBench leaves this one external, so a compiler inlines it only while it is small.
 void kernel_doitgen(int nr, int nq, int np, real A[DIM(NR, nr)][DIM(NQ, nq)][DIM(NP, np)],
                     real C4[DIM(NP, np)][DIM(NP, np)], real row[DIM(NP, np)]) {
 #pragma scop
@@ -19,4 +20,8 @@ void kernel_doitgen(int nr, int nq, int np, real A[DIM(NR, nr)][DIM(NQ, nq)][DIM
                 A[r][q][p] = row[p];
         }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_doitgen(NR, NQ, NP, array[0], array[1], array[2]);
 }

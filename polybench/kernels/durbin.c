@@ -5,7 +5,7 @@
 enum { N = 2000 };
 #endif
 
-void kernel_durbin(int n, real r[DIM(N, n)], real y[DIM(N, n)]) {
+static void kernel_durbin(int n, real r[DIM(N, n)], real y[DIM(N, n)]) {
     real next[DIM(N, n)];
     real reflection, error, dot;
 #pragma scop
@@ -25,4 +25,8 @@ void kernel_durbin(int n, real r[DIM(N, n)], real y[DIM(N, n)]) {
         y[k] = reflection;
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_durbin(N, array[0], array[1]);
 }

@@ -5,8 +5,8 @@
 enum { M = 1000, N = 1200 };
 #endif
 
-void kernel_gramschmidt(int m, int n, real A[DIM(M, m)][DIM(N, n)], real R[DIM(N, n)][DIM(N, n)],
-                        real Q[DIM(M, m)][DIM(N, n)]) {
+static void kernel_gramschmidt(int m, int n, real A[DIM(M, m)][DIM(N, n)], real R[DIM(N, n)][DIM(N, n)],
+                               real Q[DIM(M, m)][DIM(N, n)]) {
     real squares;
 #pragma scop
     for (int k = 0; k < n; k++) {
@@ -21,8 +21,12 @@ void kernel_gramschmidt(int m, int n, real A[DIM(M, m)][DIM(N, n)], real R[DIM(N
             for (int i = 0; i < m; i++)
                 R[k][j] += Q[i][k] * A[i][j];
             for (int i = 0; i < m; i++)
-                A[i][j] -= Q[i][k] * R[k][j];
+                A[i][j] = A[i][j] - Q[i][k] * R[k][j];
         }
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_gramschmidt(M, N, array[0], array[1], array[2]);
 }

@@ -5,10 +5,12 @@
 enum { TSTEPS = 500, N = 120 };
 #endif
 
-void kernel_heat_3d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)][DIM(N, n)],
-                    real B[DIM(N, n)][DIM(N, n)][DIM(N, n)]) {
+static void kernel_heat_3d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)][DIM(N, n)],
+                           real B[DIM(N, n)][DIM(N, n)][DIM(N, n)]) {
+    // In PolyBench, this one bound is a constant.
+    (void)tsteps;
 #pragma scop
-    for (int t = 1; t <= tsteps; t++) {
+    for (int t = 1; t <= TSTEPS; t++) {
         for (int x = 1; x < n - 1; x++)
             for (int y = 1; y < n - 1; y++)
                 for (int z = 1; z < n - 1; z++)
@@ -23,4 +25,8 @@ void kernel_heat_3d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)][DIM(N, n)],
                                  AS_REAL(0.125) * (B[x][y][z + 1] - 2 * B[x][y][z] + B[x][y][z - 1]) + B[x][y][z];
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_heat_3d(TSTEPS, N, array[0], array[1]);
 }

@@ -5,7 +5,7 @@
 enum { TSTEPS = 500, N = 2000 };
 #endif
 
-void kernel_jacobi_1d(int tsteps, int n, real A[DIM(N, n)], real B[DIM(N, n)]) {
+static void kernel_jacobi_1d(int tsteps, int n, real A[DIM(N, n)], real B[DIM(N, n)]) {
 #pragma scop
     for (int t = 0; t < tsteps; t++) {
         for (int x = 1; x < n - 1; x++)
@@ -14,4 +14,8 @@ void kernel_jacobi_1d(int tsteps, int n, real A[DIM(N, n)], real B[DIM(N, n)]) {
             A[x] = AS_REAL(0.33333 * (B[x - 1] + B[x] + B[x + 1]));
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_jacobi_1d(TSTEPS, N, array[0], array[1]);
 }

@@ -5,7 +5,7 @@
 enum { TSTEPS = 500, N = 1300 };
 #endif
 
-void kernel_jacobi_2d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)], real B[DIM(N, n)][DIM(N, n)]) {
+static void kernel_jacobi_2d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)], real B[DIM(N, n)][DIM(N, n)]) {
 #pragma scop
     for (int t = 0; t < tsteps; t++) {
         for (int x = 1; x < n - 1; x++)
@@ -16,4 +16,8 @@ void kernel_jacobi_2d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)], real B[DI
                 A[x][y] = AS_REAL(0.2) * (B[x][y] + B[x][y - 1] + B[x][y + 1] + B[x + 1][y] + B[x - 1][y]);
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_jacobi_2d(TSTEPS, N, array[0], array[1]);
 }

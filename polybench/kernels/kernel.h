@@ -1,8 +1,9 @@
 // What the kernels share. They follow the algorithms of PolyBench/C 4.2.1, by Louis-Noël Pouchet and Tomofumi Yuki.
+// They also keep its form, down to `x = x - y` against `x -= y`, since that can change what a compiler makes of them.
 //
 // -DDATA_TYPE_IS_DOUBLE, _FLOAT or _INT   the element type
-// -DNI=.. -DNJ=..                         the extents in the array types: all of a kernel's, or none for LARGE
-// -DPOLYBENCH_USE_C99_PROTO               take the extents from the size arguments instead
+// -DNI=.. -DNJ=..                         the sizes: all of a kernel's, or none for LARGE
+// -DPOLYBENCH_USE_C99_PROTO               take the extents in the array types from the kernel's arguments
 #ifndef KERNEL_H
 #define KERNEL_H
 
@@ -41,6 +42,8 @@ typedef double real;
 #define DIM(constant, argument) constant
 #endif
 
-#include "prototypes.h"
+// A kernel is static, and its one caller passes constants for the sizes and scalars, as PolyBench's `main` does.
+// What a compiler makes of the loops depends on that. The arrays come in the order in which the setup made them.
+void call_with_constants(void *const array[]);
 
 #endif

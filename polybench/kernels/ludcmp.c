@@ -5,7 +5,8 @@
 enum { N = 2000 };
 #endif
 
-void kernel_ludcmp(int n, real A[DIM(N, n)][DIM(N, n)], real b[DIM(N, n)], real x[DIM(N, n)], real y[DIM(N, n)]) {
+static void kernel_ludcmp(int n, real A[DIM(N, n)][DIM(N, n)], real b[DIM(N, n)], real x[DIM(N, n)],
+                          real y[DIM(N, n)]) {
     real rest;
 #pragma scop
     for (int i = 0; i < n; i++) {
@@ -35,4 +36,8 @@ void kernel_ludcmp(int n, real A[DIM(N, n)][DIM(N, n)], real b[DIM(N, n)], real 
         x[i] = rest / A[i][i];
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_ludcmp(N, array[0], array[1], array[2], array[3]);
 }

@@ -9,7 +9,7 @@ enum { N = 2500 };
 #define LARGER(a, b) ((a) >= (b) ? (a) : (b))
 #define PAIRS(a, b) ((a) + (b) == 3 ? 1 : 0)
 
-void kernel_nussinov(int n, char seq[DIM(N, n)], real table[DIM(N, n)][DIM(N, n)]) {
+static void kernel_nussinov(int n, char seq[DIM(N, n)], real table[DIM(N, n)][DIM(N, n)]) {
 #pragma scop
     for (int i = n - 1; i >= 0; i--)
         for (int j = i + 1; j < n; j++) {
@@ -28,4 +28,8 @@ void kernel_nussinov(int n, char seq[DIM(N, n)], real table[DIM(N, n)][DIM(N, n)
                 table[i][j] = LARGER(table[i][j], table[i][k] + table[k + 1][j]);
         }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_nussinov(N, array[0], array[1]);
 }

@@ -5,7 +5,7 @@
 enum { TSTEPS = 500, N = 2000 };
 #endif
 
-void kernel_seidel_2d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)]) {
+static void kernel_seidel_2d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)]) {
 #pragma scop
     for (int t = 0; t < tsteps; t++)
         for (int x = 1; x < n - 1; x++)
@@ -14,4 +14,8 @@ void kernel_seidel_2d(int tsteps, int n, real A[DIM(N, n)][DIM(N, n)]) {
                            A[x + 1][y - 1] + A[x + 1][y] + A[x + 1][y + 1]) /
                           9;
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_seidel_2d(TSTEPS, N, array[0]);
 }

@@ -5,8 +5,8 @@
 enum { M = 1000, N = 1200 };
 #endif
 
-void kernel_symm(int m, int n, real alpha, real beta, real C[DIM(M, m)][DIM(N, n)], real A[DIM(M, m)][DIM(M, m)],
-                 real B[DIM(M, m)][DIM(N, n)]) {
+static void kernel_symm(int m, int n, real alpha, real beta, real C[DIM(M, m)][DIM(N, n)], real A[DIM(M, m)][DIM(M, m)],
+                        real B[DIM(M, m)][DIM(N, n)]) {
     real left_of_diagonal;
 #pragma scop
     for (int i = 0; i < m; i++)
@@ -19,4 +19,8 @@ void kernel_symm(int m, int n, real alpha, real beta, real C[DIM(M, m)][DIM(N, n
             C[i][j] = beta * C[i][j] + alpha * B[i][j] * A[i][i] + alpha * left_of_diagonal;
         }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_symm(M, N, (real)1.5, (real)1.2, array[0], array[1], array[2]);
 }

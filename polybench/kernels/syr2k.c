@@ -5,8 +5,8 @@
 enum { M = 1000, N = 1200 };
 #endif
 
-void kernel_syr2k(int n, int m, real alpha, real beta, real C[DIM(N, n)][DIM(N, n)], real A[DIM(N, n)][DIM(M, m)],
-                  real B[DIM(N, n)][DIM(M, m)]) {
+static void kernel_syr2k(int n, int m, real alpha, real beta, real C[DIM(N, n)][DIM(N, n)],
+                         real A[DIM(N, n)][DIM(M, m)], real B[DIM(N, n)][DIM(M, m)]) {
 #pragma scop
     for (int i = 0; i < n; i++) {
         for (int j = 0; j <= i; j++)
@@ -16,4 +16,8 @@ void kernel_syr2k(int n, int m, real alpha, real beta, real C[DIM(N, n)][DIM(N, 
                 C[i][j] += A[j][k] * alpha * B[i][k] + B[j][k] * alpha * A[i][k];
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_syr2k(N, M, (real)1.5, (real)1.2, array[0], array[1], array[2]);
 }

@@ -5,7 +5,8 @@
 enum { M = 1000, N = 1200 };
 #endif
 
-void kernel_syrk(int n, int m, real alpha, real beta, real C[DIM(N, n)][DIM(N, n)], real A[DIM(N, n)][DIM(M, m)]) {
+static void kernel_syrk(int n, int m, real alpha, real beta, real C[DIM(N, n)][DIM(N, n)],
+                        real A[DIM(N, n)][DIM(M, m)]) {
 #pragma scop
     for (int i = 0; i < n; i++) {
         for (int j = 0; j <= i; j++)
@@ -15,4 +16,8 @@ void kernel_syrk(int n, int m, real alpha, real beta, real C[DIM(N, n)][DIM(N, n
                 C[i][j] += alpha * A[i][k] * A[j][k];
     }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_syrk(N, M, (real)1.5, (real)1.2, array[0], array[1]);
 }

@@ -5,7 +5,7 @@
 enum { M = 1000, N = 1200 };
 #endif
 
-void kernel_trmm(int m, int n, real alpha, real A[DIM(M, m)][DIM(M, m)], real B[DIM(M, m)][DIM(N, n)]) {
+static void kernel_trmm(int m, int n, real alpha, real A[DIM(M, m)][DIM(M, m)], real B[DIM(M, m)][DIM(N, n)]) {
 #pragma scop
     for (int i = 0; i < m; i++)
         for (int j = 0; j < n; j++) {
@@ -14,4 +14,8 @@ void kernel_trmm(int m, int n, real alpha, real A[DIM(M, m)][DIM(M, m)], real B[
             B[i][j] = alpha * B[i][j];
         }
 #pragma endscop
+}
+
+void call_with_constants(void *const array[]) {
+    kernel_trmm(M, N, (real)1.5, array[0], array[1]);
 }

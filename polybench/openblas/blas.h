@@ -2,7 +2,7 @@
 #ifndef BLAS_H
 #define BLAS_H
 
-#include "../kernels/kernel.h"
+#include "../driver/prototypes.h"
 
 // cblas.h has parameters with the names of these sizes.
 #undef M

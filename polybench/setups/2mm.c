@@ -17,6 +17,6 @@ void benchmark(void) {
         FILL_MATRIX(C, sawtooth(i * (j + 3) + 1, nl));
         FILL_MATRIX(D, sawtooth(i * (j + 2), nk));
     }
-    TIMED(kernel_2mm(ni, nj, nk, nl, (real)1.5, (real)1.2, AB, A, B, C, D));
+    TIMED(kernel_2mm, ni, nj, nk, nl, (real)1.5, (real)1.2, AB, A, B, C, D);
     dump_with_stride(D, ni);
 }

@@ -20,6 +20,6 @@ void benchmark(void) {
         FILL_MATRIX(C, ratio(i * (j + 3) % nl, 5L * nl));
         FILL_MATRIX(D, ratio((i * (j + 2) + 2) % nk, 5L * nk));
     }
-    TIMED(kernel_3mm(ni, nj, nk, nl, nm, AB, A, B, CD, C, D, G));
+    TIMED(kernel_3mm, ni, nj, nk, nl, nm, AB, A, B, CD, C, D, G);
     dump_with_stride(G, ni);
 }

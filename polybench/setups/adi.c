@@ -11,6 +11,6 @@ void benchmark(void) {
     if (stock_inputs()) {
         FILL_MATRIX(u, ratio(i + n - j, n));
     }
-    TIMED(kernel_adi(tsteps, n, u, v, p, q));
+    TIMED(kernel_adi, tsteps, n, u, v, p, q);
     dump(u);
 }

@@ -12,6 +12,6 @@ void benchmark(void) {
         FILL_VECTOR(x, 1 + ratio(i, n));
         FILL_MATRIX(A, ratio((i + j) % n, 5L * m));
     }
-    TIMED(kernel_atax(m, n, A, x, y, Ax));
+    TIMED(kernel_atax, m, n, A, x, y, Ax);
     dump(y);
 }

@@ -14,7 +14,7 @@ void benchmark(void) {
         FILL_VECTOR(r, ratio(i, n));
         FILL_MATRIX(A, sawtooth(i * (j + 1), n));
     }
-    TIMED(kernel_bicg(m, n, A, s, q, p, r));
+    TIMED(kernel_bicg, m, n, A, s, q, p, r);
     dump(s);
     dump(q);
 }

@@ -9,6 +9,6 @@ void benchmark(void) {
     } else {
         strengthen_diagonal(n, A);
     }
-    TIMED(kernel_cholesky(n, A));
+    TIMED(kernel_cholesky, n, A);
     dump_lower_triangle(A);
 }

@@ -14,6 +14,6 @@ void benchmark(void) {
         // One variable hardly varies, so that both sides of the test on its deviation run.
         FILL_MATRIX(data, j == 1 ? data[i][j] / 64 : data[i][j]);
     }
-    TIMED(kernel_correlation(m, n, (real)n, data, corr, mean, stddev));
+    TIMED(kernel_correlation, m, n, (real)n, data, corr, mean, stddev);
     dump(corr);
 }

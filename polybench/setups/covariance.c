@@ -10,6 +10,6 @@ void benchmark(void) {
     if (stock_inputs()) {
         FILL_MATRIX(data, (real)i * (real)j / (real)m);
     }
-    TIMED(kernel_covariance(m, n, (real)n, data, cov, mean));
+    TIMED(kernel_covariance, m, n, (real)n, data, cov, mean);
     dump(cov);
 }

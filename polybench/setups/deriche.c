@@ -11,6 +11,6 @@ void benchmark(void) {
     if (stock_inputs()) {
         FILL_MATRIX(imgIn, ratio((313 * i + 991 * j) % 65536, 65535));
     }
-    TIMED(kernel_deriche(w, h, (real)0.25, imgIn, imgOut, causal, anticausal));
+    TIMED(kernel_deriche, w, h, (real)0.25, imgIn, imgOut, causal, anticausal);
     dump(imgOut);
 }

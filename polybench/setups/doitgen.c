@@ -12,6 +12,6 @@ void benchmark(void) {
         FILL_CUBE(A, sawtooth(i * j + k, np));
         FILL_MATRIX(C4, sawtooth(i * j, np));
     }
-    TIMED(kernel_doitgen(nr, nq, np, A, C4, row));
+    TIMED(kernel_doitgen, nr, nq, np, A, C4, row);
     dump(A);
 }

@@ -11,6 +11,6 @@ void benchmark(void) {
         // Small enough for the Toeplitz matrix to be well conditioned.
         FILL_VECTOR(r, r[i] / (8 * sqrt(n)));
     }
-    TIMED(kernel_durbin(n, r, y));
+    TIMED(kernel_durbin, n, r, y);
     dump(y);
 }

@@ -15,7 +15,7 @@ void benchmark(void) {
         FILL_MATRIX(ey, (real)i * (real)(j + 2) / (real)ny);
         FILL_MATRIX(hz, (real)i * (real)(j + 3) / (real)nx);
     }
-    TIMED(kernel_fdtd_2d(tmax, nx, ny, ex, ey, hz, source));
+    TIMED(kernel_fdtd_2d, tmax, nx, ny, ex, ey, hz, source);
     dump_with_stride(ex, nx);
     // PolyBench closes this dump after its first array.
     close_dump();

@@ -9,6 +9,6 @@ void benchmark(void) {
     } else {
         FILL_MATRIX(path, 1 + random_below(1000000));
     }
-    TIMED(kernel_floyd_warshall(n, path));
+    TIMED(kernel_floyd_warshall, n, path);
     dump(path);
 }

@@ -13,6 +13,6 @@ void benchmark(void) {
         FILL_MATRIX(A, sawtooth(i * (j + 1), nk));
         FILL_MATRIX(B, sawtooth(i * (j + 2), nj));
     }
-    TIMED(kernel_gemm(ni, nj, nk, (real)1.5, (real)1.2, C, A, B));
+    TIMED(kernel_gemm, ni, nj, nk, (real)1.5, (real)1.2, C, A, B);
     dump_with_stride(C, ni);
 }

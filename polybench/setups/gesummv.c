@@ -13,6 +13,6 @@ void benchmark(void) {
         FILL_MATRIX(A, sawtooth(i * j + 1, n));
         FILL_MATRIX(B, sawtooth(i * j + 2, n));
     }
-    TIMED(kernel_gesummv(n, (real)1.5, (real)1.2, A, B, Ax, x, y));
+    TIMED(kernel_gesummv, n, (real)1.5, (real)1.2, A, B, Ax, x, y);
     dump(y);
 }

@@ -9,8 +9,10 @@ void benchmark(void) {
 
     if (stock_inputs()) {
         FILL_MATRIX(A, sawtooth(i * j, m) * 100 + 10);
+        FILL_MATRIX(R, 0);
+        FILL_MATRIX(Q, 0);
     }
-    TIMED(kernel_gramschmidt(m, n, A, R, Q));
+    TIMED(kernel_gramschmidt, m, n, A, R, Q);
     dump(R);
     dump(Q);
 }

@@ -10,6 +10,6 @@ void benchmark(void) {
         FILL_CUBE(A, ratio(10 * (i + j + n - k), n));
         FILL_CUBE(B, A[i][j][k]);
     }
-    TIMED(kernel_heat_3d(tsteps, n, A, B));
+    TIMED(kernel_heat_3d, tsteps, n, A, B);
     dump(A);
 }

@@ -10,6 +10,6 @@ void benchmark(void) {
         FILL_VECTOR(A, ratio(i + 2, n));
         FILL_VECTOR(B, ratio(i + 3, n));
     }
-    TIMED(kernel_jacobi_1d(tsteps, n, A, B));
+    TIMED(kernel_jacobi_1d, tsteps, n, A, B);
     dump(A);
 }

@@ -10,6 +10,6 @@ void benchmark(void) {
         FILL_MATRIX(A, ((real)i * (real)(j + 2) + 2) / (real)n);
         FILL_MATRIX(B, ((real)i * (real)(j + 3) + 3) / (real)n);
     }
-    TIMED(kernel_jacobi_2d(tsteps, n, A, B));
+    TIMED(kernel_jacobi_2d, tsteps, n, A, B);
     dump(A);
 }

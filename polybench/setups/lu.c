@@ -9,6 +9,6 @@ void benchmark(void) {
     } else {
         strengthen_diagonal(n, A);
     }
-    TIMED(kernel_lu(n, A));
+    TIMED(kernel_lu, n, A);
     dump(A);
 }

@@ -15,7 +15,7 @@ void benchmark(void) {
         FILL_VECTOR(v2, sawtooth(i + 4, n));
         FILL_MATRIX(A, sawtooth(i * j, n));
     }
-    TIMED(kernel_mvt(n, x1, x2, v1, v2, A));
+    TIMED(kernel_mvt, n, x1, x2, v1, v2, A);
     dump(x1);
     dump(x2);
 }

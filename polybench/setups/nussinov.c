@@ -8,12 +8,13 @@ void benchmark(void) {
     if (stock_inputs()) {
         for (int i = 0; i < n; i++)
             seq[i] = (char)((i + 1) % 4);
+        FILL_MATRIX(table, 0);
     } else {
         for (int i = 0; i < n; i++)
             seq[i] = (char)random_below(4);
         // Few scores to start with: many would outweigh the pairs.
         FILL_MATRIX(table, random_below(8) == 0);
     }
-    TIMED(kernel_nussinov(n, seq, table));
+    TIMED(kernel_nussinov, n, seq, table);
     dump_upper_triangle(table);
 }

@@ -8,6 +8,6 @@ void benchmark(void) {
     if (stock_inputs()) {
         FILL_MATRIX(A, ((real)i * (real)(j + 2) + 2) / (real)n);
     }
-    TIMED(kernel_seidel_2d(tsteps, n, A));
+    TIMED(kernel_seidel_2d, tsteps, n, A);
     dump(A);
 }

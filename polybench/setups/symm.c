@@ -12,6 +12,6 @@ void benchmark(void) {
         FILL_MATRIX(B, ratio((n + i - j) % 100, m));
         FILL_MATRIX(A, j <= i ? ratio((i + j) % 100, m) : -999);
     }
-    TIMED(kernel_symm(m, n, (real)1.5, (real)1.2, C, A, B));
+    TIMED(kernel_symm, m, n, (real)1.5, (real)1.2, C, A, B);
     dump_with_stride(C, m);
 }

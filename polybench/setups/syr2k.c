@@ -12,6 +12,6 @@ void benchmark(void) {
         FILL_MATRIX(B, sawtooth(i * j + 2, m));
         FILL_MATRIX(C, ratio((i * j + 3) % n, m));
     }
-    TIMED(kernel_syr2k(n, m, (real)1.5, (real)1.2, C, A, B));
+    TIMED(kernel_syr2k, n, m, (real)1.5, (real)1.2, C, A, B);
     dump(C);
 }

@@ -10,6 +10,6 @@ void benchmark(void) {
         FILL_MATRIX(A, sawtooth(i * j + 1, n));
         FILL_MATRIX(C, sawtooth(i * j + 2, m));
     }
-    TIMED(kernel_syrk(n, m, (real)1.5, (real)1.2, C, A));
+    TIMED(kernel_syrk, n, m, (real)1.5, (real)1.2, C, A);
     dump(C);
 }

@@ -13,6 +13,6 @@ void benchmark(void) {
     } else {
         strengthen_diagonal(n, L);
     }
-    TIMED(kernel_trisolv(n, L, x, b));
+    TIMED(kernel_trisolv, n, L, x, b);
     dump_with_late_breaks(x);
 }

@@ -10,6 +10,6 @@ void benchmark(void) {
         FILL_MATRIX(A, j < i ? sawtooth(i + j, m) : (real)(i == j));
         FILL_MATRIX(B, sawtooth(n + i - j, n));
     }
-    TIMED(kernel_trmm(m, n, (real)1.5, A, B));
+    TIMED(kernel_trmm, m, n, (real)1.5, A, B);
     dump_with_stride(B, m);
 }

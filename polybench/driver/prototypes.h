@@ -1,6 +1,9 @@
-// Each kernel as its caller sees it; `[*]` fits both constant and variable extents. Included by kernel.h.
+// What a tool's own version of a kernel defines, if it has no `call_with_constants`. `[*]` fits both constant and
+// variable extents.
 #ifndef PROTOTYPES_H
 #define PROTOTYPES_H
+
+#include "../kernels/kernel.h"
 
 void kernel_correlation(int m, int n, real count, real (*data)[*], real (*corr)[*], real *mean, real *stddev);
 void kernel_covariance(int m, int n, real count, real (*data)[*], real (*cov)[*], real *mean);
