@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{panic, thread};
@@ -31,6 +32,7 @@ impl Drop for Watchdog {
 
 pub struct Scratch {
     pub path: PathBuf,
+    folders_made: AtomicUsize,
     _remover: Watchdog,
 }
 
@@ -39,7 +41,12 @@ impl Scratch {
         let path = tempfile::Builder::new().prefix("polyopt-bench-").tempdir()?.keep();
         // The second try is for files that a dying child was still creating.
         let remover = Watchdog::start(r#"rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }"#, &path)?;
-        Ok(Self { path, _remover: remover })
+        Ok(Self { path, folders_made: AtomicUsize::new(0), _remover: remover })
+    }
+
+    pub fn new_folder(&self) -> io::Result<PathBuf> {
+        let folder = self.path.join(self.folders_made.fetch_add(1, Ordering::Relaxed).to_string());
+        std::fs::create_dir(&folder).map(|()| folder)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::files;
 use crate::machine::Machine;
-use crate::problem::{Dataset, Element, Prototypes};
+use crate::problem::{Dataset, Element, Prototypes, is_source};
 use crate::shard::Shard;
 use crate::statistics::Median;
 use anyhow::{Context, Result, bail, ensure};
@@ -32,6 +32,9 @@ pub struct Results {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub all_kernels: Vec<String>,
     pub machine: Machine,
+    /// The mean number of cores that other processes kept busy while the kernels were timed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub load: Option<f64>,
     /// The options that `--resume` goes on with.
     pub settings: Value,
     /// The tool whose outputs count as right.
@@ -104,6 +107,9 @@ pub struct Row {
     pub peak_bytes: Option<u64>,
     pub dump_check: Option<Agreement>,
     pub bits_check: Option<Agreement>,
+    /// The program printed nothing that its results could be checked by.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unchecked: bool,
     /// The versions that polyopt's trace named.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ran: Option<BTreeSet<String>>,
@@ -112,7 +118,7 @@ pub struct Row {
     pub summary: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "result", rename_all = "kebab-case")]
 pub enum Agreement {
     Reference,
@@ -120,7 +126,7 @@ pub enum Agreement {
     WithinTolerance { arrays: Vec<Deviation> },
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Deviation {
     pub array: String,
     pub largest_difference: f64,
@@ -289,6 +295,11 @@ impl Results {
         let text = |name| self.setting(name).as_str();
         let sizes = self.setting("sizes").as_array().into_iter().flatten();
         let sizes = sizes.filter_map(|size| Some(format!("{}={}", size[0].as_str()?.to_uppercase(), size[1])));
+        let words = |name| self.setting(name).as_array().into_iter().flatten().filter_map(Value::as_str);
+        let has_own_programs = words("kernels").any(is_source);
+        let revision = self.setting("kernel_revision").as_u64().filter(|revision| *revision > 1);
+        let revision = revision.filter(|_| !has_own_programs && text("suite").is_none());
+        let arguments = words("arguments").collect::<Vec<_>>().join(" ");
         let others = [
             text("type").map(str::to_owned),
             self.setting("no_fma").as_bool().map(|_| "no FMA".to_owned()),
@@ -296,6 +307,10 @@ impl Results {
             text("prototypes").map(|style| format!("{style} prototypes")),
             text("cpu").filter(|cpu| *cpu != "native").map(|cpu| format!("for {cpu}")),
             text("suite").map(|_| "outside suite".to_owned()),
+            has_own_programs.then(|| "own programs".to_owned()),
+            text("timer").map(|_| "own timer".to_owned()),
+            (!arguments.is_empty()).then(|| format!("arguments {arguments}")),
+            revision.map(|revision| format!("kernel revision {revision}")),
         ];
         sizes.chain(others.into_iter().flatten()).collect()
     }

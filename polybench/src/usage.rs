@@ -15,6 +15,14 @@ impl UsageError {
     }
 }
 
+fn plain(name: &str) -> String {
+    name.trim().to_lowercase().replace('_', "-")
+}
+
+pub fn same_name(one: &str, other: &str) -> bool {
+    plain(one) == plain(other)
+}
+
 /// Finds the item called `wanted`, ignoring letter case and `_` for `-`, or else suggests the nearest name.
 pub fn find_named<'a, T>(
     kind: &str,
@@ -22,7 +30,6 @@ pub fn find_named<'a, T>(
     items: &'a [T],
     name_of: impl Fn(&T) -> &str,
 ) -> Result<&'a T, UsageError> {
-    let plain = |name: &str| name.trim().to_lowercase().replace('_', "-");
     let distance = |item: &T| strsim::damerau_levenshtein(&plain(wanted), &plain(name_of(item)));
     let hint = match items.iter().min_by_key(|item| distance(item)) {
         Some(item) if distance(item) == 0 => return Ok(item),

@@ -2,7 +2,7 @@
 //!
 //! Only `begin dump: NAME` and `end dump: NAME` matter: fdtd-2d prints `==END` too early.
 
-use super::Array;
+use super::compare::Array;
 use crate::files;
 use anyhow::{Context, Result, anyhow, bail};
 use ndarray::Array1;

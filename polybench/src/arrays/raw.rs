@@ -1,6 +1,6 @@
 //! Reads the arrays that the driver saves: their bytes, one array after another.
 
-use super::Array;
+use super::compare::Array;
 use anyhow::Result;
 use ndarray::ArrayD;
 use serde::Deserialize;

@@ -32,7 +32,7 @@ impl Failure {
         }
         let stderr = process::start_of(&finished.stderr);
         let lines: Vec<&str> = stderr.lines().filter(|line| !line.trim().is_empty()).collect();
-        let first_error = lines.iter().position(|line| line.contains("error"));
+        let first_error = lines.iter().position(|line| line.contains("error") || line.contains("undefined reference"));
         let shown = lines.iter().skip(first_error.unwrap_or(lines.len().saturating_sub(MOST_LINES))).take(MOST_LINES);
         let excerpt: String = shown
             .flat_map(|line| "\n".chars().chain(line.chars().filter(|c| !c.is_control()).take(MOST_COLUMNS)))

@@ -1,7 +1,8 @@
 //! The results file of a run in progress: begun or resumed, and saved after each kernel.
 
-use super::lineup::{Entrant, Lineup};
-use super::options::{Options, Settings};
+use super::options::Options;
+use super::settings::Settings;
+use super::tools::{Configuration, Tools};
 use crate::machine::Machine;
 use crate::problem::Problem;
 use crate::results::{self, DEFAULT_FOLDER, Results, Row, SCHEMA};
@@ -27,6 +28,9 @@ impl Journal {
         let shown = journal.path.display();
         let settings: Settings = serde_json::from_value(journal.results.settings.clone())
             .with_context(|| format!("{shown} does not say how it was run"))?;
+        if settings.kernel_revision != given.kernel_revision {
+            bail!("cannot resume {shown}: the kernels have changed since\n  hint: start a new run, without --resume");
+        }
         let is_other_shard = options.shard.is_some() && options.shard != journal.results.shard;
         if is_other_shard || (options.settings != Settings::default() && *given != settings) {
             let hint = "give --resume alone, with --out, or with the very options of that run";
@@ -50,7 +54,7 @@ impl Journal {
         out: Option<PathBuf>,
         settings: &Settings,
         machine: Machine,
-        lineup: &Lineup,
+        tools: &Tools,
         shard: Option<Shard>,
         all_kernels: Vec<String>,
     ) -> Result<Self> {
@@ -67,9 +71,10 @@ impl Journal {
             shard,
             all_kernels,
             machine,
+            load: None,
             settings: serde_json::to_value(settings)?,
-            reference: lineup.reference.tool.name.clone(),
-            tools: lineup.records.clone(),
+            reference: tools.reference.tool.name.clone(),
+            tools: tools.records.clone(),
             results: Vec::new(),
         };
         Ok(Self { path, results })
@@ -90,8 +95,8 @@ impl Journal {
         bail!("cannot resume {}: {changed}\n  hint: start a new run, without --resume", self.path.display())
     }
 
-    pub fn has(&self, problem: &Problem, entrant: &Entrant) -> bool {
-        let key = (&problem.name, &entrant.tool.name, entrant.threads);
+    pub fn has(&self, problem: &Problem, config: &Configuration) -> bool {
+        let key = (&problem.name, &config.tool.name, config.threads);
         self.results.results.iter().any(|row| (&row.kernel, &row.tool, row.threads) == key)
     }
 

@@ -1,45 +1,62 @@
 //! `polyopt bench`.
 
-mod agenda;
-mod contest;
+mod builder;
+mod checker;
 mod device_times;
 mod export;
 mod failure;
+mod import;
+mod job;
 mod journal;
-mod judge;
-mod lineup;
+mod kernel_run;
+mod load;
+mod manifest;
 mod options;
+mod output;
 mod program;
 mod progress;
 mod references;
-mod tally;
+mod run;
+mod samples;
+mod settings;
+mod text_check;
 mod toolchain;
-mod workshop;
+mod tools;
+mod verdict;
+mod work_list;
 
-pub use lineup::Entrant;
-pub use options::{DEFAULT_TIMEOUT_SECONDS, MOST_THREADS, Options, Settings};
+pub use load::warning as load_warning;
+pub use options::Options;
+pub use settings::{DEFAULT_TIMEOUT_SECONDS, MOST_THREADS, Settings};
+pub use tools::Configuration;
 
-use crate::machine::{self, Machine};
-use crate::problem::Origin;
+use crate::machine::Machine;
+use crate::problem::{Problem, WholeProgram};
 use crate::results::Results;
-use crate::{console, say};
-use crate::{files, summary};
-use agenda::{Agenda, Item};
+use crate::usage::UsageError;
+use crate::{console, files, say, summary};
 use anyhow::{Context, Result, bail};
-use contest::Contest;
-use export::{Destination, Export};
+use builder::Builder;
+use export::Destination;
+use import::Export;
 use journal::Journal;
-use lineup::Lineup;
+use kernel_run::KernelRun;
+use load::LoadMeter;
+use program::Runner;
 use progress::Progress;
 use references::References;
-use std::path::Path;
-use workshop::{Subject, Workshop};
+use tools::Tools;
+use work_list::{Item, WorkList};
 
 /// Returns whether every row is `ok` or `unavailable`.
 pub fn run(options: Options) -> Result<bool> {
     let format = options.format;
     match carry_out(options)? {
-        Outcome::Measured(results) => summary::conclude(&results, format),
+        Outcome::Measured(results) => {
+            let passed = summary::conclude(&results, format);
+            load::warning(results.load).inspect(|warning| say!("warning: {warning}"));
+            passed
+        }
         Outcome::NothingTimed { passed } => Ok(passed),
     }
 }
@@ -53,9 +70,9 @@ pub fn measure(options: Options) -> Result<Results> {
 }
 
 /// The tools and thread counts that a run would have, each with what keeps it from running.
-pub fn entrants(options: &Options) -> Result<Vec<Entrant>> {
-    let workshop = Workshop::open(&options.settings, options.polyopt.as_deref(), None)?;
-    Ok(workshop.lineup(&options.settings, &options.more_tools)?.entrants)
+pub fn configurations(options: &Options) -> Result<Vec<Configuration>> {
+    let builder = Builder::open(&options.settings, options.polyopt.as_deref(), None)?;
+    Ok(builder.tools(&options.settings, &options.more_tools)?.configs)
 }
 
 enum Outcome {
@@ -68,6 +85,7 @@ fn carry_out(options: Options) -> Result<Outcome> {
     let export = options.from.as_deref().map(Export::open).transpose()?;
     let (interrupted, settings) = settle(&options, export.as_ref())?;
     let problems = export.as_ref().map_or_else(|| settings.selection().problems(), |one| one.problems(&settings))?;
+    ensure_options_apply(&options, &settings, &problems)?;
     let shard = interrupted.as_ref().map_or(options.shard, |journal| journal.results.shard);
     let all_kernels = problems.iter().filter(|_| shard.is_some()).map(|problem| problem.name.clone()).collect();
     let problems = match shard {
@@ -79,28 +97,27 @@ fn carry_out(options: Options) -> Result<Outcome> {
         problems.iter().try_for_each(|problem| problem.ensure_fits(machine.memory_bytes.unwrap_or(u64::MAX)))?;
     }
     let references = options.references.clone().or(export.as_ref().map(Export::references_path));
-    let workshop = Workshop::open(&settings, options.polyopt.as_deref(), export)?;
-    let lineup = workshop.lineup(&settings, &options.more_tools)?;
-    let subjects: Vec<Subject> = problems.into_iter().map(Subject::from).collect();
-    let cpus = machine::cpus_by_preference();
-    let agenda = Agenda { settings: &settings, workshop: &workshop, reference: &lineup.reference, cpus: &cpus };
+    let builder = Builder::open(&settings, options.polyopt.as_deref(), export)?;
+    let tools = builder.tools(&settings, &options.more_tools)?;
+    let runner = Runner::new(&builder, &settings)?;
+    let work_list = WorkList { settings: &settings, builder: &builder, runner: &runner, reference: &tools.reference };
 
     if let Some(folder) = &options.export {
-        return Destination::prepare(folder)?.fill(&subjects, &lineup, &agenda).map(untimed);
+        return Destination::prepare(folder)?.fill(&problems, &tools, &work_list).map(untimed);
     }
     if options.list {
-        return list_programs(&agenda.build(&wanted(&subjects, |_| lineup.entrants.iter().collect()))).map(untimed);
+        return list_programs(&work_list.build(&problems, |_| tools.configs.iter().collect())).map(untimed);
     }
-    let references = references.filter(|_| settings.suite.is_none());
+    let references = references.filter(|_| problems.iter().all(Problem::is_built_in));
     let mut references = references.as_deref().map(References::open).transpose()?;
     if let Some(references) = references.as_mut().filter(|_| options.references_only) {
-        return references.complete(agenda.build(&wanted(&subjects, |_| vec![&lineup.reference])).iter()).map(untimed);
+        return references.complete(work_list.build(&problems, |_| vec![&tools.reference]).iter()).map(untimed);
     }
 
     if let Some(folder) = &settings.dumps {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     }
-    let fresh = Journal::begin(options.out, &settings, machine, &lineup, shard, all_kernels)?;
+    let fresh = Journal::begin(options.out, &settings, machine, &tools, shard, all_kernels)?;
     let mut journal = match interrupted {
         Some(journal) => journal.continue_as(&fresh.results)?,
         None => fresh,
@@ -111,7 +128,7 @@ fn carry_out(options: Options) -> Result<Outcome> {
     }
     say!("results go to {}; if interrupted, go on with --resume", journal.path.display());
 
-    measure_missing_rows(&subjects, &lineup, &agenda, references, &mut journal)?;
+    measure_missing_rows(&problems, &tools, &work_list, references, &mut journal)?;
     Ok(Outcome::Measured(Box::new(journal.results)))
 }
 
@@ -126,12 +143,17 @@ fn settle(options: &Options, export: Option<&Export>) -> Result<(Option<Journal>
     Ok((None, if options.export.is_some() { given.for_export() } else { given }))
 }
 
-/// Each subject that has entrants, with them.
-fn wanted<'a>(
-    subjects: &'a [Subject],
-    entrants: impl Fn(&Subject) -> Vec<&'a Entrant>,
-) -> Vec<(&'a Subject, Vec<&'a Entrant>)> {
-    subjects.iter().map(|subject| (subject, entrants(subject))).filter(|(_, entrants)| !entrants.is_empty()).collect()
+fn ensure_options_apply(options: &Options, settings: &Settings, problems: &[Problem]) -> Result<(), UsageError> {
+    if problems.iter().all(Problem::is_built_in) {
+        if settings.timer.is_some() || !settings.ignore.is_empty() || !settings.arguments.is_empty() {
+            let problem = "--timer, --ignore and arguments after -- are not for the built-in kernels";
+            return Err(UsageError::new(problem, "name a source file or a --suite, or leave them out"));
+        }
+    } else if options.export.is_some() || options.references.is_some() {
+        let problem = "--export and --references are for the built-in kernels only";
+        return Err(UsageError::new(problem, "leave the option out"));
+    }
+    Ok(())
 }
 
 fn list_programs(items: &[Item]) -> Result<bool> {
@@ -144,42 +166,37 @@ fn list_programs(items: &[Item]) -> Result<bool> {
     Ok(true)
 }
 
-fn measure_missing_rows(
-    subjects: &[Subject],
-    lineup: &Lineup,
-    agenda: &Agenda,
+fn measure_missing_rows<'a>(
+    problems: &'a [Problem],
+    tools: &'a Tools,
+    work_list: &WorkList<'a>,
     mut references: Option<References>,
     journal: &mut Journal,
 ) -> Result<()> {
-    let missing =
-        |subject: &Subject| lineup.entrants.iter().filter(|one| !journal.has(&subject.problem, one)).collect();
-    let items = agenda.build(&wanted(subjects, missing));
+    let items =
+        work_list.build(problems, |problem| tools.configs.iter().filter(|one| !journal.has(problem, one)).collect());
     if let Some(references) = &mut references {
         // A reference that fails shows in the rows.
         references.complete(items.iter().filter(|item| item.needs_only_digests()))?;
     }
 
-    let progress = Progress::start("measuring", items.iter().map(|item| progress::weight(&item.subject.problem)).sum());
-    for (index, item @ Item { subject, reference, entries }) in items.iter().enumerate() {
-        progress.working_on(&subject.problem.name);
-        let (settings, reference_entrant) = (agenda.settings, agenda.reference);
+    let progress = Progress::start("measuring", items.iter().map(|item| progress::weight(item.problem)).sum());
+    let (meter, earlier_load) = (LoadMeter::start(), journal.results.load);
+    for (index, item) in items.iter().enumerate() {
+        progress.working_on(&item.problem.name);
         let references = references.as_ref().filter(|_| item.needs_only_digests());
-        let mut rows = Contest { settings, subject, reference, reference_entrant, references }.hold(entries)?;
+        let mut rows =
+            KernelRun { settings: work_list.settings, item, reference: &tools.reference, references }.rows()?;
         for text in rows.iter_mut().flat_map(|row| row.message.iter_mut().chain(&mut row.warnings)) {
-            let homes = lineup.entrants.iter().map(|entrant| entrant.tool.home.as_path());
-            let folders = suite_root(subject).into_iter().chain([agenda.workshop.folder()]).chain(homes);
-            *text = files::without_folders(text, folders);
+            let homes = tools.configs.iter().map(|config| config.tool.home.as_path());
+            let sources = item.problem.whole_program().into_iter().flat_map(WholeProgram::folders);
+            *text = files::without_folders(text, sources.chain([&*work_list.builder.scratch.path]).chain(homes));
         }
-        progress.report(subjects.len() - items.len() + index + 1, subjects.len(), &rows);
+        progress.report(problems.len() - items.len() + index + 1, problems.len(), &rows);
+        // A quiet second sitting does not mend the rows of a loaded first one.
+        journal.results.load = meter.mean().into_iter().chain(earlier_load).reduce(f64::max);
         journal.record(rows, true)?;
-        progress.advance(progress::weight(&subject.problem));
+        progress.advance(progress::weight(item.problem));
     }
     journal.record(Vec::new(), false)
-}
-
-fn suite_root(subject: &Subject) -> Option<&Path> {
-    match &subject.problem.origin {
-        Origin::Suite { utilities, .. } => utilities.parent(),
-        Origin::BuiltIn(_) => None,
-    }
 }

@@ -1,135 +1,62 @@
 //! Runs a built program once, and reads what it computed.
 
-use super::device_times::{self, DeviceTimes};
+use super::builder::Builder;
+use super::device_times;
 use super::failure::{Attempt, Failure, OrStatus};
-use super::lineup::Entrant;
-use super::workshop::{Executable, Workshop};
-use crate::arrays::{self, Array, Dump, Layout};
-use crate::problem::Problem;
+use super::job::{Executable, Job, Purpose};
+use super::output::{self, OutputFilter};
+use super::run::{Check, Run};
+use super::settings::Settings;
+use crate::arrays::{self, Array, Dump};
+use crate::machine;
 use crate::process::{self, Finished};
 use crate::results::Status;
-use serde::Deserialize;
-use std::collections::BTreeSet;
-use std::fs::{self, File};
-use std::hash::{DefaultHasher, Hasher};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-/// PolyBench's timer prints six decimals, so a tiny kernel can take 0.000000 s.
-const SUITE_TIMER_RESOLUTION: f64 = 1e-6;
 /// `EX_UNAVAILABLE` of sysexits.h. With it, a program for a device says that this machine lacks what it needs.
 const EXIT_UNAVAILABLE: i32 = 69;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Check {
-    /// The printed dump, on the stock inputs.
-    Dump,
-    /// All bits: of all arrays on irregular inputs, or in an outside suite, of the printed arrays on the stock inputs.
-    Bits,
+/// How all programs of a run are started and read.
+pub struct Runner<'a> {
+    builder: &'a Builder,
+    /// In order of preference.
+    cpus: Vec<usize>,
+    time_limit: Duration,
+    arguments: &'a [String],
+    filter: OutputFilter,
 }
 
-impl Check {
-    /// The driver's word for a built-in kernel's inputs.
-    pub fn inputs(self) -> &'static str {
-        if self == Self::Bits { "irregular" } else { "stock" }
+impl<'a> Runner<'a> {
+    pub fn new(builder: &'a Builder, settings: &'a Settings) -> anyhow::Result<Self> {
+        let (cpus, filter) = (machine::cpus_by_preference(), OutputFilter::new(settings)?);
+        Ok(Self { builder, cpus, time_limit: settings.time_limit(), arguments: &settings.arguments, filter })
     }
 }
 
 pub struct Program<'a> {
-    pub workshop: &'a Workshop,
-    pub problem: &'a Problem,
-    pub entrant: &'a Entrant,
+    pub runner: &'a Runner<'a>,
+    pub job: Job<'a>,
     pub executable: Executable,
-    /// In order of preference.
-    pub cpus: &'a [usize],
-}
-
-/// What the driver prints.
-#[derive(Default, Deserialize)]
-pub struct Report {
-    pub seconds: f64,
-    pub peak_bytes: Option<u64>,
-    /// Of the outputs.
-    pub digest: Option<u64>,
-    pub underflow: bool,
-    overrun: String,
-    arrays: Vec<Layout>,
-}
-
-/// A finished run, whose files last as long as it does.
-pub struct Run {
-    pub report: Report,
-    /// Of the whole process.
-    pub elapsed: Duration,
-    /// The versions named in polyopt's trace, and the notes in it.
-    pub ran: BTreeSet<String>,
-    pub notes: BTreeSet<String>,
-    /// Their start-up has been taken off the report's seconds.
-    pub device_times: Option<DeviceTimes>,
-    folder: PathBuf,
-}
-
-impl Drop for Run {
-    fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.folder);
-    }
-}
-
-impl Run {
-    fn raw_path(&self) -> PathBuf {
-        self.folder.join("arrays")
-    }
-
-    fn dump_path(&self) -> PathBuf {
-        self.folder.join("dump.out")
-    }
-
-    /// Splits a program's stderr into polyopt's trace and the rest, which in an outside suite is the dump.
-    fn sort_stderr(&mut self, stderr: &Path, rest: &mut impl Write) -> io::Result<u64> {
-        let mut digest = DefaultHasher::new();
-        for line in BufReader::new(File::open(stderr)?).split(b'\n') {
-            let line = line?;
-            match line.strip_prefix(b"polyopt: ").map(String::from_utf8_lossy) {
-                Some(trace) => match trace.split_once(": ") {
-                    Some(("note", note)) => self.notes.extend([note.to_owned()]),
-                    // A function called `times` has a trace line too.
-                    Some(("times", times)) if times.contains('=') => {
-                        self.device_times.get_or_insert_default().add_line(times).map_err(io::Error::other)?;
-                    }
-                    named => self.ran.extend(named.map(|(_function, version)| version.trim().to_owned())),
-                },
-                None => {
-                    digest.write(&line);
-                    rest.write_all(&line)?;
-                    rest.write_all(b"\n")?;
-                }
-            }
-        }
-        rest.flush()?;
-        Ok(digest.finish())
-    }
-
-    fn take_off_startup(&mut self) -> Attempt<()> {
-        let Some(DeviceTimes { startup, kernels }) = self.device_times else { return Ok(()) };
-        let whole = self.report.seconds;
-        if startup >= whole || kernels > whole {
-            let message = format!("a call of {whole} s reported {startup} s of start-up and {kernels} s of kernels");
-            return Err(Failure::new(Status::Crashed, message));
-        }
-        self.report.seconds -= startup;
-        Ok(())
-    }
 }
 
 impl Program<'_> {
+    pub fn rebuilt_for(&self, purpose: Purpose) -> Attempt<Self> {
+        let job = Job { purpose, ..self.job };
+        Ok(Self { runner: self.runner, job, executable: self.runner.builder.build(job)? })
+    }
+
     /// Runs for a check, keeping the outputs that it needs, or else only for the time.
-    pub fn run(&self, check: Option<Check>, limit: Duration) -> Attempt<Run> {
+    pub fn run(&self, check: Option<Check>) -> Attempt<Run> {
+        self.run_within(check, self.runner.time_limit)
+    }
+
+    pub fn run_within(&self, check: Option<Check>, limit: Duration) -> Attempt<Run> {
         let mut run = self.new_run()?;
-        if self.problem.is_built_in() {
+        if self.job.problem.is_built_in() {
             let arrays = check.map(|_| run.raw_path());
-            self.run_driver(&mut run, check.unwrap_or(Check::Dump), arrays.as_deref(), limit)?;
+            self.run_driver(&mut run, check.unwrap_or(Check::Dump), arrays.as_deref(), limit, &self.runner.cpus)?;
         } else {
             self.run_whole_program(&mut run, check, limit)?;
         }
@@ -138,34 +65,38 @@ impl Program<'_> {
 
     /// Runs a built-in kernel on any CPU, so that several can run at once, and keeps no outputs.
     pub fn run_for_digest(&self, check: Check) -> Attempt<Run> {
-        let unpinned = Program { cpus: &[], executable: self.executable.clone(), ..*self };
         let mut run = self.new_run()?;
-        unpinned.run_driver(&mut run, check, None, self.workshop.time_limit)?;
+        self.run_driver(&mut run, check, None, self.runner.time_limit, &[])?;
         Ok(run)
     }
 
     /// A shell command that runs a built-in kernel once, on the stock inputs.
     pub fn command_line(&self) -> Result<String, shlex::QuoteError> {
         let path = self.executable.path.to_string_lossy();
-        let sizes: Vec<String> = self.problem.size_arguments().collect();
+        let sizes: Vec<String> = self.job.problem.size_arguments().collect();
         Ok(format!("{} {} - {}", shlex::try_quote(&path)?, Check::Dump.inputs(), sizes.join(" ")))
     }
 
     fn new_run(&self) -> Attempt<Run> {
-        let folder = self.workshop.new_folder()?;
-        let (report, elapsed) = (Report::default(), Duration::ZERO);
-        Ok(Run { report, elapsed, ran: BTreeSet::new(), notes: BTreeSet::new(), device_times: None, folder })
+        self.runner.builder.scratch.new_folder().map(Run::new).or_status(Status::Crashed)
     }
 
-    fn run_driver(&self, run: &mut Run, check: Check, arrays: Option<&Path>, limit: Duration) -> Attempt<()> {
+    fn run_driver(
+        &self,
+        run: &mut Run,
+        check: Check,
+        arrays: Option<&Path>,
+        limit: Duration,
+        cpus: &[usize],
+    ) -> Attempt<()> {
         let mut command = self.command();
-        command.arg(check.inputs()).arg(arrays.unwrap_or(Path::new("-"))).args(self.problem.size_arguments());
-        let finished = self.execute(&mut command, &run.folder.join("run"), limit)?;
+        command.arg(check.inputs()).arg(arrays.unwrap_or(Path::new("-"))).args(self.job.problem.size_arguments());
+        let finished = self.execute(&mut command, &run.folder.join("run"), limit, cpus)?;
         let stdout = process::start_of(&finished.stdout);
         let report = stdout.lines().rev().find_map(|line| serde_json::from_str(line).ok());
         run.report = report.ok_or(Failure::new(Status::Crashed, "the program ended before its kernel returned"))?;
         run.elapsed = finished.elapsed;
-        run.sort_stderr(&finished.stderr, &mut io::sink()).or_status(Status::Crashed)?;
+        output::read_trace(&finished.stderr, run).or_status(Status::Crashed)?;
         run.take_off_startup()?;
         match run.report.overrun.as_str() {
             "" => Ok(()),
@@ -175,17 +106,12 @@ impl Program<'_> {
 
     fn run_whole_program(&self, run: &mut Run, check: Option<Check>, limit: Duration) -> Attempt<()> {
         let printing = check.map_or("nothing", |check| if check == Check::Dump { "dump" } else { "exact" });
-        let finished = self.execute(self.command().env("BENCH_PRINT", printing), &run.folder.join("run"), limit)?;
-        let stdout = process::start_of(&finished.stdout);
-        let seconds =
-            stdout.lines().rev().find_map(|line| line.trim().parse().ok().filter(|time: &f64| time.is_finite()));
-        let no_time = || Failure::new(Status::Crashed, "the program printed no time; see polybench_print_instruments");
-        run.report.seconds = seconds.ok_or_else(no_time)?.max(SUITE_TIMER_RESOLUTION);
-        run.report.peak_bytes = stdout.lines().find_map(|line| line.strip_prefix("peak_bytes ")?.parse().ok());
+        let mut command = self.command();
+        command.env("BENCH_PRINT", printing).args(self.runner.arguments);
+        let finished = self.execute(&mut command, &run.folder.join("run"), limit, &self.runner.cpus)?;
+        self.runner.filter.read(&finished, self.job.problem.is_polybench(), run).or_status(Status::Crashed)?;
         run.elapsed = finished.elapsed;
-        let mut dump = BufWriter::new(File::create(run.dump_path()).or_status(Status::Crashed)?);
-        let digest = run.sort_stderr(&finished.stderr, &mut dump).or_status(Status::Crashed)?;
-        run.report.digest = check.map(|_| digest);
+        run.report.digest = check.and(run.report.digest);
         Ok(())
     }
 
@@ -194,14 +120,14 @@ impl Program<'_> {
         let path = run.dump_path();
         if !path.exists() {
             let mut command = self.command();
-            command.arg("dump").arg(run.raw_path()).args(self.problem.size_arguments());
-            self.execute(&mut command, &path, self.workshop.time_limit)?;
+            command.arg("dump").arg(run.raw_path()).args(self.job.problem.size_arguments());
+            self.execute(&mut command, &path, self.runner.time_limit, &[])?;
         }
         Ok(path)
     }
 
     pub fn outputs(&self, run: &Run, check: Check) -> Attempt<Vec<Array>> {
-        if check == Check::Bits && self.problem.is_built_in() {
+        if check == Check::Bits && self.job.problem.is_built_in() {
             return arrays::read_raw(&run.raw_path(), &run.report.arrays).or_status(Status::Crashed);
         }
         let mut arrays = Dump::read(&self.dump_file(run)?).or_status(Status::Mismatch)?.arrays;
@@ -217,11 +143,11 @@ impl Program<'_> {
     }
 
     fn command(&self) -> Command {
-        let recipe = &self.entrant.tool.recipe;
+        let recipe = &self.job.config.tool.recipe;
         let mut command = Command::new(&self.executable.path);
-        command.env("OMP_NUM_THREADS", self.entrant.threads.to_string()).env("OMP_PROC_BIND", "true");
+        command.env("OMP_NUM_THREADS", self.job.config.threads.to_string()).env("OMP_PROC_BIND", "true");
         // A whole program may offload code outside its timer too.
-        if recipe.device.is_some() && self.problem.is_built_in() {
+        if recipe.device.is_some() && self.job.problem.is_built_in() {
             command.env(device_times::VARIABLE, "1");
         } else {
             command.env_remove(device_times::VARIABLE);
@@ -229,16 +155,16 @@ impl Program<'_> {
         for name in &recipe.unset {
             command.env_remove(name);
         }
-        let placeholders = self.workshop.placeholders(self.entrant);
+        let placeholders = self.runner.builder.placeholders(self.job.config);
         command.envs(recipe.env.iter().map(|(name, value)| (name, placeholders.fill(value))));
         command
     }
 
-    fn execute(&self, command: &mut Command, log: &Path, limit: Duration) -> Attempt<Finished> {
-        let has_device = self.entrant.tool.recipe.device.is_some();
+    fn execute(&self, command: &mut Command, log: &Path, limit: Duration, cpus: &[usize]) -> Attempt<Finished> {
+        let has_device = self.job.config.tool.recipe.device.is_some();
         // A device's driver has threads of its own, and the device may be the CPU.
-        let pinned = if has_device { 0 } else { self.entrant.threads as usize };
-        let cpus = self.cpus.get(..pinned).unwrap_or(self.cpus);
+        let pinned = if has_device { 0 } else { self.job.config.threads as usize };
+        let cpus = cpus.get(..pinned).unwrap_or(cpus);
         match process::run(command, log, limit, cpus) {
             Ok(finished) if has_device && finished.status.and_then(|exit| exit.code()) == Some(EXIT_UNAVAILABLE) => {
                 let stderr = process::start_of(&finished.stderr);

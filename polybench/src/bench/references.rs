@@ -1,9 +1,10 @@
 //! The digests of the reference's outputs, kept in a file, since the reference can take minutes for one kernel.
 
-use super::agenda::Item;
 use super::failure::{Attempt, Failure};
-use super::program::{Check, Program};
+use super::program::Program;
 use super::progress::{self, Progress};
+use super::run::Check;
+use super::work_list::Item;
 use crate::files;
 use crate::parallel::in_parallel;
 use crate::results::Status;
@@ -64,7 +65,7 @@ impl References {
                     Ok((_, key)) if self.contents.digests.contains_key(&key) => reused += 1,
                     Ok((reference, key)) => jobs.push((reference, check, key)),
                     Err(failure) => {
-                        say!("{}: no reference: {}", item.subject.problem.name, failure.message);
+                        say!("{}: no reference: {}", item.problem.name, failure.message);
                         complete = false;
                     }
                 }
@@ -80,7 +81,7 @@ impl References {
     }
 
     fn compute(&mut self, mut jobs: Vec<(&Program, Check, String)>) -> Result<()> {
-        let weight = |reference: &Program| progress::weight(reference.problem);
+        let weight = |reference: &Program| progress::weight(reference.job.problem);
         jobs.sort_by_key(|(reference, ..)| std::cmp::Reverse(weight(reference)));
         let progress = Progress::start("running the reference", jobs.iter().map(|job| weight(job.0)).sum());
         let shared = Mutex::new(self);
@@ -90,7 +91,7 @@ impl References {
                 Ok(Known { digest, seconds: run.report.seconds })
             });
             let outcome = known.as_ref().map_or_else(|failure| failure.message.clone(), |one| duration(one.seconds));
-            progress.say(&format!("{} on the {} inputs: {outcome}", reference.problem.name, check.inputs()));
+            progress.say(&format!("{} on the {} inputs: {outcome}", reference.job.problem.name, check.inputs()));
             progress.advance(weight(reference));
             shared.lock().unwrap_or_else(PoisonError::into_inner).record(key, known)
         });
@@ -114,8 +115,8 @@ impl References {
 fn key(reference: &Program, check: Check) -> Attempt<String> {
     let bytes = std::fs::read(&reference.executable.path)
         .map_err(|error| Failure::new(Status::Crashed, format!("cannot read the program: {error}")))?;
-    let sizes: Vec<String> = reference.problem.size_arguments().collect();
-    Ok(format!("{} {} {} {:032x}", reference.problem.name, check.inputs(), sizes.join(" "), fnv1a(&bytes)))
+    let sizes: Vec<String> = reference.job.problem.size_arguments().collect();
+    Ok(format!("{} {} {} {:032x}", reference.job.problem.name, check.inputs(), sizes.join(" "), fnv1a(&bytes)))
 }
 
 /// Unlike the standard library's hash, it is the same in every release of Rust.

@@ -1,20 +1,20 @@
 //! Compiles and links programs.
 
-use super::failure::{Attempt, Failure};
-use super::lineup::Entrant;
-use super::options::Settings;
-use super::workshop::{Executable, Rounding, Subject, Workshop};
+use super::failure::{Attempt, Failure, OrStatus};
+use super::job::{Executable, Job, Purpose};
+use super::settings::Settings;
 use crate::files;
-use crate::problem::{Origin, Problem, Prototypes};
-use crate::process::{self, Finished};
+use crate::problem::{Origin, Problem, Prototypes, is_cxx};
+use crate::process::{self, Finished, Scratch};
 use crate::results::Status;
-use crate::tool::Placeholders;
+use crate::tool::{Placeholders, Recipe, Template};
 use anyhow::{Context, Result, bail};
 use include_dir::{Dir, include_dir};
+use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 const MOST_SUMMARY_LINES: usize = 40;
@@ -34,7 +34,9 @@ pub struct Toolchain {
     cc: &'static str,
     no_fma: bool,
     no_flush: bool,
-    driver: OnceLock<Attempt<Vec<PathBuf>>>,
+    time_limit: Duration,
+    /// By source. All tools' programs share these objects, and so get the same inputs and timer.
+    shared_objects: Mutex<HashMap<PathBuf, Arc<OnceLock<Attempt<PathBuf>>>>>,
 }
 
 impl Toolchain {
@@ -65,86 +67,81 @@ impl Toolchain {
             cc,
             no_fma: settings.no_fma,
             no_flush: settings.no_flush,
-            driver: OnceLock::new(),
+            time_limit: settings.time_limit(),
+            shared_objects: Mutex::default(),
         })
     }
-}
 
-pub struct Builder<'a> {
-    pub toolchain: &'a Toolchain,
-    pub workshop: &'a Workshop,
-}
-
-impl Builder<'_> {
-    pub fn build(
-        &self,
-        subject: &Subject,
-        entrant: &Entrant,
-        prototypes: Prototypes,
-        rounding: Rounding,
-    ) -> Attempt<Executable> {
-        if let Some(obstacle) = &entrant.obstacle {
+    pub fn build(&self, job: Job, scratch: &Scratch) -> Attempt<Executable> {
+        if let Some(obstacle) = &job.config.obstacle {
             return Err(Failure::new(Status::Unavailable, obstacle));
         }
-        let (problem, recipe) = (&subject.problem, &entrant.tool.recipe);
-        let (source, includes) = self.source(problem, entrant)?;
-        let folder = self.workshop.new_folder()?;
-        let (object, path) = (folder.join("kernel.o"), folder.join("program"));
-
-        let mut placeholders = self.workshop.placeholders(entrant).with("source", source).with("object", &object);
-        placeholders.flags = includes.iter().map(|folder| format!("-I{}", folder.display())).collect();
-        placeholders.flags.extend(problem.defines(prototypes));
-        placeholders.flags.extend(self.tool_flags(entrant, rounding));
-        let (mut compile_time, mut summary) = (Duration::ZERO, Vec::new());
-        for step in &recipe.compile {
-            let finished = self.run(&mut placeholders.command(step), &folder, "the compiler")?;
-            compile_time += finished.elapsed;
-            if step.mentions("{polyopt}") {
-                let folders = includes.iter().chain([&folder, &entrant.tool.home]).map(PathBuf::as_path);
-                summary.extend(summary_lines(&files::without_folders(&process::start_of(&finished.stderr), folders)));
-            }
+        let (sources, includes) = inputs(job, &scratch.path)?;
+        let folder = scratch.new_folder().or_status(Status::BuildFailed)?;
+        let mut executable =
+            Executable { path: folder.join("program"), compile_time: Duration::ZERO, summary: Vec::new() };
+        let mut objects = Vec::new();
+        for source in &sources {
+            objects.push(self.compile(job, source, &includes, scratch, &mut executable)?);
         }
+        objects.extend(self.support(job.problem, scratch)?);
 
-        let mut linker =
-            recipe.linker.as_ref().map_or_else(|| Command::new(self.toolchain.cc), |own| placeholders.command(own));
-        linker.arg(&object).args(self.support(subject)?).arg("-o").arg(&path).args(placeholders.words(&recipe.link));
-        if entrant.threads > 1 {
+        let (recipe, placeholders) = (&job.config.tool.recipe, job.config.placeholders(self.programs.clone()));
+        let mut linker = recipe.linker.as_ref().map_or_else(|| Command::new(self.cc), |own| placeholders.command(own));
+        linker.args(objects).arg("-o").arg(&executable.path).args(placeholders.words(&recipe.link));
+        if job.config.threads > 1 {
             linker.args(placeholders.words(&recipe.parallel_link));
         }
-        if !problem.is_built_in() {
+        if !job.problem.is_built_in() && job.problem.is_polybench() {
             linker.arg("-Wl,--wrap=fprintf");
         }
+        linker.args(sources.iter().any(is_cxx).then_some("-lstdc++"));
         self.run(linker.args(["-lm", "-ldl", "-lpthread"]), &folder, "the linker")?;
-        Ok(Executable { path, prototypes, compile_time, summary })
+        Ok(executable)
     }
 
-    /// The file to compile, and the folders of its headers.
-    fn source(&self, problem: &Problem, entrant: &Entrant) -> Attempt<(PathBuf, Vec<PathBuf>)> {
-        let file = format!("{}.c", problem.name);
-        let kernels = self.workshop.folder().join("kernels");
-        let own = entrant.tool.recipe.sources.as_ref().map(|folder| entrant.tool.home.join(folder).join(&file));
-        let unavailable = |why| Err(Failure::new(Status::Unavailable, format!("{} {why}", entrant.tool.name)));
-        match (&problem.origin, own) {
-            (Origin::BuiltIn(_), None) => Ok((kernels.join(file), vec![kernels])),
-            (Origin::BuiltIn(_), Some(own)) if own.is_file() => Ok((own, vec![kernels])),
-            (Origin::BuiltIn(_), Some(_)) => unavailable("has no version of this kernel"),
-            (Origin::Suite { .. }, Some(_)) => unavailable("replaces built-in kernels only"),
-            (Origin::Suite { source, utilities }, None) => {
-                Ok((source.clone(), vec![utilities.clone(), source.with_file_name("")]))
+    /// Returns the object file, and adds its compile time and summary to the executable's.
+    fn compile(
+        &self,
+        job: Job,
+        source: &Path,
+        includes: &[PathBuf],
+        scratch: &Scratch,
+        executable: &mut Executable,
+    ) -> Attempt<PathBuf> {
+        let tool = &job.config.tool;
+        let recipe = tool.recipe.cxx.as_deref().filter(|_| is_cxx(source)).unwrap_or(&tool.recipe);
+        let folder = scratch.new_folder().or_status(Status::BuildFailed)?;
+        let object = folder.join("kernel.o");
+        let mut placeholders =
+            job.config.placeholders(self.programs.clone()).with("source", source).with("object", &object);
+        for step in &recipe.compile {
+            let search = includes.iter().map(|folder| format!("-I{}", folder.display()));
+            let own_flags = self.tool_flags(job, recipe, step);
+            placeholders.flags = search.chain(job.problem.defines(job.prototypes)).chain(own_flags).collect();
+            let finished = self.run(&mut placeholders.command(step), &folder, "the compiler")?;
+            executable.compile_time += finished.elapsed;
+            if step.mentions("{polyopt}") {
+                let folders = includes.iter().chain([&folder, &tool.home]).map(PathBuf::as_path);
+                let said = files::without_folders(&process::start_of(&finished.stderr), folders);
+                executable.summary.extend(summary_lines(&said));
             }
         }
+        Ok(object)
     }
 
-    fn tool_flags(&self, entrant: &Entrant, rounding: Rounding) -> Vec<String> {
-        let (recipe, placeholders) = (&entrant.tool.recipe, self.workshop.placeholders(entrant));
-        let disturbed = rounding == Rounding::Disturbed;
+    fn tool_flags(&self, job: Job, recipe: &Recipe, step: &Template) -> Vec<String> {
+        let placeholders = job.config.placeholders(self.programs.clone());
+        let disturbed = job.purpose == Purpose::Disturbed;
         let mut flags = match &recipe.no_fma {
-            _ if self.toolchain.no_fma == disturbed => placeholders.words(&recipe.fma),
+            _ if self.no_fma == disturbed => placeholders.words(&recipe.fma),
             Some(own) => placeholders.words(own),
+            None if step.has_polyopt_options() => vec!["--fp-contract=off".to_owned()],
             None => vec!["-ffp-contract=off".to_owned()],
         };
-        let threading = recipe.parallel.as_ref().filter(|_| entrant.threads > 1).unwrap_or(&recipe.serial);
-        flags.extend(placeholders.words(threading));
+        let threading = recipe.parallel.as_ref().filter(|_| job.config.threads > 1).unwrap_or(&recipe.serial);
+        let trace = recipe.trace.iter().filter(|_| job.purpose == Purpose::Traced);
+        flags.extend([threading].into_iter().chain(trace).flat_map(|template| placeholders.words(template)));
         if disturbed {
             let reorder = ["-fassociative-math", "-freciprocal-math", "-fno-signed-zeros", "-fno-trapping-math"];
             flags.extend(reorder.map(str::to_owned));
@@ -152,37 +149,66 @@ impl Builder<'_> {
         flags
     }
 
-    fn support(&self, subject: &Subject) -> Attempt<Vec<PathBuf>> {
-        let ours = |name: &str| self.workshop.folder().join(name).with_extension("c");
-        let problem = &subject.problem;
-        match &problem.origin {
-            Origin::BuiltIn(_) => {
-                let driver = ["driver/main", "driver/arrays", "driver/dump", "driver/memory"].map(ours);
-                let setup = [ours(&format!("setups/{}", problem.name))];
-                let flags = problem.defines(Prototypes::Fixed);
-                let setup = subject.support.get_or_init(|| self.compile_support(&setup, &flags)).clone()?;
-                Ok([setup, self.toolchain.driver.get_or_init(|| self.compile_support(&driver, &[])).clone()?].concat())
+    /// The objects that the reference compiler makes for all tools.
+    fn support(&self, problem: &Problem, scratch: &Scratch) -> Attempt<Vec<PathBuf>> {
+        let ours = |name: &str| (scratch.path.join(name).with_extension("c"), Vec::new());
+        let parts = match problem.whole_program().map(|program| &program.polybench) {
+            None => {
+                let setup = (ours(&format!("setups/{}", problem.name)).0, problem.defines(Prototypes::Fixed));
+                [setup]
+                    .into_iter()
+                    .chain(["driver/main", "driver/arrays", "driver/dump", "driver/memory"].map(ours))
+                    .collect()
             }
-            Origin::Suite { utilities, .. } => {
-                let sources = [utilities.join("polybench.c"), ours("driver/suite"), ours("driver/memory")];
-                let flags = ["-DPOLYBENCH_TIME".to_owned(), format!("-I{}", utilities.display())];
-                self.toolchain.driver.get_or_init(|| self.compile_support(&sources, &flags)).clone()
+            Some(Some(polybench)) => {
+                let flags =
+                    vec!["-DPOLYBENCH_TIME".to_owned(), format!("-I{}", polybench.with_file_name("").display())];
+                vec![(polybench.clone(), flags), ours("driver/suite"), ours("driver/memory")]
             }
-        }
+            Some(None) => Vec::new(),
+        };
+        parts.iter().map(|(source, flags)| self.shared_object(source, flags, scratch)).collect()
     }
 
-    fn compile_support(&self, sources: &[PathBuf], flags: &[String]) -> Attempt<Vec<PathBuf>> {
-        let folder = self.workshop.new_folder()?;
-        let mut compiler = Command::new(self.toolchain.cc);
-        compiler.args(["-O2", "-ffp-contract=off", "-c"]).args(flags).args(sources);
-        compiler.args(self.toolchain.no_flush.then_some("-DPOLYBENCH_NO_FLUSH_CACHE"));
-        self.run(&mut compiler, &folder, "the compiler of the driver")?;
-        Ok(sources.iter().filter_map(|source| Some(folder.join(source.file_name()?).with_extension("o"))).collect())
+    fn shared_object(&self, source: &Path, flags: &[String], scratch: &Scratch) -> Attempt<PathBuf> {
+        let compile = || {
+            let folder = scratch.new_folder().or_status(Status::BuildFailed)?;
+            let object = folder.join("shared.o");
+            let mut compiler = Command::new(self.cc);
+            compiler.args(["-O2", "-ffp-contract=off", "-c"]).args(flags).arg(source).arg("-o").arg(&object);
+            compiler.args(self.no_flush.then_some("-DPOLYBENCH_NO_FLUSH_CACHE"));
+            self.run(&mut compiler, &folder, "the compiler of the driver").map(|_| object)
+        };
+        let cell = self
+            .shared_objects
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(source.to_owned())
+            .or_default()
+            .clone();
+        cell.get_or_init(compile).clone()
     }
 
     fn run(&self, command: &mut Command, folder: &Path, who: &str) -> Attempt<Finished> {
-        let finished = process::run(command, &folder.join("build"), self.workshop.time_limit, &[]);
+        let finished = process::run(command, &folder.join("build"), self.time_limit, &[]);
         Failure::unless_succeeded(finished, who, Status::BuildFailed)
+    }
+}
+
+/// The files to compile, and the folders of their headers.
+fn inputs(job: Job, unpacked: &Path) -> Attempt<(Vec<PathBuf>, Vec<PathBuf>)> {
+    let (tool, file) = (&job.config.tool, format!("{}.c", job.problem.name));
+    let kernels = unpacked.join("kernels");
+    let own = tool.recipe.sources.as_ref().map(|folder| tool.home.join(folder).join(&file));
+    let unavailable = |why| Err(Failure::new(Status::Unavailable, format!("{} {why}", tool.name)));
+    match (&job.problem.origin, own) {
+        (Origin::BuiltIn(_), None) => Ok((vec![kernels.join(file)], vec![kernels])),
+        (Origin::BuiltIn(_), Some(own)) if own.is_file() => Ok((vec![own], vec![kernels])),
+        (Origin::BuiltIn(_), Some(_)) => unavailable("has no version of this kernel"),
+        (Origin::Outside(_), Some(_)) => unavailable("replaces built-in kernels only"),
+        (Origin::Outside(program), None) => {
+            Ok((program.sources.clone(), program.folders().map(Path::to_owned).collect()))
+        }
     }
 }
 

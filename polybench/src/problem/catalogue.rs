@@ -1,6 +1,6 @@
 //! The 30 kernels of PolyBench/C 4.2.1 (Louis-Noël Pouchet and Tomofumi Yuki) and the sizes of its data sets.
 
-use super::Element::{self, Double, Float, Int};
+use super::kinds::Element::{self, Double, Float, Int};
 
 pub struct Kernel {
     pub name: &'static str,

@@ -2,16 +2,18 @@
 
 use super::figures::Figures;
 use super::paper::Text;
+use crate::bench;
 use crate::results::{Row, distinct};
 use crate::statistics::NOISY_ABOVE;
 use crate::summary::Table;
 
 const UNKNOWN: &str = "not recorded";
-const HARNESS: [&str; 2] = [
-    "The kernels are polyopt's own text of PolyBench/C 4.2.1. Each is compiled alone and takes its sizes as arguments, \
-     so the compiler sees neither constant loop bounds nor how the arrays were allocated.",
-    "The tools take turns, each pinned to its cores, and a time counts only if the outputs match the reference's.",
-];
+const BUILT_IN_KERNELS: &str =
+    "The kernels are polyopt's own text of PolyBench/C 4.2.1; --suite measures the original.";
+const SUITE_KERNELS: &str =
+    "The kernels, their initialisation and their timer are the unchanged files of an outside suite.";
+const HARNESS: &str =
+    "The tools take turns, each pinned to its cores, and a time counts only if the outputs match the reference's.";
 
 /// What has a value on both sides. What the paper's file does not record may differ, so it is listed too.
 pub fn table(figures: &Figures) -> Table {
@@ -86,6 +88,8 @@ pub fn notes(figures: &Figures) -> Vec<String> {
     let times: Vec<_> = figures.results.results.iter().filter_map(Row::time).collect();
     let (noisy, percent) = (times.iter().filter(|time| time.is_noisy()).count(), NOISY_ABOVE * 100.0);
     notes.extend((noisy > 0).then(|| format!("{noisy} of {} timings spread by more than ±{percent}%.", times.len())));
-    notes.extend(paper.differences.iter().map(Text::to_string).chain(HARNESS.map(str::to_owned)));
+    notes.extend(bench::load_warning(figures.results.load).map(|warning| format!("Here {warning}.")));
+    let kernels = if figures.protocol.settings.suite.is_some() { SUITE_KERNELS } else { BUILT_IN_KERNELS };
+    notes.extend(paper.differences.iter().map(Text::to_string).chain([kernels, HARNESS].map(str::to_owned)));
     notes
 }

@@ -1,7 +1,7 @@
 //! What will be run, and a guess at how long it takes: the published times, scaled by each kernel's operations.
 
 use super::protocol::{Kernel, Protocol};
-use crate::bench::Entrant;
+use crate::bench::Configuration;
 use crate::machine;
 use crate::results::Row;
 
@@ -11,16 +11,16 @@ const START_SECONDS: f64 = 0.02;
 /// The reference runs once for each check.
 const CHECKS: f64 = 2.0;
 
-pub fn describe(protocol: &Protocol, entrants: &[Entrant], done: &[Row]) -> String {
+pub fn describe(protocol: &Protocol, configs: &[Configuration], done: &[Row]) -> String {
     let mut lines = vec![protocol.paper.citation.to_string()];
     lines.extend(protocol.scaling());
     let mut runnable = Vec::new();
-    for entrant in entrants {
-        let column = protocol.column_of(&entrant.tool.name, entrant.threads);
-        let label = column.map_or_else(|| entrant.label(), |column| protocol.paper.columns[column].label());
-        match &entrant.obstacle {
+    for config in configs {
+        let column = protocol.column_of(&config.tool.name, config.threads);
+        let label = column.map_or_else(|| config.label(), |column| protocol.paper.columns[column].label());
+        match &config.obstacle {
             Some(obstacle) => lines.push(format!("not run: {label}: {obstacle}")),
-            None => runnable.push(entrant),
+            None => runnable.push(config),
         }
     }
     lines.extend(protocol.paper.not_runnable.iter().map(|(tool, why)| format!("not run: {}: {why}", tool.as_str())));
@@ -37,20 +37,20 @@ pub fn describe(protocol: &Protocol, entrants: &[Entrant], done: &[Row]) -> Stri
     lines.join("\n") + "\n"
 }
 
-fn seconds_for(kernel: &Kernel, protocol: &Protocol, entrants: &[&Entrant]) -> f64 {
+fn seconds_for(kernel: &Kernel, protocol: &Protocol, configs: &[&Configuration]) -> f64 {
     let published = |column| protocol.paper.seconds(&kernel.name, column).map(|seconds| seconds * kernel.scale);
     let baseline = published(0).unwrap_or_default();
-    let one_run = |entrant: &&Entrant| {
+    let one_run = |config: &&Configuration| {
         let with_fewer_threads = |column: usize| {
-            Some(published(column)? * f64::from(protocol.paper.columns[column].threads) / f64::from(entrant.threads))
+            Some(published(column)? * f64::from(protocol.paper.columns[column].threads) / f64::from(config.threads))
         };
-        let column = protocol.column_of(&entrant.tool.name, entrant.threads);
+        let column = protocol.column_of(&config.tool.name, config.threads);
         START_SECONDS + column.and_then(with_fewer_threads).unwrap_or(baseline)
     };
     let cores = machine::cpus_by_preference().len().max(1) as f64;
-    let building = BUILD_SECONDS * (entrants.len() + 1) as f64 / cores;
+    let building = BUILD_SECONDS * (configs.len() + 1) as f64 / cores;
     // The run of the first check is a sample, and that of the second is not.
-    building + CHECKS * baseline + (f64::from(protocol.runs) + 1.0) * entrants.iter().map(one_run).sum::<f64>()
+    building + CHECKS * baseline + (f64::from(protocol.runs) + 1.0) * configs.iter().map(one_run).sum::<f64>()
 }
 
 fn roughly(seconds: f64) -> String {

@@ -4,6 +4,7 @@ use super::protocol::{Protocol, StandIn};
 use crate::chart::Pair;
 use crate::results::{Results, Row, Status, distinct};
 use crate::statistics::geometric_mean;
+use crate::usage::same_name;
 
 pub const BASELINE: usize = 0;
 
@@ -62,7 +63,8 @@ impl<'a> Figures<'a> {
 
     pub fn row(&self, kernel: &str, column: usize) -> Option<&'a Row> {
         let StandIn { tool, threads } = self.columns[column].stand_in.as_ref()?;
-        self.results.results.iter().find(|row| row.kernel == kernel && row.tool == *tool && row.threads == *threads)
+        let is_wanted = |row: &&Row| row.tool == *tool && row.threads == *threads && same_name(&row.kernel, kernel);
+        self.results.results.iter().find(is_wanted)
     }
 
     /// `ok`, `not run`, or how it failed.

@@ -1,6 +1,6 @@
 //! A paper's protocol, as far as this machine and the command line allow.
 
-use super::Options;
+use super::options::Options;
 use super::paper::Paper;
 use crate::bench::{self, DEFAULT_TIMEOUT_SECONDS, Settings};
 use crate::problem::{Dataset, Problem};
@@ -70,6 +70,7 @@ impl<'a> Protocol<'a> {
             dataset: Some(dataset),
             tools: distinct(stand_ins.iter().flatten().map(StandIn::label).chain(options.also.iter().cloned())),
             runs: Some(runs),
+            suite: options.suite.clone(),
             no_flush: !paper.flush_caches,
             element: paper.element,
             timeout: options.timeout.or(Some(time_limit(paper, &kernels))),

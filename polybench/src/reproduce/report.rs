@@ -1,16 +1,17 @@
 //! Puts the tables together, for the files and for the terminal.
 
 use super::figures::Figures;
-use super::{RUN_FILE, claims, differences, tables};
+use super::{claims, differences, tables};
 use crate::summary::{Table, escape_markdown};
 use anyhow::Result;
 
+pub const RUN_FILE: &str = "measured.json";
 const CHART: &str = "chart.svg";
 pub const FILES: [&str; 4] = ["report.md", "table.csv", "table.tex", CHART];
 
 const HOW_TO_READ_CLAIMS: &str = "`stated` is the figure in the paper's text. `published` and `measured` are geometric \
-    means over the same kernels, of the paper's times and of this run's. A verdict with a remark in brackets is about \
-    this run's conditions, and says little about the paper's.";
+    means over the same kernels, of the paper's times and of this run's. A claim is tested only with the paper's \
+    data set, threads and kernels.";
 
 /// The contents of [`FILES`].
 pub fn files(figures: &Figures) -> Result<[String; 4]> {

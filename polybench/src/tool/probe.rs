@@ -1,7 +1,7 @@
 //! Whether a tool is installed, and in which version.
 
-use super::template::Template;
-use super::{Placeholders, Tool};
+use super::recipe::Tool;
+use super::template::{Placeholders, Template};
 use crate::process;
 use std::path::Path;
 use std::time::Duration;

@@ -40,6 +40,11 @@ impl Template {
     pub fn mentions(&self, placeholder: &str) -> bool {
         self.text.contains(placeholder)
     }
+
+    /// Whether the command takes polyopt's own options, and not a C compiler's as `polyopt cc` does.
+    pub fn has_polyopt_options(&self) -> bool {
+        self.words.windows(2).any(|pair| pair[0] == "{polyopt}" && !["cc", "c++"].contains(&pair[1].as_str()))
+    }
 }
 
 pub fn one_or_many<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Template>, D::Error> {

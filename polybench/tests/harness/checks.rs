@@ -1,12 +1,6 @@
 //! The checks pass what is right and fail what is wrong.
 
-use crate::sandbox::{Sandbox, assert_contains, column, kernel_source, replacing_tool};
-use std::fs;
-
-fn kernel_names() -> Vec<String> {
-    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap();
-    files.filter_map(|file| Some(file.unwrap().file_name().to_str()?.strip_suffix(".c")?.to_owned())).collect()
-}
+use crate::sandbox::{Sandbox, assert_contains, column, kernel_names, kernel_source, replacing_tool};
 
 fn without_its_loops(source: &str) -> String {
     source.replace("#pragma scop", "return;")

@@ -22,6 +22,11 @@ impl Outcome {
     }
 }
 
+pub fn kernel_names() -> Vec<String> {
+    let files = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap();
+    files.filter_map(|file| Some(file.unwrap().file_name().to_str()?.strip_suffix(".c")?.to_owned())).collect()
+}
+
 pub fn kernel_source(name: &str) -> String {
     fs::read_to_string(format!("{}/kernels/{name}.c", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }

@@ -9,9 +9,9 @@ use std::os::unix::fs::PermissionsExt;
 const STAND_IN: &str = r#"#!/bin/sh
 case $1 in --*) echo --emit; exit ;; esac
 source=$1 object=$5
-shift 8
+shift 7
 printf 'kernel_atax (%s:9) tiled\n\n  hint: <none>\nwrote %s\n' "$source" "$object" >&2
-for word; do shift; [ "$word" = --no-parallel ] || set -- "$@" "$word"; done
+for word; do shift; case $word in --*) ;; *) set -- "$@" "$word" ;; esac; done
 exec "$(command -v clang-22 || command -v clang)" -O3 -march=native "$@" -c "$source" -o "$object"
 "#;
 

@@ -19,7 +19,12 @@ fn mistakes_on_the_command_line() {
     check("", "gemm --size N=3000", 2, "The sizes are NI, NJ, NK");
     check("", "lu --size N=0", 2, "a whole number from 1");
     check("", "lu --size N=2000000000", 2, "this machine has");
-    check("", "--suite .", 1, "has no utilities/polybench.c");
+    check("", "--suite .", 1, "has no kernels");
+    check("", "--suite t.toml", 1, "is not a folder");
+    check("", "absent.c", 1, "cannot read absent.c");
+    check("", "gemm mine.c", 2, "cannot be measured together");
+    check("", "gemm --timer x", 2, "not for the built-in kernels");
+    check("", "mine.c --timer (", 2, "unclosed group");
     check("", "--resume", 1, "no unfinished run");
     check("", "--out t.toml/run.json --tools clang", 1, "cannot write t.toml/run.json");
 }

@@ -1,9 +1,8 @@
 //! Which tools run, with how many threads.
 
-use super::options::{MOST_THREADS, Settings};
-use super::toolchain::Toolchain;
+use super::settings::{MOST_THREADS, Settings};
 use crate::results::{self, ToolRecord};
-use crate::tool::{self, Tool};
+use crate::tool::{self, Placeholders, Tool};
 use crate::usage::{UsageError, find_named};
 use anyhow::Result;
 use std::collections::BTreeMap;
@@ -11,26 +10,32 @@ use std::path::Path;
 
 const DEFAULT_TOOLS: [&str; 4] = ["clang", "gcc", "polly", "polyopt"];
 
-/// One column of the results.
+/// A tool and a thread count: one column of the results.
 #[derive(Clone)]
-pub struct Entrant {
+pub struct Configuration {
     pub tool: Tool,
     pub threads: u32,
     /// Why the tool is unavailable.
     pub obstacle: Option<String>,
 }
 
-pub struct Lineup {
-    pub entrants: Vec<Entrant>,
-    /// Runs whether or not it is among the entrants.
-    pub reference: Entrant,
+pub struct Tools {
+    pub configs: Vec<Configuration>,
+    /// Runs whether or not it is among them.
+    pub reference: Configuration,
     pub records: BTreeMap<String, ToolRecord>,
 }
 
-impl Lineup {
-    pub fn choose(settings: &Settings, more_tools: &[Tool], toolchain: &Toolchain, scratch: &Path) -> Result<Self> {
+impl Tools {
+    pub fn choose(
+        settings: &Settings,
+        more_tools: &[Tool],
+        reference: &str,
+        programs: &Placeholders,
+        scratch: &Path,
+    ) -> Result<Self> {
         let mut tools = tool::built_in(scratch)?;
-        let reference = find_named("tool", toolchain.reference_name, &tools, |tool| &tool.name)?.clone();
+        let reference = find_named("tool", reference, &tools, |tool| &tool.name)?.clone();
         let mut defaults = DEFAULT_TOOLS.map(str::to_owned).to_vec();
         let from_file = settings.tools_file.as_deref().map(tool::from_file).transpose()?.unwrap_or_default();
         for own in from_file.into_iter().chain(more_tools.iter().cloned()) {
@@ -42,33 +47,38 @@ impl Lineup {
             tools.push(own);
         }
 
-        let mut lineup = Self {
-            entrants: Vec::new(),
-            records: BTreeMap::from([(reference.name.clone(), record(&reference, toolchain, scratch)?)]),
-            reference: Entrant { tool: reference, threads: 1, obstacle: None },
+        let mut chosen = Self {
+            configs: Vec::new(),
+            records: BTreeMap::from([(reference.name.clone(), record(&reference, programs, scratch)?)]),
+            reference: Configuration { tool: reference, threads: 1, obstacle: None },
         };
         for wanted in if settings.tools.is_empty() { &defaults } else { &settings.tools } {
             let (tool, thread_counts) = resolve(wanted, &tools, &settings.threads)?;
-            let obstacle = tool.obstacle(&toolchain.programs, scratch);
-            lineup.records.insert(tool.name.clone(), record(tool, toolchain, scratch)?);
+            let obstacle = tool.obstacle(programs, scratch);
+            chosen.records.insert(tool.name.clone(), record(tool, programs, scratch)?);
             for threads in thread_counts {
-                let entrant = Entrant { tool: tool.clone(), threads, obstacle: obstacle.clone() };
-                if !lineup.entrants.contains(&entrant) {
-                    lineup.entrants.push(entrant);
+                let config = Configuration { tool: tool.clone(), threads, obstacle: obstacle.clone() };
+                if !chosen.configs.contains(&config) {
+                    chosen.configs.push(config);
                 }
             }
         }
-        Ok(lineup)
+        Ok(chosen)
     }
 }
 
-impl Entrant {
+impl Configuration {
     pub fn label(&self) -> String {
         results::label(&self.tool.name, self.threads)
     }
+
+    /// Adds `{here}` and `{threads}`.
+    pub fn placeholders(&self, programs: Placeholders) -> Placeholders {
+        programs.with("here", &self.tool.home).with("threads", self.threads.to_string())
+    }
 }
 
-impl PartialEq for Entrant {
+impl PartialEq for Configuration {
     fn eq(&self, other: &Self) -> bool {
         self.tool.name == other.tool.name && self.threads == other.threads
     }
@@ -88,9 +98,9 @@ fn resolve<'a>(wanted: &str, tools: &'a [Tool], threads: &[u32]) -> Result<(&'a 
     }
 }
 
-fn record(tool: &Tool, toolchain: &Toolchain, scratch: &Path) -> Result<ToolRecord> {
+fn record(tool: &Tool, programs: &Placeholders, scratch: &Path) -> Result<ToolRecord> {
     let mut record: ToolRecord = serde_json::from_value(serde_json::to_value(&tool.recipe)?)?;
     record.recipe.retain(|_, value| !value.is_null());
-    record.version = tool.version(&toolchain.programs, scratch);
+    record.version = tool.version(programs, scratch);
     Ok(record)
 }

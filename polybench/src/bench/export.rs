@@ -1,13 +1,11 @@
 //! `--export`: builds the programs, and fills a folder with them.
 
-use super::{Build, MANIFEST, Manifest, PROGRAMS, SCHEMA, program_name};
-use crate::bench::agenda::Agenda;
-use crate::bench::failure::Failure;
-use crate::bench::lineup::{Entrant, Lineup};
-use crate::bench::progress::Progress;
-use crate::bench::workshop::{Rounding, Subject};
-use crate::parallel::in_parallel;
-use crate::problem::Prototypes;
+use super::failure::Failure;
+use super::job::{Job, Purpose};
+use super::manifest::{Build, MANIFEST, Manifest, PROGRAMS, SCHEMA, program_name};
+use super::tools::Tools;
+use super::work_list::WorkList;
+use crate::problem::Problem;
 use crate::results::Status;
 use crate::say;
 use crate::{files, process};
@@ -25,8 +23,6 @@ const SCRIPT_TEXT: &str = r#"#!/bin/sh
 here=$(dirname -- "$0")
 exec "$here/polyopt-polybench" bench --from "$here" "$@"
 "#;
-
-type Job<'a> = (&'a Subject, &'a Entrant, Prototypes, Rounding);
 
 pub struct Destination {
     folder: PathBuf,
@@ -58,27 +54,21 @@ impl Destination {
     }
 
     /// Returns whether every program was built or is unavailable.
-    pub fn fill(&self, subjects: &[Subject], lineup: &Lineup, agenda: &Agenda) -> Result<bool> {
-        let jobs: Vec<Job> = subjects.iter().flat_map(|subject| jobs(subject, lineup, agenda)).collect();
-        let progress = Progress::start("building", jobs.len() as u64);
-        let built = in_parallel(&jobs, |&(subject, entrant, prototypes, rounding)| {
-            let built = agenda.workshop.build(subject, entrant, prototypes, rounding);
-            progress.advance(1);
-            built
-        });
-        drop(progress);
+    pub fn fill(&self, problems: &[Problem], tools: &Tools, work_list: &WorkList) -> Result<bool> {
+        let jobs: Vec<Job> = problems.iter().flat_map(|problem| jobs(problem, tools, work_list)).collect();
+        let built = work_list.build_all(&jobs);
 
         let staged = tempfile::tempdir_in(&self.folder).with_context(|| self.cannot_write())?;
         let mut programs = BTreeMap::new();
-        for (&(subject, entrant, prototypes, rounding), built) in jobs.iter().zip(built) {
-            let name = program_name(&subject.problem, entrant, prototypes, rounding);
+        for (job, built) in jobs.into_iter().zip(built) {
+            let name = program_name(job);
             let build = match built {
                 Ok(executable) => {
                     files::write_executable(&staged.path().join(PROGRAMS).join(&name), File::open(executable.path)?)?;
                     Build::Done { compile_seconds: executable.compile_time.as_secs_f64(), summary: executable.summary }
                 }
                 Err(Failure { status, message }) => {
-                    let folders = [agenda.workshop.folder(), &entrant.tool.home];
+                    let folders = [work_list.builder.scratch.path.as_path(), &job.config.tool.home];
                     Build::Failed(Failure::new(status, files::without_folders(&message, folders.into_iter())))
                 }
             };
@@ -86,14 +76,14 @@ impl Destination {
         }
         let manifest = Manifest {
             schema: SCHEMA,
-            settings: agenda.settings.clone(),
-            reference: lineup.reference.tool.name.clone(),
-            tools: lineup.records.clone(),
-            entrants: lineup.entrants.iter().map(|entrant| (entrant.tool.name.clone(), entrant.threads)).collect(),
+            settings: work_list.settings.clone(),
+            reference: tools.reference.tool.name.clone(),
+            tools: tools.records.clone(),
+            configs: tools.configs.iter().map(|config| (config.tool.name.clone(), config.threads)).collect(),
             programs,
         };
         self.publish(staged.path(), &manifest)?;
-        self.try_runner(agenda)?;
+        self.try_runner(work_list)?;
         Ok(self.report(&manifest))
     }
 
@@ -115,10 +105,10 @@ impl Destination {
     }
 
     /// The runner was built separately and may be older. That should show here, not on the other machine.
-    fn try_runner(&self, agenda: &Agenda) -> Result<()> {
+    fn try_runner(&self, work_list: &WorkList) -> Result<()> {
         let mut list = Command::new(std::path::absolute(self.folder.join(SCRIPT))?);
-        let log = agenda.workshop.folder().join("runner");
-        let finished = process::run(list.arg("--list"), &log, agenda.workshop.time_limit, &[]);
+        let log = work_list.builder.scratch.path.join("runner");
+        let finished = process::run(list.arg("--list"), &log, work_list.settings.time_limit(), &[]);
         Failure::unless_succeeded(finished, "it", Status::Crashed).map(drop).map_err(|failure| {
             let runner = self.runner.display();
             anyhow!("{runner} cannot read the export: {}\n  hint: build it again, with polyopt", failure.message)
@@ -150,15 +140,16 @@ impl Destination {
     }
 }
 
-fn jobs<'a>(subject: &'a Subject, lineup: &'a Lineup, agenda: &Agenda) -> Vec<Job<'a>> {
-    let builds = |entrant, rounding| {
-        agenda.prototypes(entrant).into_iter().map(move |prototypes| (subject, entrant, prototypes, rounding))
-    };
-    let others = lineup.entrants.iter().filter(|entrant| **entrant != lineup.reference);
-    let mut jobs: Vec<Job> = others.chain([&lineup.reference]).flat_map(|one| builds(one, Rounding::AsAsked)).collect();
+fn jobs<'a>(problem: &'a Problem, tools: &'a Tools, work_list: &WorkList) -> Vec<Job<'a>> {
+    let others = tools.configs.iter().filter(|config| **config != tools.reference);
+    let timed = others.chain([&tools.reference]).map(|config| (config, Purpose::Timed));
+    let traced = tools
+        .configs
+        .iter()
+        .filter(|config| config.tool.recipe.trace.is_some())
+        .map(|config| (config, Purpose::Traced));
     // A check within tolerance may want to know how far rounding alone moves the reference.
-    if lineup.entrants.iter().any(|entrant| !entrant.tool.recipe.identical) {
-        jobs.extend(builds(&lineup.reference, Rounding::Disturbed));
-    }
-    jobs
+    let has_tolerance = tools.configs.iter().any(|config| !config.tool.recipe.identical);
+    let builds = timed.chain(traced).chain(has_tolerance.then_some((&tools.reference, Purpose::Disturbed)));
+    builds.flat_map(|(config, purpose)| work_list.jobs(problem, config, purpose)).collect()
 }

@@ -1,9 +1,12 @@
 //! Compares a tool's outputs with the reference's.
 
 use super::failure::{Attempt, Failure};
-use super::program::{Check, Program, Run};
+use super::job::Purpose;
+use super::program::Program;
 use super::references::Known;
-use super::workshop::{Rounding, Subject};
+use super::run::{Check, Run};
+use super::text_check::{self, Printed};
+use super::verdict::Verdict;
 use crate::arrays::{self, Array, Tolerance};
 use crate::problem::Element;
 use crate::results::{Agreement, Deviation, Status};
@@ -18,9 +21,8 @@ const ROUNDING_MARGIN: f64 = 32.0;
 /// A slower reference is not run only to say where a tool's bits differ.
 const MOST_SECONDS_FOR_DETAILS: f64 = 2.0;
 
-pub struct Judge<'a> {
+pub struct Checker<'a> {
     check: Check,
-    subject: &'a Subject,
     reference: &'a Program<'a>,
     /// The reference's digest, if it is on file. Then nothing is run until the arrays themselves are needed.
     known: Option<Known>,
@@ -30,36 +32,34 @@ pub struct Judge<'a> {
     expected: OnceCell<Attempt<Vec<Array>>>,
     /// For each expected array, how far rounding alone moves it.
     sensitivity: OnceCell<Vec<f64>>,
+    /// For a whole program that prints no dump.
+    text: Option<Printed>,
+    /// The same from another run, which shows the words that are not results.
+    repeated_text: OnceCell<Attempt<Printed>>,
 }
 
-pub struct Verdict {
-    pub agreement: Agreement,
-    pub warning: Option<String>,
-}
-
-impl<'a> Judge<'a> {
+impl<'a> Checker<'a> {
     pub fn new(
         check: Check,
-        subject: &'a Subject,
         reference: &'a Program<'a>,
         known: Option<Known>,
         stand_ins: Vec<&'a Program<'a>>,
     ) -> Attempt<Self> {
-        let (right_run, expected, sensitivity) = Default::default();
-        let judge = Self { check, subject, reference, known, stand_ins, right_run, expected, sensitivity };
+        let (right_run, expected, sensitivity, text, repeated_text) = Default::default();
+        let mut checker =
+            Self { check, reference, known, stand_ins, right_run, expected, sensitivity, text, repeated_text };
         if known.is_none() {
-            judge.right_run()?;
+            checker.right_run()?;
         }
-        // Two programs that print nothing would agree.
-        if !subject.problem.is_built_in() && check == Check::Dump {
-            judge.expected()?;
+        if !reference.job.problem.is_built_in() {
+            checker.text = Some(Printed::read(checker.right_run()?.1)?).filter(|text| !text.has_dump());
         }
-        Ok(judge)
+        Ok(checker)
     }
 
     /// A run with the right outputs. Unless the digest is on file, it is the reference's own.
     pub fn right_run(&self) -> Attempt<(&'a Program<'a>, &Run)> {
-        let run = |program: &'a Program<'a>| Ok((program, program.run(Some(self.check), program.workshop.time_limit)?));
+        let run = |program: &'a Program<'a>| Ok((program, program.run(Some(self.check))?));
         let found = self.right_run.get_or_init(|| {
             let Some(known) = self.known else { return run(self.reference) };
             if known.seconds <= MOST_SECONDS_FOR_DETAILS {
@@ -71,11 +71,25 @@ impl<'a> Judge<'a> {
         found.as_ref().map(|(program, run)| (*program, run)).map_err(Failure::clone)
     }
 
-    pub fn judge(&self, program: &Program, run: &Run) -> Attempt<Verdict> {
-        let identical = Verdict { agreement: Agreement::Identical, warning: None };
+    /// The verdict on the reference itself.
+    pub fn own_verdict(&self) -> Verdict {
+        // Two programs that print nothing would agree.
+        if self.text.as_ref().is_some_and(|text| !text.has_results()) {
+            return Verdict::Unchecked(
+                "the program prints no results, so a compiler may even drop its work".to_owned(),
+            );
+        }
+        Verdict::passed(Agreement::Reference)
+    }
+
+    pub fn compare(&self, program: &Program, run: &Run) -> Attempt<Verdict> {
+        if let unchecked @ Verdict::Unchecked(_) = self.own_verdict() {
+            return Ok(unchecked);
+        }
+        let identical = Verdict::passed(Agreement::Identical);
         match self.known {
             Some(known) if run.report.digest == Some(known.digest) => return Ok(identical),
-            Some(known) if program.entrant.tool.recipe.identical && known.seconds > MOST_SECONDS_FOR_DETAILS => {
+            Some(known) if program.job.config.tool.recipe.identical && known.seconds > MOST_SECONDS_FOR_DETAILS => {
                 self.reject(&[format!(
                     "the digest differs from that of the reference, which takes {}; a smaller data set shows where",
                     duration(known.seconds)
@@ -87,11 +101,21 @@ impl<'a> Judge<'a> {
         if run.report.digest == right_run.report.digest {
             return Ok(identical);
         }
+        if let Some(expected) = &self.text {
+            let again = self.repeated_text.get_or_init(|| Printed::read(&self.reference.run(Some(self.check))?));
+            let rounding = (!program.job.config.tool.recipe.identical).then(|| self.relative_tolerance());
+            return text_check::compare(
+                expected,
+                again.as_ref().map_err(Failure::clone)?,
+                &Printed::read(run)?,
+                rounding,
+            );
+        }
         let (expected, actual) = (self.expected()?, program.outputs(run, self.check)?);
         let inexact = arrays::differences(expected, &actual, |_| Tolerance::SameBits);
-        if program.entrant.tool.recipe.identical {
+        if program.job.config.tool.recipe.identical {
             self.reject(&inexact)?;
-            if self.check == Check::Dump && self.subject.problem.is_built_in() {
+            if self.check == Check::Dump && self.reference.job.problem.is_built_in() {
                 // The digests differ, so the two decimals hide something.
                 let expected = right_program.outputs(right_run, Check::Bits)?;
                 self.reject(&arrays::differences(&expected, &program.outputs(run, Check::Bits)?, |_| {
@@ -99,15 +123,19 @@ impl<'a> Judge<'a> {
                 }))?;
             }
         }
-        if inexact.is_empty() { Ok(identical) } else { self.judge_rounding(expected, &actual) }
+        if inexact.is_empty() { Ok(identical) } else { self.compare_within_tolerance(expected, &actual) }
     }
 
-    fn judge_rounding(&self, expected: &[Array], actual: &[Array]) -> Attempt<Verdict> {
-        let relative = match self.subject.problem.element {
+    fn relative_tolerance(&self) -> f64 {
+        match self.reference.job.problem.element {
             Element::Double => 1e-10,
             Element::Float => 1e-4,
             Element::Int => 0.0,
-        };
+        }
+    }
+
+    fn compare_within_tolerance(&self, expected: &[Array], actual: &[Array]) -> Attempt<Verdict> {
+        let relative = self.relative_tolerance();
         let usual = |array: &Array| relative * array.scale() + if self.check == Check::Dump { DUMP_STEP } else { 0.0 };
         let mut allowed: BTreeMap<&str, f64> = expected.iter().map(|array| (&*array.name, usual(array))).collect();
         let beyond = |allowed: &BTreeMap<&str, f64>| {
@@ -141,15 +169,13 @@ impl<'a> Judge<'a> {
         let arrays = deviations.filter(|deviation| deviation.largest_difference > 0.0).collect();
         let warning = (!widened.is_empty())
             .then(|| format!("{} was widened, since rounding alone moves {}", self.title(), widened.join(" and ")));
-        Ok(Verdict { agreement: Agreement::WithinTolerance { arrays }, warning })
+        Ok(Verdict::Passed { agreement: Agreement::WithinTolerance { arrays }, warning })
     }
 
     /// gramschmidt, for one, normalises columns that are pure rounding error.
     fn measure_sensitivity(&self) -> Attempt<Vec<f64>> {
-        let Program { workshop, entrant, executable, .. } = self.reference;
-        let executable = workshop.build(self.subject, entrant, executable.prototypes, Rounding::Disturbed)?;
-        let disturbed = Program { executable, ..*self.reference };
-        let outputs = disturbed.outputs(&disturbed.run(Some(self.check), workshop.time_limit)?, self.check)?;
+        let disturbed = self.reference.rebuilt_for(Purpose::Disturbed)?;
+        let outputs = disturbed.outputs(&disturbed.run(Some(self.check))?, self.check)?;
         Ok(self.expected()?.iter().map(|array| arrays::largest_difference(array, &outputs)).collect())
     }
 
@@ -161,7 +187,7 @@ impl<'a> Judge<'a> {
     fn title(&self) -> &'static str {
         match self.check {
             Check::Dump => "the check on the stock inputs",
-            Check::Bits if self.subject.problem.is_built_in() => "the check on irregular inputs",
+            Check::Bits if self.reference.job.problem.is_built_in() => "the check on irregular inputs",
             Check::Bits => "the check of all digits",
         }
     }

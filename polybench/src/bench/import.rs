@@ -1,12 +1,12 @@
 //! `--from`: takes the settings, the tools and the programs from an exported folder.
 
-use super::{Build, MANIFEST, Manifest, PROGRAMS, SCHEMA, program_name};
-use crate::bench::failure::{Attempt, Failure, OrStatus};
-use crate::bench::lineup::{Entrant, Lineup};
-use crate::bench::options::Settings;
-use crate::bench::workshop::{Executable, Rounding};
+use super::failure::{Attempt, Failure, OrStatus};
+use super::job::{Executable, Job};
+use super::manifest::{Build, MANIFEST, Manifest, PROGRAMS, SCHEMA, program_name};
+use super::settings::Settings;
+use super::tools::{Configuration, Tools};
 use crate::files;
-use crate::problem::{Problem, Prototypes};
+use crate::problem::Problem;
 use crate::results::Status;
 use crate::tool::Tool;
 use crate::usage::{UsageError, find_named};
@@ -61,51 +61,40 @@ impl Export {
         Ok(exported.iter().filter(is_chosen).cloned().collect())
     }
 
-    pub fn lineup(&self, settings: &Settings) -> Result<Lineup> {
-        let reference = self.entrant(&self.manifest.reference, 1)?;
-        let exported = self.manifest.entrants.iter().map(|(tool, threads)| self.entrant(tool, *threads));
+    pub fn tools(&self, settings: &Settings) -> Result<Tools> {
+        let reference = self.config(&self.manifest.reference, 1)?;
+        let exported = self.manifest.configs.iter().map(|(tool, threads)| self.config(tool, *threads));
         let mut exported = exported.collect::<Result<Vec<_>>>()?;
-        let mut entrants = if settings.tools.is_empty() { exported.clone() } else { Vec::new() };
+        let mut configs = if settings.tools.is_empty() { exported.clone() } else { Vec::new() };
         if !exported.contains(&reference) {
             exported.push(reference.clone());
         }
         for wanted in &settings.tools {
-            for entrant in matching(wanted, &exported)? {
-                if !entrants.contains(entrant) {
-                    entrants.push(entrant.clone());
+            for config in matching(wanted, &exported)? {
+                if !configs.contains(config) {
+                    configs.push(config.clone());
                 }
             }
         }
         let mut records = self.manifest.tools.clone();
-        records.retain(|name, _| entrants.iter().chain([&reference]).any(|entrant| entrant.tool.name == *name));
-        Ok(Lineup { entrants, reference, records })
+        records.retain(|name, _| configs.iter().chain([&reference]).any(|config| config.tool.name == *name));
+        Ok(Tools { configs, reference, records })
     }
 
-    fn entrant(&self, name: &str, threads: u32) -> Result<Entrant> {
+    fn config(&self, name: &str, threads: u32) -> Result<Configuration> {
         let damaged = || format!("{MANIFEST} does not describe the tool `{name}`");
         let record = self.manifest.tools.get(name).with_context(damaged)?;
         let recipe = serde_json::from_value(record.recipe.clone().into()).with_context(damaged)?;
         let tool = Tool { name: name.to_owned(), home: self.folder.clone(), recipe };
-        Ok(Entrant { tool, threads, obstacle: None })
+        Ok(Configuration { tool, threads, obstacle: None })
     }
 
-    pub fn executable(
-        &self,
-        problem: &Problem,
-        entrant: &Entrant,
-        prototypes: Prototypes,
-        rounding: Rounding,
-    ) -> Attempt<Executable> {
-        let name = program_name(problem, entrant, prototypes, rounding);
+    pub fn executable(&self, job: Job) -> Attempt<Executable> {
+        let name = program_name(job);
         match self.manifest.programs.get(&name) {
             Some(Build::Done { compile_seconds, summary }) => {
                 let compile_time = Duration::try_from_secs_f64(*compile_seconds).or_status(Status::BuildFailed)?;
-                Ok(Executable {
-                    path: self.folder.join(PROGRAMS).join(name),
-                    prototypes,
-                    compile_time,
-                    summary: summary.clone(),
-                })
+                Ok(Executable { path: self.folder.join(PROGRAMS).join(name), compile_time, summary: summary.clone() })
             }
             Some(Build::Failed(failure)) => Err(failure.clone()),
             None => Err(Failure::new(Status::BuildFailed, format!("{MANIFEST} does not list {name}"))),
@@ -114,13 +103,13 @@ impl Export {
 }
 
 /// `TOOL` stands for each thread count that was exported, and `TOOL@N` for one.
-fn matching<'a>(wanted: &str, exported: &'a [Entrant]) -> Result<Vec<&'a Entrant>, UsageError> {
+fn matching<'a>(wanted: &str, exported: &'a [Configuration]) -> Result<Vec<&'a Configuration>, UsageError> {
     let (name, count) = wanted.split_once('@').map_or((wanted, None), |(name, count)| (name, Some(count.trim())));
-    let name = &find_named("exported tool", name, exported, |entrant| &entrant.tool.name)?.tool.name;
-    let of_tool = || exported.iter().filter(|entrant| entrant.tool.name == *name);
+    let name = &find_named("exported tool", name, exported, |config| &config.tool.name)?.tool.name;
+    let of_tool = || exported.iter().filter(|config| config.tool.name == *name);
     let found: Vec<_> = of_tool().filter(|one| count.is_none_or(|count| count.parse() == Ok(one.threads))).collect();
     if found.is_empty() {
-        let labels: Vec<String> = of_tool().map(|entrant| format!("{name}@{}", entrant.threads)).collect();
+        let labels: Vec<String> = of_tool().map(|config| format!("{name}@{}", config.threads)).collect();
         return Err(UsageError::new(format!("`{wanted}` was not exported"), format!("there is {}", labels.join(", "))));
     }
     Ok(found)

@@ -1,0 +1,115 @@
+//! `bench FILE`, on programs of a user's own.
+
+use crate::sandbox::{Outcome, Sandbox, assert_contains, column};
+use crate::suite::{HEADER, PROGRAM, TIMER};
+use serde_json::json;
+
+/// Saved on Windows. The tools `rounded` and `wrong` change its `SKEW`.
+fn sandbox_with(body: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let macros = "#ifndef N\n#define N 4 // rows\n#endif\n#ifndef SKEW\n#define SKEW 0\n#endif\n#define FIXED 1\n";
+    let text = format!(
+        "\u{feff}#include <stdio.h>\n#include <unistd.h>\n{macros}int main(int argc, char **argv) {{ {body} }}\n"
+    );
+    sandbox.write("src/mine.c", text.replace('\n', "\r\n"));
+    let tool = |name, skew| format!("[{name}]\ncompile = 'gcc -DSKEW={skew} {{flags}} -c {{source}} -o {{object}}'\n");
+    sandbox.write(
+        "tools.toml",
+        tool("rounded", "1e-12") + &tool("wrong", "1") + &tool("strict", "1e-12") + "identical = true",
+    );
+    sandbox
+}
+
+fn bench(sandbox: &Sandbox, arguments: &str) -> Outcome {
+    sandbox.run(&format!("bench src/mine.c --runs 2 --out run.json --tools-file tools.toml {arguments}"))
+}
+
+#[test]
+fn a_program_is_checked_by_its_whole_output_and_takes_sizes_and_arguments() {
+    let sandbox = sandbox_with(r#"printf("%s %d\nsum=%.14f\n", argv[1], N, N / 8.0 + SKEW);"#);
+    let outcome = bench(&sandbox, "--tools clang,gcc,rounded,strict,wrong --size n=100 --dumps kept -- $HOME;");
+    assert_eq!(outcome.code, Some(4), "{}", outcome.stderr);
+    let rows = sandbox.rows();
+    assert_eq!(column(&rows, "status"), ["ok", "ok", "ok", "mismatch", "mismatch"]);
+    let verdicts: Vec<_> = rows[..3].iter().map(|row| &row["bits_check"]["result"]).collect();
+    assert_eq!(verdicts, ["reference", "identical", "within-tolerance"]);
+    assert_contains(
+        column(&rows, "message")[4],
+        "word 3 in line 2 of stdout: expected `12.50000000000000`, found `13.5",
+    );
+    assert_eq!((&rows[1]["kernel"], &rows[1]["sizes"]), (&json!("mine"), &json!({"N": 100})));
+    assert_eq!(rows[1]["seconds"].as_array().unwrap().len(), 2);
+    assert_eq!(sandbox.read("kept/gcc/mine.dump"), "$HOME; 100\nsum=12.50000000000000\n");
+
+    for (arguments, expected) in
+        [("--size FIXED=2", "there is no size `FIXED`"), ("--export x", "built-in kernels only")]
+    {
+        let outcome = sandbox.run(&format!("bench src/mine.c {arguments}"));
+        assert_contains(&outcome.stderr, expected);
+        assert_eq!(outcome.code, Some(2));
+    }
+}
+
+#[test]
+fn output_that_is_cut_short_or_is_not_text_still_differs() {
+    for (body, expected) in
+        [(r#"puts("a"); if (!SKEW) puts("b");"#, "expected 2 words, found 1"), ("putchar(200 + SKEW);", "xc9")]
+    {
+        let sandbox = sandbox_with(body);
+        bench(&sandbox, "--tools gcc,wrong");
+        assert_eq!(column(&sandbox.rows(), "status"), ["ok", "mismatch"]);
+        assert_contains(column(&sandbox.rows(), "message")[1], expected);
+    }
+}
+
+#[test]
+fn a_programs_own_timer_is_the_time_and_is_not_checked() {
+    let sandbox =
+        sandbox_with(r#"printf("took:%.2fs N=%d\nlog %d\n", 0.25 + SKEW, N, SKEW); fputs("took:2s", stderr);"#);
+    assert_eq!(bench(&sandbox, r"--tools gcc,wrong --timer took:(\S+)s --ignore ^log").code, Some(0));
+    let seconds: Vec<_> = sandbox.rows().iter().map(|row| row["seconds"].clone()).collect();
+    assert_eq!(seconds, [json!([2.25, 2.25]), json!([3.25, 3.25])]);
+    assert_contains(&bench(&sandbox, "--tools gcc --timer elapsed").stderr, "nothing that matches `elapsed`");
+    assert_contains(&bench(&sandbox, "--tools gcc --timer took").stderr, "`took`, which is not a number of seconds");
+}
+
+#[test]
+fn what_differs_between_runs_of_the_reference_is_named_and_the_rest_is_checked() {
+    let sandbox = sandbox_with(r#"printf("%d %d\n", getpid(), N + SKEW);"#);
+    let outcome = bench(&sandbox, "--tools gcc,wrong");
+    assert_eq!(column(&sandbox.rows(), "status"), ["ok", "mismatch"]);
+    assert_contains(&outcome.stderr, "gcc on mine: word 1 in line 1 of stdout is not checked");
+
+    for body in [r#"printf("result: %d\n", getpid());"#, ""] {
+        let sandbox = sandbox_with(body);
+        let outcome = bench(&sandbox, "--tools wrong");
+        assert_contains(&outcome.stderr, "wrong on mine: unchecked: ");
+        assert_eq!((outcome.code, &sandbox.rows()[0]["unchecked"]), (Some(0), &json!(true)));
+    }
+}
+
+#[test]
+fn each_main_is_a_program_and_the_other_files_are_part_of_each() {
+    let sandbox = sandbox_with(r#"int part(void); printf("%d\n", part());"#);
+    sandbox.write("other.cpp", "#include <iostream>\nextern \"C\" int part();\nint main() { std::cout << part(); }");
+    sandbox.write("part.c", "#ifndef SKEW\n#define SKEW 0\n#endif\nint part(void) { return 1 + SKEW; }");
+    sandbox.write("tools.toml", sandbox.read("tools.toml").replace("gcc", "{cc}"));
+    bench(&sandbox, "part.c other.cpp --tools rounded,wrong");
+    assert_eq!(column(&sandbox.rows(), "kernel"), ["mine", "mine", "other", "other"]);
+    assert_eq!(column(&sandbox.rows(), "status"), ["ok", "mismatch", "ok", "mismatch"]);
+    assert_contains(&sandbox.run("bench part.c").stderr, "there is no `main` in part.c");
+}
+
+#[test]
+fn a_file_in_polybenchs_style_has_its_timer_and_sizes() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a/b/thirds.c", format!("#include <polybench.h>\n{PROGRAM}"));
+    sandbox.write("a/b/thirds.h", HEADER);
+    assert_contains(&sandbox.run("bench a/b/thirds.c").stderr, "has no polybench.c near it");
+    for (folder, named) in [("elsewhere", "elsewhere/polybench.c"), ("a/utilities", "")] {
+        sandbox.write(&format!("{folder}/polybench.c"), TIMER);
+        sandbox.write(&format!("{folder}/polybench.h"), "");
+        let rows = sandbox.bench(&format!("a/b/thirds.c {named} --tools gcc --runs 1 --size M=5"), 0);
+        assert_eq!((&rows[0]["seconds"], &rows[0]["sizes"]), (&json!([0.25]), &json!({"N": 3, "M": 5})));
+    }
+}
