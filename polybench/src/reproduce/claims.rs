@@ -1,8 +1,9 @@
 //! The verdict on each of a paper's claims.
 
-use super::figures::Figures;
+use super::figures::{Column, Figures};
 use super::paper::Claim;
 use super::tables::times;
+use crate::chart::Pair;
 use crate::summary::Table;
 
 pub fn table(figures: &Figures) -> Option<Table> {
@@ -17,31 +18,38 @@ fn cells(figures: &Figures, claim: &Claim) -> [String; 6] {
     let paper = figures.protocol.paper;
     let ((column, over), kernels) = (paper.sides(claim), paper.kernels_of(claim));
     let means = figures.means(&kernels, column, over);
-    let is_whole = means.kernels == kernels.len();
-    // What the paper states holds for all of its kernels, not for a part of them.
-    let expected = claim.speedup.filter(|_| is_whole).or(means.pair.published);
+    let pairs: Vec<Pair> = kernels.iter().map(|kernel| figures.speedup(kernel, column, over)).collect();
+    let timed = if means.pair.measured.is_some() { means.kernels } else { 0 };
+    // What the paper states holds for all of its kernels, not for those that it has times for.
+    let expected = claim.speedup.filter(|_| timed == kernels.len()).or(means.pair.published);
 
-    let has_other_threads = [column, over].iter().any(|side| figures.columns[*side].other_threads().is_some());
-    let limits = [
-        (figures.protocol.dataset != paper.dataset, "other data set"),
-        (has_other_threads, "fewer threads"),
-        (!is_whole, "fewer kernels"),
-    ];
-    let limits: Vec<&str> = limits.into_iter().filter_map(|(applies, limit)| applies.then_some(limit)).collect();
     let has_failed =
         |kernel: &&str| [column, over].iter().filter_map(|at| figures.row(kernel, *at)).any(|row| row.failed());
+    let departures = departures(figures, [column, over], &pairs);
     let verdict = match (expected, means.pair.measured) {
-        (_, None) if kernels.iter().any(has_failed) => "failed to run".to_owned(),
-        (_, None) => "not run".to_owned(),
-        (None, _) => "no published figure".to_owned(),
-        (Some(expected), Some(measured)) => {
-            let verdict = verdict(expected, measured, claim.tolerance_percent);
-            if limits.is_empty() { verdict.to_owned() } else { format!("{verdict} ({})", limits.join(", ")) }
-        }
+        (_, None) if kernels.iter().any(has_failed) => "not tested (failed to run)".to_owned(),
+        (_, None) => "not tested (not run)".to_owned(),
+        _ if !departures.is_empty() => format!("not tested ({})", departures.join(", ")),
+        (None, _) => "not tested (no published figure)".to_owned(),
+        (Some(expected), Some(measured)) => verdict(expected, measured, claim.tolerance_percent).to_owned(),
     };
-    let count = format!("{} of {}", means.kernels, kernels.len());
+    let count = format!("{timed} of {}", kernels.len());
     let (published, measured) = (times(means.pair.published), times(means.pair.measured));
     [claim.text.to_string(), times(claim.speedup), published, measured, count, verdict]
+}
+
+/// The ways in which the run was another experiment than the paper's. `pairs` has each kernel's speed-ups.
+fn departures(figures: &Figures, sides: [usize; 2], pairs: &[Pair]) -> Vec<&'static str> {
+    let columns = sides.map(|side| &figures.columns[side]);
+    let lacks_cores = |column: &&Column| column.published_threads > Some(figures.results.machine.cores as u32);
+    let has_fewer_threads = columns.iter().any(|column| column.other_threads().is_some());
+    let departures = [
+        (figures.protocol.dataset != figures.protocol.paper.dataset, "other data set"),
+        (has_fewer_threads, "fewer threads"),
+        (!has_fewer_threads && columns.iter().any(lacks_cores), "fewer cores"),
+        (pairs.iter().any(|pair| pair.published.is_some() && pair.measured.is_none()), "fewer kernels"),
+    ];
+    departures.into_iter().filter_map(|(applies, departure)| applies.then_some(departure)).collect()
 }
 
 fn verdict(expected: f64, measured: f64, tolerance_percent: f64) -> &'static str {

@@ -2,6 +2,7 @@
 
 use crate::made_up::Run;
 use crate::sandbox::{Sandbox, assert_contains};
+use crate::suite::{HEADER, PROGRAM, TIMER};
 use serde_json::{Value, json};
 use std::fs;
 
@@ -68,8 +69,8 @@ fn a_users_paper_is_measured_resumed_and_reported() {
     let terminal = on_one_line(&outcome.stdout);
     assert_contains(&terminal, "atax 2.00× 3.50× 4.00× 3.50× 8.00× not run");
     assert_contains(&terminal, "geometric mean 4.00× 3.50× 4.00× 3.50× 8.00× - kernels in it 2 2 1 1 2 0");
-    assert_contains(&terminal, "4.00× 4.00× 3.50× 2 of 2 reproduced (other data set)");
-    assert_contains(&terminal, "absent wins - 8.00× - 2 of 2 not run");
+    assert_contains(&terminal, "4.00× 4.00× 3.50× 2 of 2 not tested (other data set)");
+    assert_contains(&terminal, "absent wins - 8.00× - 0 of 2 not tested (not run)");
     assert_contains(&terminal, "data set large mini threads of mine@4096 4096 1 CPU not recorded");
     assert_contains(&terminal, "absent was not run: `no-such-compiler` was not found");
 
@@ -81,6 +82,34 @@ fn a_users_paper_is_measured_resumed_and_reported() {
     assert_contains(&latex, r"100\% \textbackslash{}faster \textbar{} \{really\} & 4.00$\times$");
     assert_contains(&chart, "&lt;b&gt;Fast&lt;/b&gt; &amp; loose");
     assert_contains(&sandbox.read(&file("table.csv")), "\natax,mine@4096,ok,large,mini,4096,1,2.0,2.0,4.0,3.5\n");
+}
+
+#[test]
+fn a_claim_gets_a_verdict_only_under_the_papers_conditions_also_on_a_suite() {
+    let sandbox = Sandbox::new();
+    // Every program of this suite reports the same time, so each speed-up is 1.
+    sandbox.write("own/utilities/polybench.c", TIMER);
+    for kernel in ["atax", "GEMM", "lu"] {
+        sandbox.write(&format!("own/{kernel}/{kernel}.c"), PROGRAM);
+        sandbox.write(&format!("own/{kernel}/thirds.h"), HEADER);
+    }
+    let claims = "[[claim]]\ntext = 'a tie'\ncolumn = 'mine'\nspeedup = 1.0\n\
+                  [[claim]]\ntext = 'threads'\ncolumn = 'mine@4096'\n[seconds]";
+    sandbox.write("paper.toml", PAPER.replace("Large", "mini").replace("[seconds]", claims));
+    let report = |arguments: &str| {
+        let outcome = sandbox.run(&format!("reproduce paper.toml --suite own --runs 1 -o out {arguments}"));
+        assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+        on_one_line(&outcome.stdout)
+    };
+
+    let whole = report("--threads 1");
+    assert_contains(&whole, "4.00× 4.00× 1.00× 2 of 2 not reproduced");
+    assert_contains(&whole, "a tie 1.00× 4.00× 1.00× 2 of 2 reproduced");
+    assert_contains(&whole, "threads - 4.00× 1.00× 1 of 2 not tested (fewer threads)");
+    assert_contains(&whole, "the unchanged files of an outside suite");
+    let part = report("--threads 4096 --kernels atax");
+    assert_contains(&part, "a tie 1.00× 2.00× 1.00× 1 of 2 not tested (fewer kernels)");
+    assert_contains(&part, "1 of 2 not tested (fewer cores)");
 }
 
 #[test]
