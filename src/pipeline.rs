@@ -124,10 +124,6 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                 module.get_function(offer.function).map_or(target.clone(), |function| target.of_function(function));
             let machine = machines.entry(own.clone()).or_insert_with(|| machine_of(&own)).clone();
             let (advice, scop) = (guide.advise(&offer, &usual), offer.scop);
-            if !usual.force && !advice.has_schedule() && schedule::skips_loops(&scop) {
-                guide.divide(&advice);
-                return Verdict::Divide(Reason::SkipsLoops);
-            }
             let planned =
                 match machine.clone().map(|machine| (schedule::plan(&scop, &machine, &advice.wishes), machine)) {
                     Ok((Ok(planned), machine)) => Ok((planned, own, machine)),
@@ -137,6 +133,10 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                     }
                     Ok((Err(Declined::Budget), _)) if !advice.has_schedule() => {
                         return Verdict::Split(Reason::Budget(polyopt_scop::ISL_BUDGET));
+                    }
+                    Ok((Err(Declined::SkipsWork), _)) => {
+                        guide.divide(&advice);
+                        return Verdict::Divide(Reason::SkipsLoops);
                     }
                     Ok((Err(declined), _)) => Err(declined),
                     Err(unsupported) => Err(Declined::Unsupported(unsupported)),

@@ -41,13 +41,18 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     let versions = global(&format!("{}.versions", unit.symbol));
     let mut front = Emitter::new(unit, module);
     front.evaluate_parameters("%unsafe");
-    let worthwhile = front.cond(&unit.plan.worthwhile);
-    front.f.continue_if(&worthwhile, "%small");
+    for part in unit.plan.worthwhile.conjuncts() {
+        let holds = front.cond(part);
+        front.f.continue_if(&holds, "%small");
+    }
     let typed = [front.typed_parameters(), vec!["ptr %results".into()]].concat();
     let done = value!(front.f, "call i1 {versions}({})", typed.join(", "));
     front.f.continue_if(&done, "%original");
     emit!(front.f, "ret i1 true");
-    for (label, reason) in [("%unsafe", "a size is out of range"), ("%small", "there is too little work")] {
+    for (label, reason) in [
+        ("%unsafe", "a size is out of range"),
+        ("%small", "there is too little work, or too little to gain at this shape"),
+    ] {
         front.f.start(label);
         front.note(voice, reason);
         emit!(front.f, "br label %original");
@@ -76,8 +81,11 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     }
     body.scope.vars.retain(|var, _| matches!(var, Var::Param(_)));
     for version in &unit.plan.versions {
-        let (next, applies) = (body.f.fresh("version"), body.checked_cond(&version.condition));
-        body.f.continue_if(&applies, &next);
+        let next = body.f.fresh("version");
+        if version.condition != unit.plan.worthwhile {
+            let applies = body.checked_cond(&version.condition);
+            body.f.continue_if(&applies, &next);
+        }
         let outer = body.scope.clone();
         match &version.offload {
             Some(offload) => {
@@ -187,16 +195,22 @@ impl Emitter<'_> {
 
     /// Returns from the function on success.
     fn on_cpu(&mut self, version: &Version, voice: Voice) {
-        let (refused, after) = (self.f.fresh("refused"), self.f.fresh("after"));
+        let [refused, passed] = ["refused", "passed"].map(|hint| self.f.fresh(hint));
         let errno = self.call("ptr", "polyopt_v1_errno", &[]);
         let saved = value!(self.f, "load i32, ptr {errno}");
         self.scope.errors = self.f.alloca(ERROR_STATE_BYTES, 8);
         emit!(self.f, "store i64 0, ptr {}", self.scope.errors);
 
         let team = match &version.body {
-            Node::Team { threads, shares, size, .. } => {
+            Node::Team { threads, shares, size, is_needed, .. } => {
                 let arguments = [format!("i64 {}", self.index(shares)), format!("i64 {}", threads.unwrap_or(0))];
                 let count = self.call("i64", "polyopt_v2_team_size", &arguments);
+                if *is_needed {
+                    let [is_alone, has_help] =
+                        ["sle", "sgt"].map(|relation| value!(self.f, "icmp {relation} i64 {count}, 1"));
+                    self.when(&is_alone, |emitter| emitter.note(voice, "it would get only one thread"));
+                    self.f.continue_if(&has_help, &passed);
+                }
                 self.scope.vars.insert(*size, count.clone());
                 Some((count, arguments[1].clone()))
             }
@@ -223,9 +237,9 @@ impl Emitter<'_> {
         emit!(self.f, "ret i1 true");
 
         self.f.start(&refused);
-        emit!(self.f, "store i32 {saved}, ptr {errno}");
         self.note(voice, "there is no memory for its buffers");
-        self.f.flow_into(&after);
+        self.f.flow_into(&passed);
+        emit!(self.f, "store i32 {saved}, ptr {errno}");
     }
 
     /// Carves the heap buffers of a body out of one block, behind the state of a team of this size.

@@ -1,6 +1,6 @@
 //! How a region is to run: every decision made, as loops, conditions and computations.
 
-use crate::{Computation, Cond, Index, Parameter, Type, Var};
+use crate::{Computation, Cond, Index, Kind, Op, Parameter, Type, Var};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
@@ -98,7 +98,7 @@ pub struct DeviceArray {
     pub download: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     pub buffer: usize,
     /// In bytes.
@@ -123,6 +123,8 @@ pub enum Node {
         /// How many times over the work pays for a second thread.
         shares: Index,
         size: Var,
+        /// Threads are its only gain, so the version is passed over where it would get just one.
+        is_needed: bool,
         body: Box<Node>,
     },
     Tasks(Box<Tasks>),
@@ -239,6 +241,28 @@ impl Node {
         }
     }
 
+    /// The body for several iterations at once, if its control flow is the same in all of them.
+    pub fn widened(&self, lanes: Lanes) -> Option<Node> {
+        Some(match self {
+            Node::Block(nodes) => Node::Block(nodes.iter().map(|node| node.widened(lanes)).collect::<Option<_>>()?),
+            Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => {
+                Node::either(cond.clone(), then.widened(lanes)?, otherwise.widened(lanes)?)
+            }
+            Node::Let(_, value) if !value.uses(lanes.var) => self.clone(),
+            Node::Loop(inner) if !inner.first.uses(lanes.var) && !inner.last.uses(lanes.var) => {
+                let body = inner.body.widened(lanes)?;
+                Node::repeat_as(inner.kind, inner.var, inner.first.clone(), inner.last.clone(), inner.step, body)
+            }
+            Node::Run(computation, None) => {
+                let is_scalar_work = |op: &Op<_>| {
+                    op.ty == Type::Pointer || (matches!(op.kind, Kind::Libm { .. }) && !op.is_square_root())
+                };
+                (!computation.ops.iter().any(is_scalar_work)).then(|| Node::Run(computation.clone(), Some(lanes)))?
+            }
+            _ => return None,
+        })
+    }
+
     pub fn children(&self) -> Vec<&Node> {
         match self {
             Node::Block(nodes) => nodes.iter().collect(),
@@ -299,7 +323,7 @@ impl Node {
         }
     }
 
-    pub fn any_op(&self, test: impl Fn(&crate::Op<Address>) -> bool) -> bool {
+    pub fn any_op(&self, test: impl Fn(&Op<Address>) -> bool) -> bool {
         self.any(|node| matches!(node, Node::Run(computation, _) if computation.ops.iter().any(&test)))
     }
 }

@@ -265,8 +265,9 @@ impl Plan {
             Node::Prefetch(address) => writeln!(f, "{indent}prefetch({});", self.address(address)),
             Node::Await(counter, value) => writeln!(f, "{indent}await({} >= {value});", self.address(counter)),
             Node::Signal(counter, value) => writeln!(f, "{indent}signal({} = {value});", self.address(counter)),
-            Node::Team { shares, size, body, .. } => {
-                self.print_nested(f, depth, &format!("team of {size} threads, or one unless ({shares} >= 1)"), body)
+            Node::Team { shares, size, is_needed, body, .. } => {
+                let otherwise = if *is_needed { "the original".into() } else { format!("one unless ({shares} >= 1)") };
+                self.print_nested(f, depth, &format!("team of {size} threads, or {otherwise}"), body)
             }
             Node::Single(body) => self.print_nested(f, depth, "single", body),
             Node::Barrier => writeln!(f, "{indent}barrier();"),

@@ -5,6 +5,8 @@
 pub enum Declined {
     #[error("no schedule is expected to beat the original loops")]
     NothingToGain,
+    #[error("a condition on data can skip work that new code would do")]
+    SkipsWork,
     #[error("it is over the budget of isl operations")]
     Budget,
     #[error("its temporaries would take more memory than its arrays")]

@@ -87,6 +87,11 @@ impl Choices {
         value
     }
 
+    /// Whether they were found by measuring, so that the cost model has no say.
+    pub(crate) fn are_tuned(&self) -> bool {
+        !self.fixed.is_empty()
+    }
+
     pub(crate) fn allows(&self, strategy: Knob) -> bool {
         self.fixed.get(&strategy) != Some(&0)
     }

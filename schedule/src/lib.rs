@@ -16,7 +16,6 @@ mod transform;
 mod tree;
 mod verify;
 
-pub use analysis::skipping::skips_loops;
 pub use declined::Declined;
 pub use explain::{Explanation, Picture, Point, explain};
 pub use imported::{Imported, Jscop, fact, source_tree};
@@ -42,15 +41,13 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     if options.choices.choose(Knob::NewLoops, 1) == 0 {
         return Err(Declined::KeptOriginal);
     }
+    if scop.depth() < 2 && !options.force && !options.fast_math && options.backends.is_empty() {
+        return Err(Declined::NothingToGain);
+    }
     let planner = Planner::new(scop, machine, options)?;
     let mut buffers = planner.scop.arrays.iter().map(own_buffer).collect();
     let mut inspector = guard::Inspector { machine, names: &planner.names, buffers: &mut buffers };
     let guard = guard::guard(scop, &options.facts, &mut inspector)?;
-    // A walk through index arrays that has as many loops as the region costs more than new loops gain.
-    let mut inspections = guard.iter().flat_map(|check| &check.inspections);
-    if !options.force && inspections.any(|inspection| inspection.walk.loop_depth() >= scop.depth()) {
-        return Err(Declined::NothingToGain);
-    }
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
@@ -61,7 +58,12 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
     };
     let (mut changes, mut not_offloaded) = (Vec::new(), None);
-    let on_cpu = planner.cpu_version(&mut plan.buffers, &mut changes)?;
+    let on_cpu = planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut changes);
+    if let Err(fault) = &on_cpu
+        && !matches!(fault, Declined::NothingToGain | Declined::SkipsWork)
+    {
+        return Err(fault.clone());
+    }
     if !options.backends.is_empty() {
         match planner.gpu_version(&mut plan.buffers, &mut changes) {
             Ok(Ok(version)) => plan.versions.push(version),
@@ -70,16 +72,13 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
             Err(fault) => return Err(fault),
         }
     }
-    plan.versions.extend(on_cpu);
+    plan.versions.retain(|version| !version.condition.is_false());
+    plan.versions.extend(if plan.versions.is_empty() { on_cpu? } else { on_cpu.unwrap_or_default() });
     for version in &mut plan.versions {
         let on_host = version.offload.as_mut().map_or(&mut version.body, |offload| &mut offload.write_back);
         store_only_changes(on_host, &planner.spared);
     }
-    plan.worthwhile = plan.versions.last().ok_or(Declined::NothingToGain)?.condition.clone();
-    if plan.worthwhile.is_false() {
-        // Constant sizes can show that the work never suffices.
-        return Err(Declined::NothingToGain);
-    }
+    plan.worthwhile = Cond::any(plan.versions.iter().map(|version| version.condition.clone()));
     Ok(Planned { plan, changes, not_offloaded, settings: options.choices.used() })
 }
 

@@ -1,8 +1,9 @@
 //! Makes a region's versions, and decides from how much work each pays.
 
-use crate::analysis::{bounds::overall, contraction::instances_of, dependences, liveness};
+use crate::analysis::{dependences, liveness};
 use crate::budget::budget;
-use crate::cost::gpu;
+use crate::cost::timings::MIN_WORK;
+use crate::cost::{CostModel, Verdict, gpu};
 use crate::declined::Declined;
 use crate::imported::refuse_if_illegal;
 use crate::knobs::Knob;
@@ -12,19 +13,17 @@ use crate::recipes::cpu::CpuRecipes;
 use crate::recipes::gpu::{GpuRecipes, obstacle};
 use crate::recipes::prepare::prepare;
 use crate::transform::canonical::as_written;
-use crate::tree::{Contraction, Dependence, Group, Names, Shape, Tree};
+use crate::transform::optional;
+use crate::tree::{Dependence, Group, Names, Shape, Tree};
 use crate::{guard, verify};
-use polyopt_model::{Buffer, Cond, Index, Machine, Node, Offload, Scop, Version};
+use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Offload, Scop, Var, Version};
 use std::collections::BTreeSet;
 
 /// How many budgets of isl operations the GPU version gets.
 const GPU_BUDGETS: u64 = 3;
 
-/// The fewest statement instances for which new loops, threads and a GPU pay.
-const MIN_WORK: i64 = 1 << 14;
-const MIN_WORK_FOR_THREADS: i64 = 1 << 21;
-
 pub struct Planner<'a> {
+    original: &'a Scop,
     /// As prepared.
     pub scop: Scop,
     /// The arrays in which only changed elements may be stored.
@@ -38,7 +37,7 @@ pub struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(original: &Scop, machine: &'a Machine, options: &'a Options) -> Result<Planner<'a>, Declined> {
+    pub fn new(original: &'a Scop, machine: &'a Machine, options: &'a Options) -> Result<Planner<'a>, Declined> {
         polyopt_isl::set_budget(budget(original));
         let (scop, spared) = match options.order {
             Some(_) => (as_written(original, options.fast_math), BTreeSet::new()),
@@ -48,7 +47,7 @@ impl<'a> Planner<'a> {
         let names = Names::default();
         let (whole, work) = (Group::whole(&scop, &dependences, &names)?, guard::work(original)?);
         options.order.iter().try_for_each(|order| refuse_if_illegal(&scop, &dependences, order))?;
-        Ok(Planner { scop, spared, machine, options, dependences, whole, work, names })
+        Ok(Planner { original, scop, spared, machine, options, dependences, whole, work, names })
     }
 
     pub fn cpu_tree(&self) -> Result<Tree, Declined> {
@@ -81,58 +80,85 @@ impl<'a> Planner<'a> {
         Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers))
     }
 
-    pub fn cpu_version(
+    /// The new loops of a tree, and the variable for the size of their team if they have one.
+    fn lowered(
         &self,
+        tree: &Tree,
+        buffers: &mut Vec<Buffer>,
+        is_source: bool,
+    ) -> Result<(Node, Option<Var>), Declined> {
+        let mut lowering = self.lowering(tree, buffers)?;
+        lowering.keeps_inner_loops = is_source;
+        Ok(lowering.version(tree)?)
+    }
+
+    /// How the recipes' schedule compares with the original.
+    pub fn verdict(&self, body: &Node, guard: &[Check], buffers: &[Buffer]) -> Result<Verdict, Declined> {
+        polyopt_isl::set_budget(budget(self.original));
+        let mut model = CostModel::new(self.original, buffers, &self.work, &self.options.facts, self.machine)?;
+        Ok(model.judge(guard, body, buffers))
+    }
+
+    /// The recipes' schedule where it wins, and then the source's loops on threads where only those pay.
+    pub fn cpu_versions(
+        &self,
+        guard: &[Check],
         buffers: &mut Vec<Buffer>,
         changes: &mut Vec<String>,
-    ) -> Result<Option<Version>, Declined> {
-        let (scop, options) = (&self.scop, self.options);
-        let tree = self.cpu_tree()?;
-        let (gains, mut fillings) = (tree.changes(), Vec::new());
-        for node in tree.nodes() {
-            if let Shape::Contraction(Contraction { row, column, blocking: Some(blocking), .. }) = node.shape {
-                let instances = instances_of(&node.pieces)?;
-                let (rows, columns) =
-                    (overall(&instances, &row.into())?.count(), overall(&instances, &column.into())?.count());
-                let is_wide = columns.is_ge(12) | columns.is_ge(blocking.registers.columns());
-                fillings.push(is_wide & (rows + columns).is_ge(24));
-            }
+    ) -> Result<Vec<Version>, Declined> {
+        let (options, tree) = (self.options, self.cpu_tree()?);
+        // A single loop is as well off with LLVM.
+        let is_sum = options.fast_math && tree.any(&|shape| matches!(shape, Shape::Reduction { .. }));
+        if self.scop.depth() < 2 && !options.force && !is_sum {
+            return Err(Declined::NothingToGain);
         }
-        // In shallow nests each instance touches new memory, and takes longer. In register tiles it takes less.
-        let work_for_threads = match scop.depth() {
-            ..=2 => MIN_WORK_FOR_THREADS / 2,
-            _ if fillings.is_empty() => MIN_WORK_FOR_THREADS,
-            _ => MIN_WORK_FOR_THREADS * 8,
-        };
-        // A single loop is as well off with LLVM, and threads alone need more work to pay.
-        let least_work = match (gains.is_empty(), tree.uses_threads()) {
-            _ if options.force => 0,
-            _ if scop.depth() < 2
-                && !(options.fast_math && tree.any(&|shape| matches!(shape, Shape::Reduction { .. }))) =>
-            {
-                return Ok(None);
+        let (body, team) = self.lowered(&tree, buffers, false)?;
+        let verdict = (!options.force).then(|| self.verdict(&body, guard, buffers)).transpose()?;
+        let wins = verdict
+            .as_ref()
+            .filter(|_| !options.choices.are_tuned())
+            .map_or(Cond::TRUE, |verdict| verdict.wins.clone());
+        let (condition, mut versions) = (wins & self.has_work(MIN_WORK), Vec::new());
+        if !condition.is_false() {
+            changes.extend(options.order.as_ref().map(|_| "the given schedule".into()));
+            changes.extend(tree.changes());
+            changes.extend(body.any(|node| matches!(node, Node::Run(_, Some(_)))).then(|| "vectors".into()));
+            let shares = verdict
+                .as_ref()
+                .map_or(i64::from(i32::MAX).into(), |verdict| self.work.floor_div(verdict.work_per_thread));
+            versions.push(Version { condition, body: self.in_team(body, team, shares, false), offload: None });
+        }
+        if let Some(verdict) =
+            verdict.as_ref().filter(|verdict| verdict.leaves_large_sizes && !options.choices.are_tuned())
+        {
+            if versions.is_empty() && verdict.loses_by_skipping {
+                return Err(Declined::SkipsWork);
             }
-            (false, _) => MIN_WORK,
-            (true, true) => work_for_threads,
-            (true, false) => return Ok(None),
-        };
-        let mut lowering = self.lowering(&tree, buffers)?;
-        let (mut body, team) = lowering.version(&tree)?;
-        if lowering.has_inner_gaps && !options.force {
+            versions.extend(self.source_on_threads(verdict.original_work_per_thread, buffers)?);
+        }
+        changes
+            .extend(versions.iter().any(|version| matches!(version.body, Node::Team { .. })).then(|| "threads".into()));
+        if versions.is_empty() { Err(Declined::NothingToGain) } else { Ok(versions) }
+    }
+
+    fn source_on_threads(&self, work_per_thread: i64, buffers: &mut Vec<Buffer>) -> Result<Option<Version>, Declined> {
+        let (Planner { scop, machine, options, .. }, condition) = (self, self.has_work(work_per_thread));
+        polyopt_isl::set_budget(budget(scop));
+        let recipes = CpuRecipes { scop, machine, options, oversized: &BTreeSet::new() };
+        let tree = optional(recipes.source_loops_on_threads(&self.whole))?.filter(|_| !condition.is_false());
+        let Some(tree) = tree.filter(|tree| liveness::oversized(scop, tree).is_ok_and(|found| found.is_empty())) else {
             return Ok(None);
-        }
-        changes.extend(options.order.as_ref().map(|_| "the given schedule".into()));
-        changes.extend(gains);
-        changes.extend(body.any(|node| matches!(node, Node::Run(_, Some(_)))).then(|| "vectors".into()));
-        if let Some(size) = team {
-            options.choices.choose(Knob::Threads, 1);
-            changes.push("threads".into());
-            let threads = if let Threads::Fixed(count) = options.threads { Some(count) } else { None };
-            let shares = if options.force { i64::from(i32::MAX).into() } else { self.work.floor_div(work_for_threads) };
-            body = Node::Team { threads, shares, size, body: Box::new(body) };
-        }
-        let is_filled = if options.force || fillings.is_empty() { Cond::TRUE } else { Cond::any(fillings) };
-        Ok(Some(Version { condition: self.has_work(least_work) & is_filled, body, offload: None }))
+        };
+        let (body, team) = self.lowered(&tree, buffers, true)?;
+        let body = self.in_team(body, team, self.work.floor_div(work_per_thread), true);
+        Ok(Some(Version { condition, body, offload: None }))
+    }
+
+    fn in_team(&self, body: Node, size: Option<Var>, shares: Index, is_needed: bool) -> Node {
+        let Some(size) = size else { return body };
+        self.options.choices.choose(Knob::Threads, 1);
+        let threads = if let Threads::Fixed(count) = self.options.threads { Some(count) } else { None };
+        Node::Team { threads, shares, size, is_needed, body: Box::new(body) }
     }
 
     /// The inner error says why the region stays on the CPU.

@@ -9,5 +9,5 @@ pub mod dimensions;
 pub mod footprint;
 pub mod liveness;
 pub mod reductions;
-pub mod skipping;
+
 pub mod strides;

@@ -37,6 +37,7 @@ impl Lowering<'_> {
         }
         if *role == Role::Sequential
             && range.first != range.last
+            && !self.keeps_inner_loops
             && let Some(squares) = self.loop_in_squares(*var, &range, body, &inside)?
         {
             return Ok(squares.only_if(range.exists));
@@ -48,7 +49,6 @@ impl Lowering<'_> {
         let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none();
         match if may_have_gaps { separate_ranges(&union(body), *var, &range, context)? } else { None } {
             Some(ranges) => {
-                self.has_inner_gaps |= node.loop_depth() == 0;
                 let exists = range.exists.clone();
                 let stretch = |this: &mut Self, first, last| {
                     this.repeat(tree, Bounds { first, last, exists: Cond::TRUE, ..range }, node)

@@ -40,8 +40,8 @@ pub struct Lowering<'a> {
     is_rare: bool,
     /// How many vector loops have been written out without a loop.
     straight_loops: usize,
-    /// Some innermost loop runs in separate stretches, each of which takes many operations to find.
-    pub has_inner_gaps: bool,
+    /// Innermost loops stay as they are, for LLVM.
+    pub keeps_inner_loops: bool,
     /// Set in a pipeline.
     progress: Option<pipeline::Progress>,
     /// Set in a kernel.
@@ -72,7 +72,7 @@ impl<'a> Lowering<'a> {
             is_private: false,
             is_rare: false,
             straight_loops: 0,
-            has_inner_gaps: false,
+            keeps_inner_loops: false,
             progress: None,
             block: None,
             first_tiles: Default::default(),

@@ -153,7 +153,7 @@ impl Terms {
         };
         let over = |first, last, step, body| Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body);
         let one = into(0.into(), update);
-        match super::vectors::widened(&into(lanes.var.into(), shifted), lanes).filter(|_| !exists.uses(var)) {
+        match into(lanes.var.into(), shifted).widened(lanes).filter(|_| !exists.uses(var)) {
             Some(wide) => {
                 let rest = &first + (&last - &first + 1).at_least(0).floor_div(lanes.count) * lanes.count;
                 Node::Block(vec![over(first, &rest - 1, lanes.count, wide), over(rest, last, 1, one)])

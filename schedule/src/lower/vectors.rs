@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::analysis::bounds::Bounds;
 use crate::cost::cpu::{MAX_STRAIGHT_VECTORS, MAX_SUM_LANES, MAX_UNROLLED_OPS, MIN_VECTORS_TO_PEEL, SUM_VECTORS};
-use polyopt_model::{Address, Binary, Buffer, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
+use polyopt_model::{Address, Binary, Buffer, Index, Kind, Lanes, LoopKind, Node, Op, Var};
 
 impl Lowering<'_> {
     pub(super) fn vector_loop(&mut self, var: Var, range: &Bounds, body: Node) -> Node {
@@ -24,7 +24,7 @@ impl Lowering<'_> {
         let exactly = |first: Index, last: Index, step, body: &Node| {
             Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body.clone())
         };
-        let wide = match widened(&body, Lanes { var, count }) {
+        let wide = match body.widened(Lanes { var, count }) {
             _ if self.is_rare => return exactly(range.first.clone(), range.last.clone(), 1, &body),
             Some(wide) => wide,
             None => return Node::repeat(var, &range.first, &range.last, 1, body),
@@ -94,7 +94,7 @@ impl Lowering<'_> {
         let (mut nodes, mut first) = (Vec::new(), range.first.clone());
         for count in widths {
             let rest = self.names.fresh();
-            let wide = widened(body, Lanes { var, count }).filter(|_| count > 1).unwrap_or_else(|| body.clone());
+            let wide = body.widened(Lanes { var, count }).filter(|_| count > 1).unwrap_or_else(|| body.clone());
             nodes.push(Node::Let(rest, &first + (&range.last - &first + 1).at_least(0).floor_div(count) * count));
             nodes.push(Node::repeat_as(LoopKind::Unrolled(1), var, first, Index::from(rest) - 1, count, wide));
             first = rest.into();
@@ -115,25 +115,4 @@ fn gathering_pays(ops: &[&Op<Address>], var: Var) -> bool {
         _ => 1,
     };
     ops.iter().map(saving).sum::<i64>() > 0
-}
-
-/// The body for several iterations at once, if its control flow is the same in all of them.
-pub fn widened(node: &Node, lanes: Lanes) -> Option<Node> {
-    Some(match node {
-        Node::Block(nodes) => Node::Block(nodes.iter().map(|node| widened(node, lanes)).collect::<Option<_>>()?),
-        Node::If(cond, then, otherwise) if !cond.uses(lanes.var) => {
-            Node::either(cond.clone(), widened(then, lanes)?, widened(otherwise, lanes)?)
-        }
-        Node::Let(_, value) if !value.uses(lanes.var) => node.clone(),
-        Node::Loop(inner) if !inner.first.uses(lanes.var) && !inner.last.uses(lanes.var) => {
-            let body = widened(&inner.body, lanes)?;
-            Node::repeat_as(inner.kind, inner.var, inner.first.clone(), inner.last.clone(), inner.step, body)
-        }
-        Node::Run(computation, None) => {
-            let is_scalar_work =
-                |op: &Op<_>| op.ty == Type::Pointer || (matches!(op.kind, Kind::Libm { .. }) && !op.is_square_root());
-            (!computation.ops.iter().any(is_scalar_work)).then(|| Node::Run(computation.clone(), Some(lanes)))?
-        }
-        _ => return None,
-    })
 }

@@ -1,0 +1,126 @@
+//! Straight-line code as LLVM leaves it: equal operations merged, stored values forwarded, invariants known.
+
+use super::scope::Scope;
+use polyopt_model::{Address, Computation, Index, Kind, Lanes, Op};
+use std::collections::HashMap;
+
+/// An operation with what its cost depends on.
+pub struct Operation {
+    pub op: Op<Address>,
+    /// Its lanes, or 1 if it is the same for all.
+    pub width: i64,
+    /// The bytes from one lane's place to the next, or what a lane adds to an index, where that is the same for all.
+    pub lane_stride: Option<Index>,
+    /// How many of the loops around it it must stay in.
+    pub level: usize,
+    /// Its value comes from memory.
+    pub is_data: bool,
+    /// It loads or stores what LLVM keeps in a register.
+    pub is_register: bool,
+}
+
+#[derive(Default)]
+pub struct Code {
+    pub operations: Vec<Operation>,
+    positions: HashMap<(Op<Address>, i64), usize>,
+    /// The last value that was stored to each place.
+    stored: HashMap<(Address, i64), usize>,
+}
+
+impl Code {
+    pub fn append(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>, scope: &Scope) {
+        let mut moved: Vec<usize> = Vec::new();
+        for written in &computation.ops {
+            let along = lanes.filter(|lanes| {
+                written.inputs().any(|input| self.operations[moved[input]].width > 1)
+                    || written.any_var(&mut |var| var == lanes.var)
+                    || written.place().is_some_and(|place| place.offset.uses(lanes.var))
+            });
+            let lane_stride = along.and_then(|lanes| stride(written, lanes.var)).map(|step| scope.resolve(&step));
+            let mut place = |place: &Address| Address { offset: scope.resolve(&place.offset), ..*place };
+            let mut op = written.map(&mut place, &|index| scope.resolve(index)).rewired(|input| moved[input]);
+            if let (Kind::Libm { errno_time: Some(time), .. }, true) = (&mut op.kind, scope.is_source) {
+                time.clear();
+            }
+            moved.push(self.push(op, along.map_or(1, |lanes| lanes.count), lane_stride, scope));
+        }
+    }
+
+    fn push(&mut self, op: Op<Address>, width: i64, lane_stride: Option<Index>, scope: &Scope) -> usize {
+        let forwarded = op.place().filter(|_| op.is_load()).and_then(|at| self.stored.get(&(at.clone(), width)));
+        if let Some(&known) = forwarded.or_else(|| self.positions.get(&(op.clone(), width))) {
+            return known;
+        }
+        let inputs = || op.inputs().map(|input| &self.operations[input]);
+        let mut level = inputs().map(|input| input.level).max().unwrap_or(0);
+        op.any_var(&mut |var| {
+            level = level.max(scope.level_of(var));
+            false
+        });
+        if let Some(place) = op.place() {
+            level = level.max(scope.level_of_place(place));
+        }
+        let is_data = op.is_load() || inputs().any(|input| input.is_data);
+        let is_register = op.place().is_some_and(|place| scope.is_register(place));
+        match &op.kind {
+            Kind::Store(place) if op.guard.is_none() => _ = self.stored.insert((place.clone(), width), op.args[0]),
+            Kind::Store(place) => _ = self.stored.remove(&(place.clone(), width)),
+            _ => _ = self.positions.insert((op.clone(), width), self.operations.len()),
+        }
+        self.operations.push(Operation { op, width, lane_stride, level, is_data, is_register });
+        self.operations.len() - 1
+    }
+
+    /// Whether a condition on data can spare it any work.
+    pub fn has_data_conditions(&self) -> bool {
+        let is_conditional = |own: &Operation| own.op.guard.is_some_and(|guard| self.operations[guard].is_data);
+        self.operations.iter().any(|own| is_conditional(own) || self.keeps_its_value(own))
+    }
+
+    /// Which operations run. Unless `meets_conditions`, no condition on data holds.
+    pub fn running(&self, meets_conditions: bool, is_vector: bool) -> Vec<bool> {
+        let is_skipped = |own: &Operation| {
+            let Some(guard) = own.op.guard.map(|guard| &self.operations[guard]) else { return false };
+            let is_costly = matches!(own.op.kind, Kind::Libm { .. });
+            let is_masked = guard.width > 1 || (is_vector && guard.level >= own.level);
+            !meets_conditions && guard.is_data && (is_costly || !is_masked)
+        };
+        let mut runs = vec![meets_conditions; self.operations.len()];
+        for (position, own) in self.operations.iter().enumerate().rev() {
+            let is_idle = !meets_conditions && own.width == 1 && self.keeps_its_value(own);
+            if is_idle || is_skipped(own) {
+                let condition = if is_idle { Some(self.operations[own.op.args[0]].op.args[0]) } else { own.op.guard };
+                condition.into_iter().for_each(|condition| runs[condition] = true);
+                runs[position] = false;
+            } else if runs[position] || own.op.has_effect() {
+                runs[position] = true;
+                own.op.inputs().for_each(|input| runs[input] = true);
+            }
+        }
+        runs
+    }
+
+    /// Whether it stores what was there before, on a condition on data that LLVM can test outside its loop.
+    fn keeps_its_value(&self, store: &Operation) -> bool {
+        let Kind::Store(place) = &store.op.kind else { return false };
+        let (value, is_old) =
+            (&self.operations[store.op.args[0]].op, |arg: &usize| self.operations[*arg].op.place() == Some(place));
+        let is_fixed = |condition: &Operation| condition.is_data && condition.level < store.level;
+        value.kind == Kind::Select && is_fixed(&self.operations[value.args[0]]) && value.args[1..].iter().any(is_old)
+    }
+}
+
+/// What one step of `var` adds to an operation's address or index.
+pub fn stride(op: &Op<Address>, var: polyopt_model::Var) -> Option<Index> {
+    match &op.kind {
+        Kind::Load(_) if !op.args.is_empty() => None,
+        Kind::Load(Address { offset: index, .. }) | Kind::Store(Address { offset: index, .. }) | Kind::Index(index) => {
+            if index.uses(var) {
+                index.stride(var)
+            } else {
+                Some(Index::default())
+            }
+        }
+        _ => None,
+    }
+}

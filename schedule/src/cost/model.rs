@@ -1,0 +1,192 @@
+//! Sets new loops against the original ones, at many sizes.
+
+use super::condition::{Sample, learn, measures};
+use super::estimate::{Estimate, estimate};
+use super::profile::{Profile, Profiler};
+use super::sizes::Sizes;
+use super::source::source_loops;
+use super::timings::*;
+use super::values::Values;
+use polyopt_isl::Result;
+use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Scop, Var};
+use std::collections::BTreeSet;
+
+/// Shapes that are priced for each extent beyond the first, up to a limit, and the draws that may go into one.
+const SHAPES_PER_EXTENT: usize = 40;
+const MAX_SHAPES: usize = 120;
+const DRAWS: usize = 8;
+/// How often a condition is tested on new shapes that it lets in.
+const ROUNDS: usize = 3;
+/// Square shapes are the usual ones.
+const SQUARE_WEIGHT: f64 = 6.0;
+
+/// The original loops of a region, ready to be priced.
+pub struct CostModel<'a> {
+    machine: &'a Machine,
+    original: Priced,
+    sizes: Sizes,
+    work: Index,
+}
+
+/// Loops as they run if all conditions on data hold, and if none does where they have any.
+struct Priced {
+    profiles: Vec<Vec<Profile>>,
+    /// The bytes of its buffers.
+    buffers: Vec<Index>,
+}
+
+/// How new loops compare.
+pub struct Verdict {
+    /// Where they win on one thread.
+    pub wins: Cond,
+    /// Some large, square size is left to the original.
+    pub leaves_large_sizes: bool,
+    /// The statement instances that take as long as a thread needs to pay.
+    pub work_per_thread: i64,
+    /// The same for the original's loops.
+    pub original_work_per_thread: i64,
+    /// The original is the faster only because conditions on data may let it skip work.
+    pub loses_by_skipping: bool,
+    /// At square sizes, from small to large.
+    pub examples: Vec<Example>,
+}
+
+/// The original and the new loops at one size.
+pub struct Example {
+    /// The integer parameters that matter.
+    pub sizes: Vec<(Var, i64)>,
+    pub estimates: [Estimate; 2],
+    pub is_taken: bool,
+}
+
+impl Priced {
+    fn new(loops: &Node, buffers: &[Buffer], machine: &Machine, is_source: bool) -> Priced {
+        let mut profiler = Profiler::new(machine, buffers, is_source, true);
+        let mut profiles = vec![profiler.profile(loops)];
+        profiles.extend(
+            profiler.has_data_conditions.then(|| Profiler::new(machine, buffers, is_source, false).profile(loops)),
+        );
+        let bytes =
+            |buffer: usize| if let Buffer::Heap { bytes, .. } = &buffers[buffer] { Some(bytes.clone()) } else { None };
+        Priced { profiles, buffers: loops.buffers().into_iter().filter_map(bytes).collect() }
+    }
+
+    fn estimate(&self, case: usize, values: &mut Values, machine: &Machine) -> Estimate {
+        let bytes: f64 = self.buffers.iter().map(|bytes| values.of(bytes).max(0) as f64).sum();
+        let preparation = if bytes > KEPT_BYTES { bytes * PAGE_FAULTS } else { 0.0 };
+        Estimate { preparation, ..estimate(&self.profiles[case.min(self.profiles.len() - 1)], values, machine) }
+    }
+}
+
+impl<'a> CostModel<'a> {
+    /// `buffers` begins with one for each array. `work` is about the number of statement instances.
+    pub fn new(
+        scop: &Scop,
+        buffers: &[Buffer],
+        work: &Index,
+        facts: &[(Cond, String)],
+        machine: &'a Machine,
+    ) -> Result<Self> {
+        let loops = source_loops(scop)?;
+        let sizes = Sizes::new(scop, &loops, work.clone(), facts.iter().map(|fact| fact.0.clone()));
+        Ok(CostModel { machine, original: Priced::new(&loops, buffers, machine, true), sizes, work: work.clone() })
+    }
+
+    pub fn judge(&mut self, guard: &[Check], body: &Node, buffers: &[Buffer]) -> Verdict {
+        let walks = guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone());
+        let new = Priced::new(&Node::Block(walks.chain([body.clone()]).collect()), buffers, self.machine, false);
+        let squares = self.sizes.squares();
+        let examples = Vec::from_iter(squares.into_iter().map(|mut values| {
+            let both = self.both(&new, 0, &mut values);
+            (values, both)
+        }));
+        let mut samples =
+            Vec::from_iter(examples.iter().map(|example| self.sample(&new, example.0.clone(), SQUARE_WEIGHT)));
+        let measures = measures(&self.sizes.extents, &self.work);
+        let key = |values: &Values| Vec::from_iter(measures.iter().map(|measure| values.of(measure)));
+        let mut seen = BTreeSet::from_iter(samples.iter().map(|sample| key(&sample.values)));
+
+        let shapes = (SHAPES_PER_EXTENT * self.sizes.extents.len().saturating_sub(1)).clamp(DRAWS, MAX_SHAPES);
+        let drawn =
+            (0..shapes * DRAWS).filter_map(|_| self.sizes.any_shape()).filter(|values| seen.insert(key(values)));
+        let drawn = Vec::from_iter(drawn.take(shapes));
+        samples.extend(drawn.into_iter().map(|values| self.sample(&new, values, 1.0)));
+        let mut wins = learn(&measures, &samples);
+        for _ in 0..ROUNDS {
+            // Losers hide beside the narrowest winners.
+            let mut inside = Vec::from_iter(samples.iter().filter(|sample| sample.values.holds(&wins)));
+            inside.sort_by(|a, b| a.gain.total_cmp(&b.gain));
+            let neighbours =
+                inside.iter().cycle().take(shapes * DRAWS).filter_map(|sample| self.sizes.near(&sample.values));
+            let drawn = Vec::from_iter(
+                neighbours.filter(|values| values.holds(&wins) && seen.insert(key(values))).take(shapes / 3),
+            );
+            let known = samples.len();
+            samples.extend(drawn.into_iter().map(|values| self.sample(&new, values, 1.0)));
+            if !samples[known..].iter().any(Sample::loses) {
+                break;
+            }
+            wins = learn(&measures, &samples);
+        }
+        if std::env::var_os("PO_COST").is_some() {
+            eprintln!("extents {:?}\nwins {wins}", Vec::from_iter(self.sizes.extents.iter().map(|e| e.to_string())));
+            for sample in &samples {
+                let mut values = sample.values.clone();
+                let [old, new] = self.both(&new, 0, &mut values);
+                let w = values.of(&self.work) as f64;
+                eprintln!(
+                    "COST {:?} gain {:.2} {} old {:.2}+{:.2} new {:.2}+{:.2}+{:.2}",
+                    &key(&values)[..self.sizes.extents.len()],
+                    sample.gain,
+                    values.holds(&wins),
+                    old.operations / w,
+                    old.memory / w,
+                    new.operations / w,
+                    new.memory / w,
+                    new.preparation / w
+                );
+            }
+        }
+        let large = examples.iter().filter(|example| example.1[0].cycles() >= 2.0 * THREAD_SHARE);
+        let shown = BTreeSet::from_iter(self.sizes.extents.iter().flat_map(Index::vars));
+        let example = |(values, estimates): &(Values, [Estimate; 2])| Example {
+            sizes: shown.iter().map(|&var| (var, values.of(&var.into()))).collect(),
+            estimates: *estimates,
+            is_taken: values.holds(&wins),
+        };
+        let per_thread = |side: usize| {
+            let example = examples.iter().find(|example| example.1[side].cycles() >= THREAD_SHARE).or(examples.last());
+            example
+                .map_or(MIN_WORK, |(values, both)| {
+                    (values.of(&self.work) as f64 * THREAD_SHARE / both[side].cycles().max(1.0)) as i64
+                })
+                .max(1)
+        };
+        Verdict {
+            leaves_large_sizes: large.clone().any(|example| !example.0.holds(&wins)),
+            loses_by_skipping: self.original.profiles.len() > 1
+                && large.clone().any(|(_, [old, new])| old.cycles() > CLEAR_GAIN * new.cycles()),
+            work_per_thread: per_thread(1),
+            original_work_per_thread: per_thread(0),
+            examples: examples.iter().map(example).collect(),
+            wins,
+        }
+    }
+
+    fn both(&self, new: &Priced, case: usize, values: &mut Values) -> [Estimate; 2] {
+        let (old, mut new) =
+            (self.original.estimate(case, values, self.machine), new.estimate(case, values, self.machine));
+        new.preparation += ENTRY;
+        [old, new]
+    }
+
+    /// The worst case of the data counts.
+    fn sample(&self, new: &Priced, mut values: Values, weight: f64) -> Sample {
+        let gains = (0..self.original.profiles.len()).map(|case| {
+            let [old, new] = self.both(new, case, &mut values);
+            old.cycles() / new.cycles()
+        });
+        let gain = gains.fold(f64::INFINITY, f64::min);
+        Sample { values, gain, weight }
+    }
+}

@@ -1,0 +1,125 @@
+//! What one iteration of an innermost loop hands to the next: how long that takes, and whether LLVM can vectorise it.
+
+use super::code::{Code, Operation, stride};
+use super::timings::*;
+use polyopt_model::{Binary, Index, Kind, Var};
+
+/// Iterations between a store and the load of its value from which vectors fit in between.
+const MIN_VECTOR_DISTANCE: i64 = 4;
+
+#[derive(Default)]
+pub struct Carried {
+    /// The least cycles from one iteration to the next.
+    pub latency: f64,
+    pub forbids_vectors: bool,
+    /// Offsets of a store and another access that move differently. LLVM's vector loop runs where they stay apart.
+    pub rivals: Vec<[Index; 2]>,
+}
+
+/// `code` is all of the loop's body, and `runs` says which of its operations count.
+pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64) -> Carried {
+    let accesses = code.operations.iter().enumerate().filter_map(|(at, own)| Some((at, own, own.op.place()?)));
+    let accesses: Vec<_> = accesses.map(|(at, own, place)| (at, own, place, stride(&own.op, var))).collect();
+    let is_call =
+        |own: &Operation| matches!(own.op.kind, Kind::Libm { .. }) && (own.op.sets_errno() || !own.op.is_square_root());
+    let deepest = code.operations.iter().map(|own| own.level).max();
+    let forbids_vectors =
+        code.operations.iter().any(|own| own.width > 1 || (is_call(own) && Some(own.level) == deepest));
+    let mut carried = Carried { forbids_vectors, ..Carried::default() };
+    for (from, source, read, read_stride) in accesses.iter().filter(|access| access.1.op.is_load()) {
+        let mut paths = None;
+        for (to, _, written, write_stride) in
+            accesses.iter().filter(|access| access.1.op.is_store() && access.2.buffer == read.buffer)
+        {
+            if read_stride != write_stride || read_stride.is_none() {
+                carried.rivals.push([written.offset.clone(), read.offset.clone()]);
+                continue;
+            }
+            let Some(distance) = distance(
+                &(&written.offset - &read.offset),
+                &(read_stride.clone().unwrap_or_default() * step),
+                source.width,
+            ) else {
+                continue;
+            };
+            let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
+            let is_in_place = read_stride.as_ref().is_some_and(Index::is_zero);
+            carried.forbids_vectors |= match path {
+                Some(path) if is_in_place => !path.is_reduction,
+                _ => !is_in_place && from < to && distance < MIN_VECTOR_DISTANCE,
+            };
+            let latency = path.filter(|_| runs[*to]).map_or(0.0, |path| path.latency);
+            carried.latency = carried.latency.max(latency / distance as f64);
+        }
+    }
+    carried
+}
+
+/// After how many iterations a load reads what a store wrote, given the bytes between them and of one iteration.
+fn distance(gap: &Index, stride: &Index, width: i64) -> Option<i64> {
+    let near = (1..=MIN_VECTOR_DISTANCE).find(|&iterations| *gap == stride * iterations);
+    let is_inside_a_vector = |(gap, stride): (i64, i64)| width > 1 && gap * stride > 0 && gap.abs() < stride.abs();
+    near.or_else(|| gap.as_constant().zip(stride.as_constant()).is_some_and(is_inside_a_vector).then_some(1))
+}
+
+#[derive(Clone, Copy)]
+struct Path {
+    latency: f64,
+    /// Its operations are all alike, and may be regrouped.
+    is_reduction: bool,
+    last: Option<usize>,
+}
+
+/// The longest way from one operation to each that uses its value.
+fn paths_from(code: &Code, start: usize) -> Vec<Option<Path>> {
+    let mut paths = vec![None; code.operations.len()];
+    paths[start] = Some(Path { latency: 0.0, is_reduction: true, last: None });
+    for (position, own) in code.operations.iter().enumerate().skip(start + 1) {
+        let ways = own.op.args.iter().filter_map(|&arg| paths[arg]);
+        let Some(before) = ways.max_by(|a: &Path, b: &Path| a.latency.total_cmp(&b.latency)) else { continue };
+        let (kind, earlier) = (family(own), before.last.map(|last| family(&code.operations[last])));
+        let regroups = own.op.may_reassociate() || !own.op.ty.is_floating();
+        let is_reduction = before.is_reduction
+            && (kind == Family::Neutral
+                || (regroups && kind != Family::Other && earlier.is_none_or(|earlier| earlier == kind)));
+        let last = if kind == Family::Neutral { before.last } else { Some(position) };
+        paths[position] = Some(Path { latency: before.latency + latency(own), is_reduction, last });
+    }
+    paths
+}
+
+#[derive(PartialEq)]
+enum Family {
+    Sum,
+    Associative(Binary),
+    Extreme,
+    /// It passes a value on.
+    Neutral,
+    Other,
+}
+
+fn family(own: &Operation) -> Family {
+    use Binary::{Add, And, FAdd, FMul, FSub, Mul, Or, Sub, Xor};
+    match own.op.kind {
+        Kind::Binary(Add | Sub | FAdd | FSub) | Kind::Intrinsic("fmuladd") => Family::Sum,
+        Kind::Binary(binary @ (Mul | FMul | And | Or | Xor)) => Family::Associative(binary),
+        Kind::Intrinsic(name) if name.contains("min") || name.contains("max") => Family::Extreme,
+        Kind::Compare(_) if !own.op.ty.is_floating() => Family::Extreme,
+        Kind::Store(_) | Kind::Select | Kind::Cast("trunc" | "zext" | "sext") => Family::Neutral,
+        _ => Family::Other,
+    }
+}
+
+fn latency(own: &Operation) -> f64 {
+    match own.op.kind {
+        Kind::Store(_) | Kind::Cast("trunc" | "zext" | "sext" | "bitcast") | Kind::Intrinsic("freeze") => 0.0,
+        Kind::Binary(Binary::FDiv) => DIVISION_LATENCY,
+        Kind::Binary(binary) if binary.can_trap() => DIVISION_LATENCY / 2.0,
+        Kind::Libm { .. } if own.op.is_square_root() => DIVISION_LATENCY,
+        Kind::Libm { .. } => LIBRARY_LATENCY,
+        Kind::Intrinsic("fmuladd" | "fma") | Kind::Cast(_) => MULTIPLY_ADD_LATENCY,
+        Kind::Binary(Binary::FMul | Binary::Mul) => MULTIPLY_LATENCY,
+        Kind::Binary(Binary::FAdd | Binary::FSub) => ADD_LATENCY,
+        _ => 1.0,
+    }
+}

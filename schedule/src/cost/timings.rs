@@ -1,0 +1,81 @@
+//! What operations and memory cost on one core, in cycles.
+//!
+//! One description serves all CPUs; only vector width and cache sizes come from the `Machine`. Operations are from
+//! Agner Fog's instruction tables, between Zen 4 and Golden Cove. The rest is fitted with `benches/nests` on Zen 5.
+
+// Operations that start in one cycle
+
+pub const OPERATIONS_PER_CYCLE: f64 = 5.0;
+pub const LOADS_PER_CYCLE: f64 = 2.0;
+pub const STORES_PER_CYCLE: f64 = 1.3;
+/// Floating-point or vector operations.
+pub const ARITHMETIC_PER_CYCLE: f64 = 2.5;
+
+// Cycles for which an operation holds the one unit that can run it
+
+pub const SCALAR_DIVISION: f64 = 4.0;
+pub const VECTOR_DIVISION: f64 = 8.0;
+pub const INTEGER_DIVISION: f64 = 7.0;
+pub const LIBRARY_CALL: f64 = 25.0;
+/// What new code adds to a call, to see whether it sets `errno`.
+pub const ERRNO_WATCH: f64 = 6.0;
+
+// Cycles until a result can be used
+
+pub const ADD_LATENCY: f64 = 2.5;
+pub const MULTIPLY_LATENCY: f64 = 3.0;
+pub const MULTIPLY_ADD_LATENCY: f64 = 4.0;
+pub const DIVISION_LATENCY: f64 = 14.0;
+pub const LIBRARY_LATENCY: f64 = 50.0;
+/// Cycles of work that a core looks ahead, which lets the recurrences of short loops overlap.
+pub const LOOK_AHEAD: f64 = 40.0;
+
+// Loops
+
+pub const ITERATION: f64 = 0.5;
+pub const LOOP_ENTRY: f64 = 2.0;
+/// What LLVM's vector loops add to that, for their tests.
+pub const VECTOR_LOOP_ENTRY: f64 = 2.0;
+/// The end of a loop is mispredicted from so many iterations on.
+pub const MISPREDICTION: f64 = 15.0;
+pub const PREDICTED_ITERATIONS: f64 = 64.0;
+/// Of a function that runs some of a team's tasks.
+pub const TASK_CALL: f64 = 30.0;
+pub const FLAGS_ACCESS: f64 = 25.0;
+
+// What LLVM does at -O3, from its sources
+
+/// Iterations times operations up to which it unrolls a loop in full.
+pub const MAX_UNROLLED_SIZE: usize = 300;
+/// Vectors in one iteration of a vectorised loop.
+pub const INTERLEAVING: f64 = 4.0;
+/// Elements up to which a stride becomes wide accesses and shuffles.
+pub const MAX_INTERLEAVED_STRIDE: i64 = 8;
+
+// Memory
+
+/// What a line costs when it misses the first, second and third level of cache, on top of the levels before.
+pub const MISS: [f64; 3] = [1.5, 2.0, 6.0];
+pub const L3_BYTES: f64 = (24 << 20) as f64;
+/// Further lines that a stretch of memory costs before prefetching takes hold of it.
+pub const STRETCH_START: f64 = 2.0;
+/// Stretches that prefetchers follow at a time.
+pub const STREAMS: f64 = 16.0;
+/// A written line goes back, partly behind other work.
+pub const WRITE_BACK: f64 = 0.5;
+/// For each byte of buffers that are mapped afresh, which those beyond `KEPT_BYTES` are.
+pub const PAGE_FAULTS: f64 = 0.5;
+pub const KEPT_BYTES: f64 = (4 << 20) as f64;
+
+// Decisions
+
+/// The call of new code, its guard and its buffers, with cold code and branch predictors.
+pub const ENTRY: f64 = 1000.0;
+/// The work that pays for one more thread.
+pub const THREAD_SHARE: f64 = 1e6;
+/// The original runs where new code is not expected to be this much faster. That is about the model's error.
+pub const LEAST_GAIN: f64 = 1.15;
+/// From this gain on, sizes are worth a condition that lets them in.
+pub const CLEAR_GAIN: f64 = 1.3;
+/// Statement instances below which no size is tried.
+pub const MIN_WORK: i64 = 1 << 14;
