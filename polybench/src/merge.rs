@@ -99,6 +99,7 @@ fn ensure_one_run(parts: &[Part]) -> Result<()> {
 fn join(parts: Vec<Part>) -> Result<Results> {
     let whole = parts.into_iter().map(|part| part.results).reduce(|mut whole, part| {
         whole.started = whole.started.min(part.started);
+        whole.load = whole.load.into_iter().chain(part.load).reduce(f64::max);
         whole.results.extend(part.results);
         whole
     });

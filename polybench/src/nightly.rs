@@ -80,7 +80,10 @@ fn report(history: &History, format: Format) -> String {
         let title = format!("{} against the runs before it", history.latest().results.title());
         format!("\n{}", compare::render(&title, &history.latest_changes, &history.latest_notes(), format))
     } else {
-        format.paragraph("This is the first run on this machine and data set, so there is nothing to compare.")
+        let load =
+            history.latest().results.load_warning().map(|warning| format.paragraph(&format!("Note: {warning}.")));
+        let first = "This is the first run on this machine and data set, so there is nothing to compare.";
+        load.unwrap_or_default() + &format.paragraph(first)
     };
     let open = history.open();
     if open.is_empty() { comparison } else { format!("{comparison}\n{}", format.table(&open_table(history, &open))) }

@@ -17,6 +17,8 @@ use std::time::SystemTime;
 pub const SCHEMA: u32 = 1;
 pub const DEFAULT_FOLDER: &str = "results";
 pub const POSSIBLE_SECONDS: Range<f64> = 1e-12..1e12;
+/// More busy cores than this are worth a warning.
+const LOADED_ABOVE: f64 = 0.25;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -274,6 +276,16 @@ impl Results {
 
     pub fn start_time(&self) -> Option<SystemTime> {
         humantime::parse_rfc3339_weak(&self.started.trim().to_uppercase()).ok()
+    }
+
+    /// The load, if it is high enough to have spoilt the times.
+    pub fn heavy_load(&self) -> Option<f64> {
+        self.load.filter(|load| *load > LOADED_ABOVE)
+    }
+
+    pub fn load_warning(&self) -> Option<String> {
+        let load = self.heavy_load()?;
+        Some(format!("the machine was loaded: other processes kept {load:.1} cores busy, so the times may be too long"))
     }
 
     pub fn row(&self, key: Key) -> Option<&Row> {

@@ -3,8 +3,6 @@
 use std::fs;
 use std::time::{Duration, Instant};
 
-/// More busy cores than this are worth a warning.
-const LOADED_ABOVE: f64 = 0.25;
 /// The kernel counts in hundredths of a second, which says little about less time than this.
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 
@@ -24,11 +22,6 @@ impl LoadMeter {
         let seconds = (ticks_of_others()? - self.ticks?) / rustix::param::clock_ticks_per_second() as f64;
         Some((100.0 * seconds.max(0.0) / elapsed.as_secs_f64()).round() / 100.0)
     }
-}
-
-pub fn warning(load: Option<f64>) -> Option<String> {
-    let load = load.filter(|load| *load > LOADED_ABOVE)?;
-    Some(format!("the machine was loaded: other processes kept {load:.1} cores busy, so the times may be too long"))
 }
 
 fn ticks_of_others() -> Option<f64> {

@@ -25,7 +25,6 @@ mod tools;
 mod verdict;
 mod work_list;
 
-pub use load::warning as load_warning;
 pub use options::Options;
 pub use settings::{DEFAULT_TIMEOUT_SECONDS, MOST_THREADS, Settings};
 pub use tools::Configuration;
@@ -52,11 +51,7 @@ use work_list::{Item, WorkList};
 pub fn run(options: Options) -> Result<bool> {
     let format = options.format;
     match carry_out(options)? {
-        Outcome::Measured(results) => {
-            let passed = summary::conclude(&results, format);
-            load::warning(results.load).inspect(|warning| say!("warning: {warning}"));
-            passed
-        }
+        Outcome::Measured(results) => summary::conclude(&results, format),
         Outcome::NothingTimed { passed } => Ok(passed),
     }
 }

@@ -10,7 +10,7 @@ mod verdict;
 
 pub use comparator::{Comparator, Floor, RowPair};
 pub use conclusion::{ENOUGH_SAMPLES, counts, ensure_decided, is_undecided};
-pub use notes::{hardware, notes};
+pub use notes::{hardware, notes, setup_notes};
 pub use rank_test::Shift;
 pub use report::{Format, percent, render};
 pub use verdict::{Change, Verdict};

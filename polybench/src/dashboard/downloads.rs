@@ -75,7 +75,10 @@ pub fn add(grid: &Grid, site: &mut Generated) -> Result<()> {
 
 /// What can change a time beside the commit, under the words that the page has for it.
 fn setup(run: &Results) -> BTreeMap<String, Value> {
-    let mut setup = BTreeMap::from([("the hardware".to_owned(), json!(compare::hardware(run)))]);
+    let mut setup = BTreeMap::from([
+        ("the hardware".to_owned(), json!(compare::hardware(run))),
+        ("the machine's load".to_owned(), json!(run.heavy_load())),
+    ]);
     for (name, tool) in &run.tools {
         setup.insert(format!("the version of {name}"), json!(tool.version));
         setup.insert(format!("the flags of {name}"), json!(tool.recipe));

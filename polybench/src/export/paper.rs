@@ -47,6 +47,7 @@ fn origin(run: &Results) -> Result<String> {
     let parts = [
         ("Data set", run.workload(dataset)),
         ("machine", run.machine.name.clone()),
+        ("loaded by other processes on", run.heavy_load().map(|load| format!("{load:.1} cores")).unwrap_or_default()),
         ("commit", run.short_commit().to_owned()),
     ];
     let known = parts.iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| format!("{name} {text}"));

@@ -2,7 +2,6 @@
 
 use super::figures::Figures;
 use super::paper::Text;
-use crate::bench;
 use crate::results::{Row, distinct};
 use crate::statistics::NOISY_ABOVE;
 use crate::summary::Table;
@@ -88,7 +87,7 @@ pub fn notes(figures: &Figures) -> Vec<String> {
     let times: Vec<_> = figures.results.results.iter().filter_map(Row::time).collect();
     let (noisy, percent) = (times.iter().filter(|time| time.is_noisy()).count(), NOISY_ABOVE * 100.0);
     notes.extend((noisy > 0).then(|| format!("{noisy} of {} timings spread by more than ±{percent}%.", times.len())));
-    notes.extend(bench::load_warning(figures.results.load).map(|warning| format!("Here {warning}.")));
+    notes.extend(figures.results.load_warning().map(|warning| format!("Here {warning}.")));
     let kernels = if figures.protocol.settings.suite.is_some() { SUITE_KERNELS } else { BUILT_IN_KERNELS };
     notes.extend(paper.differences.iter().map(Text::to_string).chain([kernels, HARNESS].map(str::to_owned)));
     notes

@@ -119,6 +119,7 @@ pub fn remarks(results: &Results) -> String {
              programs, raise --runs, or use a larger data set\n"
         );
     }
+    remarks.extend(results.load_warning().map(|warning| format!("warning: {warning}\n")));
     remarks
 }
 

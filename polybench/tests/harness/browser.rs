@@ -119,7 +119,8 @@ fn an_old_regression_has_its_present_amount_and_a_chart_that_reaches_it() {
 fn any_two_runs_can_be_laid_side_by_side() {
     let mut third = exact(3).scaled("lu", "polyopt", 2.0).without("atax", "gcc");
     third.0["tools"]["gcc"]["version"] = json!("2");
-    let sandbox = archive([exact(1).on_machine("other"), exact(2), third, exact(4).only("gemm")]);
+    let sandbox =
+        archive([exact(1).on_machine("other").with("load", json!(1.5)), exact(2), third, exact(4).only("gemm")]);
     let steps = r##"
         const marked = () => read("#rows td:nth-child(3):not(.muted), #rows td:last-child:not(.muted)");
         await open("box/large/all/compare.html#old=2&new=3"); marked(); read("#caution"); read("#command");
@@ -138,7 +139,7 @@ fn any_two_runs_can_be_laid_side_by_side() {
          common rows are shown.",
         "other/large/all/compare.html#old=3&new=1",
         "These runs differ in machine or data set: “box: large” and “other: large”. More than the commit differs: the \
-         version of gcc.",
+         machine's load, the version of gcc.",
         "clang|gcc|polyopt@2",
     ]);
     check(&sandbox, steps, &expected);

@@ -101,3 +101,13 @@ fn mistakes_show_before_anything_is_measured() {
     assert_contains(&sandbox.run(NIGHTLY).stderr, "site/index.html is not from a dashboard");
     assert!(!sandbox.path("results").exists());
 }
+
+#[test]
+fn the_report_names_a_loaded_night() {
+    let sandbox = with_own_tool();
+    sandbox.run(NIGHTLY);
+    let loaded = Run(stored_runs(&sandbox).remove(0)).with("load", json!(1.5));
+    fs::remove_dir_all(sandbox.path("results")).unwrap();
+    loaded.with("started", json!("2020-01-01T02:00:00Z")).save(&sandbox, "results/1.json");
+    assert_contains(&sandbox.run(NIGHTLY).stdout, "Note: the old run's machine was loaded");
+}

@@ -83,3 +83,11 @@ fn a_run_goes_into_the_history_once_and_only_whole() {
     shard(2).save(&sandbox, "results/stray.json");
     assert_contains(&sandbox.run("dashboard").stderr, "warning: stray.json is only the shard 2/3 of a run");
 }
+
+#[test]
+fn the_whole_run_has_the_highest_load_of_its_shards() {
+    let sandbox = with_third(shard(3).with("load", json!(0.1)));
+    shard(2).with("load", json!(1.5)).save(&sandbox, "2.json");
+    assert_contains(&sandbox.run("merge 1.json 2.json 3.json --out run.json").stderr, "the machine was loaded");
+    assert_eq!(sandbox.results()["load"], 1.5);
+}

@@ -21,7 +21,8 @@ impl<'a> Labels<'a> {
     pub fn new(grid: &'a Grid<'a>, repository: Option<&'a str>) -> Result<Self> {
         let dates: Vec<String> = grid.history.runs.iter().map(|run| run.date()).collect();
         let run = |(at, id): (usize, &String)| {
-            context! { id, date => dates[at], commit => grid.history.runs[at].results.short_commit() }
+            let results = &grid.history.runs[at].results;
+            context! { id, date => dates[at], commit => results.short_commit(), load => results.load_warning() }
         };
         let tool = |at: usize| {
             Ok(context! { label => grid.tools[at].label(), swatch => Value::from_safe_string(chart::swatch(at)?) })

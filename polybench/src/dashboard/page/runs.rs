@@ -16,7 +16,7 @@ pub fn contents(labels: &Labels, view: View) -> Value {
         context! {
             run => labels.runs[at],
             previous => previous.map(|previous| &labels.runs[previous]),
-            notes => previous.map(|previous| compare::notes(results(previous), results(at), &[])),
+            notes => previous.map(|previous| compare::setup_notes(results(previous), results(at))),
             kernels => distinct(history.rows(at).map(|row| &row.kernel)).len(),
             regressed => steps().filter(|step| step.change.verdict.is_regression()).count(),
             improved => steps().filter(|step| step.change.is_credited()).count(),
