@@ -195,6 +195,11 @@ impl Row {
         self.status == Status::Ok && !self.seconds.is_empty()
     }
 
+    /// Whether it has a time that no check stands behind.
+    pub fn is_unchecked(&self) -> bool {
+        self.unchecked && self.is_timed()
+    }
+
     /// Whether both have the same sizes and element type, as far as they say.
     pub fn same_problem(&self, other: &Self) -> bool {
         (self.sizes.is_empty() || other.sizes.is_empty() || self.sizes == other.sizes)

@@ -1,7 +1,7 @@
 //! What differs between two runs beside their commits, and may be the cause of a change.
 
 use super::verdict::Change;
-use crate::results::{Results, Status, ToolRecord};
+use crate::results::{Results, Status, ToolRecord, distinct};
 
 const NO_PEER: &str = "no unchanged peer shows the machine's drift, so a change may be the machine's.";
 
@@ -9,6 +9,10 @@ const NO_PEER: &str = "no unchanged peer shows the machine's drift, so a change 
 pub fn notes(old: &Results, new: &Results, changes: &[Change]) -> Vec<String> {
     let mut notes = setup_notes(old, new);
     notes.extend(load_notes(old, new));
+    let lost_check =
+        |change: &&Change| change.old.zip(change.new).is_some_and(|(old, new)| !old.unchecked && new.is_unchecked());
+    let unchecked = distinct(changes.iter().filter(lost_check).map(|change| change.key.kernel)).join(", ");
+    notes.extend((!unchecked.is_empty()).then(|| format!("the results of {unchecked} are now unchecked.")));
     let unfinished = [("old", old), ("new", new)].into_iter().filter(|(_, run)| run.unfinished);
     notes.extend(unfinished.map(|(which, _)| format!("the {which} run is unfinished.")));
     if changes.iter().any(|change| change.shift.is_some()) && changes.iter().all(|change| change.drift.is_none()) {

@@ -31,6 +31,7 @@ struct Figures<'a> {
     confidence: Option<f64>,
     speedup: Option<f64>,
     compile_seconds: Option<f64>,
+    unchecked: bool,
 }
 
 #[derive(Serialize)]
@@ -100,6 +101,7 @@ fn run_data<'a>(grid: &Grid<'a>, at: usize, quote: Quote) -> RunData<'a> {
         confidence: time.map(|time| time.confidence),
         speedup,
         compile_seconds: row.compile_seconds,
+        unchecked: row.unchecked,
     };
     RunData {
         origin: Origin {

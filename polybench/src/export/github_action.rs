@@ -9,12 +9,13 @@ pub fn entries(run: &Results, rows: &[(&Row, Median)]) -> Value {
     let entry = |(row, time): &(&Row, Median)| {
         // The format has only symmetric ranges, so this one covers the interval's longer side.
         let reach = (time.high - time.seconds).max(time.seconds - time.low);
+        let unchecked = if row.unchecked { "; results unchecked" } else { "" };
         json!({
             "name": name(run, row),
             "unit": "ms",
             "value": milliseconds(time.seconds),
             "range": format!("± {}", milliseconds(reach)),
-            "extra": format!("median of {} samples", row.seconds.len()),
+            "extra": format!("median of {} samples{unchecked}", row.seconds.len()),
         })
     };
     rows.iter().map(entry).collect()

@@ -1,6 +1,6 @@
 //! Version 2 of LNT's report, for its default test suite, `nts`.
 
-use super::rows::name;
+use super::rows::{name, warn_of_unchecked};
 use crate::results::{self, Results, Row, Status};
 use anyhow::{Context, Result};
 use serde::Serialize;
@@ -28,6 +28,7 @@ pub fn report(run: &Results, order: Option<&str>) -> Result<Value> {
     let started = started.trim_end_matches('Z');
     // LNT sorts by the numbers in the revision, which would shuffle hashes.
     let order = order.map_or_else(|| started.matches(char::is_numeric).collect(), str::to_owned);
+    warn_of_unchecked(run);
     let rows = run.results.iter().filter(|row| row.status != Status::Unavailable);
     Ok(json!({
         "format_version": "2",

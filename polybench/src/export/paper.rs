@@ -1,7 +1,7 @@
 //! A run's tables and its figure, each with a caption that says what was measured where.
 
 use crate::chart::{self, SpeedupRow};
-use crate::results::Results;
+use crate::results::{Results, Row};
 use crate::statistics::geometric_mean;
 use crate::summary::{self, Speedups, Table};
 use anyhow::{Result, bail, ensure};
@@ -15,11 +15,12 @@ pub fn tables(run: &Results, write: fn(&Table) -> String) -> Result<String> {
 /// The speed-ups as SVG, with the geometric mean of each tool that has them all.
 pub fn figure(run: &Results) -> Result<String> {
     let (origin, speedups) = (origin(run)?, Speedups::of(run));
-    let mut rows: Vec<SpeedupRow> = speedups.kernels.iter().map(|kernel| (*kernel, Vec::new())).collect();
+    let names: Vec<String> = speedups.kernels.iter().map(|kernel| marked_name(run, kernel)).collect();
+    let mut rows: Vec<SpeedupRow> = names.iter().map(|name| (name.as_str(), Vec::new())).collect();
     let (mut legend, mut means) = (Vec::new(), Vec::new());
     for (tool, label) in speedups.columns.iter().enumerate().filter(|(tool, _)| *tool != speedups.baseline) {
         let mut ratios = Vec::new();
-        for (kernel, dots) in &mut rows {
+        for (kernel, (_, dots)) in speedups.kernels.iter().zip(&mut rows) {
             let ratio = speedups.row(kernel, label).and_then(|row| speedups.over_baseline(row));
             dots.extend(ratio.map(|ratio| (tool, ratio)));
             ratios.extend(ratio);
@@ -39,7 +40,14 @@ pub fn figure(run: &Results) -> Result<String> {
         "no tool has a speed-up over {baseline}\n  hint: a figure needs times of two tools or more"
     );
     rows.extend((!means.is_empty()).then_some(("geometric mean", means)));
-    chart::speedups_figure(&format!("Speed-up over {baseline}, log scale. {origin}"), &legend, &rows)
+    let unchecked = if run.results.iter().any(Row::is_unchecked) { "; ? results unchecked" } else { "" };
+    chart::speedups_figure(&format!("Speed-up over {baseline}, log scale{unchecked}. {origin}"), &legend, &rows)
+}
+
+/// The mark comes first, since a long name is cut short.
+fn marked_name(run: &Results, kernel: &str) -> String {
+    let is_unchecked = run.results.iter().any(|row| row.kernel == kernel && row.is_unchecked());
+    if is_unchecked { format!("? {kernel}") } else { kernel.to_owned() }
 }
 
 fn origin(run: &Results) -> Result<String> {

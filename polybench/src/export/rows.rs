@@ -10,8 +10,16 @@ pub fn name(run: &Results, row: &Row) -> String {
     format!("{}/{}/{}", run.workload(row.dataset), row.kernel, row.label())
 }
 
+/// No tracker has a field for it, and a mark in the name would start another history.
+pub fn warn_of_unchecked(run: &Results) {
+    for row in run.results.iter().filter(|row| row.is_unchecked()) {
+        say!("warning: the results of {} are unchecked", name(run, row));
+    }
+}
+
 /// For a format that cannot say that a row failed.
 pub fn timed_rows(run: &Results) -> Result<Vec<(&Row, Median)>> {
+    warn_of_unchecked(run);
     for row in run.results.iter().filter(|row| row.failed()) {
         say!("warning: left out {} ({}), since this format has only times", name(run, row), row.status);
     }

@@ -84,6 +84,9 @@ pub fn notes(figures: &Figures) -> Vec<String> {
             notes.push(format!("{} has no time for {}.", column.label, kernels.join(", ")));
         }
     }
+    let unchecked = figures.results.results.iter().filter(|row| row.is_unchecked());
+    let unchecked = distinct(unchecked.map(|row| row.kernel.as_str())).join(", ");
+    notes.extend((!unchecked.is_empty()).then(|| format!("The results of {unchecked} are unchecked.")));
     let times: Vec<_> = figures.results.results.iter().filter_map(Row::time).collect();
     let (noisy, percent) = (times.iter().filter(|time| time.is_noisy()).count(), NOISY_ABOVE * 100.0);
     notes.extend((noisy > 0).then(|| format!("{noisy} of {} timings spread by more than ±{percent}%.", times.len())));

@@ -29,6 +29,7 @@ struct Record {
     message: String,
     kernel_seconds: Option<f64>,
     startup_seconds: Option<f64>,
+    unchecked: bool,
 }
 
 /// A spreadsheet would take these first characters for a formula.
@@ -63,6 +64,7 @@ pub fn render(speedups: &Speedups) -> Result<String> {
             message: as_spreadsheet_text(row.message.as_deref().unwrap_or_default()),
             kernel_seconds: row.kernel_time(),
             startup_seconds: row.startup_time(),
+            unchecked: row.unchecked,
         })?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)

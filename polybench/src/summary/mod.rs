@@ -52,8 +52,9 @@ pub fn tables(results: &Results) -> Vec<Table> {
 
 fn speedup_table(speedups: &Speedups) -> Table {
     let baseline = speedups.columns.get(speedups.baseline).map_or("", String::as_str);
+    let unchecked = if speedups.results.results.iter().any(Row::is_unchecked) { ", ? results unchecked" } else { "" };
     let title = format!(
-        "Median time of {baseline}, and speed-ups over it (~ noisy, ≈ equal to {} only within tolerance)",
+        "Median time of {baseline}, and speed-ups over it (~ noisy, ≈ equal to {} only within tolerance{unchecked})",
         speedups.results.reference
     );
     let mut table =
@@ -65,7 +66,8 @@ fn speedup_table(speedups: &Speedups) -> Table {
             let Some(time) = row.time() else { return row.status.to_string() };
             let rounded = matches!(row.bits_check, Some(Agreement::WithinTolerance { .. }));
             let value = speedups.over_baseline(row).map_or(duration(time.seconds), |ratio| figure(ratio) + "×");
-            format!("{}{}{value}", if time.is_noisy() { "~" } else { "" }, if rounded { "≈" } else { "" })
+            let marks = [(row.unchecked, "?"), (time.is_noisy(), "~"), (rounded, "≈")];
+            marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect::<String>() + &value
         };
         table.add([(*kernel).to_owned(), time].into_iter().chain(speedups.cells(kernel, cell)));
     }
@@ -73,8 +75,11 @@ fn speedup_table(speedups: &Speedups) -> Table {
     let mut add_mean = |title: &str, ratio: &dyn Fn(&Row) -> Option<f64>| {
         let ratios: Vec<Vec<f64>> =
             speedups.columns.iter().map(|label| speedups.column(label).filter_map(ratio).collect()).collect();
-        let means =
-            ratios.iter().map(|ratios| geometric_mean(ratios).map_or("-".to_owned(), |mean| figure(mean) + "×"));
+        let mean = |(label, ratios): (&String, &Vec<f64>)| {
+            let mark = if speedups.column(label).any(|row| row.unchecked && ratio(row).is_some()) { "?" } else { "" };
+            geometric_mean(ratios).map_or("-".to_owned(), |mean| format!("{mark}{}×", figure(mean)))
+        };
+        let means = speedups.columns.iter().zip(&ratios).map(mean);
         table.add([title.to_owned(), String::new()].into_iter().chain(means));
         let left_out = ratios.iter().map(|ratios| (speedups.kernels.len() - ratios.len()).to_string());
         table.add(["  kernels left out".to_owned(), String::new()].into_iter().chain(left_out));

@@ -23,4 +23,5 @@ mod shards;
 mod suite;
 mod summary;
 mod trackers;
+mod unchecked;
 mod usage;

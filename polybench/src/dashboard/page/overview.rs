@@ -47,6 +47,7 @@ pub fn contents(labels: &Labels, view: View) -> Result<Value> {
         first_recent,
         trend => figure::timeline(labels, first_recent, means.iter().map(line).collect(), Vec::new(), times)?,
         speedups => speedup_chart(grid, &tools)?,
+        has_unchecked => view.tools().flat_map(|tool| grid.current_cells(tool)).any(|cell| cell.row.is_unchecked()),
         kernels => table(labels, view, ranked, &tools),
     })
 }
@@ -103,5 +104,6 @@ fn table(labels: &Labels, view: View, ranked: usize, tools: &[usize]) -> Value {
 
 fn table_cell(Cell { row, time, speedup }: &Cell) -> Value {
     let noisy = time.is_some_and(|time| time.is_noisy());
-    context! { status => row.status, failed => row.failed(), seconds => time.map(|time| time.seconds), speedup, noisy }
+    let (seconds, unchecked) = (time.map(|time| time.seconds), row.unchecked);
+    context! { status => row.status, failed => row.failed(), seconds, speedup, noisy, unchecked }
 }
