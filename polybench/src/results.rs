@@ -307,16 +307,27 @@ impl Results {
         self.settings.get(name).filter(is_given).unwrap_or(&Value::Null)
     }
 
+    fn words_of(&self, setting: &str) -> impl Iterator<Item = &str> {
+        self.setting(setting).as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    fn has_own_programs(&self) -> bool {
+        self.words_of("kernels").any(is_source)
+    }
+
+    /// That of the built-in kernels, if the run measured them.
+    pub fn kernel_revision(&self) -> Option<u64> {
+        let is_built_in = !self.has_own_programs() && self.setting("suite").is_null();
+        is_built_in.then(|| self.setting("kernel_revision").as_u64().unwrap_or(1))
+    }
+
     /// The options beside the data set that change what is timed, in words.
     pub fn variant(&self) -> Vec<String> {
         let text = |name| self.setting(name).as_str();
         let sizes = self.setting("sizes").as_array().into_iter().flatten();
         let sizes = sizes.filter_map(|size| Some(format!("{}={}", size[0].as_str()?.to_uppercase(), size[1])));
-        let words = |name| self.setting(name).as_array().into_iter().flatten().filter_map(Value::as_str);
-        let has_own_programs = words("kernels").any(is_source);
-        let revision = self.setting("kernel_revision").as_u64().filter(|revision| *revision > 1);
-        let revision = revision.filter(|_| !has_own_programs && text("suite").is_none());
-        let arguments = words("arguments").collect::<Vec<_>>().join(" ");
+        let revision = self.kernel_revision().filter(|revision| *revision > 1);
+        let arguments = self.words_of("arguments").collect::<Vec<_>>().join(" ");
         let others = [
             text("type").map(str::to_owned),
             self.setting("no_fma").as_bool().map(|_| "no FMA".to_owned()),
@@ -324,7 +335,7 @@ impl Results {
             text("prototypes").map(|style| format!("{style} prototypes")),
             text("cpu").filter(|cpu| *cpu != "native").map(|cpu| format!("for {cpu}")),
             text("suite").map(|_| "outside suite".to_owned()),
-            has_own_programs.then(|| "own programs".to_owned()),
+            self.has_own_programs().then(|| "own programs".to_owned()),
             text("timer").map(|_| "own timer".to_owned()),
             (!arguments.is_empty()).then(|| format!("arguments {arguments}")),
             revision.map(|revision| format!("kernel revision {revision}")),

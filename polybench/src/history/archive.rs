@@ -95,6 +95,14 @@ impl Run {
         (self.started, self.file.len(), &self.file)
     }
 
+    /// Whether it came after `other` on the same machine, with a newer revision of the built-in kernels.
+    pub fn supersedes(&self, other: &Self) -> bool {
+        let revisions = self.results.kernel_revision().zip(other.results.kernel_revision());
+        self.started > other.started
+            && self.results.machine.name == other.results.machine.name
+            && revisions.is_some_and(|(own, theirs)| own > theirs)
+    }
+
     /// The options that choose its rows. A row is not missing from a run with another selection.
     pub fn selection(&self) -> [&Value; 3] {
         ["kernels", "tools", "threads"].map(|name| self.results.setting(name))

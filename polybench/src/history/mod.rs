@@ -24,6 +24,8 @@ pub struct History<'a> {
     pub steps: Vec<Step<'a>>,
     /// All verdicts on the last run.
     pub latest_changes: Vec<Change<'a>>,
+    /// Its machine has gone on to a newer revision of the kernels, so no run will be added.
+    pub has_ended: bool,
 }
 
 impl<'a> History<'a> {
@@ -38,7 +40,8 @@ impl<'a> History<'a> {
         }
         let history = |((machine, workload), (dataset, runs)): (_, (_, Vec<_>))| {
             let (steps, latest_changes) = steps::find(&runs, dataset, &archive.accepted, floor);
-            Self { machine, workload, dataset, runs, steps, latest_changes }
+            let has_ended = runs.last().is_some_and(|last| archive.runs.iter().any(|run| run.supersedes(last)));
+            Self { machine, workload, dataset, runs, steps, latest_changes, has_ended }
         };
         let mut histories: Vec<Self> = groups.into_iter().map(history).collect();
         histories.sort_by_key(|history| std::cmp::Reverse(history.latest().started));
@@ -61,8 +64,13 @@ impl<'a> History<'a> {
         if self.machine.is_empty() { "unnamed" } else { self.machine }
     }
 
-    /// The worst comes first.
+    /// The faults that a later run can close. The worst comes first.
     pub fn open(&self) -> Vec<&Step<'a>> {
+        if self.has_ended { Vec::new() } else { self.unresolved() }
+    }
+
+    /// The faults that were neither gone nor accepted at its last run. The worst comes first.
+    pub fn unresolved(&self) -> Vec<&Step<'a>> {
         let mut open: Vec<&Step> = self.steps.iter().filter(|step| step.open).collect();
         open.sort_by(|one, other| other.size().total_cmp(&one.size()));
         open

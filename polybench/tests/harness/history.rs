@@ -114,7 +114,29 @@ fn the_verdict_covers_every_history() {
     assert_contains(&page, "box: large , on 2020-01-02 02:00 at c2 : undecided , with 12 too noisy to tell.");
     let retired = after_a_noisy_night(9);
     check_open(&retired, &[]);
-    assert_contains(&front_page(&retired), "1 without a recent run box: large");
+    assert_contains(&front_page(&retired), "1 ended or without a recent run box: large");
+}
+
+#[test]
+fn a_history_ends_when_its_machine_goes_on_to_newer_kernels() {
+    let revised = |number| day(number, 1.0).with("settings", json!({"kernel_revision": 2}));
+    let regressed = || [day(1, 1.0), day(2, 1.5).with_status("gemm", "polyopt", "crashed")].into_iter();
+    let sandbox = archive(regressed().chain([revised(3).with_dataset("medium")]));
+    assert_contains(&front_page(&sandbox), "First run: nothing to compare with yet");
+    sandbox.write("results/2020-01-03T120000Z-medium.json", "{");
+    revised(4).with_dataset("medium").save(&sandbox, "results/4.json");
+    check_open(&sandbox, &[]);
+    assert_contains(&front_page(&sandbox), "2 left open when the kernels changed");
+    assert_contains(&front_page(&sandbox), "gemm polyopt ▲ now crashed c1..c2");
+
+    // Each of these histories can still get a run that closes its regressions.
+    let open = ["gemm polyopt now crashed c1..c2", "lu polyopt slower c1..c2"];
+    let elsewhere = archive(regressed().chain([revised(9).on_machine("other")]));
+    check_open(&elsewhere, &open);
+    assert_contains(&front_page(&elsewhere), "box: large has no recent run. If it will have none, polyopt accept");
+    check_open(&archive(regressed().chain([revised(1)])), &open);
+    let of_suite = regressed().map(|run| run.with("settings", json!({"suite": "theirs"})));
+    check_open(&archive(of_suite.chain([revised(3)])), &open);
 }
 
 #[test]
