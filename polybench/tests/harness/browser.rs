@@ -146,6 +146,25 @@ fn any_two_runs_can_be_laid_side_by_side() {
 }
 
 #[test]
+fn a_pair_that_loads_slowly_is_waited_for_and_does_not_replace_a_later_one() {
+    let sandbox = archive([exact(1), exact(2).scaled("lu", "polyopt", 2.0), exact(3).scaled("lu", "polyopt", 3.0)]);
+    let steps = r##"
+        await open("box/large/all/compare.html#old=1&new=1");
+        const head = one("head"), loads = [];
+        head.append = (script) => {
+            loads.push(new Promise((resolve) => script.addEventListener("load", resolve)));
+            const delay = {"1.js": 0, "2.js": 2000, "3.js": 700}[script.src.split("/").pop()];
+            setTimeout(() => head.appendChild(script), delay);
+        };
+        const overtaken = choose("#new", "2");
+        while (loads.length < 2) await new Promise((resolve) => setTimeout(resolve, 20));
+        await choose("#new", "3"); read("#rows .bar.bad");
+        await Promise.all([overtaken, ...loads]); read("#rows .bar.bad");
+    "##;
+    check(&sandbox, steps, &json!(["3.00× slower", "3.00× slower"]));
+}
+
+#[test]
 fn the_address_of_a_pair_holds_overnight_and_no_figure_stays_under_other_labels() {
     let sandbox = archive([exact(1), exact(2), exact(3)]);
     let steps = r##"
