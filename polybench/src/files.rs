@@ -20,6 +20,15 @@ pub fn write_by_rename(path: &Path, contents: impl Read) -> Result<()> {
     write_with_mode(path, contents, 0o666)
 }
 
+/// For a file that the user named. A link stays a link, and a pipe or a device such as `/dev/stdout` is written to.
+pub fn write_output(path: &Path, contents: &[u8]) -> Result<()> {
+    match path.canonicalize() {
+        Ok(target) if target.is_file() => write_by_rename(if path.is_symlink() { &target } else { path }, contents),
+        _ if path.symlink_metadata().is_err() => write_by_rename(path, contents),
+        _ => fs::write(path, contents).with_context(|| format!("cannot write {}", path.display())),
+    }
+}
+
 pub fn write_executable(path: &Path, contents: impl Read) -> Result<()> {
     write_with_mode(path, contents, 0o777)
 }

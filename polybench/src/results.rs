@@ -363,6 +363,6 @@ impl Results {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        files::write_by_rename(path, self.as_json()?.as_bytes())
+        files::write_output(path, self.as_json()?.as_bytes())
     }
 }

@@ -107,7 +107,7 @@ impl References {
     }
 
     fn save(&self) -> Result<()> {
-        files::write_by_rename(&self.path, (serde_json::to_string_pretty(&self.contents)? + "\n").as_bytes())
+        files::write_output(&self.path, (serde_json::to_string_pretty(&self.contents)? + "\n").as_bytes())
     }
 }
 

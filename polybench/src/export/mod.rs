@@ -69,7 +69,7 @@ pub fn run(options: &Options) -> Result<()> {
     }
     let Some(out) = &options.out else { return Ok(console::print_bytes(&contents)?) };
     ensure!(!files::are_the_same(out, &options.run), "{} is the run itself\n  hint: name a new file", out.display());
-    files::write_by_rename(out, contents.as_slice())
+    files::write_output(out, &contents)
 }
 
 fn convert(run: &Results, options: &Options) -> Result<Vec<u8>> {

@@ -3,7 +3,9 @@
 use crate::made_up::Run;
 use crate::sandbox::{Outcome, Sandbox, assert_contains};
 use serde_json::json;
+use std::os::unix::fs::{FileTypeExt, symlink};
 use std::process::Command;
+use std::{fs, thread};
 
 const ODD_NAME: &str = "=a_1 & <b>|%\u{1}$\\x{";
 
@@ -93,4 +95,23 @@ fn a_pdf_is_not_written_without_its_labels() {
     let outcome = Outcome::of(export.env("FONTCONFIG_FILE", sandbox.path("fonts.conf")));
     assert_contains(&outcome.stderr, "no font is installed");
     assert_eq!((outcome.code, sandbox.path("out.pdf").exists()), (Some(1), false));
+}
+
+#[test]
+fn a_link_or_a_pipe_is_written_through_and_not_replaced() {
+    let sandbox = sandbox();
+    let csv = export(&sandbox, "csv");
+    symlink("table.csv", sandbox.path("link")).unwrap();
+    for _before_and_after_the_target_exists in 0..2 {
+        export(&sandbox, "csv -o link");
+        assert!(sandbox.path("link").is_symlink());
+        assert_eq!(sandbox.read("table.csv"), csv);
+    }
+
+    let pipe = sandbox.path("pipe");
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let reader = thread::spawn(move || fs::read_to_string(pipe).unwrap());
+    export(&sandbox, "csv -o pipe");
+    assert!(sandbox.path("pipe").metadata().unwrap().file_type().is_fifo());
+    assert_eq!(reader.join().unwrap(), csv);
 }
