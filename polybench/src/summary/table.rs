@@ -82,7 +82,8 @@ fn escape_latex(text: &str) -> String {
         _ if c.is_control() => " ".to_owned(),
         _ => c.to_string(),
     };
-    text.trim().chars().map(escape).collect()
+    // Two hyphens would be set as a dash. One pass leaves a pair in three.
+    text.trim().chars().map(escape).collect::<String>().replace("--", "-{}-").replace("--", "-{}-")
 }
 
 pub fn escape_markdown(text: &str) -> String {

@@ -115,3 +115,10 @@ fn a_link_or_a_pipe_is_written_through_and_not_replaced() {
     assert!(sandbox.path("pipe").metadata().unwrap().file_type().is_fifo());
     assert_eq!(reader.join().unwrap(), csv);
 }
+
+#[test]
+fn latex_makes_no_dashes_of_hyphens() {
+    let sandbox = Sandbox::new();
+    Run::of_day(1).with("settings", json!({"arguments": ["--fast", "a---b"]})).save(&sandbox, "run.json");
+    assert_contains(&export(&sandbox, "latex"), "arguments -{}-fast a-{}-{}-b;");
+}
