@@ -161,6 +161,11 @@ pub fn label(tool: &str, threads: u32) -> String {
     if threads == 1 { tool.to_owned() } else { format!("{tool}@{threads}") }
 }
 
+/// By its folder's name alone, which is the same wherever the suite is checked out.
+fn suite_name(folder: &str) -> String {
+    Path::new(folder).file_name().map_or("outside suite".to_owned(), |name| format!("suite {}", name.display()))
+}
+
 /// In the order in which they first appear.
 pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.fold(Vec::new(), |mut seen, item| {
@@ -334,7 +339,7 @@ impl Results {
             self.setting("no_flush").as_bool().map(|_| "caches not flushed".to_owned()),
             text("prototypes").map(|style| format!("{style} prototypes")),
             text("cpu").filter(|cpu| *cpu != "native").map(|cpu| format!("for {cpu}")),
-            text("suite").map(|_| "outside suite".to_owned()),
+            text("suite").map(suite_name),
             self.has_own_programs().then(|| "own programs".to_owned()),
             text("timer").map(|_| "own timer".to_owned()),
             (!arguments.is_empty()).then(|| format!("arguments {arguments}")),

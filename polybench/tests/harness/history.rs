@@ -172,6 +172,15 @@ fn other_machines_and_workloads_have_histories_of_their_own() {
 }
 
 #[test]
+fn each_suite_has_its_own_history_wherever_its_folder_is() {
+    let of_suite = |run: Run, folder| run.with("settings", json!({"suite": folder}));
+    let other = of_suite(day(2, 1.0).without("gemm", "*").without("lu", "*"), "nn");
+    let sandbox = archive([of_suite(day(1, 1.0), "polybench"), other, of_suite(day(3, 1.5), "/src/polybench/")]);
+    check_open(&sandbox, &["lu polyopt slower c1..c3"]);
+    assert_contains(&front_page(&sandbox), "Data set large, suite nn large, suite polybench");
+}
+
+#[test]
 fn accepting_closes_one_regression_and_not_the_next() {
     let sandbox = archive([day(1, 1.0), day(2, 1.5).scaled("gemm", "polyopt", 2.0)]);
     sandbox.write("results/accepted.toml", "\u{feff}# Ask first.\r\n\r\n");
