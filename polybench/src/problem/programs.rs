@@ -10,7 +10,9 @@ use std::path::Path;
 pub fn problems(files: &[String], dataset: Dataset) -> Result<Vec<Problem>> {
     let mut sources = files.iter().map(|file| Source::read(Path::new(file))).collect::<Result<Vec<_>>>()?;
     let runtime = sources.extract_if(.., |source| source.path.ends_with(POLYBENCH_C)).last().map(|source| source.path);
-    let (mains, others): (Vec<_>, Vec<_>) = sources.into_iter().partition(|source| source.has_main);
+    let surest = sources.iter().map(|source| source.main).max();
+    let is_program = |source: &Source| source.has_main() && Some(source.main) == surest;
+    let (mains, others): (Vec<_>, Vec<_>) = sources.into_iter().partition(is_program);
     ensure!(!mains.is_empty(), "there is no `main` in {}\n  hint: also name the file that has it", files.join(", "));
 
     let mut problems: Vec<Problem> = Vec::new();

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 /// The file with PolyBench's timer and allocator.
 pub const POLYBENCH_C: &str = "polybench.c";
+const STRING: &str = r#""(?:[^"\\\n]|\\.)*""#;
 
 pub fn is_cxx(path: impl AsRef<Path>) -> bool {
     path.as_ref().extension().is_some_and(|found| ["cpp", "cc", "cxx", "C"].iter().any(|known| found == *known))
@@ -29,9 +30,17 @@ pub fn polybench_above(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().find_map(|folder| in_utilities(folder).or_else(|| child(folder, POLYBENCH_C)))
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Main {
+    Absent,
+    /// Under `#if 0`, or `#ifdef` of a macro that the file does not define, as a library's self-test is.
+    Optional,
+    Present,
+}
+
 pub struct Source {
     pub path: PathBuf,
-    pub has_main: bool,
+    pub main: Main,
     has_floats: bool,
     missing_macros: Vec<String>,
     /// The words of each preprocessor line in the file, and in the headers that it includes from beside it.
@@ -41,22 +50,16 @@ pub struct Source {
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
         let text = without_comments(path)?;
-        let (mut directives, mut with_headers) = (directives_in(&text), text.clone());
-        let (mut seen, mut at) = (Vec::new(), 0);
-        while let Some(words) = directives.get(at) {
-            let header = included(words).map(|name| path.with_file_name(name));
-            if let Some(header) = header.filter(|header| header.is_file() && !seen.contains(header)) {
-                let included = without_comments(&header)?;
-                directives.extend(directives_in(&included));
-                with_headers += &included;
-                seen.push(header);
-            }
-            at += 1;
-        }
-        let has_main = Regex::new(r"\bmain\s*\(")?.is_match(&text);
+        let with_headers = with_headers(path, &text)?;
+        let directives = directives_in(&with_headers);
+        let main = main_in(&text, &directives)?;
         let has_floats = Regex::new(r"\bfloat\b")?.is_match(&text);
         let missing_macros = if is_cxx(path) { Vec::new() } else { missing_macros(&with_headers)? };
-        Ok(Self { path: std::path::absolute(path)?, has_main, has_floats, missing_macros, directives })
+        Ok(Self { path: std::path::absolute(path)?, main, has_floats, missing_macros, directives })
+    }
+
+    pub fn has_main(&self) -> bool {
+        self.main != Main::Absent
     }
 
     pub fn name(&self) -> String {
@@ -120,10 +123,55 @@ impl Source {
     fn default_macros(&self) -> impl Iterator<Item = String> {
         let has_value = |name| self.lines().any(|words| words.len() > 2 && words.starts_with(&["define", name]));
         self.lines().filter_map(move |words| match words[..] {
-            ["ifndef", name] | ["if", "!defined", name] if has_value(name) => Some(name.to_owned()),
+            ["ifndef", name] | ["if", "!defined", name] | ["if", "!", "defined", name] if has_value(name) => {
+                Some(name.to_owned())
+            }
             _ => None,
         })
     }
+}
+
+/// `text`, and then each header that is found from the folder of the file that includes it, or of `path`.
+fn with_headers(path: &Path, text: &str) -> Result<String> {
+    let (mut files, mut at) = (vec![(path.to_owned(), text.to_owned())], 0);
+    while let Some((includer, text)) = files.get(at).cloned() {
+        for name in directives_in(&text).iter().filter_map(|words| included(words)) {
+            let places = [&includer, path].map(|file| file.with_file_name(name));
+            let header = places.iter().find(|header| header.is_file()).and_then(|header| header.canonicalize().ok());
+            if let Some(header) = header.filter(|header| files.iter().all(|(seen, _)| seen != header)) {
+                files.push((header.clone(), without_comments(&header)?));
+            }
+        }
+        at += 1;
+    }
+    Ok(files.into_iter().map(|(_, text)| text + "\n").collect())
+}
+
+fn main_in(text: &str, directives: &[Vec<String>]) -> Result<Main> {
+    let string_or_main = Regex::new(&format!(r"{STRING}|\bmain\s*\("))?;
+    let mains = string_or_main.find_iter(text).filter(|found| found.as_str().starts_with("main"));
+    let kind = |at: usize| if ends_switched_off(&text[..at], directives) { Main::Optional } else { Main::Present };
+    Ok(mains.map(|found| kind(found.start())).max().unwrap_or(Main::Absent))
+}
+
+/// Whether `text` ends inside a branch that is compiled only on request. A macro with a leading `_` is the compiler's.
+fn ends_switched_off(text: &str, directives: &[Vec<String>]) -> bool {
+    let is_defined =
+        |name: &str| directives.iter().any(|words| words.get(..2).is_some_and(|start| start == ["define", name]));
+    let mut branches = Vec::new();
+    for words in directives_in(text) {
+        let words: Vec<&str> = words.iter().map(String::as_str).collect();
+        if matches!(words[..], ["else" | "elif" | "endif", ..]) {
+            branches.pop();
+        }
+        match words[..] {
+            ["if", "0"] => branches.push(true),
+            ["ifdef", name] | ["if", "defined", name] => branches.push(!name.starts_with('_') && !is_defined(name)),
+            ["if" | "ifdef" | "ifndef" | "else" | "elif", ..] => branches.push(false),
+            _ => {}
+        }
+    }
+    branches.contains(&true)
 }
 
 /// Comments need not be UTF-8.
@@ -131,7 +179,7 @@ fn without_comments(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let read = files::open_text(path).and_then(|mut file| file.read_to_end(&mut bytes));
     read.with_context(|| format!("cannot read {}", path.display()))?;
-    let string_or_comment = Regex::new(r#"("(?:[^"\\\n]|\\.)*")|(?s:/\*.*?\*/)|//.*"#)?;
+    let string_or_comment = Regex::new(&format!(r"({STRING})|(?s:/\*.*?\*/)|//.*"))?;
     Ok(string_or_comment.replace_all(&String::from_utf8_lossy(&bytes), "$1 ").into_owned())
 }
 

@@ -48,7 +48,7 @@ fn reason_to_skip(source: &Source, files: &[PathBuf], has_runtime: bool) -> Opti
         Some(kernel) if *kernel != source.path => {
             Some(format!("its folder's kernel is {}", kernel.file_name().unwrap_or_default().display()))
         }
-        None if !source.has_main => Some("it has no `main`".to_owned()),
+        None if !source.has_main() => Some("it has no `main`".to_owned()),
         _ if source.includes_polybench() && !has_runtime => Some(format!("it needs PolyBench's {POLYBENCH_C}")),
         _ => None,
     }

@@ -113,3 +113,26 @@ fn a_file_in_polybenchs_style_has_its_timer_and_sizes() {
         assert_eq!((&rows[0]["seconds"], &rows[0]["sizes"]), (&json!([0.25]), &json!({"N": 3, "M": 5})));
     }
 }
+
+#[test]
+fn a_main_in_a_string_or_in_a_self_test_makes_no_program() {
+    let sandbox = sandbox_with(r#"int part(void); printf("%d\n", part());"#);
+    let part = "const char *usage = \"call main() first\";\nint part(void) { return 1; }\n\
+                #ifdef SELF_TEST\n#ifndef X\n#endif\nint main(void) {}\n#endif\n";
+    sandbox.write("part.c", part);
+    sandbox.write("other.c", "#ifdef OLD\n#else\nint main(void) {}\n#endif\n");
+    let rows = sandbox.bench("src/mine.c part.c other.c --runs 1 --tools gcc", 0);
+    assert_eq!(column(&rows, "kernel"), ["mine", "other"]);
+    sandbox.write("tools.toml", "[own]\ncompile = 'gcc -DSELF_TEST {flags} -c {source} -o {object}'");
+    assert!(!sandbox.run("bench part.c --runs 1 --tools-file tools.toml --tools own").stderr.contains("no `main` in"));
+}
+
+#[test]
+fn sizes_are_found_through_headers_in_other_folders() {
+    let sandbox = Sandbox::new();
+    sandbox.write("include/all.h", "#pragma once\n#include \"sizes.h\"");
+    sandbox.write("include/sizes.h", "#if ! defined (M)\n#define M 3\n#endif\n#include \"../include/all.h\"");
+    sandbox.write("a.c", "#include <stdio.h>\n#include \"include/all.h\"\nint main(void) { printf(\"%d\", M); }");
+    sandbox.bench("a.c --size M=5 --runs 1 --tools gcc --dumps kept", 0);
+    assert_eq!(sandbox.read("kept/gcc/a.dump"), "5\n");
+}
