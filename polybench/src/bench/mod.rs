@@ -44,6 +44,7 @@ use load::LoadMeter;
 use program::Runner;
 use progress::Progress;
 use references::References;
+use std::path::Path;
 use tools::Tools;
 use work_list::{Item, WorkList};
 
@@ -81,6 +82,9 @@ fn carry_out(options: Options) -> Result<Outcome> {
     let (interrupted, settings) = settle(&options, export.as_ref())?;
     let problems = export.as_ref().map_or_else(|| settings.selection().problems(), |one| one.problems(&settings))?;
     ensure_options_apply(&options, &settings, &problems)?;
+    for file in settings.arguments.iter().map(Path::new).filter(|path| path.is_relative() && path.is_file()) {
+        say!("warning: programs start in an empty folder, so name {} by its absolute path", file.display());
+    }
     let shard = interrupted.as_ref().map_or(options.shard, |journal| journal.results.shard);
     let all_kernels = problems.iter().filter(|_| shard.is_some()).map(|problem| problem.name.clone()).collect();
     let problems = match shard {

@@ -27,6 +27,8 @@ pub enum Origin {
 pub struct WholeProgram {
     /// Each tool compiles all of them.
     pub sources: Vec<PathBuf>,
+    /// Those that the user named. Their folders are searched.
+    pub headers: Vec<PathBuf>,
     /// The `polybench.c` that times it, if it is in PolyBench's style.
     pub polybench: Option<PathBuf>,
     /// The macros that it defines only if the compiler's command line does not.
@@ -38,7 +40,7 @@ pub struct WholeProgram {
 impl WholeProgram {
     /// Where its headers are.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.polybench.iter().chain(&self.sources).filter_map(|file| file.parent())
+        self.polybench.iter().chain(&self.sources).chain(&self.headers).filter_map(|file| file.parent())
     }
 }
 

@@ -2,9 +2,9 @@
 
 use super::instance::Problem;
 use super::kinds::{Dataset, Element};
-use super::source::is_source;
+use super::source::{is_header, is_source};
 use super::{catalogue, programs, suite};
-use crate::usage::{UsageError, find_named, narrow};
+use crate::usage::{UsageError, find_named, narrow, same_name};
 use anyhow::Result;
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -40,11 +40,12 @@ impl Selection<'_> {
     }
 
     fn own_programs(&self) -> Result<Vec<Problem>> {
-        if self.suite.is_some() || !self.kernels.iter().all(is_source) {
+        let files = with_commas_restored(self.kernels);
+        if self.suite.is_some() || !files.iter().all(|file| is_source(file) || is_header(file)) {
             let problem = "source files cannot be measured together with named kernels or a suite";
             return Err(UsageError::new(problem, "give the files a run of their own").into());
         }
-        programs::problems(self.kernels, self.dataset)
+        programs::problems(&files, self.dataset)
     }
 
     fn named_kernels(&self) -> Result<Vec<Problem>> {
@@ -52,7 +53,24 @@ impl Selection<'_> {
             Some(root) => suite::problems(root, self.dataset)?,
             None => catalogue::KERNELS.iter().map(|kernel| Problem::built_in(kernel, self.dataset)).collect(),
         };
+        let is_kernel = |name: &&String| problems.iter().any(|problem| same_name(&problem.name, name));
+        if let Some(path) = self.kernels.iter().find(|name| !is_kernel(name) && Path::new(name).exists()) {
+            let hint = "a program is a file such as NAME.c or NAME.cpp, and a folder of them needs --suite";
+            return Err(UsageError::new(format!("`{path}` is neither a kernel nor a C or C++ file"), hint).into());
+        }
         narrow(&mut problems, "kernel", self.kernels, |problem| problem.name.clone())?;
         Ok(problems)
     }
+}
+
+/// The command line splits a list of kernels at its commas, and with it a path that has one.
+fn with_commas_restored(mut pieces: &[String]) -> Vec<String> {
+    let mut files = Vec::new();
+    while !pieces.is_empty() {
+        let length = (1..=pieces.len()).find(|length| Path::new(&pieces[..*length].join(",")).is_file());
+        let (file, rest) = pieces.split_at(length.unwrap_or(1));
+        files.push(file.join(","));
+        pieces = rest;
+    }
+    files
 }

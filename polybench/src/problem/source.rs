@@ -13,7 +13,13 @@ pub const POLYBENCH_C: &str = "polybench.c";
 const STRING: &str = r#""(?:[^"\\\n]|\\.)*""#;
 
 pub fn is_cxx(path: impl AsRef<Path>) -> bool {
-    path.as_ref().extension().is_some_and(|found| ["cpp", "cc", "cxx", "C"].iter().any(|known| found == *known))
+    path.as_ref()
+        .extension()
+        .is_some_and(|found| ["cpp", "cc", "cxx", "c++", "C", "CPP"].iter().any(|known| found == *known))
+}
+
+pub fn is_header(path: impl AsRef<Path>) -> bool {
+    path.as_ref().extension().is_some_and(|found| ["h", "hpp", "hh", "hxx"].iter().any(|known| found == *known))
 }
 
 pub fn is_source(path: impl AsRef<Path>) -> bool {
@@ -73,7 +79,7 @@ impl Source {
     /// The program that this file's `main` makes with `others`.
     pub fn problem(&self, others: &[Self], polybench: Option<PathBuf>, dataset: Dataset) -> Problem {
         let parts = || [self].into_iter().chain(others);
-        let sources = parts().map(|part| part.path.clone()).collect();
+        let (headers, sources) = parts().map(|part| part.path.clone()).partition(|path| is_header(path));
         let default_macros = parts().flat_map(Self::default_macros).collect();
         let missing_macros = self.missing_macros.clone();
         let guess = if parts().any(|part| part.has_floats) && !self.has_choice_of_type() {
@@ -86,7 +92,7 @@ impl Source {
             dataset,
             element: self.default_element().unwrap_or(guess),
             sizes: self.sizes(dataset),
-            origin: Origin::Outside(WholeProgram { sources, polybench, default_macros, missing_macros }),
+            origin: Origin::Outside(WholeProgram { sources, headers, polybench, default_macros, missing_macros }),
         }
     }
 

@@ -136,3 +136,24 @@ fn sizes_are_found_through_headers_in_other_folders() {
     sandbox.bench("a.c --size M=5 --runs 1 --tools gcc --dumps kept", 0);
     assert_eq!(sandbox.read("kept/gcc/a.dump"), "5\n");
 }
+
+#[test]
+fn headers_and_paths_with_commas_can_be_named_and_other_files_are_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.write("include/sizes.h", "#ifndef M\n#define M 3\n#endif\n");
+    sandbox.write("Doe,J/a,v2.c++", "#include <cstdio>\n#include <sizes.h>\nint main() { std::printf(\"%d\", M); }");
+    sandbox.bench("Doe,J/a,v2.c++ include/sizes.h --size M=5 --runs 1 --tools clang --dumps kept", 0);
+    assert_eq!(sandbox.read("kept/clang/a,v2.dump"), "5\n");
+
+    for name in ["include", "include/sizes.h"] {
+        assert_contains(&sandbox.run(&format!("bench {name}")).stderr, "is neither a kernel nor a C or C++ file");
+    }
+    sandbox.write("atax/notes", "");
+    sandbox.bench("atax --runs 1 --tools clang", 0);
+}
+
+#[test]
+fn an_input_file_that_the_program_will_not_find_is_pointed_out() {
+    let sandbox = sandbox_with(r#"return !fopen(argv[1], "r");"#);
+    assert_contains(&bench(&sandbox, "--tools gcc -- tools.toml").stderr, "name tools.toml by its absolute path");
+}
