@@ -33,15 +33,18 @@ impl OutputFilter {
     }
 
     /// Fills in the run of a whole program.
-    pub fn read(&self, finished: &Finished, is_polybench: bool, run: &mut Run) -> Result<()> {
+    pub fn read(&self, finished: &Finished, executable: &Path, is_polybench: bool, run: &mut Run) -> Result<()> {
+        // A program may print its `argv[0]`, and each tool's is in another folder.
+        let executable = executable.to_string_lossy();
+        let results_in = |line: &str, times: &mut Times| self.results_in(&line.replace(&*executable, "program"), times);
         let (mut times, mut digest) = (Times::default(), DefaultHasher::new());
         rewrite(&finished.stdout, &run.stdout_path(), &mut digest, |line| {
             let is_instrument = is_polybench && take_instruments(line, &mut times, run);
-            self.results_in(line, &mut times).map(|rest| if is_instrument { String::new() } else { rest })
+            results_in(line, &mut times).map(|rest| if is_instrument { String::new() } else { rest })
         })?;
         rewrite(&finished.stderr, &run.dump_path(), &mut digest, |line| {
             let is_trace = run.take_trace(line).map_err(anyhow::Error::msg)?;
-            if is_trace { Ok(String::new()) } else { self.results_in(line, &mut times) }
+            if is_trace { Ok(String::new()) } else { results_in(line, &mut times) }
         })?;
         let seconds = match &self.timer {
             Some(timer) => times.own.with_context(|| format!("the program printed nothing that matches `{timer}`"))?,
@@ -57,6 +60,7 @@ impl OutputFilter {
 
     /// The line without its times, which add up.
     fn results_in(&self, line: &str, times: &mut Times) -> Result<String> {
+        let line = line.strip_suffix('\r').unwrap_or(line);
         for found in self.timer.iter().flat_map(|timer| timer.captures_iter(line)) {
             let text = found.get(1).map_or(&found[0], |group| group.as_str()).trim();
             let seconds = text.parse().unwrap_or(f64::NAN);

@@ -109,7 +109,10 @@ impl Program<'_> {
         let mut command = self.command();
         command.env("BENCH_PRINT", printing).args(self.runner.arguments);
         let finished = self.execute(&mut command, &run.folder.join("run"), limit, &self.runner.cpus)?;
-        self.runner.filter.read(&finished, self.job.problem.is_polybench(), run).or_status(Status::Crashed)?;
+        self.runner
+            .filter
+            .read(&finished, &self.executable.path, self.job.problem.is_polybench(), run)
+            .or_status(Status::Crashed)?;
         run.elapsed = finished.elapsed;
         run.report.digest = check.and(run.report.digest);
         Ok(())

@@ -157,3 +157,11 @@ fn an_input_file_that_the_program_will_not_find_is_pointed_out() {
     let sandbox = sandbox_with(r#"return !fopen(argv[1], "r");"#);
     assert_contains(&bench(&sandbox, "--tools gcc -- tools.toml").stderr, "name tools.toml by its absolute path");
 }
+
+#[test]
+fn a_programs_own_path_and_the_line_ends_of_windows_do_no_harm() {
+    let sandbox = sandbox_with(r#"printf("%s: %d\r\nlog %d\r\ntook:0.5\r\n", argv[0], N, SKEW);"#);
+    let outcome = bench(&sandbox, r"--tools gcc,wrong --timer took:(\S+)$ --ignore ^log.\d$");
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    assert_eq!(sandbox.rows()[1]["seconds"], json!([0.5, 0.5]));
+}
