@@ -163,9 +163,9 @@ impl Toolchain {
             Some(Some(polybench)) => {
                 let flags =
                     vec!["-DPOLYBENCH_TIME".to_owned(), format!("-I{}", polybench.with_file_name("").display())];
-                vec![(polybench.clone(), flags), ours("driver/suite"), ours("driver/memory")]
+                vec![(polybench.clone(), flags), ours("driver/suite"), ours("driver/memory"), ours("driver/wtime")]
             }
-            Some(None) => Vec::new(),
+            Some(None) => vec![ours("driver/wtime")],
         };
         parts.iter().map(|(source, flags)| self.shared_object(source, flags, scratch)).collect()
     }

@@ -165,3 +165,12 @@ fn a_programs_own_path_and_the_line_ends_of_windows_do_no_harm() {
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     assert_eq!(sandbox.rows()[1]["seconds"], json!([0.5, 0.5]));
 }
+
+#[test]
+fn a_program_can_time_itself_by_openmps_clock() {
+    let timed = r#"double start = omp_get_wtime(); usleep(50000); printf("%d took:%f", N, omp_get_wtime() - start);"#;
+    let sandbox = sandbox_with(&format!("double omp_get_wtime(void); {timed}"));
+    let outcome = bench(&sandbox, r"--tools gcc --timer took:(\S+)");
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    assert!(sandbox.rows()[0]["seconds"][0].as_f64().unwrap() >= 0.05);
+}
