@@ -12,6 +12,7 @@ use super::tools::Configuration;
 use super::work_list::{Entry, Item};
 use crate::files;
 use crate::results::{Row, Status};
+use crate::summary::duration;
 use anyhow::Result;
 use std::cell::LazyCell;
 use std::fs::File;
@@ -21,6 +22,9 @@ use std::time::{Duration, Instant};
 /// The trial of a tool's prototypes ends with whichever of these comes first.
 const TRIAL_ROUNDS: usize = 3;
 const TRIAL_TIME: Duration = Duration::from_millis(500);
+/// In seconds. Below these, a step of the timer or the start of a process is about 5% of the time or more.
+const SHORTEST_BY_POLYBENCH: f64 = 20e-6;
+const SHORTEST_PROCESS: f64 = 20e-3;
 
 pub struct KernelRun<'a> {
     pub settings: &'a Settings,
@@ -61,7 +65,24 @@ impl<'a> KernelRun<'a> {
             }
             Ok(())
         });
-        Ok(candidates.into_iter().map(|candidate| candidate.samples.finish()).collect())
+        let mut rows: Vec<Row> = candidates.into_iter().map(|candidate| candidate.samples.finish()).collect();
+        for row in &mut rows {
+            row.warnings.extend(row.time().and_then(|time| self.too_short(time.seconds)));
+        }
+        Ok(rows)
+    }
+
+    /// A warning, if the way in which a whole program is timed says little about so short a time.
+    fn too_short(&self, seconds: f64) -> Option<String> {
+        let problem = self.item.problem;
+        let (shortest, cause) = if problem.is_polybench() {
+            (SHORTEST_BY_POLYBENCH, "PolyBench's timer counts whole microseconds")
+        } else {
+            (SHORTEST_PROCESS, "the time includes starting a process")
+        };
+        let applies = seconds < shortest && !problem.is_built_in() && self.settings.timer.is_none();
+        applies
+            .then(|| format!("under {} is too short to compare, since {cause}; use larger sizes", duration(shortest)))
     }
 
     /// Gives those that pass their program.

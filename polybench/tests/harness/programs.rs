@@ -174,3 +174,18 @@ fn a_program_can_time_itself_by_openmps_clock() {
     assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
     assert!(sandbox.rows()[0]["seconds"][0].as_f64().unwrap() >= 0.05);
 }
+
+#[test]
+fn a_time_too_short_for_its_timer_gets_a_warning() {
+    let sandbox = sandbox_with(r#"puts("1 took:0.000001"); usleep(argc > 1 ? 30000 : 0);"#);
+    let is_warned = |arguments| bench(&sandbox, arguments).stderr.contains("too short to compare");
+    // A busy machine can take longer than the limit to start a process.
+    assert_eq!(is_warned("--tools gcc"), sandbox.rows()[0]["median"]["seconds"].as_f64().unwrap() < 0.02);
+    assert!(!is_warned("--tools gcc -- wait") && !is_warned(r"--tools gcc --timer took:(\S+)"));
+
+    sandbox.write("own/polybench.c", TIMER.replace("0.250000", "0.000002"));
+    sandbox.write("own/thirds.c", PROGRAM);
+    sandbox.write("own/thirds.h", HEADER);
+    let rows = sandbox.bench("--suite own --runs 1 --tools gcc", 0);
+    assert_contains(rows[0]["warnings"][0].as_str().unwrap(), "PolyBench's timer counts whole microseconds");
+}
