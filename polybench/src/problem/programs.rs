@@ -12,7 +12,7 @@ pub fn problems(files: &[String], dataset: Dataset) -> Result<Vec<Problem>> {
     let runtime = sources.extract_if(.., |source| source.path.ends_with(POLYBENCH_C)).last().map(|source| source.path);
     let surest = sources.iter().map(|source| source.main).max();
     let is_program = |source: &Source| source.has_main() && Some(source.main) == surest;
-    let (mains, others): (Vec<_>, Vec<_>) = sources.into_iter().partition(is_program);
+    let (mains, others): (Vec<&Source>, Vec<_>) = sources.iter().partition(|source| is_program(source));
     ensure!(!mains.is_empty(), "there is no `main` in {}\n  hint: also name the file that has it", files.join(", "));
 
     let mut problems: Vec<Problem> = Vec::new();

@@ -47,6 +47,8 @@ pub enum Main {
 pub struct Source {
     pub path: PathBuf,
     pub main: Main,
+    /// Whether its code has a name such as `polybench_start_instruments`.
+    pub mentions_polybench: bool,
     has_floats: bool,
     missing_macros: Vec<String>,
     /// The words of each preprocessor line in the file, and in the headers that it includes from beside it.
@@ -59,9 +61,10 @@ impl Source {
         let with_headers = with_headers(path, &text)?;
         let directives = directives_in(&with_headers);
         let main = main_in(&text, &directives)?;
+        let mentions_polybench = Regex::new(r"(?i)\bpolybench(_|\.h)")?.is_match(&with_headers);
         let has_floats = Regex::new(r"\bfloat\b")?.is_match(&text);
         let missing_macros = if is_cxx(path) { Vec::new() } else { missing_macros(&with_headers)? };
-        Ok(Self { path: std::path::absolute(path)?, main, has_floats, missing_macros, directives })
+        Ok(Self { path: std::path::absolute(path)?, main, mentions_polybench, has_floats, missing_macros, directives })
     }
 
     pub fn has_main(&self) -> bool {
@@ -77,8 +80,8 @@ impl Source {
     }
 
     /// The program that this file's `main` makes with `others`.
-    pub fn problem(&self, others: &[Self], polybench: Option<PathBuf>, dataset: Dataset) -> Problem {
-        let parts = || [self].into_iter().chain(others);
+    pub fn problem(&self, others: &[&Self], polybench: Option<PathBuf>, dataset: Dataset) -> Problem {
+        let parts = || [self].into_iter().chain(others.iter().copied());
         let (headers, sources) = parts().map(|part| part.path.clone()).partition(|path| is_header(path));
         let default_macros = parts().flat_map(Self::default_macros).collect();
         let missing_macros = self.missing_macros.clone();

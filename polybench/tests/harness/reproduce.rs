@@ -110,7 +110,8 @@ fn a_claim_gets_a_verdict_only_under_the_papers_conditions_also_on_a_suite() {
     let part = report("--threads 4096 --kernels atax");
     assert_contains(&part, "a tie 1.00× 2.00× 1.00× 1 of 2 not tested (fewer kernels)");
     assert_contains(&part, "1 of 2 not tested (fewer cores)");
-    sandbox.write("own/atax/atax.c", "void print_time(void);\nint main(void) { print_time(); }\n");
+    sandbox
+        .write("own/atax/atax.c", "void polybench_timer_print(void);\nint main(void) { polybench_timer_print(); }\n");
     assert_contains(&report("--threads 1 --kernels atax"), "The results of atax are unchecked.");
 }
 

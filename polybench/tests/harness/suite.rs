@@ -1,11 +1,12 @@
 //! `--suite`, on small suites in PolyBench's layout and in others.
 
 use crate::sandbox::{Sandbox, assert_contains, column};
+use std::os::unix::fs::symlink;
 
 pub const HEADER: &str = "#if !defined(N) && !defined(M)\r\n#  ifdef MINI_DATASET\r\n#   define N 3\r\n#   define M 7\r\n\
                       #  endif\r\n#endif\r\n";
 
-pub const TIMER: &str = "#include <stdio.h>\nvoid print_time(void) { puts(\"0.250000\"); }\n";
+pub const TIMER: &str = "#include <stdio.h>\nvoid polybench_timer_print(void) { puts(\"0.250000\"); }\n";
 
 pub const PROGRAM: &str = r#"
 #include <stdio.h>
@@ -13,9 +14,9 @@ pub const PROGRAM: &str = r#"
 #ifndef ERROR
 #define ERROR 0
 #endif
-void print_time(void);
+void polybench_timer_print(void);
 int main(void) {
-    print_time();
+    polybench_timer_print();
     fprintf(stderr, "polyopt: main: cpu\nbegin dump: A\n");
     for (int i = 0; i < N; i++)
         fprintf(stderr, "%0.2lf ", M + i / 3.0 + ERROR);
@@ -29,7 +30,10 @@ fn an_outside_suite_is_checked_to_the_last_digit() {
     sandbox.write("own/utilities/polybench.c", TIMER);
     sandbox.write("own/misc/thirds/thirds.c", PROGRAM);
     sandbox.write("own/misc/thirds/thirds.h", HEADER);
-    sandbox.write("own/misc/silent/silent.c", "void print_time(void);\nint main(void) { print_time(); }\n");
+    sandbox.write(
+        "own/misc/silent/silent.c",
+        "void polybench_timer_print(void);\nint main(void) { polybench_timer_print(); }\n",
+    );
     let tool = |name, flag| format!("[{name}]\ncompile = 'gcc {flag} {{flags}} -c {{source}} -o {{object}}'\n");
     sandbox.write("tools.toml", tool("traced", "-DARGUMENT=--trace") + &tool("off", "-DERROR=1e-6"));
 
@@ -86,4 +90,27 @@ fn min_and_max_are_supplied_only_where_a_kernel_lacks_them() {
     sandbox.bench("--suite own --runs 1 --tools clang --dumps d", 0);
     assert_contains(&sandbox.read("d/clang/lacks.dump"), "0.12 1.12 1.25");
     assert_contains(&sandbox.read("d/clang/has.dump"), "5.12 5.12 5.25");
+}
+
+#[test]
+fn a_used_checkout_with_broken_links_and_programs_of_other_kinds_runs() {
+    let sandbox = Sandbox::new();
+    sandbox.write("own/utilities/polybench.c", TIMER);
+    sandbox.write("own/thirds/thirds.c", PROGRAM);
+    sandbox.write("own/thirds/thirds.h", HEADER);
+    sandbox.write("own/build/CMakeFiles/CMakeCCompilerId.c", "int main(void) { return 1; }");
+    symlink("nowhere", sandbox.path("own/broken")).unwrap();
+    symlink("..", sandbox.path("own/thirds/up")).unwrap();
+    for (name, result) in [("first", 1), ("second", 2)] {
+        let main = "#include <stdio.h>\nint part(void);\nint main(void) { printf(\"%d\", part()); }";
+        sandbox.write(&format!("own/{name}/main.c"), main);
+        sandbox.write(&format!("own/{name}/{name}.c"), format!("int part(void) {{ return {result}; }}"));
+    }
+    let outcome = sandbox.run("bench --suite own --dataset mini --runs 1 --tools gcc --out run.json --dumps d");
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    assert_eq!(column(&sandbox.rows(), "kernel"), ["first", "second", "thirds"]);
+    assert_eq!(sandbox.read("d/gcc/second.dump"), "2\n");
+    assert_contains(&outcome.stderr, "skipped broken: No such file");
+    assert_contains(&outcome.stderr, "skipped thirds/up: it links to a folder above it");
+    assert_eq!(outcome.stderr.matches("skipped").count(), 2);
 }
