@@ -49,7 +49,8 @@ fn a_night_on_which_every_row_is_too_noisy_is_undecided() {
         // No real time lies outside these samples, so none can differ from them.
         let row = json!({"kernel": "atax", "dataset": "mini", "tool": "mine", "threads": 1, "status": "ok",
                          "seconds": ([1e-11, 1e11].repeat(5))});
-        Run::of_day(1).with("results", json!([row])).save(&sandbox, "results/1.json");
+        let run = Run::of_day(1).with("settings", json!({"kernel_revision": 2}));
+        run.with("results", json!([row])).save(&sandbox, "results/1.json");
         sandbox.run(&format!("{} {options}", NIGHTLY.replace("1e9", "5")))
     };
     let outcome = night_after_noise("");
