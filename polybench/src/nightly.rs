@@ -55,6 +55,12 @@ pub fn run(options: Options) -> Result<bool> {
     for other in histories.iter().filter(|other| !std::ptr::eq(*other, history) && !other.open().is_empty()) {
         say!("note: a regression is open in another history, {}", other.name());
     }
+    if history.runs.len() == 1 {
+        let has_ended_here = |other: &&History| other.has_ended && other.machine == history.machine;
+        for other in histories.iter().filter(has_ended_here).filter(|other| !other.unresolved().is_empty()) {
+            say!("note: a regression was left open in {}, whose kernels have since changed", other.name());
+        }
+    }
     if !history.open().is_empty() {
         say!("hint: accept a known regression with polyopt accept KERNEL --reason TEXT");
         return Ok(false);

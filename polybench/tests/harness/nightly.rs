@@ -63,12 +63,16 @@ fn a_night_on_which_every_row_is_too_noisy_is_undecided() {
 fn a_tool_that_fails_from_the_start_fails_the_night_and_other_histories_are_named() {
     let sandbox = with_own_tool();
     sandbox.write("mine/atax.c", kernel_source("atax").replace("#pragma scop", "return;"));
-    Run::of_day(1).save(&sandbox, "results/1.json");
-    Run::of_day(2).with_status("lu", "polyopt", "crashed").save(&sandbox, "results/2.json");
+    for machine in ["box", "other"] {
+        let crashed = Run::of_day(2).with_status("lu", "polyopt", "crashed");
+        Run::of_day(1).on_machine(machine).save(&sandbox, &format!("results/{machine}-1.json"));
+        crashed.on_machine(machine).save(&sandbox, &format!("results/{machine}-2.json"));
+    }
     let outcome = sandbox.run(NIGHTLY);
     assert_eq!(outcome.code, Some(4), "{}", outcome.stderr);
     assert_contains(&outcome.stdout, "new, mismatch");
-    assert_contains(&outcome.stderr, "a regression is open in another history, box: large");
+    assert_contains(&outcome.stderr, "a regression is open in another history, other: large");
+    assert_contains(&outcome.stderr, "left open in box: large, whose kernels have since changed");
     assert_eq!(sandbox.run("accept atax --reason known").code, Some(0));
     assert_eq!(sandbox.run(NIGHTLY).code, Some(0));
 }
