@@ -1,7 +1,7 @@
 //! The files that `dashboard` writes, whatever the folders hold.
 
 use crate::made_up::{Run, archive, front_page, words};
-use crate::sandbox::assert_contains;
+use crate::sandbox::{Outcome, assert_contains};
 use serde_json::{Value, json};
 use std::fs;
 use walkdir::WalkDir;
@@ -163,4 +163,17 @@ fn a_rebuild_removes_its_own_old_files_and_no_others() {
     assert_contains(&outcome.stderr, "home/assets/style.css is not from a dashboard");
     assert_eq!((outcome.code, sandbox.read("home/assets/style.css").as_str()), (Some(1), "mine"));
     assert!(!sandbox.path("home/index.html").exists());
+}
+
+#[test]
+fn the_runs_that_earlier_versions_stored_still_open_whole() {
+    let (sandbox, stored) = (archive([]), concat!(env!("CARGO_MANIFEST_DIR"), "/../results"));
+    let outcome = Outcome::of(sandbox.command("dashboard").arg(stored));
+    assert!(outcome.code == Some(0) && !outcome.stderr.contains("warning"), "{}", outcome.stderr);
+    for path in fs::read_dir(stored).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()) {
+        let Ok(run) = serde_json::from_slice::<Value>(&fs::read(&path).unwrap()) else { continue };
+        let table = Outcome::of(sandbox.command("export --to csv").arg(&path)).stdout;
+        let rows = csv::Reader::from_reader(table.as_bytes()).records().count();
+        assert_eq!(rows, run["results"].as_array().unwrap().len(), "{path:?}");
+    }
 }
