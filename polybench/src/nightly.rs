@@ -55,6 +55,12 @@ pub fn run(options: Options) -> Result<bool> {
     for other in histories.iter().filter(|other| !std::ptr::eq(*other, history) && !other.open().is_empty()) {
         say!("note: a regression is open in another history, {}", other.name());
     }
+    if history.runs.len() == 1 {
+        let has_ended_here = |other: &&History| other.has_ended && other.machine == history.machine;
+        for other in histories.iter().filter(has_ended_here).filter(|other| !other.unresolved().is_empty()) {
+            say!("note: a regression was left open in {}, whose kernels have since changed", other.name());
+        }
+    }
     if !history.open().is_empty() {
         say!("hint: accept a known regression with polyopt accept KERNEL --reason TEXT");
         return Ok(false);
@@ -80,7 +86,10 @@ fn report(history: &History, format: Format) -> String {
         let title = format!("{} against the runs before it", history.latest().results.title());
         format!("\n{}", compare::render(&title, &history.latest_changes, &history.latest_notes(), format))
     } else {
-        format.paragraph("This is the first run on this machine and data set, so there is nothing to compare.")
+        let load =
+            history.latest().results.load_warning().map(|warning| format.paragraph(&format!("Note: {warning}.")));
+        let first = "This is the first run on this machine and data set, so there is nothing to compare.";
+        load.unwrap_or_default() + &format.paragraph(first)
     };
     let open = history.open();
     if open.is_empty() { comparison } else { format!("{comparison}\n{}", format.table(&open_table(history, &open))) }

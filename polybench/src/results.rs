@@ -17,6 +17,8 @@ use std::time::SystemTime;
 pub const SCHEMA: u32 = 1;
 pub const DEFAULT_FOLDER: &str = "results";
 pub const POSSIBLE_SECONDS: Range<f64> = 1e-12..1e12;
+/// More busy cores than this are worth a warning.
+const LOADED_ABOVE: f64 = 0.25;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -159,6 +161,11 @@ pub fn label(tool: &str, threads: u32) -> String {
     if threads == 1 { tool.to_owned() } else { format!("{tool}@{threads}") }
 }
 
+/// By its folder's name alone, which is the same wherever the suite is checked out.
+fn suite_name(folder: &str) -> String {
+    Path::new(folder).file_name().map_or("outside suite".to_owned(), |name| format!("suite {}", name.display()))
+}
+
 /// In the order in which they first appear.
 pub fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.fold(Vec::new(), |mut seen, item| {
@@ -191,6 +198,11 @@ impl Row {
 
     pub fn is_timed(&self) -> bool {
         self.status == Status::Ok && !self.seconds.is_empty()
+    }
+
+    /// Whether it has a time that no check stands behind.
+    pub fn is_unchecked(&self) -> bool {
+        self.unchecked && self.is_timed()
     }
 
     /// Whether both have the same sizes and element type, as far as they say.
@@ -276,6 +288,16 @@ impl Results {
         humantime::parse_rfc3339_weak(&self.started.trim().to_uppercase()).ok()
     }
 
+    /// The load, if it is high enough to have spoilt the times.
+    pub fn heavy_load(&self) -> Option<f64> {
+        self.load.filter(|load| *load > LOADED_ABOVE)
+    }
+
+    pub fn load_warning(&self) -> Option<String> {
+        let load = self.heavy_load()?;
+        Some(format!("the machine was loaded: other processes kept {load:.1} cores busy, so the times may be too long"))
+    }
+
     pub fn row(&self, key: Key) -> Option<&Row> {
         self.results.iter().find(|row| row.key() == key)
     }
@@ -290,24 +312,35 @@ impl Results {
         self.settings.get(name).filter(is_given).unwrap_or(&Value::Null)
     }
 
+    fn words_of(&self, setting: &str) -> impl Iterator<Item = &str> {
+        self.setting(setting).as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    fn has_own_programs(&self) -> bool {
+        self.words_of("kernels").any(is_source)
+    }
+
+    /// That of the built-in kernels, if the run measured them.
+    pub fn kernel_revision(&self) -> Option<u64> {
+        let is_built_in = !self.has_own_programs() && self.setting("suite").is_null();
+        is_built_in.then(|| self.setting("kernel_revision").as_u64().unwrap_or(1))
+    }
+
     /// The options beside the data set that change what is timed, in words.
     pub fn variant(&self) -> Vec<String> {
         let text = |name| self.setting(name).as_str();
         let sizes = self.setting("sizes").as_array().into_iter().flatten();
         let sizes = sizes.filter_map(|size| Some(format!("{}={}", size[0].as_str()?.to_uppercase(), size[1])));
-        let words = |name| self.setting(name).as_array().into_iter().flatten().filter_map(Value::as_str);
-        let has_own_programs = words("kernels").any(is_source);
-        let revision = self.setting("kernel_revision").as_u64().filter(|revision| *revision > 1);
-        let revision = revision.filter(|_| !has_own_programs && text("suite").is_none());
-        let arguments = words("arguments").collect::<Vec<_>>().join(" ");
+        let revision = self.kernel_revision().filter(|revision| *revision > 1);
+        let arguments = self.words_of("arguments").collect::<Vec<_>>().join(" ");
         let others = [
             text("type").map(str::to_owned),
             self.setting("no_fma").as_bool().map(|_| "no FMA".to_owned()),
             self.setting("no_flush").as_bool().map(|_| "caches not flushed".to_owned()),
             text("prototypes").map(|style| format!("{style} prototypes")),
             text("cpu").filter(|cpu| *cpu != "native").map(|cpu| format!("for {cpu}")),
-            text("suite").map(|_| "outside suite".to_owned()),
-            has_own_programs.then(|| "own programs".to_owned()),
+            text("suite").map(suite_name),
+            self.has_own_programs().then(|| "own programs".to_owned()),
             text("timer").map(|_| "own timer".to_owned()),
             (!arguments.is_empty()).then(|| format!("arguments {arguments}")),
             revision.map(|revision| format!("kernel revision {revision}")),
@@ -335,6 +368,6 @@ impl Results {
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
-        files::write_by_rename(path, self.as_json()?.as_bytes())
+        files::write_output(path, self.as_json()?.as_bytes())
     }
 }

@@ -25,7 +25,6 @@ mod tools;
 mod verdict;
 mod work_list;
 
-pub use load::warning as load_warning;
 pub use options::Options;
 pub use settings::{DEFAULT_TIMEOUT_SECONDS, MOST_THREADS, Settings};
 pub use tools::Configuration;
@@ -45,6 +44,7 @@ use load::LoadMeter;
 use program::Runner;
 use progress::Progress;
 use references::References;
+use std::path::Path;
 use tools::Tools;
 use work_list::{Item, WorkList};
 
@@ -52,11 +52,7 @@ use work_list::{Item, WorkList};
 pub fn run(options: Options) -> Result<bool> {
     let format = options.format;
     match carry_out(options)? {
-        Outcome::Measured(results) => {
-            let passed = summary::conclude(&results, format);
-            load::warning(results.load).inspect(|warning| say!("warning: {warning}"));
-            passed
-        }
+        Outcome::Measured(results) => summary::conclude(&results, format),
         Outcome::NothingTimed { passed } => Ok(passed),
     }
 }
@@ -86,6 +82,9 @@ fn carry_out(options: Options) -> Result<Outcome> {
     let (interrupted, settings) = settle(&options, export.as_ref())?;
     let problems = export.as_ref().map_or_else(|| settings.selection().problems(), |one| one.problems(&settings))?;
     ensure_options_apply(&options, &settings, &problems)?;
+    for file in settings.arguments.iter().map(Path::new).filter(|path| path.is_relative() && path.is_file()) {
+        say!("warning: programs start in an empty folder, so name {} by its absolute path", file.display());
+    }
     let shard = interrupted.as_ref().map_or(options.shard, |journal| journal.results.shard);
     let all_kernels = problems.iter().filter(|_| shard.is_some()).map(|problem| problem.name.clone()).collect();
     let problems = match shard {

@@ -31,6 +31,7 @@ struct Figures<'a> {
     confidence: Option<f64>,
     speedup: Option<f64>,
     compile_seconds: Option<f64>,
+    unchecked: bool,
 }
 
 #[derive(Serialize)]
@@ -75,7 +76,10 @@ pub fn add(grid: &Grid, site: &mut Generated) -> Result<()> {
 
 /// What can change a time beside the commit, under the words that the page has for it.
 fn setup(run: &Results) -> BTreeMap<String, Value> {
-    let mut setup = BTreeMap::from([("the hardware".to_owned(), json!(compare::hardware(run)))]);
+    let mut setup = BTreeMap::from([
+        ("the hardware".to_owned(), json!(compare::hardware(run))),
+        ("the machine's load".to_owned(), json!(run.heavy_load())),
+    ]);
     for (name, tool) in &run.tools {
         setup.insert(format!("the version of {name}"), json!(tool.version));
         setup.insert(format!("the flags of {name}"), json!(tool.recipe));
@@ -97,6 +101,7 @@ fn run_data<'a>(grid: &Grid<'a>, at: usize, quote: Quote) -> RunData<'a> {
         confidence: time.map(|time| time.confidence),
         speedup,
         compile_seconds: row.compile_seconds,
+        unchecked: row.unchecked,
     };
     RunData {
         origin: Origin {

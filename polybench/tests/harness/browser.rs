@@ -119,7 +119,8 @@ fn an_old_regression_has_its_present_amount_and_a_chart_that_reaches_it() {
 fn any_two_runs_can_be_laid_side_by_side() {
     let mut third = exact(3).scaled("lu", "polyopt", 2.0).without("atax", "gcc");
     third.0["tools"]["gcc"]["version"] = json!("2");
-    let sandbox = archive([exact(1).on_machine("other"), exact(2), third, exact(4).only("gemm")]);
+    let sandbox =
+        archive([exact(1).on_machine("other").with("load", json!(1.5)), exact(2), third, exact(4).only("gemm")]);
     let steps = r##"
         const marked = () => read("#rows td:nth-child(3):not(.muted), #rows td:last-child:not(.muted)");
         await open("box/large/all/compare.html#old=2&new=3"); marked(); read("#caution"); read("#command");
@@ -138,10 +139,29 @@ fn any_two_runs_can_be_laid_side_by_side() {
          common rows are shown.",
         "other/large/all/compare.html#old=3&new=1",
         "These runs differ in machine or data set: “box: large” and “other: large”. More than the commit differs: the \
-         version of gcc.",
+         machine's load, the version of gcc.",
         "clang|gcc|polyopt@2",
     ]);
     check(&sandbox, steps, &expected);
+}
+
+#[test]
+fn a_pair_that_loads_slowly_is_waited_for_and_does_not_replace_a_later_one() {
+    let sandbox = archive([exact(1), exact(2).scaled("lu", "polyopt", 2.0), exact(3).scaled("lu", "polyopt", 3.0)]);
+    let steps = r##"
+        await open("box/large/all/compare.html#old=1&new=1");
+        const head = one("head"), loads = [];
+        head.append = (script) => {
+            loads.push(new Promise((resolve) => script.addEventListener("load", resolve)));
+            const delay = {"1.js": 0, "2.js": 2000, "3.js": 700}[script.src.split("/").pop()];
+            setTimeout(() => head.appendChild(script), delay);
+        };
+        const overtaken = choose("#new", "2");
+        while (loads.length < 2) await new Promise((resolve) => setTimeout(resolve, 20));
+        await choose("#new", "3"); read("#rows .bar.bad");
+        await Promise.all([overtaken, ...loads]); read("#rows .bar.bad");
+    "##;
+    check(&sandbox, steps, &json!(["3.00× slower", "3.00× slower"]));
 }
 
 #[test]

@@ -49,7 +49,8 @@ fn a_night_on_which_every_row_is_too_noisy_is_undecided() {
         // No real time lies outside these samples, so none can differ from them.
         let row = json!({"kernel": "atax", "dataset": "mini", "tool": "mine", "threads": 1, "status": "ok",
                          "seconds": ([1e-11, 1e11].repeat(5))});
-        Run::of_day(1).with("results", json!([row])).save(&sandbox, "results/1.json");
+        let run = Run::of_day(1).with("settings", json!({"kernel_revision": 2}));
+        run.with("results", json!([row])).save(&sandbox, "results/1.json");
         sandbox.run(&format!("{} {options}", NIGHTLY.replace("1e9", "5")))
     };
     let outcome = night_after_noise("");
@@ -62,12 +63,16 @@ fn a_night_on_which_every_row_is_too_noisy_is_undecided() {
 fn a_tool_that_fails_from_the_start_fails_the_night_and_other_histories_are_named() {
     let sandbox = with_own_tool();
     sandbox.write("mine/atax.c", kernel_source("atax").replace("#pragma scop", "return;"));
-    Run::of_day(1).save(&sandbox, "results/1.json");
-    Run::of_day(2).with_status("lu", "polyopt", "crashed").save(&sandbox, "results/2.json");
+    for machine in ["box", "other"] {
+        let crashed = Run::of_day(2).with_status("lu", "polyopt", "crashed");
+        Run::of_day(1).on_machine(machine).save(&sandbox, &format!("results/{machine}-1.json"));
+        crashed.on_machine(machine).save(&sandbox, &format!("results/{machine}-2.json"));
+    }
     let outcome = sandbox.run(NIGHTLY);
     assert_eq!(outcome.code, Some(4), "{}", outcome.stderr);
     assert_contains(&outcome.stdout, "new, mismatch");
-    assert_contains(&outcome.stderr, "a regression is open in another history, box: large");
+    assert_contains(&outcome.stderr, "a regression is open in another history, other: large");
+    assert_contains(&outcome.stderr, "left open in box: large, whose kernels have since changed");
     assert_eq!(sandbox.run("accept atax --reason known").code, Some(0));
     assert_eq!(sandbox.run(NIGHTLY).code, Some(0));
 }
@@ -100,4 +105,14 @@ fn mistakes_show_before_anything_is_measured() {
     sandbox.write("site/index.html", "mine");
     assert_contains(&sandbox.run(NIGHTLY).stderr, "site/index.html is not from a dashboard");
     assert!(!sandbox.path("results").exists());
+}
+
+#[test]
+fn the_report_names_a_loaded_night() {
+    let sandbox = with_own_tool();
+    sandbox.run(NIGHTLY);
+    let loaded = Run(stored_runs(&sandbox).remove(0)).with("load", json!(1.5));
+    fs::remove_dir_all(sandbox.path("results")).unwrap();
+    loaded.with("started", json!("2020-01-01T02:00:00Z")).save(&sandbox, "results/1.json");
+    assert_contains(&sandbox.run(NIGHTLY).stdout, "Note: the old run's machine was loaded");
 }

@@ -113,3 +113,79 @@ fn a_file_in_polybenchs_style_has_its_timer_and_sizes() {
         assert_eq!((&rows[0]["seconds"], &rows[0]["sizes"]), (&json!([0.25]), &json!({"N": 3, "M": 5})));
     }
 }
+
+#[test]
+fn a_main_in_a_string_or_in_a_self_test_makes_no_program() {
+    let sandbox = sandbox_with(r#"int part(void); printf("%d\n", part());"#);
+    let part = "const char *usage = \"call main() first\";\nint part(void) { return 1; }\n\
+                #ifdef SELF_TEST\n#ifndef X\n#endif\nint main(void) {}\n#endif\n";
+    sandbox.write("part.c", part);
+    sandbox.write("other.c", "#ifdef OLD\n#else\nint main(void) {}\n#endif\n");
+    let rows = sandbox.bench("src/mine.c part.c other.c --runs 1 --tools gcc", 0);
+    assert_eq!(column(&rows, "kernel"), ["mine", "other"]);
+    sandbox.write("tools.toml", "[own]\ncompile = 'gcc -DSELF_TEST {flags} -c {source} -o {object}'");
+    assert!(!sandbox.run("bench part.c --runs 1 --tools-file tools.toml --tools own").stderr.contains("no `main` in"));
+}
+
+#[test]
+fn sizes_are_found_through_headers_in_other_folders() {
+    let sandbox = Sandbox::new();
+    sandbox.write("include/all.h", "#pragma once\n#include \"sizes.h\"");
+    sandbox.write("include/sizes.h", "#if ! defined (M)\n#define M 3\n#endif\n#include \"../include/all.h\"");
+    sandbox.write("a.c", "#include <stdio.h>\n#include \"include/all.h\"\nint main(void) { printf(\"%d\", M); }");
+    sandbox.bench("a.c --size M=5 --runs 1 --tools gcc --dumps kept", 0);
+    assert_eq!(sandbox.read("kept/gcc/a.dump"), "5\n");
+}
+
+#[test]
+fn headers_and_paths_with_commas_can_be_named_and_other_files_are_explained() {
+    let sandbox = Sandbox::new();
+    sandbox.write("include/sizes.h", "#ifndef M\n#define M 3\n#endif\n");
+    sandbox.write("Doe,J/a,v2.c++", "#include <cstdio>\n#include <sizes.h>\nint main() { std::printf(\"%d\", M); }");
+    sandbox.bench("Doe,J/a,v2.c++ include/sizes.h --size M=5 --runs 1 --tools clang --dumps kept", 0);
+    assert_eq!(sandbox.read("kept/clang/a,v2.dump"), "5\n");
+
+    for name in ["include", "include/sizes.h"] {
+        assert_contains(&sandbox.run(&format!("bench {name}")).stderr, "is neither a kernel nor a C or C++ file");
+    }
+    sandbox.write("atax/notes", "");
+    sandbox.bench("atax --runs 1 --tools clang", 0);
+}
+
+#[test]
+fn an_input_file_that_the_program_will_not_find_is_pointed_out() {
+    let sandbox = sandbox_with(r#"return !fopen(argv[1], "r");"#);
+    assert_contains(&bench(&sandbox, "--tools gcc -- tools.toml").stderr, "name tools.toml by its absolute path");
+}
+
+#[test]
+fn a_programs_own_path_and_the_line_ends_of_windows_do_no_harm() {
+    let sandbox = sandbox_with(r#"printf("%s: %d\r\nlog %d\r\ntook:0.5\r\n", argv[0], N, SKEW);"#);
+    let outcome = bench(&sandbox, r"--tools gcc,wrong --timer took:(\S+)$ --ignore ^log.\d$");
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    assert_eq!(sandbox.rows()[1]["seconds"], json!([0.5, 0.5]));
+}
+
+#[test]
+fn a_program_can_time_itself_by_openmps_clock() {
+    let timed = r#"double start = omp_get_wtime(); usleep(50000); printf("%d took:%f", N, omp_get_wtime() - start);"#;
+    let sandbox = sandbox_with(&format!("double omp_get_wtime(void); {timed}"));
+    let outcome = bench(&sandbox, r"--tools gcc --timer took:(\S+)");
+    assert_eq!(outcome.code, Some(0), "{}", outcome.stderr);
+    assert!(sandbox.rows()[0]["seconds"][0].as_f64().unwrap() >= 0.05);
+}
+
+#[test]
+fn a_time_too_short_for_its_timer_gets_a_warning() {
+    let sandbox = sandbox_with(r#"puts("1 took:0.000001"); usleep(argc > 1 ? 30000 : 0);"#);
+    let is_warned = |arguments| bench(&sandbox, arguments).stderr.contains("too short to compare");
+    // A busy machine can take longer than the limit to start a process.
+    assert_eq!(is_warned("--tools gcc"), sandbox.rows()[0]["median"]["seconds"].as_f64().unwrap() < 0.02);
+    assert!(!is_warned("--tools gcc -- wait") && !is_warned(r"--tools gcc --timer took:(\S+)"));
+
+    sandbox.write("own/polybench.c", TIMER.replace("0.250000", "0.000002"));
+    sandbox.write("own/thirds.c", PROGRAM);
+    sandbox.write("own/thirds.h", HEADER);
+    let rows = sandbox.bench("--suite own --runs 1 --tools gcc", 0);
+    assert_contains(rows[0]["warnings"][0].as_str().unwrap(), "PolyBench's timer counts whole microseconds");
+}
