@@ -8,6 +8,7 @@ const ARRAY_NAMES: [&str; ARRAYS] = ["a", "b", "c", "d"];
 const COUNTERS: [&str; 4] = ["i", "j", "k", "l"];
 /// The parameters that give the extents. `t` counts the steps of a time loop.
 pub const SIZES: [&str; 4] = ["n", "m", "p", "t"];
+pub type Sizes = [i64; SIZES.len()];
 const STEPS: usize = 3;
 /// Subscripts reach so far beyond a loop's end.
 const HALO: i64 = 2;
@@ -97,6 +98,10 @@ impl Nest {
         (0..SIZES.len())
             .filter(|&size| self.extents.contains(&Extent::Size(size)) || (size == STEPS && self.has_steps))
             .collect()
+    }
+
+    pub fn describe(&self, sizes: &Sizes) -> String {
+        Vec::from_iter(self.sizes().into_iter().map(|size| format!("{}={}", SIZES[size], sizes[size]))).join(" ")
     }
 
     pub fn iterations(&self, sizes: &[i64]) -> f64 {

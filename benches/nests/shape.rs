@@ -1,6 +1,6 @@
 //! The sizes at which a nest is timed.
 
-use crate::nest::{ARRAYS, Nest, SIZES};
+use crate::nest::{ARRAYS, Nest, SIZES, Sizes};
 use fastrand::Rng;
 
 const MAX_ARRAY_BYTES: f64 = 48e6;
@@ -17,7 +17,7 @@ pub enum Shape {
 impl Shape {
     pub const ALL: [Shape; 4] = [Shape::Tiny, Shape::Thin, Shape::InCache, Shape::Large];
 
-    pub fn sizes(self, nest: &Nest, rng: &mut Rng) -> [i64; SIZES.len()] {
+    pub fn sizes(self, nest: &Nest, rng: &mut Rng) -> Sizes {
         let (mut growing, mut sizes) = (nest.sizes(), [1; SIZES.len()]);
         let iterations = match self {
             Shape::Tiny => 10f64.powf(1.0 + 3.0 * rng.f64()),

@@ -1,7 +1,7 @@
 //! Builds a nest with clang and with polyopt, and times the two in turn on the same arrays.
 
-use crate::nest::{ARRAYS, Element, Nest};
-use anyhow::{Result, ensure};
+use crate::nest::{ARRAYS, Element, Nest, Sizes};
+use anyhow::{Context, Result, ensure};
 use fastrand::Rng;
 use libloading::Library;
 use std::path::Path;
@@ -13,20 +13,58 @@ const SAMPLE: f64 = 3e-4;
 const ROUNDS: usize = 3;
 /// A ratio below this is timed for more rounds, since noise only ever adds time.
 const SUSPECT: f64 = 0.96;
-const MAX_ROUNDS: usize = 25;
+const MAX_ROUNDS: usize = 9;
+/// Where the same loop lies can change its speed by a third. A suspect is built in each of these ways, on both sides.
+const LAYOUTS: [&[&str]; 4] =
+    [&[], &["-falign-loops=64"], &["-falign-functions=64", "-falign-loops=32"], &["-fpatchable-function-entry=8,8"]];
 
 type Function = unsafe extern "C" fn(i32, i32, i32, i32, *mut u8, *mut u8, *mut u8, *mut u8);
 
+/// A nest with the builds that have been needed so far.
+pub struct Subject<'a> {
+    pub nest: Nest,
+    seed: u64,
+    options: &'a [String],
+    builds: Vec<Builds>,
+    folder: tempfile::TempDir,
+}
+
+impl<'a> Subject<'a> {
+    pub fn new(seed: u64, options: &'a [String]) -> Result<Subject<'a>> {
+        Ok(Subject { nest: Nest::new(seed), seed, options, builds: Vec::new(), folder: tempfile::tempdir()? })
+    }
+
+    /// The least seconds of one call of clang's build, and of polyopt's. Fails if their results differ.
+    pub fn time(&mut self, sizes: Sizes) -> Result<[f64; 2]> {
+        let (Subject { nest, seed, .. }, mut best) = (&*self, [f64::MAX; 2]);
+        let case = format!("seed {seed}, {}:\n{}", nest.describe(&sizes), nest.source);
+        for (number, layout) in LAYOUTS.iter().enumerate() {
+            if number == self.builds.len() {
+                let source = self.folder.path().join(format!("{}-{number}.c", self.seed));
+                self.builds.push(Builds::new(&self.nest, &source, layout, self.options)?);
+            }
+            let seconds = self.builds[number].time(&self.nest, sizes).context(case.clone())?;
+            best = [0, 1].map(|side| best[side].min(seconds[side]));
+            if best[0] / best[1] >= SUSPECT {
+                break;
+            }
+        }
+        Ok(best)
+    }
+}
+
 /// clang's build, and polyopt's.
-pub struct Builds([Library; 2]);
+struct Builds([Library; 2]);
 
 impl Builds {
-    pub fn new(nest: &Nest, folder: &Path, name: u64, options: &[String]) -> Result<Builds> {
-        let source = folder.join(format!("{name}.c"));
-        std::fs::write(&source, &nest.source)?;
+    fn new(nest: &Nest, source: &Path, layout: &[&str], options: &[String]) -> Result<Builds> {
+        std::fs::write(source, &nest.source)?;
         let build = |compiler: &mut Command, side: &str| {
             let library = source.with_extension(format!("{side}.so"));
-            compiler.args(["-O3", "-march=native", "-w", "-fPIC", "-shared", "-o"]).args([&library, &source]);
+            compiler
+                .args(layout)
+                .args(["-O3", "-march=native", "-w", "-fPIC", "-shared", "-o"])
+                .args([&library, source]);
             ensure!(compiler.status()?.success(), "cannot compile:\n{}", nest.source);
             // SAFETY: the library holds the nest and polyopt's runtime, and nothing that runs when it is loaded.
             Ok(unsafe { Library::new(library) }?)
@@ -35,8 +73,7 @@ impl Builds {
         Ok(Builds([build(&mut Command::new("clang-22"), "clang")?, ours]))
     }
 
-    /// The least seconds of one call on each side. Fails if their results differ.
-    pub fn time(&self, nest: &Nest, sizes: [i64; 4]) -> Result<[f64; 2]> {
+    fn time(&self, nest: &Nest, sizes: Sizes) -> Result<[f64; 2]> {
         let initial =
             Vec::from_iter((0..ARRAYS).map(|array| filled(nest.element, nest.elements(array, &sizes) as usize)));
         let mut arrays = initial.clone();

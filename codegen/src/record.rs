@@ -21,7 +21,7 @@ pub fn define_recorders(unit: &Unit, region: usize, module: &mut ModuleText) {
     let plan = unit.plan;
     let mut begin = Emitter::new(unit, module);
     emit!(begin.f, "store i64 {ENTERED}, ptr %frame");
-    begin.evaluate_parameters("%start");
+    begin.evaluate_parameters(0..unit.plan.parameters.len(), "%start");
     begin.bind_arrays();
     for check in &plan.guard {
         let holds = begin.passes(check);

@@ -3,7 +3,9 @@
 use crate::emitter::{Emitter, Unit};
 use crate::kernel::Image;
 use crate::text::{ModuleText, emit, global, value};
-use polyopt_model::{Address, Buffer, Check, Index, NOWHERE, Node, Sharing, Source, Var, Version};
+use polyopt_model::{Address, Buffer, Check, Cond, Index, NOWHERE, Node, Sharing, Source, Var, Version};
+
+use std::ops::Range;
 
 const CACHE_LINE: i64 = 64;
 /// The size of `struct last_error` in runtime/support.c.
@@ -40,25 +42,28 @@ pub fn argument_list(unit: &Unit) -> Vec<String> {
 pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut ModuleText) {
     let versions = global(&format!("{}.versions", unit.symbol));
     let mut front = Emitter::new(unit, module);
-    front.evaluate_parameters("%unsafe");
-    for part in unit.plan.worthwhile.conjuncts() {
-        let holds = front.cond(part);
-        front.f.continue_if(&holds, "%small");
-    }
+    let tested =
+        unit.plan.worthwhile.vars().last().map_or(0, |&var| if let Var::Param(number) = var { number + 1 } else { 0 });
+    front.evaluate_parameters(0..tested, "%unsafe");
+    // LLVM then keeps what the call needs, such as saved registers, out of the original's way.
+    let (worthwhile, is_rare) =
+        (front.cond(&unit.plan.worthwhile), front.module.node("!\"branch_weights\", i32 1, i32 100"));
+    emit!(front.f, "br i1 {worthwhile}, label %large, label %small, !prof {is_rare}");
+    front.f.start("%large");
+    front.evaluate_parameters(tested..unit.plan.parameters.len(), "%unsafe");
     let typed = [front.typed_parameters(), vec!["ptr %results".into()]].concat();
     let done = value!(front.f, "call i1 {versions}({})", typed.join(", "));
     front.f.continue_if(&done, "%original");
     emit!(front.f, "ret i1 true");
-    for (label, reason) in [
-        ("%unsafe", "a size is out of range"),
-        ("%small", "there is too little work, or too little to gain at this shape"),
-    ] {
+    for (label, reason) in [("%unsafe", "a size is out of range"), ("%small", "there is too little work")] {
         front.f.start(label);
         front.note(voice, reason);
         emit!(front.f, "br label %original");
     }
     front.f.start("%original");
     front.announce(voice, "original");
+    // LLVM would merge the original's first tests into those above, and then know less about its loops.
+    front.call("void", "llvm.sideeffect", &[]);
     emit!(front.f, "ret i1 false");
     let arguments = [argument_list(unit), vec![RESULTS.into()]].concat().join(", ");
     let text = front.f.finish(&format!("i1 {}({arguments}) {}", global(unit.symbol), unit.attributes));
@@ -67,6 +72,13 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     let mut body = Emitter::new(unit, module);
     (0..unit.plan.parameters.len()).for_each(|number| body.bind_parameter(format!("%p{number}")));
     let declared = [body.typed_parameters(), vec![RESULTS.into()]].concat().join(", ");
+    let applies = Cond::any(unit.plan.versions.iter().map(|version| version.condition.clone()));
+    if applies != unit.plan.worthwhile {
+        let applies = body.cond(&applies);
+        let fails = value!(body.f, "xor i1 {applies}, true");
+        body.when(&fails, |body| body.note(voice, "there is too little to gain at this shape"));
+        body.f.continue_if(&applies, "%fail");
+    }
     body.bind_arrays();
     body.bind_results();
     // A trap must find memory as the original leaves it, and its handler must run on the caller's thread.
@@ -82,8 +94,8 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     body.scope.vars.retain(|var, _| matches!(var, Var::Param(_)));
     for version in &unit.plan.versions {
         let next = body.f.fresh("version");
-        if version.condition != unit.plan.worthwhile {
-            let applies = body.checked_cond(&version.condition);
+        if version.condition != applies {
+            let applies = body.cond(&version.condition);
             body.f.continue_if(&applies, &next);
         }
         let outer = body.scope.clone();
@@ -107,9 +119,9 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
 }
 
 impl Emitter<'_> {
-    /// Binds all parameters, or goes to `otherwise` if one cannot be computed or read.
-    pub fn evaluate_parameters(&mut self, otherwise: &str) {
-        for (number, parameter) in self.unit.plan.parameters.iter().enumerate() {
+    /// Binds the next parameters, or goes to `otherwise` if one cannot be computed or read.
+    pub fn evaluate_parameters(&mut self, numbers: Range<usize>, otherwise: &str) {
+        for (number, parameter) in numbers.clone().zip(&self.unit.plan.parameters[numbers]) {
             let value = match &parameter.source {
                 Source::Argument => format!("%p{number}"),
                 Source::Derived(index) => {

@@ -10,7 +10,7 @@ pub struct Plan {
     pub buffers: Vec<Buffer>,
     /// All must pass, in order, or the original runs.
     pub guard: Vec<Check>,
-    /// Whether there is enough work for any version.
+    /// A cheap test that every version's condition implies.
     pub worthwhile: Cond,
     /// Tried in order; the original runs if none does.
     pub versions: Vec<Version>,

@@ -78,7 +78,10 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         let on_host = version.offload.as_mut().map_or(&mut version.body, |offload| &mut offload.write_back);
         store_only_changes(on_host, &planner.spared);
     }
-    plan.worthwhile = Cond::any(plan.versions.iter().map(|version| version.condition.clone()));
+    // Each condition begins with a least amount of the same work.
+    let amounts =
+        plan.versions.iter().map(|version| version.condition.conjuncts().first().cloned().unwrap_or(Cond::TRUE));
+    plan.worthwhile = amounts.reduce(weaker).unwrap_or(Cond::FALSE);
     Ok(Planned { plan, changes, not_offloaded, settings: options.choices.used() })
 }
 
@@ -87,5 +90,19 @@ fn own_buffer(array: &polyopt_model::Array) -> Buffer {
     match array.storage {
         Storage::Memory { base, .. } => Buffer::Memory { name: array.name.clone(), base },
         Storage::Temporary => Buffer::Result { name: array.name.clone() },
+    }
+}
+
+/// One comparison that holds where either does, if they differ only in their constants.
+fn weaker(a: Cond, b: Cond) -> Cond {
+    match (&a, &b) {
+        (Cond::NonNegative(x), Cond::NonNegative(y)) if let Some(lead) = (x - y).as_constant() => {
+            if lead >= 0 {
+                a
+            } else {
+                b
+            }
+        }
+        _ => a | b,
     }
 }

@@ -93,10 +93,18 @@ impl<'a> Planner<'a> {
     }
 
     /// How the recipes' schedule compares with the original.
-    pub fn verdict(&self, body: &Node, guard: &[Check], buffers: &[Buffer]) -> Result<Verdict, Declined> {
+    pub fn verdict(
+        &self,
+        body: &Node,
+        team: Option<Var>,
+        guard: &[Check],
+        buffers: &[Buffer],
+    ) -> Result<Verdict, Declined> {
         polyopt_isl::set_budget(budget(self.original));
         let mut model = CostModel::new(self.original, buffers, &self.work, &self.options.facts, self.machine)?;
-        Ok(model.judge(guard, body, buffers))
+        let alone = team.map(|size| Node::Let(size, 1.into()));
+        let walks = guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone());
+        Ok(model.judge(&Node::Block(walks.chain(alone).chain([body.clone()]).collect()), buffers))
     }
 
     /// The recipes' schedule where it wins, and then the source's loops on threads where only those pay.
@@ -113,12 +121,12 @@ impl<'a> Planner<'a> {
             return Err(Declined::NothingToGain);
         }
         let (body, team) = self.lowered(&tree, buffers, false)?;
-        let verdict = (!options.force).then(|| self.verdict(&body, guard, buffers)).transpose()?;
-        let wins = verdict
-            .as_ref()
-            .filter(|_| !options.choices.are_tuned())
-            .map_or(Cond::TRUE, |verdict| verdict.wins.clone());
-        let (condition, mut versions) = (wins & self.has_work(MIN_WORK), Vec::new());
+        let verdict = (!options.force).then(|| self.verdict(&body, team, guard, buffers)).transpose()?;
+        let (wins, least_work) = match verdict.as_ref().filter(|_| !options.choices.are_tuned()) {
+            Some(verdict) => (verdict.wins.clone(), verdict.least_work),
+            None => (Cond::TRUE, MIN_WORK),
+        };
+        let (condition, mut versions) = (self.has_work(least_work) & wins, Vec::new());
         if !condition.is_false() {
             changes.extend(options.order.as_ref().map(|_| "the given schedule".into()));
             changes.extend(tree.changes());

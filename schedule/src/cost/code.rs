@@ -19,9 +19,19 @@ pub struct Operation {
     pub is_register: bool,
 }
 
+impl Operation {
+    /// Whether it computes in part of a register, whose other lanes must be filled first.
+    pub fn is_padded(&self) -> bool {
+        let is_arithmetic = matches!(self.op.kind, Kind::Binary(_) | Kind::Intrinsic(_)) && self.op.ty.is_floating();
+        is_arithmetic && self.width > 1 && (self.width.count_ones() > 1 || self.width * self.op.ty.bytes() < 16)
+    }
+}
+
 #[derive(Default)]
 pub struct Code {
     pub operations: Vec<Operation>,
+    /// Of statements and copies, each of which has one store.
+    pub instances: f64,
     positions: HashMap<(Op<Address>, i64), usize>,
     /// The last value that was stored to each place.
     stored: HashMap<(Address, i64), usize>,
@@ -29,6 +39,7 @@ pub struct Code {
 
 impl Code {
     pub fn append(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>, scope: &Scope) {
+        self.instances += (computation.stores().count() as i64 * lanes.map_or(1, |lanes| lanes.count)) as f64;
         let mut moved: Vec<usize> = Vec::new();
         for written in &computation.ops {
             let along = lanes.filter(|lanes| {
@@ -42,23 +53,24 @@ impl Code {
             if let (Kind::Libm { errno_time: Some(time), .. }, true) = (&mut op.kind, scope.is_source) {
                 time.clear();
             }
-            moved.push(self.push(op, along.map_or(1, |lanes| lanes.count), lane_stride, scope));
+            let level = written.place().map_or(0, |place| scope.level_of_contents(place));
+            moved.push(self.push(op, along.map_or(1, |lanes| lanes.count), lane_stride, level, scope));
         }
     }
 
-    fn push(&mut self, op: Op<Address>, width: i64, lane_stride: Option<Index>, scope: &Scope) -> usize {
+    fn push(&mut self, op: Op<Address>, width: i64, lane_stride: Option<Index>, level: usize, scope: &Scope) -> usize {
         let forwarded = op.place().filter(|_| op.is_load()).and_then(|at| self.stored.get(&(at.clone(), width)));
         if let Some(&known) = forwarded.or_else(|| self.positions.get(&(op.clone(), width))) {
             return known;
         }
         let inputs = || op.inputs().map(|input| &self.operations[input]);
-        let mut level = inputs().map(|input| input.level).max().unwrap_or(0);
+        let mut level = inputs().map(|input| input.level).fold(level, usize::max);
         op.any_var(&mut |var| {
             level = level.max(scope.level_of(var));
             false
         });
         if let Some(place) = op.place() {
-            level = level.max(scope.level_of_place(place));
+            level = level.max(scope.level(&place.offset));
         }
         let is_data = op.is_load() || inputs().any(|input| input.is_data);
         let is_register = op.place().is_some_and(|place| scope.is_register(place));

@@ -2,7 +2,7 @@
 
 use super::timings::{CLEAR_GAIN, LEAST_GAIN};
 use super::values::Values;
-use crate::analysis::bounds::volume;
+
 use polyopt_model::{Cond, Index};
 
 /// The test is one of a few rules, each of a few comparisons.
@@ -36,7 +36,7 @@ pub fn measures(extents: &[Index], work: &Index) -> Vec<Index> {
     let mut measures = extents.to_vec();
     if extents.len() > 1 {
         let pairs = (0..extents.len()).flat_map(|a| (0..a).map(move |b| [extents[b].clone(), extents[a].clone()]));
-        measures.extend(pairs.filter(|_| extents.len() <= MAX_PAIRED_EXTENTS).map(|pair| volume(&pair)));
+        measures.extend(pairs.filter(|_| extents.len() <= MAX_PAIRED_EXTENTS).map(|[a, b]| a * b));
         measures.push(work.clone());
     }
     measures

@@ -1,8 +1,8 @@
 //! The time of a profile at given sizes. Long loops are judged by a few of their iterations.
 
-use super::profile::{Profile, Repeated};
+use super::profile::{Profile, Repeated, Straight};
 use super::timings::*;
-use super::traffic::{self, Footprint, Traffic};
+use super::traffic::{self, Footprint, Levels, Traffic};
 use super::values::{MAX_DEPTH, Values};
 use polyopt_model::Machine;
 
@@ -20,6 +20,8 @@ pub struct Estimate {
     pub memory: f64,
     /// Of the guard and of new buffers.
     pub preparation: f64,
+    /// Of statements and copies, as far as the iterations that were looked at tell.
+    pub instances: f64,
 }
 
 impl Estimate {
@@ -34,6 +36,7 @@ struct Usage {
     cycles: f64,
     /// If the loop around it is vectorised.
     vector_cycles: f64,
+    instances: f64,
     traffic: Traffic,
 }
 
@@ -41,13 +44,14 @@ impl Usage {
     fn add(&mut self, other: Usage, times: f64) {
         self.cycles += times * other.cycles;
         self.vector_cycles += times * other.vector_cycles;
+        self.instances += times * other.instances;
         self.traffic.add(other.traffic, times);
     }
 }
 
 struct Walk<'a> {
     values: &'a mut Values,
-    capacities: [f64; 3],
+    capacities: Levels,
     /// Those of the parts that have been walked, innermost last.
     footprints: Vec<Footprint>,
     depth: usize,
@@ -57,11 +61,11 @@ struct Walk<'a> {
 
 /// For a call that follows another like it, so that what fits in a cache is there.
 pub fn estimate(profile: &[Profile], values: &mut Values, machine: &Machine) -> Estimate {
-    let capacities = [machine.l1_bytes as f64, machine.l2_bytes as f64, L3_BYTES];
+    let capacities = traffic::capacities(machine);
     let mut walk = Walk { values, capacities, footprints: Vec::new(), depth: 0, phase: 0.5 };
     let mut usage = walk.sequence(profile, PATHS);
-    usage.traffic.reuse(&[], traffic::bytes(&walk.footprints), capacities);
-    Estimate { operations: usage.cycles, memory: usage.traffic.cycles(), preparation: 0.0 }
+    usage.traffic.reuse(&[], traffic::room(&walk.footprints), capacities);
+    Estimate { operations: usage.cycles, memory: usage.traffic.cycles(), preparation: 0.0, instances: usage.instances }
 }
 
 impl Walk<'_> {
@@ -74,10 +78,11 @@ impl Walk<'_> {
                     self.values.set(*var, self.values.of(value));
                 }
                 Profile::Straight(straight) => {
-                    let (own, mut traffic) = (self.footprints.len(), Traffic::default());
+                    let own = self.footprints.len();
                     self.footprints.extend(straight.streams.iter().map(|stream| Footprint::of(stream, self.values)));
-                    traffic.reuse(&self.footprints[own..], 0.0, self.capacities);
-                    usage.add(Usage { cycles: straight.cycles, vector_cycles: straight.vector_cycles, traffic }, 1.0);
+                    let traffic = Traffic::once(&self.footprints[own..]);
+                    let Straight { cycles, vector_cycles, instances, .. } = *straight;
+                    usage.add(Usage { cycles, vector_cycles, instances, traffic }, 1.0);
                 }
                 Profile::If(cond, then, otherwise) => {
                     usage.add(self.sequence(if self.values.holds(cond) { then } else { otherwise }, paths), 1.0)
@@ -96,7 +101,7 @@ impl Walk<'_> {
         if parts.len() > 1 && self.footprints.len() > start + 1 {
             traffic::merge(&mut self.footprints, start);
             let own = &self.footprints[start..];
-            usage.traffic.reuse(own, traffic::bytes(own), self.capacities);
+            usage.traffic.reuse(own, traffic::room(own), self.capacities);
         }
         usage
     }
@@ -112,24 +117,24 @@ impl Walk<'_> {
         self.values.set_slopes(repeated.var, slopes);
 
         // The iteration with the largest footprint stands for all.
-        let (start, mut all, mut bytes_between) = (self.footprints.len(), Usage::default(), 0.0);
+        let (start, mut all, mut between) = (self.footprints.len(), Usage::default(), Levels::default());
         self.depth += 1;
         for (iteration, count, paths) in self.samples(repeated, trips, paths).into_iter().flatten() {
             let own = self.footprints.len();
             self.values.set(repeated.var, first + iteration * repeated.step);
             all.add(self.sequence(&repeated.body, paths), count);
-            let bytes = traffic::bytes(&self.footprints[own..]);
-            if bytes > bytes_between {
-                self.footprints.drain(start..own)
+            let room = traffic::room(&self.footprints[own..]);
+            if room > between {
+                between = room;
+                self.footprints.drain(start..own);
             } else {
-                self.footprints.drain(own..)
-            };
-            bytes_between = bytes.max(bytes_between);
+                self.footprints.truncate(own);
+            }
         }
         self.depth -= 1;
         self.footprints[start..].iter_mut().for_each(|footprint| footprint.sweep(self.depth, trips as f64));
         traffic::merge(&mut self.footprints, start);
-        all.traffic.reuse(&self.footprints[start..], bytes_between, self.capacities);
+        all.traffic.reuse(&self.footprints[start..], between, self.capacities);
         Usage { cycles: self.cycles(repeated, first, trips, &all), ..all }
     }
 
@@ -156,19 +161,19 @@ impl Walk<'_> {
     fn cycles(&mut self, repeated: &Repeated, first: i64, trips: i64, all: &Usage) -> f64 {
         let count = trips as f64;
         let alone = all.cycles / count + repeated.overhead;
-        let overlap = 1.0 + LOOK_AHEAD / (count * alone);
+        let overlap = (1.0 + LOOK_AHEAD / (count * alone)).min(repeated.carried.overlap).max(1.0);
         let each = alone.max(repeated.carried.latency / overlap);
         let ends = |iterations: f64| LOOP_ENTRY + if iterations > PREDICTED_ITERATIONS { MISPREDICTION } else { 0.0 };
         let scalar = each * count + ends(count / INTERLEAVING);
         if repeated.lanes == 1 || trips < 4 || self.rivals_meet(repeated, first, trips) {
             return scalar;
         }
-        // A main loop, then one with narrower vectors, then scalars.
-        let (main, narrow) = (repeated.lanes as f64 * INTERLEAVING, (repeated.lanes as f64 / 2.0).clamp(2.0, 8.0));
-        let vector = (all.vector_cycles / count + repeated.overhead / main).max(repeated.carried.latency / main);
-        let (rest, single) = (count % main, count % narrow);
-        let narrowed = (rest - single) * vector * repeated.lanes as f64 / narrow;
-        scalar.min((count - rest) * vector + narrowed + single * each + ends(count / main) + VECTOR_LOOP_ENTRY)
+        // Whole vectors, then narrower ones, then scalars.
+        let (lanes, narrow) = (repeated.lanes as f64, (repeated.lanes as f64 / 2.0).clamp(2.0, 8.0));
+        let vector =
+            (all.vector_cycles / count * lanes + repeated.overhead).max(repeated.carried.latency / INTERLEAVING);
+        let vectors = (count / lanes).floor() + (count % lanes / narrow).floor().min(2.0);
+        scalar.min(vectors * vector + count % narrow * each + ends(vectors / INTERLEAVING) + VECTOR_LOOP_ENTRY)
     }
 
     fn rivals_meet(&mut self, repeated: &Repeated, first: i64, trips: i64) -> bool {

@@ -8,7 +8,7 @@ use super::source::source_loops;
 use super::timings::*;
 use super::values::Values;
 use polyopt_isl::Result;
-use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Scop, Var};
+use polyopt_model::{Buffer, Cond, Index, Machine, Node, Scop, Var};
 use std::collections::BTreeSet;
 
 /// Shapes that are priced for each extent beyond the first, up to a limit, and the draws that may go into one.
@@ -25,6 +25,7 @@ pub struct CostModel<'a> {
     machine: &'a Machine,
     original: Priced,
     sizes: Sizes,
+    names: Vec<String>,
     work: Index,
 }
 
@@ -39,6 +40,8 @@ struct Priced {
 pub struct Verdict {
     /// Where they win on one thread.
     pub wins: Cond,
+    /// About the fewest statement instances with which they do.
+    pub least_work: i64,
     /// Some large, square size is left to the original.
     pub leaves_large_sizes: bool,
     /// The statement instances that take as long as a thread needs to pay.
@@ -89,12 +92,17 @@ impl<'a> CostModel<'a> {
     ) -> Result<Self> {
         let loops = source_loops(scop)?;
         let sizes = Sizes::new(scop, &loops, work.clone(), facts.iter().map(|fact| fact.0.clone()));
-        Ok(CostModel { machine, original: Priced::new(&loops, buffers, machine, true), sizes, work: work.clone() })
+        Ok(CostModel {
+            names: scop.parameters.iter().map(|p| p.name.clone()).collect(),
+            machine,
+            original: Priced::new(&loops, buffers, machine, true),
+            sizes,
+            work: work.clone(),
+        })
     }
 
-    pub fn judge(&mut self, guard: &[Check], body: &Node, buffers: &[Buffer]) -> Verdict {
-        let walks = guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone());
-        let new = Priced::new(&Node::Block(walks.chain([body.clone()]).collect()), buffers, self.machine, false);
+    pub fn judge(&mut self, loops: &Node, buffers: &[Buffer]) -> Verdict {
+        let new = Priced::new(loops, buffers, self.machine, false);
         let squares = self.sizes.squares();
         let examples = Vec::from_iter(squares.into_iter().map(|mut values| {
             let both = self.both(&new, 0, &mut values);
@@ -127,6 +135,33 @@ impl<'a> CostModel<'a> {
                 break;
             }
             wins = learn(&measures, &samples);
+        }
+        if let Ok(at) = std::env::var("PO_AT") {
+            let mut values = examples[0].0.clone();
+            for (number, name) in self.names.iter().enumerate() {
+                for pair in at.split(' ') {
+                    if let Some((_, v)) = pair.split_once('=').filter(|p| p.0 == name) {
+                        values.set(Var::Param(number), v.parse().unwrap());
+                    }
+                }
+            }
+            self.sizes.derive(&mut values);
+            for case in 0..self.original.profiles.len() {
+                let [old, new] = self.both(&new, case, &mut values);
+                let w = 4200.0;
+                eprintln!(
+                    "AT gain {:.2} {} old {:.1} = {:.1}+{:.1} new {:.1} = {:.1}+{:.1}+{:.1} us",
+                    old.cycles() / new.cycles(),
+                    values.holds(&wins),
+                    old.cycles() / w,
+                    old.operations / w,
+                    old.memory / w,
+                    new.cycles() / w,
+                    new.operations / w,
+                    new.memory / w,
+                    new.preparation / w
+                );
+            }
         }
         if std::env::var_os("PO_COST").is_some() {
             eprintln!("extents {:?}\nwins {wins}", Vec::from_iter(self.sizes.extents.iter().map(|e| e.to_string())));
@@ -166,6 +201,12 @@ impl<'a> CostModel<'a> {
             leaves_large_sizes: large.clone().any(|example| !example.0.holds(&wins)),
             loses_by_skipping: self.original.profiles.len() > 1
                 && large.clone().any(|(_, [old, new])| old.cycles() > CLEAR_GAIN * new.cycles()),
+            least_work: samples
+                .iter()
+                .filter(|sample| sample.values.holds(&wins))
+                .map(|sample| sample.values.of(&self.work))
+                .min()
+                .map_or(MIN_WORK, |work| (work / 2).max(MIN_WORK)),
             work_per_thread: per_thread(1),
             original_work_per_thread: per_thread(0),
             examples: examples.iter().map(example).collect(),
@@ -176,6 +217,9 @@ impl<'a> CostModel<'a> {
     fn both(&self, new: &Priced, case: usize, values: &mut Values) -> [Estimate; 2] {
         let (old, mut new) =
             (self.original.estimate(case, values, self.machine), new.estimate(case, values, self.machine));
+        // The iterations that were looked at may have missed some of the work.
+        let missed = (old.instances / new.instances.max(1.0)).max(1.0);
+        (new.operations, new.memory) = (new.operations * missed, new.memory * missed);
         new.preparation += ENTRY;
         [old, new]
     }

@@ -21,6 +21,7 @@ pub struct Straight {
     pub cycles: f64,
     /// For each iteration of the loop around it, where LLVM vectorises that.
     pub vector_cycles: f64,
+    pub instances: f64,
     pub streams: Vec<Stream>,
 }
 
@@ -105,10 +106,7 @@ impl<'a> Profiler<'a> {
                 self.pending.1 += TASK_CALL * OPERATIONS_PER_CYCLE;
                 self.repeat(&tasks.repeated, parts);
             }
-            Node::Team { size, body, .. } => {
-                self.scope.bind(*size, &1.into(), true);
-                self.add(body, parts);
-            }
+            Node::Team { body, .. } => self.add(body, parts),
             Node::SaveFlags(_) => self.pending.1 += FLAGS_ACCESS * OPERATIONS_PER_CYCLE,
             Node::RestoreFlags(_, _, usual) => self.add(usual, parts),
             Node::Await(..) | Node::Signal(..) => self.pending.1 += TASK_CALL,
@@ -159,8 +157,11 @@ impl<'a> Profiler<'a> {
         let Loop { var, step, kind, ref body, .. } = *looped;
         let (first, last) = (self.scope.resolve(&looped.first), self.scope.resolve(&looped.last));
         for bound in [&first, &last] {
-            self.charge(self.scope.level(bound), index_operations(bound) - 1.0);
+            self.charge(self.scope.level(bound), (index_operations(bound) - 2.0).max(0.0));
         }
+        let depth = self.scope.loops.len();
+        let is_erratic = !self.scope.is_source && depth > 0 && self.scope.level(&(&last - &first)) == depth;
+        self.pending.1 += if is_erratic { CHANGING_LENGTH * OPERATIONS_PER_CYCLE } else { 0.0 };
         self.flush(parts);
         self.scope.steer_by(&(&last - &first));
         self.scope.enter(var, &first, body);
@@ -181,7 +182,7 @@ impl<'a> Profiler<'a> {
             if is_spared && self.scope.is_source {
                 return;
             }
-            handed_on = carried(&code, &runs, var, step);
+            handed_on = carried(&code, &runs, var, step, self.scope.is_source);
             lanes = if handed_on.forbids_vectors { 1 } else { possible };
             unrolling = if let LoopKind::Unrolled(times) = kind { times.into() } else { INTERLEAVING };
         }
@@ -210,7 +211,12 @@ impl<'a> Profiler<'a> {
         }
         let cycles = demands[depth].cycles();
         let vector_cycles = self.vectorized(&code, plain).unwrap_or(cycles);
-        parts.push(Profile::Straight(Straight { cycles, vector_cycles, streams: streams(&code, &runs, &self.scope) }));
+        parts.push(Profile::Straight(Straight {
+            cycles,
+            vector_cycles,
+            instances: code.instances,
+            streams: streams(&code, &runs, &self.scope),
+        }));
     }
 
     /// The cycles for each iteration of the innermost loop, if LLVM vectorises it.

@@ -11,13 +11,15 @@ const MIN_VECTOR_DISTANCE: i64 = 4;
 pub struct Carried {
     /// The least cycles from one iteration to the next.
     pub latency: f64,
+    /// The most recurrences of successive runs of the loop that are taken to overlap.
+    pub overlap: f64,
     pub forbids_vectors: bool,
     /// Offsets of a store and another access that move differently. LLVM's vector loop runs where they stay apart.
     pub rivals: Vec<[Index; 2]>,
 }
 
 /// `code` is all of the loop's body, and `runs` says which of its operations count.
-pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64) -> Carried {
+pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, is_source: bool) -> Carried {
     let accesses = code.operations.iter().enumerate().filter_map(|(at, own)| Some((at, own, own.op.place()?)));
     let accesses: Vec<_> = accesses.map(|(at, own, place)| (at, own, place, stride(&own.op, var))).collect();
     let is_call =
@@ -25,7 +27,8 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64) -> Carried {
     let deepest = code.operations.iter().map(|own| own.level).max();
     let forbids_vectors =
         code.operations.iter().any(|own| own.width > 1 || (is_call(own) && Some(own.level) == deepest));
-    let mut carried = Carried { forbids_vectors, ..Carried::default() };
+    let mut carried =
+        Carried { forbids_vectors, overlap: if is_source { f64::INFINITY } else { MAX_OVERLAP }, ..Carried::default() };
     for (from, source, read, read_stride) in accesses.iter().filter(|access| access.1.op.is_load()) {
         let mut paths = None;
         for (to, _, written, write_stride) in
@@ -48,7 +51,13 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64) -> Carried {
                 Some(path) if is_in_place => !path.is_reduction,
                 _ => !is_in_place && from < to && distance < MIN_VECTOR_DISTANCE,
             };
-            let latency = path.filter(|_| runs[*to]).map_or(0.0, |path| path.latency);
+            let is_alone = accesses.iter().all(|other| other.2.buffer != read.buffer || other.2 == *read);
+            let forwarding = match code.operations[*to].op.guard {
+                Some(_) if source.width > 1 => MASKED_FORWARDING_LATENCY,
+                _ if is_source || source.is_register || (is_in_place && is_alone) => 0.0,
+                _ => FORWARDING_LATENCY,
+            };
+            let latency = path.filter(|_| runs[*to]).map_or(0.0, |path| path.latency + forwarding);
             carried.latency = carried.latency.max(latency / distance as f64);
         }
     }
@@ -75,7 +84,9 @@ fn paths_from(code: &Code, start: usize) -> Vec<Option<Path>> {
     let mut paths = vec![None; code.operations.len()];
     paths[start] = Some(Path { latency: 0.0, is_reduction: true, last: None });
     for (position, own) in code.operations.iter().enumerate().skip(start + 1) {
-        let ways = own.op.args.iter().filter_map(|&arg| paths[arg]);
+        // Scalar code branches on a guard, and the core guesses.
+        let ways =
+            own.op.args.iter().chain(own.op.guard.iter().filter(|_| own.width > 1)).filter_map(|&arg| paths[arg]);
         let Some(before) = ways.max_by(|a: &Path, b: &Path| a.latency.total_cmp(&b.latency)) else { continue };
         let (kind, earlier) = (family(own), before.last.map(|last| family(&code.operations[last])));
         let regroups = own.op.may_reassociate() || !own.op.ty.is_floating();
@@ -83,7 +94,11 @@ fn paths_from(code: &Code, start: usize) -> Vec<Option<Path>> {
             && (kind == Family::Neutral
                 || (regroups && kind != Family::Other && earlier.is_none_or(|earlier| earlier == kind)));
         let last = if kind == Family::Neutral { before.last } else { Some(position) };
-        paths[position] = Some(Path { latency: before.latency + latency(own), is_reduction, last });
+        paths[position] = Some(Path {
+            latency: before.latency + latency(own) + if own.is_padded() { ADD_LATENCY } else { 0.0 },
+            is_reduction,
+            last,
+        });
     }
     paths
 }
@@ -113,6 +128,7 @@ fn family(own: &Operation) -> Family {
 fn latency(own: &Operation) -> f64 {
     match own.op.kind {
         Kind::Store(_) | Kind::Cast("trunc" | "zext" | "sext" | "bitcast") | Kind::Intrinsic("freeze") => 0.0,
+        Kind::Load(_) => FORWARDING_LATENCY + own.width as f64,
         Kind::Binary(Binary::FDiv) => DIVISION_LATENCY,
         Kind::Binary(binary) if binary.can_trap() => DIVISION_LATENCY / 2.0,
         Kind::Libm { .. } if own.op.is_square_root() => DIVISION_LATENCY,
@@ -120,6 +136,7 @@ fn latency(own: &Operation) -> f64 {
         Kind::Intrinsic("fmuladd" | "fma") | Kind::Cast(_) => MULTIPLY_ADD_LATENCY,
         Kind::Binary(Binary::FMul | Binary::Mul) => MULTIPLY_LATENCY,
         Kind::Binary(Binary::FAdd | Binary::FSub) => ADD_LATENCY,
+        Kind::Compare(_) | Kind::Select if own.width > 1 => ADD_LATENCY,
         _ => 1.0,
     }
 }

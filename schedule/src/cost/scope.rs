@@ -1,7 +1,7 @@
 //! The loops around a point of a plan, and which of them each variable changes with.
 
 use polyopt_model::{Address, Buffer, Index, Node, Var};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub struct Scope<'a> {
     pub buffers: &'a [Buffer],
@@ -15,8 +15,8 @@ pub struct Scope<'a> {
 }
 
 pub struct OpenLoop {
-    /// The scalars and register tiles that it stores to.
-    stored: BTreeSet<usize>,
+    /// The places that it stores to, as they are written, by their buffers.
+    stored: BTreeMap<usize, HashSet<Index>>,
     /// Cycles of each iteration, for operations that leave the loops inside.
     pub hoisted: f64,
     /// Some bound or condition inside changes with it.
@@ -29,10 +29,12 @@ impl<'a> Scope<'a> {
     }
 
     pub fn enter(&mut self, var: Var, first: &Index, body: &Node) {
-        let mut stored = BTreeSet::new();
+        let mut stored = BTreeMap::<usize, HashSet<Index>>::new();
         body.walk(&mut |node| {
-            if let Node::Run(computation, _) = node {
-                stored.extend(computation.stores().map(|store| store.1.buffer).filter(|&buffer| self.is_local(buffer)));
+            let Node::Run(computation, _) = node else { return };
+            for (_, place) in computation.stores() {
+                let offsets = stored.entry(place.buffer).or_default();
+                offsets.extend(self.is_source.then(|| place.offset.clone()));
             }
         });
         self.values.remove(&var);
@@ -81,9 +83,13 @@ impl<'a> Scope<'a> {
         self.changes_with.get(&var).map_or(0, |loops| (64 - loops.leading_zeros() as usize).min(self.loops.len()))
     }
 
-    pub fn level_of_place(&self, place: &Address) -> usize {
-        let stores = self.loops.iter().rposition(|own| own.stored.contains(&place.buffer));
-        self.level(&place.offset).max(stores.map_or(0, |depth| depth + 1))
+    /// How many of the loops may change what lies at a place. In the original, other offsets are taken not to.
+    pub fn level_of_contents(&self, place: &Address) -> usize {
+        let changes = |offsets: &HashSet<Index>| !self.is_source || offsets.contains(&place.offset);
+        self.loops
+            .iter()
+            .rposition(|own| own.stored.get(&place.buffer).is_some_and(changes))
+            .map_or(0, |depth| depth + 1)
     }
 
     /// Whether a buffer never leaves the first-level cache.

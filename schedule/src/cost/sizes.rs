@@ -52,7 +52,7 @@ impl Sizes {
             Node::Loop(looped) => {
                 let count = &looped.last - &looped.first + 1;
                 steering.extend(count.vars());
-                let fixed = count.filter(is_fixed);
+                let fixed = crate::guard::without_margin(&count.filter(is_fixed));
                 let is_new = extents.iter().all(|known| (known - &fixed).as_constant().is_none());
                 extents.extend(
                     (is_new
@@ -134,7 +134,10 @@ impl Sizes {
     }
 
     fn is_usable(&self, values: &Values) -> bool {
-        (MIN_WORK..=MAX_WORK).contains(&values.of(&self.work)) && self.assumptions.iter().all(|cond| values.holds(cond))
+        let is_sane = |extent: &Index| values.of(extent).abs() <= MAX_WORK;
+        (MIN_WORK as f64..=MAX_WORK as f64).contains(&values.roughly(&self.work))
+            && self.extents.iter().all(is_sane)
+            && self.assumptions.iter().all(|cond| values.holds(cond))
     }
 
     fn steers(&self, var: Var) -> bool {
@@ -203,7 +206,7 @@ impl Sizes {
         (solution.abs() < MAX_WORK as f64).then(|| solution.round() as i64)
     }
 
-    fn derive(&self, values: &mut Values) {
+    pub fn derive(&self, values: &mut Values) {
         self.derived.iter().for_each(|(var, index)| values.set(*var, values.of(index)));
     }
 

@@ -72,6 +72,7 @@ impl Demand {
             Kind::Intrinsic("fmuladd" | "fma") | Kind::Binary(Binary::FMul) => 1.25 * registers,
             _ => registers,
         };
+        let simple = simple + if own.is_padded() { 1.0 + op.args.len() as f64 } else { 0.0 };
         *if is_vector || is_floating { &mut self.arithmetic } else { &mut self.plain } += simple;
     }
 
@@ -93,6 +94,8 @@ impl Demand {
             }
             stride => {
                 self.plain += if stride.is_some() { 0.0 } else { lanes };
+                let each = if own.op.is_store() { SCATTERED_LANE } else { GATHERED_LANE };
+                self.slow += lanes * (each + if own.op.guard.is_some() { GUARDED_LANE } else { 0.0 });
                 (lanes, lanes)
             }
         };
@@ -102,9 +105,9 @@ impl Demand {
 }
 
 pub fn index_operations(index: &Index) -> f64 {
-    index.size() as f64 / 2.0
+    index.size() as f64 * 0.75
 }
 
 pub fn cond_operations(cond: &Cond) -> f64 {
-    cond.size() as f64 / 2.0 + 1.0
+    cond.size() as f64 * 0.75
 }

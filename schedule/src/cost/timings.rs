@@ -17,6 +17,10 @@ pub const SCALAR_DIVISION: f64 = 4.0;
 pub const VECTOR_DIVISION: f64 = 8.0;
 pub const INTEGER_DIVISION: f64 = 7.0;
 pub const LIBRARY_CALL: f64 = 25.0;
+/// Of a lane that is loaded or stored by itself, and of the branch before it if it has a condition.
+pub const GATHERED_LANE: f64 = 1.0;
+pub const SCATTERED_LANE: f64 = 2.5;
+pub const GUARDED_LANE: f64 = 8.0;
 /// What new code adds to a call, to see whether it sets `errno`.
 pub const ERRNO_WATCH: f64 = 6.0;
 
@@ -27,8 +31,12 @@ pub const MULTIPLY_LATENCY: f64 = 3.0;
 pub const MULTIPLY_ADD_LATENCY: f64 = 4.0;
 pub const DIVISION_LATENCY: f64 = 14.0;
 pub const LIBRARY_LATENCY: f64 = 50.0;
+/// From a store to a load of its place, and the same if a mask is in the way.
+pub const FORWARDING_LATENCY: f64 = 8.0;
+pub const MASKED_FORWARDING_LATENCY: f64 = 25.0;
 /// Cycles of work that a core looks ahead, which lets the recurrences of short loops overlap.
 pub const LOOK_AHEAD: f64 = 40.0;
+pub const MAX_OVERLAP: f64 = 1.5;
 
 // Loops
 
@@ -39,6 +47,8 @@ pub const VECTOR_LOOP_ENTRY: f64 = 2.0;
 /// The end of a loop is mispredicted from so many iterations on.
 pub const MISPREDICTION: f64 = 15.0;
 pub const PREDICTED_ITERATIONS: f64 = 64.0;
+/// Of a new loop whose length changes from one run to the next, in mispredictions.
+pub const CHANGING_LENGTH: f64 = 4.0;
 /// Of a function that runs some of a team's tasks.
 pub const TASK_CALL: f64 = 30.0;
 pub const FLAGS_ACCESS: f64 = 25.0;
@@ -57,8 +67,14 @@ pub const MAX_INTERLEAVED_STRIDE: i64 = 8;
 /// What a line costs when it misses the first, second and third level of cache, on top of the levels before.
 pub const MISS: [f64; 3] = [1.5, 2.0, 6.0];
 pub const L3_BYTES: f64 = (24 << 20) as f64;
-/// Further lines that a stretch of memory costs before prefetching takes hold of it.
-pub const STRETCH_START: f64 = 2.0;
+/// The pages that the two levels of the TLB hold, and what a miss in each costs.
+pub const TLB_PAGES: [f64; 2] = [96.0, 3072.0];
+pub const TLB_MISS: [f64; 2] = [0.7, 10.0];
+pub const PAGE_BYTES: f64 = 4096.0;
+/// Further lines that a stretch of memory costs before prefetching takes hold of it, beyond the second level.
+/// That varies widely, so new code is given the worse figure.
+pub const STRETCH_START: f64 = 4.0;
+pub const STRETCH_START_IN_SOURCE: f64 = 1.5;
 /// Stretches that prefetchers follow at a time.
 pub const STREAMS: f64 = 16.0;
 /// A written line goes back, partly behind other work.

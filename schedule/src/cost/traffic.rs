@@ -3,9 +3,9 @@
 use super::code::Code;
 use super::cpu::CACHE_LINE;
 use super::scope::Scope;
-use super::timings::{MISS, STREAMS, STRETCH_START, WRITE_BACK};
+use super::timings::*;
 use super::values::{MAX_DEPTH, Slopes, Values};
-use polyopt_model::{Atom, Index, Var};
+use polyopt_model::{Atom, Index, Machine, Var};
 
 const LINE: f32 = CACHE_LINE as f32;
 /// A further stride is merged into its neighbour.
@@ -23,6 +23,7 @@ pub struct Stream {
     /// The stride and number of lanes that lie apart.
     lanes: Option<(Index, i64)>,
     is_written: bool,
+    stretch_start: f32,
 }
 
 pub fn streams(code: &Code, runs: &[bool], scope: &Scope) -> Vec<Stream> {
@@ -46,6 +47,7 @@ pub fn streams(code: &Code, runs: &[bool], scope: &Scope) -> Vec<Stream> {
                 bytes,
                 lanes,
                 is_written: false,
+                stretch_start: if scope.is_source { STRETCH_START_IN_SOURCE } else { STRETCH_START } as f32,
             }),
         };
         stream.is_written |= own.op.is_store();
@@ -69,8 +71,10 @@ pub struct Footprint {
     used: usize,
     /// The bytes that were walked in one piece before too many pieces were under way.
     stretch: Option<f32>,
+    stretch_start: f32,
     is_written: bool,
-    pub lines: f32,
+    lines: f32,
+    pages: f32,
 }
 
 impl Footprint {
@@ -82,8 +86,10 @@ impl Footprint {
             strides: Default::default(),
             used: 0,
             stretch: None,
+            stretch_start: stream.stretch_start,
             is_written: stream.is_written,
             lines: (stream.bytes as f32 / LINE).ceil(),
+            pages: 1.0,
         };
         stream.lanes.iter().for_each(|(stride, count)| footprint.repeat(values.of(stride) as f32, *count as f32));
         if stream.starts.len() > 1 {
@@ -124,22 +130,28 @@ impl Footprint {
             self.strides.copy_within(1..self.used, 0);
             self.used -= 1;
         }
-        let (mut pieces, mut extent) = (1.0, self.piece);
-        for &(stride, count) in &self.strides[..self.used] {
-            let longer = if stride < extent { extent + stride * (count - 1.0) } else { stride * count };
-            pieces *= if stride < extent { longer / extent } else { count };
-            extent = longer;
-        }
-        self.lines = (pieces * (self.piece / LINE + 0.5).max(1.0)).min(extent / LINE + 1.0);
-        if pieces > STREAMS as f32 {
+        (self.lines, self.pages) = (self.units(LINE), self.units(PAGE_BYTES as f32));
+        if self.lines > STREAMS as f32 * (self.piece / LINE + 1.0) {
             self.stretch.get_or_insert(self.piece);
         }
     }
 
+    /// How many lines or pages it lies in.
+    fn units(&self, unit: f32) -> f32 {
+        let (mut units, mut extent) = ((self.piece / unit + 0.5).max(1.0), self.piece);
+        for &(stride, count) in &self.strides[..self.used] {
+            let longer = if stride < extent { extent + stride * (count - 1.0) } else { stride * count };
+            units = (units * if stride < extent { longer / extent } else { count }).min(longer / unit + 1.0);
+            extent = longer;
+        }
+        units
+    }
+
     /// Its lines, each weighted by how hard it is to fetch.
-    fn effort(&self) -> f64 {
-        let unprefetched = self.stretch.map_or(0.0, |bytes| STRETCH_START / f64::from((bytes / LINE).max(1.0)));
-        f64::from(self.lines) * (1.0 + unprefetched + if self.is_written { WRITE_BACK } else { 0.0 })
+    fn effort(&self, is_far: bool) -> f64 {
+        let unprefetched =
+            self.stretch.filter(|_| is_far).map_or(0.0, |bytes| self.stretch_start / (bytes / LINE).max(1.0));
+        f64::from(self.lines * (1.0 + unprefetched)) * (1.0 + if self.is_written { WRITE_BACK } else { 0.0 })
     }
 }
 
@@ -161,29 +173,50 @@ pub fn merge(footprints: &mut Vec<Footprint>, start: usize) {
     }
 }
 
-pub fn bytes(footprints: &[Footprint]) -> f64 {
-    footprints.iter().map(|own| f64::from(own.lines * LINE)).sum()
+/// A number for each of three caches, in lines, and for each of two TLBs, in pages.
+pub type Levels = [f64; 5];
+
+pub fn capacities(machine: &Machine) -> Levels {
+    let [l1, l2, l3] =
+        [machine.l1_bytes as f64, machine.l2_bytes as f64, L3_BYTES].map(|bytes| bytes / f64::from(LINE));
+    [l1, l2, l3, TLB_PAGES[0], TLB_PAGES[1]]
 }
 
-/// The weighted lines that miss each level of cache.
+/// `lines` is told whether they come from beyond the second level.
+fn by_level(footprints: &[Footprint], lines: impl Fn(&Footprint, bool) -> f64) -> Levels {
+    let [near, far] = [false, true].map(|is_far| footprints.iter().map(|own| lines(own, is_far)).sum());
+    let pages = footprints.iter().map(|own| f64::from(own.pages)).sum();
+    [near, far, far, pages, pages]
+}
+
+/// What footprints take of each level.
+pub fn room(footprints: &[Footprint]) -> Levels {
+    by_level(footprints, |own, _| own.lines.into())
+}
+
+/// The misses at each level.
 #[derive(Clone, Copy, Default)]
-pub struct Traffic(pub [f64; 3]);
+pub struct Traffic(Levels);
 
 impl Traffic {
+    pub fn once(footprints: &[Footprint]) -> Traffic {
+        Traffic(by_level(footprints, Footprint::effort))
+    }
+
     pub fn add(&mut self, other: Traffic, times: f64) {
         self.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += times * other);
     }
 
-    /// A cache that holds the bytes between two uses of a line fetches each line of the footprints only once.
-    pub fn reuse(&mut self, footprints: &[Footprint], bytes_between: f64, capacities: [f64; 3]) {
-        let once: f64 = footprints.iter().map(Footprint::effort).sum();
-        for (lines, capacity) in self.0.iter_mut().zip(capacities) {
-            let hits = ((1.2 - bytes_between / capacity) / 0.6).clamp(0.0, 1.0);
-            *lines = if bytes_between == 0.0 { once } else { hits * once.min(*lines) + (1.0 - hits) * *lines };
+    /// A level that holds what comes between two uses of a line fetches each line of the footprints only once.
+    pub fn reuse(&mut self, footprints: &[Footprint], between: Levels, capacities: Levels) {
+        let once = Traffic::once(footprints).0;
+        for (level, misses) in self.0.iter_mut().enumerate() {
+            let hits = ((1.2 - between[level] / capacities[level]) / 0.6).clamp(0.0, 1.0);
+            *misses = hits * once[level].min(*misses) + (1.0 - hits) * *misses;
         }
     }
 
     pub fn cycles(&self) -> f64 {
-        self.0.iter().zip(MISS).map(|(lines, cycles)| lines * cycles).sum()
+        self.0.iter().zip(MISS.iter().chain(&TLB_MISS)).map(|(misses, cycles)| misses * cycles).sum()
     }
 }

@@ -41,6 +41,12 @@ impl Values {
         index.terms().map(term).fold(0, i64::wrapping_add)
     }
 
+    /// Without wrapping around.
+    pub fn roughly(&self, index: &Index) -> f64 {
+        let product = |factors: &[Atom]| factors.iter().map(|factor| self.factor(factor) as f64).product::<f64>();
+        index.terms().map(|(coefficient, factors)| coefficient as f64 * product(factors)).sum()
+    }
+
     fn factor(&self, factor: &Atom) -> i64 {
         match factor {
             Atom::Var(var) => self.numbers.get(slot(*var)).copied().unwrap_or(0),

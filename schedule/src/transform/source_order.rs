@@ -27,8 +27,12 @@ fn from_level(scop: &Scop, group: &Group, level: usize) -> Attempt<Tree> {
     }
     let Some(dim) = group.pieces.iter().map(step).collect::<Option<Dimension>>() else {
         // Disjoint pieces of one statement, of which at most one has an instance here.
-        let alone = |position| Tree::new(&group.select(&[position]), Shape::Instance);
-        return Ok(Tree::sequence(group, (0..group.pieces.len()).map(alone).collect()));
+        let alone = |piece: &Piece| {
+            // Loops over a counter's quotient and remainder fix it only together.
+            let fixed = if piece.free.is_empty() { piece.clone() } else { piece.narrowed_to(piece.set.clone())? };
+            Attempt::Ok(Tree::new(&group.beside(vec![fixed]), Shape::Instance))
+        };
+        return Ok(Tree::sequence(group, group.pieces.iter().map(alone).collect::<Attempt<_>>()?));
     };
     let resolved: Vec<Index> = group.pieces.iter().zip(&dim).map(|(piece, position)| piece.resolve(position)).collect();
     match resolved.iter().all(|position| *position == resolved[0] && !position.uses_counters()) {

@@ -37,16 +37,28 @@ impl Piece {
     }
 
     fn learn(&mut self, equality: &Cond) {
-        let Cond::Zero(zero) = equality else { return };
-        let zero = self.resolve(zero);
+        let Cond::Zero(written) = equality else { return };
+        let zero = self.resolve(written);
         let solvable = |var: &Var| zero.slope(*var).map(|slope| (*var, slope));
         let candidates: Vec<(Var, i64)> = self.free.iter().filter_map(solvable).collect();
         let Some(&(var, stride)) = candidates.iter().rev().min_by_key(|(_, stride)| stride.unsigned_abs()) else {
-            return;
+            return self.pin_follower(written);
         };
         let value = (zero.with(var, &0.into()) * -stride.signum()).floor_div(stride.abs());
         self.values.iter_mut().for_each(|known| *known = known.with(var, &value));
         self.free.retain(|&free| free != var);
+    }
+
+    /// A counter that follows a free one as its quotient may be fixed while that one is not.
+    fn pin_follower(&mut self, zero: &Index) {
+        for (depth, counter) in self.counters().enumerate() {
+            let rest = self.resolve(&zero.with(counter, &0.into()));
+            if let Some(slope @ (1 | -1)) =
+                zero.slope(counter).filter(|_| !self.free.contains(&counter) && !rest.uses_counters())
+            {
+                self.values[depth] = rest * -slope;
+            }
+        }
     }
 
     /// The same index without the counters that are fixed.

@@ -108,7 +108,10 @@ impl CpuRecipes<'_> {
             return Ok(Tree::sequence(group, parts.collect::<Attempt<_>>()?));
         }
         match self.loop_around_lanes(group, lanes)? {
-            Some(outer) => tree.iterate(&outer)?.fill(|body| self.sink(body, lanes)),
+            Some(outer) => tree.iterate(&outer)?.fill(|body| match body.varies_along(&outer) {
+                true => Tree::open(body).in_source_order(self.scop),
+                false => self.sink(body, lanes),
+            }),
             None => tree.in_source_order(self.scop),
         }
     }
