@@ -5,20 +5,14 @@ use inkwell::context::Context;
 use inkwell::module::Module;
 use polyopt_codegen::{Instruments, Region, Target};
 use polyopt_model::Scop;
-use polyopt_scop::Verdict;
 
 fn parse<'ctx>(context: &'ctx Context, text: &str) -> Module<'ctx> {
     polyopt_codegen::parse(context, text.as_bytes()).expect("the benchmark's own IR")
 }
 
 fn detect(module: &Module) -> Vec<Scop> {
-    let findings = polyopt_scop::detect(
-        module,
-        |function| function.get_name() == c"kernel_lu",
-        &[],
-        |offer| Verdict::Keep(offer.scop),
-    );
-    findings.into_iter().filter_map(|finding| Some(finding.outcome.ok()?.0)).collect()
+    let mut searches = polyopt_scop::detect::<()>(module, |function| function.get_name() == c"kernel_lu", &[]);
+    searches.iter_mut().filter_map(|search| Some(search.next_candidate()?.scop)).collect()
 }
 
 fn stages(criterion: &mut Criterion) {

@@ -1,15 +1,15 @@
 //! The three stages in a line: detect, schedule, generate.
 
-use crate::guidance::{Guidance, Guide};
+use crate::directives::Directives;
 use crate::report::{Kernel, Nest, Report, Status};
-use crate::{Error, Gpu, Options, Threads};
+use crate::scheduler::{Model, Scheduler};
+use crate::{Error, Options};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::FunctionValue;
 use polyopt_codegen::{self as codegen, Instruments, Target};
-use polyopt_model::{Backend, Machine, Plan, Scop};
+use polyopt_model::{Backend, Machine, Plan, timed};
 use polyopt_schedule::{self as schedule, Declined, Planned};
-use polyopt_scop::{Binding, Reason, Verdict};
-use std::collections::HashMap;
+use polyopt_scop::{Binding, Finding, Reason};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const REPORT_A_BUG: &str = "this is a fault in polyopt; please report it, with the input file and the command";
@@ -22,17 +22,6 @@ pub struct Analysis<'a, 'ctx> {
     /// All that were modelled, with or without a plan.
     pub models: Vec<Model>,
     pub report: Report,
-}
-
-pub struct Model {
-    /// Its position in the report.
-    pub number: usize,
-    /// Its function, and from the second in that function on its rank, as in `kernel#2`.
-    pub label: String,
-    pub scop: Scop,
-    /// `None` if no code can be written for the target.
-    pub machine: Option<Machine>,
-    pub wishes: schedule::Options,
 }
 
 pub struct Region {
@@ -68,29 +57,6 @@ pub fn convert(error: codegen::Error) -> Error {
     }
 }
 
-fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
-    schedule::Options {
-        tile: options.tile.iter().map(|&size| size.into()).collect(),
-        threads: match options.threads {
-            Threads::Off => schedule::Threads::Off,
-            Threads::Available => schedule::Threads::Available,
-            Threads::Fixed(count) => schedule::Threads::Fixed(count.get().into()),
-        },
-        backends: match options.gpu {
-            None => vec![],
-            Some(Gpu::Automatic) => vec![Backend::Cuda, Backend::OpenCl],
-            Some(Gpu::Cuda) => vec![Backend::Cuda],
-            Some(Gpu::OpenCl) => vec![Backend::OpenCl],
-            Some(Gpu::Hip) => vec![Backend::Hip],
-        },
-        real_gpus_only: options.gpu == Some(Gpu::Automatic),
-        force: options.force || !options.tile.is_empty() || options.gpu.is_some_and(|gpu| gpu != Gpu::Automatic),
-        fast_math: options.fast_math,
-        digests,
-        ..schedule::Options::default()
-    }
-}
-
 impl Nest {
     fn leave(&mut self, status: Status, reason: String, is_bug: bool) {
         (self.status, self.reason, self.internal_error) = (status, Some(reason), is_bug);
@@ -101,87 +67,35 @@ impl Nest {
 
 impl<'a, 'ctx> Analysis<'a, 'ctx> {
     pub fn of(module: &'a Module<'ctx>, target: &'a Target, options: &Options) -> Result<Self, Error> {
-        Analysis::guided(module, target, options, false, &Guidance::default())
+        Analysis::with_directives(module, target, options, false, &Directives::default())
     }
 
     /// `digests` prepares for builds that record what each region writes.
-    pub fn guided(
+    pub fn with_directives(
         module: &'a Module<'ctx>,
         target: &'a Target,
         options: &Options,
         digests: bool,
-        guidance: &Guidance,
+        directives: &Directives,
     ) -> Result<Self, Error> {
-        let (usual, mut guide) = (schedule_options(options, digests), Guide::new(guidance));
-        let mut machines: HashMap<Target, Result<Machine, String>> = HashMap::new();
         let wanted = |function: FunctionValue| {
             let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
             function.get_linkage() != Linkage::AvailableExternally
                 && (options.functions.is_empty() || options.functions.iter().any(is_named))
         };
-        let findings = polyopt_scop::detect(module, wanted, guidance.exempt_attributes, |offer| {
-            let own =
-                module.get_function(offer.function).map_or(target.clone(), |function| target.of_function(function));
-            let machine = machines.entry(own.clone()).or_insert_with(|| machine_of(&own)).clone();
-            let (advice, scop) = (guide.advise(&offer, &usual), offer.scop);
-            let planned =
-                match machine.clone().map(|machine| (schedule::plan(&scop, &machine, &advice.wishes), machine)) {
-                    Ok((Ok(planned), machine)) => Ok((planned, own, machine)),
-                    Ok((Err(Declined::Bug(message)), _)) => {
-                        guide.settle(&advice, None);
-                        return Verdict::Split(Reason::Bug(message));
-                    }
-                    Ok((Err(Declined::Budget), _)) if !advice.has_schedule() => {
-                        return Verdict::Split(Reason::Budget(polyopt_scop::ISL_BUDGET));
-                    }
-                    Ok((Err(Declined::SkipsWork), _)) => {
-                        guide.divide(&advice);
-                        return Verdict::Divide(Reason::SkipsLoops);
-                    }
-                    Ok((Err(declined), _)) => Err(declined),
-                    Err(unsupported) => Err(Declined::Unsupported(unsupported)),
-                };
-            guide.settle(&advice, planned.as_ref().err());
-            let model = Model { number: 0, label: advice.label, scop, machine: machine.ok(), wishes: advice.wishes };
-            Verdict::Keep((model, planned))
-        });
-        guide.finish().map_err(Error::Input)?;
-
         let mut analysis = Analysis { module, target, regions: Vec::new(), models: Vec::new(), report: Report::new() };
-        for (number, finding) in findings.into_iter().enumerate() {
-            let mut nest =
-                Nest::new(&finding.function, finding.location.map(|location| location.to_string()), Status::Optimized);
-            nest.outermost_loops =
-                finding.outermost_loops.iter().map(|place| place.as_ref().map(ToString::to_string)).collect();
-            match finding.outcome {
-                Err(rejection) => {
-                    nest.hint = rejection.reason.hint().map(String::from);
-                    nest.leave(Status::Rejected, rejection.to_string(), matches!(rejection.reason, Reason::Bug(_)));
-                }
-                Ok(((model, planned), binding)) => {
-                    (nest.statements, nest.depth) = (Some(model.scop.statements.len()), Some(model.scop.depth()));
-                    analysis.models.push(Model { number, ..model });
-                    match planned {
-                        Err(declined) => nest.leave(Status::Unchanged, declined.to_string(), false),
-                        Ok((Planned { plan, changes, not_offloaded, settings }, target, machine)) => {
-                            (nest.changes, nest.not_offloaded) = (changes, not_offloaded);
-                            nest.kernels = describe_kernels(&plan, number);
-                            analysis.regions.push(Region {
-                                number,
-                                function: finding.function,
-                                plan,
-                                settings,
-                                binding,
-                                target,
-                                machine,
-                                amd_architectures: options.amd_architectures.clone(),
-                            });
-                        }
-                    }
-                }
+        let mut scheduler = Scheduler::new(options, digests, directives);
+        for mut search in polyopt_scop::detect(module, wanted, directives.exempt_attributes) {
+            while let Some(candidate) = search.next_candidate() {
+                let function = module.get_function(&candidate.function);
+                let verdict =
+                    scheduler.plan(&candidate, function.map_or(target.clone(), |own| target.of_function(own)));
+                search.settle(candidate, verdict);
             }
-            analysis.report.scops.push(nest);
+            search.finish().into_iter().for_each(|finding| analysis.add(finding, options));
         }
+        scheduler.finish()?;
+
         if analysis.report.scops.is_empty() {
             analysis.report.notes.push("no loops were found".into());
         }
@@ -194,13 +108,49 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         Ok(analysis)
     }
 
+    fn add(&mut self, finding: Finding<(Model, Result<Planned, Declined>)>, options: &Options) {
+        let Finding { function, location, outermost_loops, outcome } = finding;
+        let number = self.report.scops.len();
+        let nest = Nest::new(&function, location.map(|location| location.to_string()), Status::Optimized);
+        let nest = self.report.scops.push_mut(nest);
+        nest.outermost_loops = outermost_loops.iter().map(|place| place.as_ref().map(ToString::to_string)).collect();
+        let ((model, planned), binding) = match outcome {
+            Ok(kept) => kept,
+            Err(rejection) => {
+                nest.hint = rejection.reason.hint().map(String::from);
+                return nest.leave(Status::Rejected, rejection.to_string(), matches!(rejection.reason, Reason::Bug(_)));
+            }
+        };
+        (nest.statements, nest.depth) = (Some(model.scop.statements.len()), Some(model.scop.depth()));
+        match planned {
+            Err(declined) => nest.leave(Status::Unchanged, declined.to_string(), false),
+            Ok(Planned { plan, changes, not_offloaded, settings }) => {
+                (nest.changes, nest.not_offloaded, nest.kernels) =
+                    (changes, not_offloaded, describe_kernels(&plan, number));
+                let (target, amd_architectures) = (model.target.clone(), options.amd_architectures.clone());
+                self.regions.extend(model.machine.map(|machine| Region {
+                    number,
+                    function,
+                    plan,
+                    settings,
+                    binding,
+                    target,
+                    machine,
+                    amd_architectures,
+                }));
+            }
+        }
+        self.models.push(Model { number, ..model });
+    }
+
     /// A copy of the module with the new code in it. A region whose code is faulty is left out, and the report says so.
     pub fn build(&mut self, instruments: Instruments, polish: bool) -> Result<Module<'ctx>, Error> {
         let mut codes = Vec::new();
         let (module, report) = (self.module, &mut self.report);
         for region in std::mem::take(&mut self.regions) {
-            let generated =
-                catch_unwind(AssertUnwindSafe(|| codegen::generate(module, &region.for_codegen(), instruments)));
+            let generated = catch_unwind(AssertUnwindSafe(|| {
+                timed("generate", || codegen::generate(module, &region.for_codegen(), instruments))
+            }));
             match generated.unwrap_or_else(|_| Err(codegen::Error::Bug("a panic, whose message is above".into()))) {
                 Ok(code) => {
                     codes.push(code);
@@ -221,7 +171,7 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                 Err(reason) => report.scops[region.number].leave(Status::Unchanged, reason.to_string(), true),
             }
         }
-        match codegen::install(&copy, ready, self.target, polish) {
+        match timed("link", || codegen::install(&copy, ready, self.target, polish)) {
             Ok(()) => Ok(copy),
             Err(codegen::Error::Bug(message)) => {
                 let fault = Error::Bug(message).to_string();
@@ -272,6 +222,20 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         codegen::kernel_ir(&self.regions_for_kernels()?).map_err(convert)
     }
 
+    /// Each region's description.
+    pub fn scops(&self) -> String {
+        self.models.iter().map(|model| format!("// {}\n{}\n", model.label, model.scop)).collect()
+    }
+
+    /// The schedule tree that each region was offered on the CPU, whether or not it won.
+    pub fn trees(&self) -> String {
+        let describe = |model: &Model| {
+            let tree = schedule::tree_text(&model.scop, &model.machine?, &model.options);
+            Some(format!("// {}\n{}\n", model.label, tree.unwrap_or_else(|declined| format!("none: {declined}\n"))))
+        };
+        self.models.iter().filter_map(describe).collect()
+    }
+
     /// Each plan as C-like text. `name@(n)` is the element `n` bytes into `name`.
     pub fn loops(&self) -> String {
         self.regions.iter().map(|region| format!("// {}\n{}\n", region.function.escape_debug(), region.plan)).collect()
@@ -288,15 +252,4 @@ fn describe_kernels(plan: &Plan, region: usize) -> Vec<Kernel> {
         spill_bytes: None,
     };
     codegen::kernels_of(plan, region).into_iter().map(describe).collect()
-}
-
-/// The error says why no code can be written for the target.
-fn machine_of(target: &Target) -> Result<Machine, String> {
-    if target.is_gpu() {
-        Err("it is in a GPU module".into())
-    } else if !target.is_supported() {
-        Err(format!("polyopt writes no code for {}", target.triple))
-    } else {
-        target.machine().map_err(|error| error.to_string())
-    }
 }

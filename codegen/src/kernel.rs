@@ -107,7 +107,7 @@ pub fn compile(module: &ModuleText, backend: Backend, amd_architectures: &[Strin
         Backend::OpenCl => {
             // The driver optimises again. LLVM's SPIR-V writer cannot take the odd integer types that -O pipelines make.
             let (module, _) = optimized("spirv64v1.0-unknown-unknown", "", "function(sroa,early-cse,adce)")?;
-            crate::spirv::write(&crate::bitcode(&module))
+            crate::spirv::write(&llvm::bitcode(&module))
         }
         Backend::Hip => crate::amdgpu::compile(module, amd_architectures),
     }

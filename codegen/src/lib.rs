@@ -8,6 +8,7 @@ mod c;
 mod compute;
 mod control;
 mod emitter;
+mod error;
 mod folding;
 mod kernel;
 mod launches;
@@ -26,9 +27,10 @@ mod text;
 
 pub use amdgpu::AMD_ARCHITECTURES;
 pub use c::{CFunction, c_source};
+pub use error::Error;
 pub use folding::{Optimizer, settle_multiply_adds};
 pub use launches::{Kernel, kernels_of};
-pub use llvm::parse;
+pub use llvm::{bitcode, parse};
 pub use retarget::retarget;
 pub use runtime::HIP_LIBRARIES;
 pub use target::Target;
@@ -38,18 +40,9 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
 use inkwell::targets::FileType;
 use inkwell::values::FunctionValue;
-use polyopt_model::{Backend, Machine, Plan};
+use polyopt_model::{Backend, Machine, Plan, timed};
 use polyopt_scop::Site;
 use splice::Callees;
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The module or the target cannot be used as asked.
-    #[error("{0}")]
-    Input(String),
-    #[error("internal error: {0}")]
-    Bug(String),
-}
 
 /// What the program does besides computing.
 #[derive(Clone, Copy, Debug, Default)]
@@ -81,6 +74,7 @@ pub struct Region<'a> {
     pub amd_architectures: &'a [String],
 }
 
+/// Writes a region's plan as a module of its own, for the program's target.
 pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Instruments) -> Result<Code<'ctx>, Error> {
     let mut symbol = format!("polyopt.{}.{}", region.function, region.number);
     while program.get_function(&symbol).is_some() {
@@ -100,7 +94,7 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
         let record_as = instruments.record.then_some(region.number);
         region::define_region(
             &unit,
-            region::Voice { function: region.function, trace: instruments.trace, record_as },
+            region::Reporting { function: region.function, trace: instruments.trace, record_as },
             &images,
             &mut text,
         );
@@ -151,7 +145,7 @@ pub fn install<'ctx>(
         regions.into_iter().map(|(site, code)| ((site, code.symbol, code.frame_slots), code.module)).unzip();
     let Some(generated) = link_all(modules)? else { return Ok(()) };
     if polish {
-        llvm::run_passes(&generated, "default<O2>", &target.llvm()?)?;
+        timed("LLVM's optimiser", || llvm::run_passes(&generated, "default<O2>", &target.llvm()?))?;
     }
     llvm::link(module, generated)?;
     runtime::link_runtime(module, target)?;
@@ -195,21 +189,9 @@ fn forget_inferred_attributes(module: &Module, function: FunctionValue) {
     );
 }
 
-/// Links definitions, given as text, that the module may refer to.
-fn link_text(module: &Module, text: &str) -> Result<(), Error> {
-    let extra = llvm::parse_own(module.get_context(), text)?;
-    extra.set_triple(&module.get_triple());
-    extra.set_data_layout(&module.get_data_layout());
-    llvm::link(module, extra)
-}
-
 /// Runs LLVM's `default<O3>` on the whole module, and returns a position-independent object file.
 pub fn compile_object(module: &Module, target: &Target) -> Result<Vec<u8>, Error> {
     let machine = target.llvm()?;
-    llvm::run_passes(module, "default<O3>", &machine)?;
-    llvm::compile(module, &machine, FileType::Object)
-}
-
-pub fn bitcode(module: &Module) -> Vec<u8> {
-    llvm::contents(&module.write_bitcode_to_memory())
+    timed("LLVM's optimiser", || llvm::run_passes(module, "default<O3>", &machine))?;
+    timed("LLVM's back end", || llvm::compile(module, &machine, FileType::Object))
 }

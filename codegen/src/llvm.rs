@@ -127,3 +127,16 @@ pub fn assembly_of(text: &str, machine: &TargetMachine) -> Result<String, Error>
     let assembly = compile(&parse_own(&context, text)?, machine, FileType::Assembly)?;
     Ok(String::from_utf8_lossy(&assembly).into_owned())
 }
+
+/// Links definitions, given as text, that the module may refer to.
+pub fn link_text(module: &Module, text: &str) -> Result<(), Error> {
+    let extra = parse_own(module.get_context(), text)?;
+    extra.set_triple(&module.get_triple());
+    extra.set_data_layout(&module.get_data_layout());
+    link(module, extra)
+}
+
+/// A module as the contents of a `.bc` file.
+pub fn bitcode(module: &Module) -> Vec<u8> {
+    contents(&module.write_bitcode_to_memory())
+}

@@ -2,7 +2,7 @@
 
 use crate::emitter::Emitter;
 use crate::kernel::Image;
-use crate::region::Voice;
+use crate::region::Reporting;
 use crate::text::{emit, value};
 use polyopt_model::{Backend, Buffer, Launch, Offload, Type, Version};
 
@@ -21,15 +21,15 @@ fn launcher_number(backend: Backend) -> i64 {
 
 impl Emitter<'_> {
     /// Tries each back end, and returns from the function when one succeeds.
-    pub fn offload(&mut self, version: &Version, offload: &Offload, images: &[Image], voice: Voice) {
+    pub fn offload(&mut self, version: &Version, offload: &Offload, images: &[Image], reporting: Reporting) {
         let uses = |ty| version.body.any_op(|op| op.ty == ty);
-        let wishes = [
-            (voice.trace, SESSION_TRACE),
+        let requirements = [
+            (reporting.trace, SESSION_TRACE),
             (offload.real_gpus_only, SESSION_REAL_GPU),
             (uses(Type::Double), SESSION_NEEDS_DOUBLE),
             (uses(Type::Float), SESSION_NEEDS_FLOAT),
         ];
-        let flags: i64 = wishes.iter().map(|&(wanted, flag)| i64::from(wanted) * flag).sum();
+        let flags: i64 = requirements.iter().map(|&(wanted, flag)| i64::from(wanted) * flag).sum();
         for image in images {
             let (next, outer) = (self.f.fresh("backend"), self.scope.clone());
             let names: Vec<String> =
@@ -48,7 +48,7 @@ impl Emitter<'_> {
             );
             self.continue_unless_null(&session, &next);
             self.scope.session = format!("ptr {session}");
-            self.session(version, offload, image.backend, voice);
+            self.session(version, offload, image.backend, reporting);
             self.scope = outer;
             self.f.flow_into(&next);
         }
@@ -59,7 +59,7 @@ impl Emitter<'_> {
         self.f.continue_if(&exists, otherwise);
     }
 
-    fn session(&mut self, version: &Version, offload: &Offload, backend: Backend, voice: Voice) {
+    fn session(&mut self, version: &Version, offload: &Offload, backend: Backend, reporting: Reporting) {
         let (session, failed) = (self.scope.session.clone(), self.f.fresh("failed"));
         self.scope.device_firsts.clear();
         for array in &offload.arrays {
@@ -82,7 +82,7 @@ impl Emitter<'_> {
         let flag = download(self, offload.arrays.len());
         let code = value!(self.f, "load i32, ptr {flag}");
         let (is_clean, has_error) = (value!(self.f, "icmp eq i32 {code}, 0"), value!(self.f, "icmp ne i32 {code}, 0"));
-        self.when(&has_error, |emitter| emitter.note(voice, "a square root on the device had a negative argument"));
+        self.when(&has_error, |emitter| emitter.note(reporting, "a square root on the device had a negative argument"));
         self.f.continue_if(&is_clean, &failed);
         for (buffer, kind) in self.unit.plan.buffers.iter().enumerate() {
             if let Buffer::Downloaded { array, .. } = *kind {
@@ -90,7 +90,7 @@ impl Emitter<'_> {
                 self.scope.buffers.insert(buffer, (copy, self.scope.device_firsts[array].clone()));
             }
         }
-        self.announce(voice, backend.name());
+        self.announce(reporting, backend.name());
         self.node(&offload.write_back);
         self.call("void", "polyopt_v1_gpu_close", std::slice::from_ref(&session));
         emit!(self.f, "ret i1 true");

@@ -18,7 +18,7 @@ const RESULTS: &str = "ptr captures(none) %results";
 
 /// What the program says about a region while it runs.
 #[derive(Clone, Copy)]
-pub struct Voice<'a> {
+pub struct Reporting<'a> {
     pub function: &'a str,
     pub trace: bool,
     /// The region's number in the records of `--verify`.
@@ -39,7 +39,7 @@ pub fn argument_list(unit: &Unit) -> Vec<String> {
 /// Defines `i1 symbol(arguments.., ptr results)`, which returns false if the original must run.
 ///
 /// It is small enough to inline, so that a call with little work costs next to nothing.
-pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut ModuleText) {
+pub fn define_region(unit: &Unit, reporting: Reporting, images: &[Image], module: &mut ModuleText) {
     let versions = global(&format!("{}.versions", unit.symbol));
     let mut front = Emitter::new(unit, module);
     let tested =
@@ -57,11 +57,11 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     emit!(front.f, "ret i1 true");
     for (label, reason) in [("%unsafe", "a size is out of range"), ("%small", "there is too little work")] {
         front.f.start(label);
-        front.note(voice, reason);
+        front.note(reporting, reason);
         emit!(front.f, "br label %original");
     }
     front.f.start("%original");
-    front.announce(voice, "original");
+    front.announce(reporting, "original");
     // LLVM would merge the original's first tests into those above, and then know less about its loops.
     front.call("void", "llvm.sideeffect", &[]);
     emit!(front.f, "ret i1 false");
@@ -76,19 +76,19 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
     if applies != unit.plan.worthwhile {
         let applies = body.cond(&applies);
         let fails = value!(body.f, "xor i1 {applies}, true");
-        body.when(&fails, |body| body.note(voice, "there is too little to gain at this shape"));
+        body.when(&fails, |body| body.note(reporting, "there is too little to gain at this shape"));
         body.f.continue_if(&applies, "%fail");
     }
     body.bind_arrays();
     body.bind_results();
     // A trap must find memory as the original leaves it, and its handler must run on the caller's thread.
     if unit.plan.versions.iter().any(|version| version.body.any_op(|op| op.ty.is_floating())) {
-        body.continue_unless("polyopt_v2_traps", voice, "floating-point exceptions trap", "%fail");
+        body.continue_unless("polyopt_v2_traps", reporting, "floating-point exceptions trap", "%fail");
     }
     for check in &unit.plan.guard {
         let holds = body.passes(check);
         let fails = value!(body.f, "xor i1 {holds}, true");
-        body.when(&fails, |body| body.note(voice, &format!("it is not so that {}", check.meaning)));
+        body.when(&fails, |body| body.note(reporting, &format!("it is not so that {}", check.meaning)));
         body.f.continue_if(&holds, "%fail");
     }
     body.scope.vars.retain(|var, _| matches!(var, Var::Param(_)));
@@ -103,11 +103,11 @@ pub fn define_region(unit: &Unit, voice: Voice, images: &[Image], module: &mut M
             Some(offload) => {
                 if version.body.any_op(|op| op.ty.is_floating()) {
                     let reason = "a device cannot round or flush to zero as the caller does";
-                    body.continue_unless("polyopt_v2_has_own_mode", voice, reason, &next);
+                    body.continue_unless("polyopt_v2_has_own_mode", reporting, reason, &next);
                 }
-                body.offload(version, offload, images, voice)
+                body.offload(version, offload, images, reporting)
             }
-            None => body.on_cpu(version, voice),
+            None => body.on_cpu(version, reporting),
         }
         body.scope = outer;
         body.f.flow_into(&next);
@@ -174,30 +174,30 @@ impl Emitter<'_> {
         }
     }
 
-    fn trace(&mut self, voice: Voice, line: &str) {
-        if voice.trace {
+    fn trace(&mut self, reporting: Reporting, line: &str) {
+        if reporting.trace {
             let text = self.module.string(line.as_bytes());
             self.call("void", "polyopt_v1_trace", &[format!("ptr {text}"), format!("i64 {}", line.len())]);
         }
     }
 
     /// Says why a version was passed over.
-    pub fn note(&mut self, voice: Voice, reason: &str) {
-        self.trace(voice, &format!("polyopt: note: {}: {reason}\n", voice.function));
+    pub fn note(&mut self, reporting: Reporting, reason: &str) {
+        self.trace(reporting, &format!("polyopt: note: {}: {reason}\n", reporting.function));
     }
 
     /// Goes to `otherwise` if a test of the runtime finds an obstacle.
-    fn continue_unless(&mut self, test: &str, voice: Voice, obstacle: &str, otherwise: &str) {
+    fn continue_unless(&mut self, test: &str, reporting: Reporting, obstacle: &str, otherwise: &str) {
         let answer = self.call("i32", test, &[]);
         let [is_found, is_clear] = ["ne", "eq"].map(|relation| value!(self.f, "icmp {relation} i32 {answer}, 0"));
-        self.when(&is_found, |emitter| emitter.note(voice, obstacle));
+        self.when(&is_found, |emitter| emitter.note(reporting, obstacle));
         self.f.continue_if(&is_clear, otherwise);
     }
 
     /// Says which version runs.
-    pub fn announce(&mut self, voice: Voice, version: &str) {
-        self.trace(voice, &format!("polyopt: {}: {version}\n", voice.function));
-        voice.record_as.into_iter().for_each(|region| self.record(&format!("{region} ran {version}"), "0"));
+    pub fn announce(&mut self, reporting: Reporting, version: &str) {
+        self.trace(reporting, &format!("polyopt: {}: {version}\n", reporting.function));
+        reporting.record_as.into_iter().for_each(|region| self.record(&format!("{region} ran {version}"), "0"));
     }
 
     pub fn record(&mut self, label: &str, value: &str) {
@@ -206,7 +206,7 @@ impl Emitter<'_> {
     }
 
     /// Returns from the function on success.
-    fn on_cpu(&mut self, version: &Version, voice: Voice) {
+    fn on_cpu(&mut self, version: &Version, reporting: Reporting) {
         let [refused, passed] = ["refused", "passed"].map(|hint| self.f.fresh(hint));
         let errno = self.call("ptr", "polyopt_v1_errno", &[]);
         let saved = value!(self.f, "load i32, ptr {errno}");
@@ -220,7 +220,7 @@ impl Emitter<'_> {
                 if *is_needed {
                     let [is_alone, has_help] =
                         ["sle", "sgt"].map(|relation| value!(self.f, "icmp {relation} i64 {count}, 1"));
-                    self.when(&is_alone, |emitter| emitter.note(voice, "it would get only one thread"));
+                    self.when(&is_alone, |emitter| emitter.note(reporting, "it would get only one thread"));
                     self.f.continue_if(&has_help, &passed);
                 }
                 self.scope.vars.insert(*size, count.clone());
@@ -233,7 +233,7 @@ impl Emitter<'_> {
             self.scope.team =
                 self.call("ptr", "polyopt_v2_begin_team", &[format!("ptr {start}"), format!("i64 {size}"), fixed]);
         }
-        self.announce(voice, "cpu");
+        self.announce(reporting, "cpu");
         self.reserve_stack(&version.body);
         self.node(&version.body);
         if team.is_some() {
@@ -249,7 +249,7 @@ impl Emitter<'_> {
         emit!(self.f, "ret i1 true");
 
         self.f.start(&refused);
-        self.note(voice, "there is no memory for its buffers");
+        self.note(reporting, "there is no memory for its buffers");
         self.f.flow_into(&passed);
         emit!(self.f, "store i32 {saved}, ptr {errno}");
     }

@@ -64,7 +64,7 @@ pub fn retarget(module: &Module, to: &Target) -> Result<(), Error> {
     module.set_triple(&TargetTriple::create(&to.triple));
     module.set_data_layout(&machine.get_target_data().get_data_layout());
     if from.is_apple() && !to.is_apple() {
-        crate::link_text(module, MACOS_FUNCTIONS)?;
+        crate::llvm::link_text(module, MACOS_FUNCTIONS)?;
     }
     for function in module.get_functions() {
         CPU_ATTRIBUTES

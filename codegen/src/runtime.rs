@@ -70,7 +70,7 @@ pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
         library("opencl", &[opencl]),
         library("hip", &HIP_LIBRARIES)
     );
-    crate::link_text(module, &text)
+    llvm::link_text(module, &text)
 }
 
 /// Defines the names under which the launcher looks for a back end's driver, as runtime/libc.h describes them.

@@ -1,7 +1,7 @@
 //! Between polyopt's conditions and isl's sets. Every variable is an isl parameter, known by its name.
 
 use crate::raw::{Aff, BasicSet, DIV, PARAM, PwAff, RawSet, Space, Val, ctx};
-use crate::{Error, Result, Set};
+use crate::{Error, Result};
 use polyopt_model::{Atom, Cond, Index, Var};
 use std::ffi::CString;
 
@@ -25,6 +25,12 @@ pub fn integer(value: &Val) -> Result<i64> {
     if fits { Ok(value.numerator()) } else { Err(Error::Overflow) }
 }
 
+/// isl's general intersection normalises both sides first, which is costly, and drops empty pieces.
+pub fn both(a: RawSet, b: RawSet) -> RawSet {
+    let cannot_grow = a.piece_count() <= 1 || b.piece_count() <= 1;
+    if cannot_grow { a.restrict(b) } else { a.intersect(b) }
+}
+
 pub fn to_isl(cond: &Cond) -> RawSet {
     let vars: Vec<Var> = cond.vars().into_iter().collect();
     let unnamed = Space::params(ctx(), vars.len() as u32);
@@ -43,10 +49,7 @@ impl Builder {
             Cond::NonNegative(index) => self.value(index).non_negative(),
             Cond::Zero(index) => self.value(index).zero_set(),
             Cond::All(parts) => {
-                parts
-                    .iter()
-                    .fold(Set(RawSet::universe(self.space.clone())), |all, part| all.and(&Set(self.set(part))))
-                    .0
+                parts.iter().fold(RawSet::universe(self.space.clone()), |all, part| both(all, self.set(part)))
             }
             Cond::Any(parts) => {
                 parts.iter().fold(RawSet::empty(self.space.clone()), |any, part| any.union(self.set(part)))

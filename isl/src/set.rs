@@ -1,6 +1,6 @@
 //! Sets of integer points, described by affine conditions on named variables.
 
-use crate::convert::{c_name, fraction, from_isl, integer, to_isl, var_named};
+use crate::convert::{both, c_name, fraction, from_isl, integer, to_isl, var_named};
 use crate::raw::{BasicSet, BasicSets, MultiAff, PARAM, RawSet, SET, attempt};
 use crate::{Error, Result};
 use polyopt_model::{Atom, Cond, Index, Var};
@@ -30,13 +30,7 @@ impl Set {
     }
 
     pub fn and(&self, other: &Set) -> Set {
-        // isl's general intersection normalises both sides first, which is costly, and drops empty pieces.
-        let cannot_grow = self.0.piece_count() <= 1 || other.0.piece_count() <= 1;
-        Set(if cannot_grow {
-            self.0.clone().restrict(other.0.clone())
-        } else {
-            self.0.clone().intersect(other.0.clone())
-        })
+        Set(both(self.0.clone(), other.0.clone()))
     }
 
     pub fn given(&self, cond: &Cond) -> Set {

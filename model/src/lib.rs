@@ -7,15 +7,18 @@ mod cond;
 mod index;
 mod machine;
 mod notation;
+mod passes;
 mod plan;
 mod print;
 mod scop;
+mod scop_text;
 
 pub use computation::{Binary, Computation, Kind, Op, Type};
 pub use cond::Cond;
 pub use index::{Atom, Index, Var, gcd, later};
 pub use machine::Machine;
 pub use notation::{Notation, identifier};
+pub use passes::{pass_times, timed};
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
     Sharing, Tasks, Version,

@@ -5,6 +5,8 @@ mod budget;
 mod cost;
 mod declined;
 mod explain;
+#[cfg(test)]
+mod file_tests;
 mod guard;
 mod imported;
 mod knobs;
@@ -17,7 +19,7 @@ mod tree;
 mod verify;
 
 pub use declined::Declined;
-pub use explain::{Explanation, Picture, Point, explain};
+pub use explain::{Explanation, Picture, Point, explain, tree_text};
 pub use imported::{Imported, Jscop, fact, source_tree};
 pub use knobs::{Choices, Knob, Settings};
 pub use options::{Options, Order, Threads};
@@ -25,8 +27,9 @@ pub use options::{Options, Order, Threads};
 use lower::changes::store_only_changes;
 use lower::transfer;
 use planner::Planner;
-use polyopt_model::{Buffer, Cond, Machine, Plan, Scop, Storage};
+use polyopt_model::{Cond, Machine, Plan, Scop};
 
+/// A plan, and what the report says of it.
 pub struct Planned {
     pub plan: Plan,
     /// What was done, in words.
@@ -37,6 +40,7 @@ pub struct Planned {
     pub settings: Settings,
 }
 
+/// Plans new code for a region, or says why it gets none.
 pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned, Declined> {
     if options.choices.choose(Knob::NewLoops, 1) == 0 {
         return Err(Declined::KeptOriginal);
@@ -45,9 +49,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         return Err(Declined::NothingToGain);
     }
     let planner = Planner::new(scop, machine, options)?;
-    let mut buffers = planner.scop.arrays.iter().map(own_buffer).collect();
-    let mut inspector = guard::Inspector { machine, names: &planner.names, buffers: &mut buffers };
-    let guard = guard::guard(scop, &options.facts, &mut inspector)?;
+    let (guard, buffers) = planner.guard()?;
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
@@ -83,14 +85,6 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         plan.versions.iter().map(|version| version.condition.conjuncts().first().cloned().unwrap_or(Cond::TRUE));
     plan.worthwhile = amounts.reduce(weaker).unwrap_or(Cond::FALSE);
     Ok(Planned { plan, changes, not_offloaded, settings: options.choices.used() })
-}
-
-/// Temporaries get their real buffers from each version, unless they hold results.
-fn own_buffer(array: &polyopt_model::Array) -> Buffer {
-    match array.storage {
-        Storage::Memory { base, .. } => Buffer::Memory { name: array.name.clone(), base },
-        Storage::Temporary => Buffer::Result { name: array.name.clone() },
-    }
 }
 
 /// One comparison that holds where either does, if they differ only in their constants.

@@ -1,9 +1,9 @@
 //! Makes a region's versions, and decides from how much work each pays.
 
-use crate::analysis::{dependences, liveness};
+use crate::analysis::{dependences, liveness, work};
 use crate::budget::budget;
-use crate::cost::timings::MIN_WORK;
-use crate::cost::{CostModel, Verdict, gpu};
+use crate::cost::timings::{MIN_WORK, WALKS_PER_ORIGINAL};
+use crate::cost::{CostModel, Example, Verdict, gpu};
 use crate::declined::Declined;
 use crate::imported::refuse_if_illegal;
 use crate::knobs::Knob;
@@ -16,7 +16,7 @@ use crate::transform::canonical::as_written;
 use crate::transform::optional;
 use crate::tree::{Dependence, Group, Names, Shape, Tree};
 use crate::{guard, verify};
-use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Offload, Scop, Var, Version};
+use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Offload, Scop, Storage, Var, Version, timed};
 use std::collections::BTreeSet;
 
 /// How many budgets of isl operations the GPU version gets.
@@ -41,11 +41,11 @@ impl<'a> Planner<'a> {
         polyopt_isl::set_budget(budget(original));
         let (scop, spared) = match options.order {
             Some(_) => (as_written(original, options.fast_math), BTreeSet::new()),
-            None => prepare(original, options.fast_math)?,
+            None => timed("prepare", || prepare(original, options.fast_math))?,
         };
-        let dependences = dependences::dependences(&scop)?;
+        let dependences = timed("dependences", || dependences::dependences(&scop))?;
         let names = Names::default();
-        let (whole, work) = (Group::whole(&scop, &dependences, &names)?, guard::work(original)?);
+        let (whole, work) = (Group::whole(&scop, &dependences, &names)?, work::work(original)?);
         options.order.iter().try_for_each(|order| refuse_if_illegal(&scop, &dependences, order))?;
         Ok(Planner { original, scop, spared, machine, options, dependences, whole, work, names })
     }
@@ -54,7 +54,8 @@ impl<'a> Planner<'a> {
         let (Planner { scop, machine, options, .. }, mut oversized) = (self, BTreeSet::new());
         loop {
             polyopt_isl::set_budget(budget(scop));
-            let tree = CpuRecipes { scop, machine, options, oversized: &oversized }.schedule(&self.whole)?;
+            let recipes = CpuRecipes { scop, machine, options, oversized: &oversized };
+            let tree = timed("schedule", || recipes.schedule(&self.whole))?;
             let found = if options.order.is_some() { BTreeSet::new() } else { liveness::oversized(scop, &tree)? };
             if found.is_empty() {
                 return Ok(tree);
@@ -68,7 +69,7 @@ impl<'a> Planner<'a> {
 
     pub fn gpu_tree(&self) -> Result<Tree, Declined> {
         polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
-        Ok(GpuRecipes { scop: &self.scop, options: self.options }.schedule(&self.whole)?)
+        Ok(timed("schedule", || GpuRecipes { scop: &self.scop, options: self.options }.schedule(&self.whole))?)
     }
 
     fn has_work(&self, amount: impl Into<Index>) -> Cond {
@@ -76,7 +77,7 @@ impl<'a> Planner<'a> {
     }
 
     fn lowering<'b>(&'b self, tree: &Tree, buffers: &'b mut Vec<Buffer>) -> Result<Lowering<'b>, Declined> {
-        verify::verify(&self.scop, &self.dependences, tree)?;
+        timed("verify", || verify::verify(&self.scop, &self.dependences, tree))?;
         Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers))
     }
 
@@ -89,22 +90,46 @@ impl<'a> Planner<'a> {
     ) -> Result<(Node, Option<Var>), Declined> {
         let mut lowering = self.lowering(tree, buffers)?;
         lowering.keeps_inner_loops = is_source;
-        Ok(lowering.version(tree)?)
+        Ok(timed("lower", || lowering.version(tree))?)
+    }
+
+    fn compare(&self, new: Vec<Node>, buffers: &[Buffer]) -> Result<Verdict, Declined> {
+        polyopt_isl::set_budget(budget(self.original));
+        let mut model = CostModel::new(self.original, buffers, &self.work, &self.options.facts, self.machine)?;
+        Ok(model.compare(&Node::Block(new), buffers))
+    }
+
+    /// The caller runs the guard's walks alone, so they must take well under what a second thread saves.
+    fn threads_repay(&self, guard: &[Check], buffers: &[Buffer]) -> Result<Cond, Declined> {
+        let walks = Vec::from_iter((0..WALKS_PER_ORIGINAL).flat_map(|_| walks(guard)));
+        Ok(if walks.is_empty() { Cond::TRUE } else { self.compare(walks, buffers)?.wins })
     }
 
     /// How the recipes' schedule compares with the original.
-    pub fn verdict(
+    fn verdict(
         &self,
         body: &Node,
         team: Option<Var>,
         guard: &[Check],
         buffers: &[Buffer],
     ) -> Result<Verdict, Declined> {
-        polyopt_isl::set_budget(budget(self.original));
-        let mut model = CostModel::new(self.original, buffers, &self.work, &self.options.facts, self.machine)?;
+        
         let alone = team.map(|size| Node::Let(size, 1.into()));
-        let walks = guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone());
-        Ok(model.judge(&Node::Block(walks.chain(alone).chain([body.clone()]).collect()), buffers))
+        self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers)
+    }
+
+    /// One buffer for each array, and the guard, which may add its own.
+    pub fn guard(&self) -> Result<(Vec<Check>, Vec<Buffer>), Declined> {
+        let mut buffers = self.scop.arrays.iter().map(own_buffer).collect();
+        let mut inspector = guard::Inspector { machine: self.machine, names: &self.names, buffers: &mut buffers };
+        Ok((timed("guard", || guard::guard(self.original, &self.options.facts, &mut inspector))?, buffers))
+    }
+
+    /// What a tree and the original cost at some sizes.
+    pub fn examples(&self, tree: &Tree) -> Result<Vec<Example>, Declined> {
+        let (guard, mut buffers) = self.guard()?;
+        let (body, team) = self.lowered(tree, &mut buffers, false)?;
+        Ok(self.verdict(&body, team, &guard, &buffers)?.examples)
     }
 
     /// The recipes' schedule where it wins, and then the source's loops on threads where only those pay.
@@ -121,7 +146,8 @@ impl<'a> Planner<'a> {
             return Err(Declined::NothingToGain);
         }
         let (body, team) = self.lowered(&tree, buffers, false)?;
-        let verdict = (!options.force).then(|| self.verdict(&body, team, guard, buffers)).transpose()?;
+        let verdict =
+            (!options.force).then(|| timed("cost", || self.verdict(&body, team, guard, buffers))).transpose()?;
         let (wins, least_work) = match verdict.as_ref().filter(|_| !options.choices.are_tuned()) {
             Some(verdict) => (verdict.wins.clone(), verdict.least_work),
             None => (Cond::TRUE, MIN_WORK),
@@ -142,15 +168,16 @@ impl<'a> Planner<'a> {
             if versions.is_empty() && verdict.loses_by_skipping {
                 return Err(Declined::SkipsWork);
             }
-            versions.extend(self.source_on_threads(verdict.original_work_per_thread, buffers)?);
+            let repays = self.threads_repay(guard, buffers)?;
+versions.extend(self.source_on_threads(verdict.original_work_per_thread, repays, buffers)?);
         }
         changes
             .extend(versions.iter().any(|version| matches!(version.body, Node::Team { .. })).then(|| "threads".into()));
         if versions.is_empty() { Err(Declined::NothingToGain) } else { Ok(versions) }
     }
 
-    fn source_on_threads(&self, work_per_thread: i64, buffers: &mut Vec<Buffer>) -> Result<Option<Version>, Declined> {
-        let (Planner { scop, machine, options, .. }, condition) = (self, self.has_work(work_per_thread));
+    fn source_on_threads(&self, work_per_thread: i64, repays: Cond, buffers: &mut Vec<Buffer>) -> Result<Option<Version>, Declined> {
+        let (Planner { scop, machine, options, .. }, condition) = (self, self.has_work(work_per_thread) & repays);
         polyopt_isl::set_budget(budget(scop));
         let recipes = CpuRecipes { scop, machine, options, oversized: &BTreeSet::new() };
         let tree = optional(recipes.source_loops_on_threads(&self.whole))?.filter(|_| !condition.is_false());
@@ -190,7 +217,7 @@ impl<'a> Planner<'a> {
         if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. })) {
             return Ok(Err("it has no parallel loop".into()));
         }
-        let (body, _) = self.lowering(&tree, buffers)?.version(&tree)?;
+        let (body, _) = self.lowered(&tree, buffers, false)?;
         let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
         let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
         let condition = self.has_work(gpu::MIN_WORK) & self.has_work(bytes * gpu::WORK_PER_BYTE);
@@ -201,4 +228,16 @@ impl<'a> Planner<'a> {
             Offload { backends: options.backends.clone(), real_gpus_only: options.real_gpus_only, arrays, write_back };
         Ok(Ok(Version { condition, body, offload: Some(offload) }))
     }
+}
+
+/// Temporaries get their real buffers from each version, unless they hold results.
+fn own_buffer(array: &polyopt_model::Array) -> Buffer {
+    match array.storage {
+        Storage::Memory { base, .. } => Buffer::Memory { name: array.name.clone(), base },
+        Storage::Temporary => Buffer::Result { name: array.name.clone() },
+    }
+}
+
+fn walks(guard: &[Check]) -> impl Iterator<Item = Node> {
+guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone())
 }

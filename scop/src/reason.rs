@@ -1,7 +1,10 @@
 //! Why a loop nest cannot be modelled.
 
-use crate::ir::Location;
+use crate::llvm::ir::Location;
 
+/// `__attribute__((annotate("no_polyopt")))` keeps a function as it is.
+pub const OPT_OUT: &str = "no_polyopt";
+/// What a [`Reason::Budget`] of isl's counts.
 pub const ISL_BUDGET: &str = "isl operations";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -56,7 +59,7 @@ pub enum Reason {
     NoEffect,
     #[error("a loop pragma asks that it be left as it is")]
     Pragma,
-    #[error("the function is annotated `{}`", crate::OPT_OUT)]
+    #[error("the function is annotated `{}`", OPT_OUT)]
     OptedOut,
     #[error("the function has been optimised by polyopt already")]
     AlreadyOptimized,

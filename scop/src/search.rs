@@ -1,12 +1,13 @@
 //! Looks for regions from the outside in: runs of nests, then single nests, then the nests inside them.
 
-use crate::assemble::model;
-use crate::cfg::{Cfg, LoopId};
-use crate::devectorize::vector_copies;
-use crate::ir::{BlockId, Function, Location};
+use crate::llvm::cfg::{Cfg, LoopId};
+use crate::llvm::ir::{BlockId, Function, Location};
+use crate::normalize::devectorize::vector_copies;
 use crate::reason::{ISL_BUDGET, Reason, Rejection, Result};
-use crate::region::Region;
-use crate::{Binding, Finding, Offer, Verdict};
+use crate::regions::region::Region;
+use crate::site::Binding;
+use crate::statements::assemble::{Model, model};
+use polyopt_model::{Scop, timed};
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
@@ -14,45 +15,190 @@ use std::rc::Rc;
 /// Each try may take a second before it runs out of budget, and a deep nest has many levels.
 const MAX_SPENT_LEVELS: usize = 3;
 
-type Judge<'a, T> = &'a mut dyn FnMut(Offer) -> Verdict<T>;
+/// One loop nest, or one run of nests.
+pub struct Finding<T> {
+    pub function: String,
+    pub location: Option<Location>,
+    /// Where the function's outermost loops are that this is about. Empty for a nest inside a loop.
+    pub outermost_loops: Vec<Option<Location>>,
+    pub outcome: Result<(T, Binding)>,
+}
 
-struct Search<'a, T> {
-    name: &'a str,
-    function: &'a Rc<Function>,
-    cfg: &'a Cfg,
-    judge: Judge<'a, T>,
+impl<T> Finding<T> {
+    /// For one outermost loop.
+    fn refusal(function: &str, location: Option<Location>, reason: Reason) -> Finding<T> {
+        Finding {
+            function: function.into(),
+            outermost_loops: vec![location.clone()],
+            location,
+            outcome: Err(reason.into()),
+        }
+    }
+}
+
+/// A region that was modelled, and waits for a [`Verdict`].
+pub struct Candidate {
+    pub function: String,
+    pub scop: Scop,
+    /// It lies in a region that was divided.
+    pub is_part: bool,
+    binding: Binding,
+    blocks: Vec<BlockId>,
+    nests: Vec<LoopId>,
+    attempt: Attempt,
+}
+
+/// What becomes of a candidate.
+pub enum Verdict<T> {
+    Keep(T),
+    /// The region is too much to handle. Its parts come next.
+    Split(Reason),
+    /// The same for a region that does not pay as a whole.
+    Divide(Reason),
+}
+
+/// Goes through one function. Which candidate comes next depends on the verdicts so far.
+pub struct Search<T> {
+    name: String,
+    /// As normalised, or why it is left alone.
+    function: std::result::Result<(Rc<Function>, Rc<Cfg>), Reason>,
+    input_loops: Vec<Option<Location>>,
+    /// The next is the last.
+    pending: Vec<Attempt>,
     findings: Vec<Finding<T>>,
+    /// The nests that were in a run that failed.
+    failed_runs: BTreeSet<LoopId>,
     /// The blocks whose terminators belong to a region.
     taken: BTreeSet<BlockId>,
     /// Those of the regions that were divided.
     divided: BTreeSet<BlockId>,
 }
 
-/// Each outermost loop is in one finding. A fault on a run of nests gets a further one.
-pub fn search<T>(name: &str, function: Function, judge: Judge<T>) -> Vec<Finding<T>> {
-    let (cfg, function) = (Cfg::of(&function), Rc::new(function));
-    let mut search = Search {
-        name,
-        function: &function,
-        cfg: &cfg,
-        judge,
-        findings: Vec::new(),
-        taken: BTreeSet::new(),
-        divided: BTreeSet::new(),
-    };
-    search.level(None, None, MAX_SPENT_LEVELS);
-    let tangled = cfg.irreducible_headers().into_iter().map(|header| function.blocks[header].location.clone());
-    search.findings.extend(tangled.map(|location| Finding::refusal(name, location, Reason::ControlFlow)));
-    search.findings
+#[derive(Clone)]
+struct Attempt {
+    nest: LoopId,
+    /// With the nests that follow it.
+    is_run: bool,
+    /// The reason given for the loop around it, which is not repeated.
+    reported: Option<Rejection>,
+    tries: usize,
+}
+
+impl<T> Search<T> {
+    pub(crate) fn new(
+        name: String,
+        function: std::result::Result<Function, Reason>,
+        input_loops: Vec<Option<Location>>,
+    ) -> Search<T> {
+        let function = function.map(|function| (Cfg::of(&function), function));
+        let function = function.map(|(cfg, function)| (Rc::new(function), Rc::new(cfg)));
+        let (pending, findings, failed_runs, taken, divided) = Default::default();
+        let mut search = Search { name, function, input_loops, pending, findings, failed_runs, taken, divided };
+        search.descend(None, None, MAX_SPENT_LEVELS);
+        search
+    }
+
+    /// The one before it must have been settled.
+    pub fn next_candidate(&mut self) -> Option<Candidate> {
+        let (function, cfg) = self.function.clone().ok()?;
+        while let Some(mut attempt) = self.pending.pop() {
+            let nest = attempt.nest;
+            if self.taken.contains(&cfg.loops[nest].header) {
+                continue;
+            }
+            let run = (!self.failed_runs.contains(&nest)).then(|| Region::of_run(&function, &cfg, nest, &self.taken));
+            let run = run.flatten();
+            attempt.is_run = run.is_some();
+            let region = run.map_or_else(|| Region::of_nest(&function, &cfg, nest), Ok);
+            let nests = region.as_ref().map(Region::nests).unwrap_or_default();
+            match region.and_then(|region| Ok((contained_model(&region)?, region))) {
+                Err(rejection) => self.reject(attempt, &nests, rejection),
+                Ok((Model { scop, arguments, live_outs, scopes }, Region { entry, exit, blocks, .. })) => {
+                    let (name, function) = (self.name.clone(), function.clone());
+                    let binding = Binding { name, function, entry, exit, arguments, live_outs, scopes };
+                    let is_part = blocks.iter().any(|block| self.divided.contains(block));
+                    let function = self.name.clone();
+                    return Some(Candidate { function, scop, is_part, binding, blocks, nests, attempt });
+                }
+            }
+        }
+        None
+    }
+
+    /// Records a candidate, or lines up its parts.
+    pub fn settle(&mut self, candidate: Candidate, verdict: Verdict<T>) {
+        let Candidate { binding, blocks, nests, attempt, .. } = candidate;
+        match verdict {
+            Verdict::Keep(kept) => {
+                self.taken.extend(blocks.iter().chain([&binding.entry]));
+                self.findings.push(self.finding(&nests, Ok((kept, binding))));
+            }
+            Verdict::Split(reason) => self.reject(attempt, &nests, reason.into()),
+            Verdict::Divide(reason) => {
+                self.divided.extend(blocks);
+                self.reject(attempt, &nests, reason.into());
+            }
+        }
+    }
+
+    /// Each outermost loop of the input is in one finding. A fault on a run of nests gets a further one.
+    pub fn finish(self) -> Vec<Finding<T>> {
+        let Search { name, function, input_loops, mut findings, .. } = self;
+        let tangled = function.iter().flat_map(|(function, cfg)| irreducible_loops(function, cfg));
+        findings.extend(tangled.map(|location| Finding::refusal(&name, location, Reason::ControlFlow)));
+        let left = unaccounted(input_loops, findings.iter().flat_map(|finding| &finding.outermost_loops));
+        let reason = function.err().unwrap_or(Reason::Vanished);
+        findings.extend(left.into_iter().map(|location| Finding::refusal(&name, location, reason.clone())));
+        findings
+    }
+
+    fn descend(&mut self, parent: Option<LoopId>, reported: Option<Rejection>, tries: usize) {
+        let nests = self.function.iter().flat_map(|(_, cfg)| cfg.children(parent)).rev();
+        self.pending.extend(nests.map(|nest| Attempt { nest, is_run: false, reported: reported.clone(), tries }));
+    }
+
+    fn reject(&mut self, attempt: Attempt, nests: &[LoopId], rejection: Rejection) {
+        let finding = self.finding(&[attempt.nest], Err(rejection.clone()));
+        if attempt.is_run {
+            if matches!(rejection.reason, Reason::Bug(_)) {
+                self.findings.push(Finding { outermost_loops: Vec::new(), ..finding });
+            }
+            self.failed_runs.extend(nests.iter().chain([&attempt.nest]));
+            return self.pending.push(attempt);
+        }
+        if attempt.reported.as_ref() != Some(&rejection) {
+            self.findings.push(finding);
+        }
+        let tries = attempt.tries - usize::from(rejection.reason == Reason::Budget(ISL_BUDGET));
+        if tries > 0 {
+            self.descend(Some(attempt.nest), Some(rejection), tries);
+        }
+    }
+
+    fn finding(&self, nests: &[LoopId], outcome: Result<(T, Binding)>) -> Finding<T> {
+        let mut finding = Finding { function: self.name.clone(), location: None, outermost_loops: Vec::new(), outcome };
+        if let Ok((function, cfg)) = &self.function {
+            let outermost = nests.iter().filter(|&&nest| cfg.loops[nest].parent.is_none());
+            finding.outermost_loops = outermost.map(|&nest| location(function, cfg, nest)).collect();
+            finding.location = nests.first().and_then(|&nest| location(function, cfg, nest));
+        }
+        finding
+    }
+}
+
+/// A panic costs only this region.
+fn contained_model(region: &Region) -> Result<Model> {
+    let modelled = catch_unwind(AssertUnwindSafe(|| timed("model", || model(region))));
+    modelled.map_err(|_| Reason::Bug("a panic, whose message is above".into()))?
 }
 
 /// Where each outermost loop is in the source. A vectorised loop and its remainder are one.
 pub fn outermost_loops(function: &Function) -> Vec<Option<Location>> {
     let cfg = Cfg::of(function);
-    let tangled = cfg.irreducible_headers().into_iter().map(|header| function.blocks[header].location.clone());
+
     let copies = vector_copies(function, &cfg);
     let nests = cfg.children(None).into_iter().filter(|nest| !copies.contains(nest));
-    nests.map(|nest| location(function, &cfg, nest)).chain(tangled).collect()
+    nests.map(|nest| location(function, &cfg, nest)).chain(irreducible_loops(function, &cfg)).collect()
 }
 
 fn location(function: &Function, cfg: &Cfg, nest: LoopId) -> Option<Location> {
@@ -62,65 +208,21 @@ fn location(function: &Function, cfg: &Cfg, nest: LoopId) -> Option<Location> {
     own.or_else(|| of_values.flat_map(|value| &value.location).next()).cloned()
 }
 
-impl<T> Search<'_, T> {
-    /// `reported` is the reason given for the loop around these, which is not repeated for each of them.
-    fn level(&mut self, parent: Option<LoopId>, reported: Option<&Rejection>, tries: usize) {
-        let (function, cfg) = (self.function, self.cfg);
-        let mut failed_run = Vec::new();
-        for nest in cfg.children(parent) {
-            if self.taken.contains(&cfg.loops[nest].header) {
-                continue;
-            }
-            if let Some(run) =
-                (!failed_run.contains(&nest)).then(|| Region::of_run(function, cfg, nest, &self.taken)).flatten()
-            {
-                match self.attempt(&run) {
-                    Ok(()) => continue,
-                    Err(rejection) if matches!(rejection.reason, Reason::Bug(_)) => {
-                        self.record(&[nest], Err(rejection)).outermost_loops.clear()
-                    }
-                    Err(_) => {}
-                }
-                failed_run = run.nests();
-            }
-            if let Err(rejection) = Region::of_nest(function, cfg, nest).and_then(|region| self.attempt(&region)) {
-                if reported != Some(&rejection) {
-                    self.record(&[nest], Err(rejection.clone()));
-                }
-                let tries = tries - usize::from(rejection.reason == Reason::Budget(ISL_BUDGET));
-                if tries > 0 {
-                    self.level(Some(nest), Some(&rejection), tries);
-                }
-            }
+fn irreducible_loops(function: &Function, cfg: &Cfg) -> Vec<Option<Location>> {
+    cfg.irreducible_headers().into_iter().map(|header| function.blocks[header].location.clone()).collect()
+}
+
+/// The input's loops beyond those that were found, told apart by their places as far as these agree.
+fn unaccounted<'a>(
+    mut loops: Vec<Option<Location>>,
+    found: impl Iterator<Item = &'a Option<Location>>,
+) -> Vec<Option<Location>> {
+    let mut unmatched = 0;
+    for location in found {
+        match loops.iter().position(|own| own == location) {
+            Some(position) => drop(loops.remove(position)),
+            None => unmatched += 1,
         }
     }
-
-    fn attempt(&mut self, region: &Region) -> Result<()> {
-        let judged = catch_unwind(AssertUnwindSafe(|| {
-            let model = model(region)?;
-            let is_part = region.blocks.iter().any(|block| self.divided.contains(block));
-            match (self.judge)(Offer { function: self.name, scop: model.scop, is_part }) {
-                Verdict::Keep(kept) => Ok((kept, model.arguments, model.live_outs, model.scopes)),
-                Verdict::Split(reason) => Err(Rejection::from(reason)),
-                Verdict::Divide(reason) => {
-                    self.divided.extend(&region.blocks);
-                    Err(Rejection::from(reason))
-                }
-            }
-        }));
-        let (kept, arguments, live_outs, scopes) =
-            judged.map_err(|_| Reason::Bug("a panic, whose message is above".into()))??;
-        let Region { entry, exit, .. } = *region;
-        let (name, function) = (self.name.into(), self.function.clone());
-        self.record(&region.nests(), Ok((kept, Binding { name, function, entry, exit, arguments, live_outs, scopes })));
-        self.taken.extend(region.blocks.iter().chain([&entry]));
-        Ok(())
-    }
-
-    fn record(&mut self, nests: &[LoopId], outcome: Result<(T, Binding)>) -> &mut Finding<T> {
-        let place = |&nest: &LoopId| location(self.function, self.cfg, nest);
-        let outermost_loops = nests.iter().filter(|&&nest| self.cfg.loops[nest].parent.is_none()).map(place).collect();
-        let location = nests.first().and_then(place);
-        self.findings.push_mut(Finding { function: self.name.into(), location, outermost_loops, outcome })
-    }
+    loops.split_off(unmatched.min(loops.len()))
 }

@@ -1,6 +1,6 @@
 //! Optimises the IR that clang's front end wrote, for its back end.
 
-use crate::guidance::Guidance;
+use crate::directives::Directives;
 use crate::pipeline::{Analysis, convert};
 use crate::{Error, Options, Report, Status};
 use inkwell::attributes::{Attribute, AttributeLoc};
@@ -43,9 +43,9 @@ pub fn optimize(
     let module = polyopt_codegen::parse(&context, bitcode).map_err(|message| {
         Error::Input(format!("cannot read clang's IR: {message}\n  hint: polyopt needs clang 22"))
     })?;
-    let (target, guidance) =
-        (Target::of_module(&module), Guidance { exempt_attributes: &KEPT_AS_WRITTEN, ..Guidance::default() });
-    let analysis = Analysis::guided(&module, &target, options, false, &guidance)?;
+    let (target, directives) =
+        (Target::of_module(&module), Directives { exempt_attributes: &KEPT_AS_WRITTEN, ..Directives::default() });
+    let analysis = Analysis::with_directives(&module, &target, options, false, &directives)?;
     if hosts(&analysis.report).next().is_none() {
         return Ok((None, analysis.report));
     }
@@ -53,7 +53,7 @@ pub fn optimize(
         |function: FunctionValue| hosts(&analysis.report).any(|name| name.as_bytes() == function.get_name().to_bytes());
     let has_changed = polyopt_codegen::settle_multiply_adds(&module, is_host, optimizer, &target).map_err(convert)?;
     let mut analysis =
-        if has_changed { Analysis::guided(&module, &target, options, false, &guidance)? } else { analysis };
+        if has_changed { Analysis::with_directives(&module, &target, options, false, &directives)? } else { analysis };
     let optimized = analysis.build(Instruments { trace: options.trace, ..Instruments::default() }, false)?;
     let bitcode = hosts(&analysis.report).find_map(|name| module.get_function(name)).map(|host| {
         inherit_attributes(&optimized, &module, host);

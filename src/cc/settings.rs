@@ -2,8 +2,8 @@
 
 use super::response_file;
 use crate::Options;
-use crate::cli::arguments::CommandLine;
-use clap::Parser;
+use crate::cli::arguments::Arguments;
+use clap::{Args, FromArgMatches};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
@@ -65,7 +65,8 @@ impl Settings {
 /// With the main command's parser, so that the two cannot come to differ.
 fn parse(flags: &[String]) -> Result<Options, String> {
     let words = ["polyopt".into(), "-".into()].into_iter().chain(flags.iter().map(|flag| format!("--{flag}")));
-    let arguments = CommandLine::try_parse_from(words).map(|line| line.optimize).map_err(|error| {
+    let matches = Arguments::augment_args(clap::Command::new("polyopt")).try_get_matches_from(words);
+    let arguments = matches.and_then(|matches| Arguments::from_arg_matches(&matches)).map_err(|error| {
         let text = error.to_string();
         let complaint = text.split("\n\n").next().unwrap_or_default();
         complaint.trim_start_matches("error: ").replace("'--", &format!("'{PREFIX}"))

@@ -1,31 +1,10 @@
-//! The command line.
+//! The arguments of `polyopt FILE`.
 
-use super::flags::{Backend, Program, Source, Wishes};
+use super::flags::{Backend, OptimizerFlags, Program, Source};
+use super::formats::{EXTENSIONS, Emit, has_extension};
 use crate::Options;
-use clap::{Args, Parser, ValueEnum};
+use clap::Args;
 use std::path::{Path, PathBuf};
-
-const EXAMPLES: &str = "Examples:
-  polyopt lu.ll --tile 32 --gpu      write lu.opt.ll
-  polyopt lu.c --verify              run it with and without polyopt, and compare
-  polyopt lu.c -o lu.o               an object file
-  polyopt explain lu.c               show the model, the schedule and the reasons
-  polyopt tune lu.c --budget 60      measure other schedules, and save the best
-  make CC='polyopt cc'               optimise a whole build
-  polyopt bench gemm lu              time PolyBench kernels against other compilers
-
-Exit status: 0 done, 1 bad input, 2 wrong usage, 3 a fault in polyopt, 4 a mismatch.";
-
-/// A polyhedral loop optimizer for LLVM IR, and a PolyBench harness
-#[derive(Parser)]
-#[command(name = "polyopt", version, after_help = EXAMPLES)]
-#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true, arg_required_else_help = true)]
-pub struct CommandLine {
-    #[command(subcommand)]
-    pub command: Option<super::commands::Command>,
-    #[command(flatten)]
-    pub optimize: Arguments,
-}
 
 #[derive(Args)]
 #[command(mut_arg("ignore", |ignore| ignore.requires("verify")), mut_arg("tolerance", |share| share.requires("verify")))]
@@ -39,7 +18,7 @@ pub struct Arguments {
     #[arg(long, ignore_case = true)]
     emit: Option<Emit>,
     #[command(flatten)]
-    pub wishes: Wishes,
+    pub flags: OptimizerFlags,
     /// Build for this machine and run, passing on the program's exit status
     #[arg(long, conflicts_with = "verify")]
     pub run: bool,
@@ -49,45 +28,14 @@ pub struct Arguments {
     /// Make the program say on standard error which version of each region runs
     #[arg(long)]
     trace: bool,
+    /// Say on standard error how long each pass took
+    #[arg(long)]
+    pub time_passes: bool,
     /// Write what became of each nest as JSON
     #[arg(long, value_name = "FILE.json")]
     pub report: Option<PathBuf>,
     #[command(flatten)]
     pub program: Program,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Emit {
-    Ir,
-    Bc,
-    Obj,
-    Exe,
-    Ptx,
-    Spirv,
-    Hsaco,
-    Kernels,
-    Loops,
-    C,
-    Jscop,
-    Schedule,
-}
-
-const EXTENSIONS: [(Emit, &str); 11] = [
-    (Emit::Ir, "ll"),
-    (Emit::Bc, "bc"),
-    (Emit::Obj, "o"),
-    (Emit::Exe, "exe"),
-    (Emit::Exe, "out"),
-    (Emit::Ptx, "ptx"),
-    (Emit::Spirv, "spv"),
-    (Emit::Hsaco, "hsaco"),
-    (Emit::C, "c"),
-    (Emit::Jscop, "jscop"),
-    (Emit::Schedule, "schedule"),
-];
-
-pub fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 impl Arguments {
@@ -107,7 +55,11 @@ impl Arguments {
         let emit = self.emit.or(self.output.as_ref().and_then(by_extension)).unwrap_or(Emit::Ir);
         let default = || match EXTENSIONS.iter().find(|known| known.0 == emit) {
             _ if self.input() == Path::new("-") && emit == Emit::Exe => "a.out".into(),
-            _ if self.input() == Path::new("-") || matches!(emit, Emit::Kernels | Emit::Loops) => "-".into(),
+            _ if self.input() == Path::new("-")
+                || matches!(emit, Emit::Kernels | Emit::Scop | Emit::Tree | Emit::Loops) =>
+            {
+                "-".into()
+            }
             Some((Emit::Jscop | Emit::Schedule, extension)) => self.source.renamed(&format!(".{extension}")),
             Some((_, extension)) if emit != Emit::Exe => self.source.renamed(&format!(".opt.{extension}")),
             _ => self.source.renamed(".opt"),
@@ -127,7 +79,7 @@ impl Arguments {
         } else if !self.program.arguments.is_empty() && !self.executes() {
             Some("arguments after -- are the program's, and need --run or --verify")
         } else {
-            self.wishes.misuse(self.implied_backend())
+            self.flags.misuse(self.implied_backend())
         }
     }
 
@@ -141,6 +93,6 @@ impl Arguments {
     }
 
     pub fn options(&self) -> Options {
-        Options { trace: self.trace, ..self.wishes.options(self.implied_backend()) }
+        Options { trace: self.trace, ..self.flags.options(self.implied_backend()) }
     }
 }

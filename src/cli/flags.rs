@@ -1,7 +1,7 @@
 //! The groups of options that several commands share.
 
 use super::schedule_files;
-use crate::guidance::Guidance;
+use crate::directives::Directives;
 use crate::{Gpu, Options, Threads};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
@@ -32,7 +32,7 @@ pub struct Source {
 }
 
 #[derive(Args)]
-pub struct Wishes {
+pub struct OptimizerFlags {
     /// Cache-tile sizes (on a GPU: block sizes), outermost first; implies --force [default: from the CPU's caches]
     #[arg(long, value_name = "N[,N..]", value_delimiter = ',', value_parser = clap::value_parser!(u16).range(1..=4096))]
     tile: Vec<u16>,
@@ -117,16 +117,16 @@ impl Source {
     }
 }
 
-impl Wishes {
+impl OptimizerFlags {
     pub fn schedule_files(&self) -> impl Iterator<Item = &Path> {
         self.schedule.iter().chain(&self.import).map(PathBuf::as_path)
     }
 
-    pub fn guidance(&self) -> anyhow::Result<Guidance> {
-        Ok(Guidance {
+    pub fn directives(&self) -> anyhow::Result<Directives> {
+        Ok(Directives {
             facts: self.assume.clone(),
             schedules: schedule_files::read(self.schedule_files())?,
-            ..Guidance::default()
+            ..Directives::default()
         })
     }
 

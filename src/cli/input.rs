@@ -1,8 +1,8 @@
 //! Reads the input as a valid module, or says what is wrong with it.
 
-use super::arguments::has_extension;
 use super::clang;
-use super::flags::{Source, Wishes};
+use super::flags::{OptimizerFlags, Source};
+use super::formats::has_extension;
 use crate::pipeline::convert;
 use anyhow::{Context as _, Result, anyhow, bail};
 use inkwell::context::Context;
@@ -26,13 +26,13 @@ pub fn is_c(path: &Path) -> bool {
 pub fn load<'ctx>(
     context: &'ctx Context,
     source: &Source,
-    wishes: &Wishes,
+    flags: &OptimizerFlags,
     links: bool,
 ) -> Result<(Module<'ctx>, Target)> {
     let (module, target) = for_target(context, source, links)?;
     let is_missing =
         |name: &&String| module.get_function(name).is_none_or(|function| function.count_basic_blocks() == 0);
-    if let Some(missing) = wishes.functions.iter().find(is_missing) {
+    if let Some(missing) = flags.functions.iter().find(is_missing) {
         bail!(
             "{} defines no function `{missing}`\n  hint: C++, Rust and Fortran names are mangled; use the name in the IR",
             source.path().display()
@@ -42,7 +42,7 @@ pub fn load<'ctx>(
     if is_c(source.path()) || links {
         let is_wanted = |function: FunctionValue| {
             let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
-            polyopt_scop::has_loops(function) && (wishes.functions.is_empty() || wishes.functions.iter().any(is_named))
+            polyopt_scop::has_loops(function) && (flags.functions.is_empty() || flags.functions.iter().any(is_named))
         };
         let optimizer = polyopt_codegen::Optimizer { level: 3, sees_other_files: false };
         polyopt_codegen::settle_multiply_adds(&module, is_wanted, optimizer, &target).map_err(convert)?;

@@ -1,11 +1,10 @@
 //! The subcommands that help to install polyopt.
 
-use super::arguments::CommandLine;
-use super::output::Output;
+use super::output::print;
 use super::{doctor, manual};
 use anyhow::Result;
-use clap::CommandFactory;
-use std::path::{Path, PathBuf};
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 const DOCTOR: &str =
@@ -36,25 +35,18 @@ pub enum Command {
 }
 
 impl Command {
-    pub fn run(self) -> Result<ExitCode> {
+    /// `root` describes the whole command line.
+    pub fn run(self, mut root: clap::Command) -> Result<ExitCode> {
         match self {
             Command::Doctor => return doctor::run(),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut CommandLine::command(), "polyopt", &mut script);
+                clap_complete::generate(shell, &mut root, "polyopt", &mut script);
                 print(script)?;
             }
-            Command::Man { output: None } => print(manual::main_page()?)?,
-            Command::Man { output: Some(folder) } => manual::write_all(&folder)?,
+            Command::Man { output: None } => print(manual::main_page(root)?)?,
+            Command::Man { output: Some(folder) } => manual::write_all(root, &folder)?,
         }
         Ok(ExitCode::SUCCESS)
     }
-}
-
-pub fn write(path: &Path, contents: Vec<u8>) -> Result<()> {
-    Output::claim(path, false, &[])?.stage(contents)?.commit()
-}
-
-pub fn print(contents: impl Into<Vec<u8>>) -> Result<()> {
-    write(Path::new("-"), contents.into())
 }

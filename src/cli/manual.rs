@@ -1,26 +1,25 @@
 //! Man pages, made from the text of `--help`.
 
-use super::arguments::CommandLine;
-use super::installation::write;
+use super::output::write;
 use anyhow::{Context, Result};
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_mangen::Man;
 use clap_mangen::roff::{Roff, roman};
 use std::path::Path;
 
-fn root() -> Command {
-    let mut command = CommandLine::command().disable_help_subcommand(true);
+fn built(root: Command) -> Command {
+    let mut command = root.disable_help_subcommand(true);
     command.build();
     command
 }
 
-pub fn main_page() -> Result<Vec<u8>> {
-    page(&root())
+pub fn main_page(root: Command) -> Result<Vec<u8>> {
+    page(&built(root))
 }
 
-pub fn write_all(folder: &Path) -> Result<()> {
+pub fn write_all(root: Command, folder: &Path) -> Result<()> {
     std::fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let root = root();
+    let root = built(root);
     for command in root.get_subcommands().filter(|command| !command.is_hide_set()).chain([&root]) {
         write(&folder.join(Man::new(command.clone()).get_filename()), page(command)?)?;
     }

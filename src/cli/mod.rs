@@ -1,13 +1,16 @@
 //! The `polyopt` command.
 
 pub(crate) mod arguments;
+mod builder;
 mod clang;
 mod commands;
 mod compare;
 mod doctor;
 mod drivers;
+mod exit;
 mod explain;
 mod flags;
+mod formats;
 mod input;
 mod installation;
 mod manual;
@@ -18,17 +21,13 @@ mod run;
 mod schedule_files;
 mod tune;
 mod verify;
-mod workshop;
 
 use crate::Error;
-use arguments::CommandLine;
 use clap::{CommandFactory, Parser};
+use commands::CommandLine;
+use exit::{EXIT_BAD_INPUT, EXIT_BUG};
 use polyopt_polybench::say;
 use std::process::ExitCode;
-
-const EXIT_BAD_INPUT: u8 = 1;
-const EXIT_BUG: u8 = 3;
-const EXIT_MISMATCH: u8 = 4;
 
 pub fn command_line() -> ExitCode {
     let CommandLine { command, optimize: arguments } = CommandLine::parse_from(crate::cc::process_arguments());

@@ -134,3 +134,13 @@ impl Staged {
         }
     }
 }
+
+/// Claims a path and writes it at once.
+pub fn write(path: &Path, contents: Vec<u8>) -> Result<()> {
+    Output::claim(path, false, &[])?.stage(contents)?.commit()
+}
+
+/// A closed pipe is no error.
+pub fn print(contents: impl Into<Vec<u8>>) -> Result<()> {
+    write(Path::new("-"), contents.into())
+}

@@ -1,8 +1,8 @@
 //! Schedules as files: JSCoP, isl schedule trees, and what `polyopt tune` saves.
 
-use super::arguments::{Emit, has_extension};
+use super::formats::{Emit, has_extension};
 use super::output;
-use crate::guidance::{Addressee, Contents, Saved};
+use crate::directives::{Addressee, Contents, Saved};
 use crate::pipeline::Analysis;
 use anyhow::{Context, Result, bail};
 use polyopt_model::identifier;

@@ -1,7 +1,7 @@
 //! Compares a run of the optimised program with one of the original: what their regions wrote, and what they printed.
 
 use super::compare::Comparison;
-use super::flags::{Program, Wishes};
+use super::flags::{OptimizerFlags, Program};
 use super::run::{Record, Run, Runner};
 use crate::{Nest, Report, Status};
 use anyhow::{Context, Result};
@@ -23,8 +23,8 @@ fn optimized_nests(report: &Report) -> impl Iterator<Item = (usize, String)> {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(program: &'a Program, wishes: &Wishes, module: &Module) -> Verifier<'a> {
-        let tolerance = program.tolerance.or(wishes.fast_math.then_some(FAST_MATH_TOLERANCE));
+    pub fn new(program: &'a Program, flags: &OptimizerFlags, module: &Module) -> Verifier<'a> {
+        let tolerance = program.tolerance.or(flags.fast_math.then_some(FAST_MATH_TOLERANCE));
         let has_timer = module.get_function("polybench_timer_print").is_some();
         Verifier(Comparison { ignore: &program.ignore, tolerance, has_timer })
     }

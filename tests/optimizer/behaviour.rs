@@ -37,7 +37,8 @@ fn programs_act_as_clangs_builds_do() {
             let (case, flags) =
                 (format!("{} {cpu}", path.display()), format!("-O2 {cpu} -w program.c -lm -Wl,--wrap=tanh"));
             let expected = folder.ok(&format!("clang-22 {flags} -o original && timeout 60 ./original"));
-            folder.ok(&format!("polyopt cc --polyopt-trace --polyopt-threads=3 {flags} -o optimized"));
+            let own = source.lines().find_map(|line| line.strip_prefix("// with: ")).unwrap_or_default();
+            folder.ok(&format!("polyopt cc --polyopt-trace --polyopt-threads=3 {own} {flags} -o optimized"));
             let actual = folder.run(&format!("{WATCHED} ./optimized"));
             assert_eq!((actual.code, &actual.stdout), (Some(0), &expected.stdout), "{case}");
             let version = (runs != "none").then_some(if runs == "original" { runs } else { "cpu" });

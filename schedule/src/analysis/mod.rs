@@ -11,3 +11,4 @@ pub mod liveness;
 pub mod reductions;
 
 pub mod strides;
+pub mod work;

@@ -25,7 +25,7 @@ pub struct CostModel<'a> {
     machine: &'a Machine,
     original: Priced,
     sizes: Sizes,
-    names: Vec<String>,
+
     work: Index,
 }
 
@@ -92,16 +92,10 @@ impl<'a> CostModel<'a> {
     ) -> Result<Self> {
         let loops = source_loops(scop)?;
         let sizes = Sizes::new(scop, &loops, work.clone(), facts.iter().map(|fact| fact.0.clone()));
-        Ok(CostModel {
-            names: scop.parameters.iter().map(|p| p.name.clone()).collect(),
-            machine,
-            original: Priced::new(&loops, buffers, machine, true),
-            sizes,
-            work: work.clone(),
-        })
+        Ok(CostModel { machine, original: Priced::new(&loops, buffers, machine, true), sizes, work: work.clone() })
     }
 
-    pub fn judge(&mut self, loops: &Node, buffers: &[Buffer]) -> Verdict {
+    pub fn compare(&mut self, loops: &Node, buffers: &[Buffer]) -> Verdict {
         let new = Priced::new(loops, buffers, self.machine, false);
         let squares = self.sizes.squares();
         let examples = Vec::from_iter(squares.into_iter().map(|mut values| {
@@ -135,52 +129,6 @@ impl<'a> CostModel<'a> {
                 break;
             }
             wins = learn(&measures, &samples);
-        }
-        if let Ok(at) = std::env::var("PO_AT") {
-            let mut values = examples[0].0.clone();
-            for (number, name) in self.names.iter().enumerate() {
-                for pair in at.split(' ') {
-                    if let Some((_, v)) = pair.split_once('=').filter(|p| p.0 == name) {
-                        values.set(Var::Param(number), v.parse().unwrap());
-                    }
-                }
-            }
-            self.sizes.derive(&mut values);
-            for case in 0..self.original.profiles.len() {
-                let [old, new] = self.both(&new, case, &mut values);
-                let w = 4200.0;
-                eprintln!(
-                    "AT gain {:.2} {} old {:.1} = {:.1}+{:.1} new {:.1} = {:.1}+{:.1}+{:.1} us",
-                    old.cycles() / new.cycles(),
-                    values.holds(&wins),
-                    old.cycles() / w,
-                    old.operations / w,
-                    old.memory / w,
-                    new.cycles() / w,
-                    new.operations / w,
-                    new.memory / w,
-                    new.preparation / w
-                );
-            }
-        }
-        if std::env::var_os("PO_COST").is_some() {
-            eprintln!("extents {:?}\nwins {wins}", Vec::from_iter(self.sizes.extents.iter().map(|e| e.to_string())));
-            for sample in &samples {
-                let mut values = sample.values.clone();
-                let [old, new] = self.both(&new, 0, &mut values);
-                let w = values.of(&self.work) as f64;
-                eprintln!(
-                    "COST {:?} gain {:.2} {} old {:.2}+{:.2} new {:.2}+{:.2}+{:.2}",
-                    &key(&values)[..self.sizes.extents.len()],
-                    sample.gain,
-                    values.holds(&wins),
-                    old.operations / w,
-                    old.memory / w,
-                    new.operations / w,
-                    new.memory / w,
-                    new.preparation / w
-                );
-            }
         }
         let large = examples.iter().filter(|example| example.1[0].cycles() >= 2.0 * THREAD_SHARE);
         let shown = BTreeSet::from_iter(self.sizes.extents.iter().flat_map(Index::vars));

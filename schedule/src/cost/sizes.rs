@@ -52,7 +52,7 @@ impl Sizes {
             Node::Loop(looped) => {
                 let count = &looped.last - &looped.first + 1;
                 steering.extend(count.vars());
-                let fixed = crate::guard::without_margin(&count.filter(is_fixed));
+                let fixed = crate::analysis::work::without_margin(&count.filter(is_fixed));
                 let is_new = extents.iter().all(|known| (known - &fixed).as_constant().is_none());
                 extents.extend(
                     (is_new
@@ -206,7 +206,7 @@ impl Sizes {
         (solution.abs() < MAX_WORK as f64).then(|| solution.round() as i64)
     }
 
-    pub fn derive(&self, values: &mut Values) {
+    fn derive(&self, values: &mut Values) {
         self.derived.iter().for_each(|(var, index)| values.set(*var, values.of(index)));
     }
 

@@ -73,7 +73,7 @@ pub const TLB_MISS: [f64; 2] = [0.7, 10.0];
 pub const PAGE_BYTES: f64 = 4096.0;
 /// Further lines that a stretch of memory costs before prefetching takes hold of it, beyond the second level.
 /// That varies widely, so new code is given the worse figure.
-pub const STRETCH_START: f64 = 4.0;
+pub const STRETCH_START: f64 = 6.0;
 pub const STRETCH_START_IN_SOURCE: f64 = 1.5;
 /// Stretches that prefetchers follow at a time.
 pub const STREAMS: f64 = 16.0;
@@ -89,6 +89,8 @@ pub const KEPT_BYTES: f64 = (4 << 20) as f64;
 pub const ENTRY: f64 = 1000.0;
 /// The work that pays for one more thread.
 pub const THREAD_SHARE: f64 = 1e6;
+/// Where threads are the only gain, the original must take this many times as long as the guard's walks.
+pub const WALKS_PER_ORIGINAL: usize = 3;
 /// The original runs where new code is not expected to be this much faster. That is about the model's error.
 pub const LEAST_GAIN: f64 = 1.15;
 /// From this gain on, sizes are worth a condition that lets them in.

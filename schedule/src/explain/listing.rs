@@ -58,7 +58,7 @@ impl Place<'_> {
 }
 
 impl Listing {
-    pub(super) fn of(scop: &Scop, tree: &Tree) -> Result<Listing> {
+    pub(crate) fn of(scop: &Scop, tree: &Tree) -> Result<Listing> {
         let (mut listing, names) = (Listing::default(), BTreeMap::new());
         let top = Place { scop, names, context: Set::all(), tree_depth: 0, loop_depth: 0 };
         listing.node(tree, &top)?;

@@ -1,13 +1,14 @@
 //! Says what a region computes, which schedule it gets, and why.
 
 mod dependences;
-mod listing;
+pub(crate) mod listing;
 mod picture;
 mod sample;
 
 pub use picture::{Picture, Point};
 
 use crate::budget::budget;
+use crate::cost::Example;
 use crate::declined::Declined;
 use crate::imported::inside_braces;
 use crate::options::Options;
@@ -16,7 +17,7 @@ use crate::transform::canonical;
 use crate::tree::{Group, Names, Note, Tree};
 use listing::Listing;
 use polyopt_isl::Set;
-use polyopt_model::{Machine, Notation, Scop, Source, Var};
+use polyopt_model::{Machine, Notation, Scop, Var};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -31,10 +32,22 @@ pub struct Explanation {
     /// The statements that the schedules speak of, if they are not the source's.
     pub rewritten: Vec<StatementText>,
     pub reasons: Vec<String>,
+    /// The CPU schedule against the original on one thread, from small sizes to large.
+    pub costs: Vec<CostText>,
     pub cpu: Option<Listing>,
     pub gpu: Option<Listing>,
     #[serde(skip)]
     pub picture: Option<Picture>,
+}
+
+/// What the cost model expects at one size.
+#[derive(Serialize)]
+pub struct CostText {
+    pub sizes: String,
+    pub original: String,
+    pub new: String,
+    /// Which of the two runs.
+    pub winner: &'static str,
 }
 
 #[derive(Serialize, PartialEq)]
@@ -75,9 +88,15 @@ pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: 
 
     let mut reasons = Vec::from_iter(options.order.as_ref().map(|_| GIVEN.to_string()));
     reasons.extend(recipes(&tree, reasons.is_empty()));
+    afresh();
+    let is_weighed = !options.force && !options.choices.are_tuned();
+    let examples = affordable(is_weighed.then(|| planner.examples(&tree)).transpose())?.flatten().unwrap_or_default();
+    let costs = turning_points(&examples).map(|example| cost_text(scop, example)).collect();
+    afresh();
     let picture = affordable(picture::picture(scop, &planner, &tree))?.flatten();
     Ok(Explanation {
-        parameters: parameters(scop),
+        parameters: scop.parameters_text(),
+        costs,
         statements,
         dependences,
         before,
@@ -87,6 +106,32 @@ pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: 
         gpu,
         picture,
     })
+}
+
+/// The tree that the recipes propose for the CPU, one line for each node.
+pub fn tree_text(scop: &Scop, machine: &Machine, options: &Options) -> Result<String, Declined> {
+    let planner = Planner::new(scop, machine, options)?;
+    Ok(Listing::of(&planner.scop, &planner.cpu_tree()?)?.tree)
+}
+
+/// The first and the last, and those on either side of a change of winner.
+fn turning_points(examples: &[Example]) -> impl Iterator<Item = &Example> {
+    let is_shown = move |&(at, own): &(usize, &Example)| {
+        let is_like = |other: usize| examples.get(other).is_some_and(|other| other.is_taken == own.is_taken);
+        !is_like(at.wrapping_sub(1)) || !is_like(at + 1)
+    };
+    examples.iter().enumerate().filter(is_shown).map(|shown| shown.1)
+}
+
+fn cost_text(scop: &Scop, example: &Example) -> CostText {
+    let notation = Notation::of(scop);
+    let sizes = Vec::from_iter(example.sizes.iter().map(|&(var, value)| format!("{} = {value}", notation.var(var))));
+    let [original, new] = example.estimates.map(|estimate| {
+        let (cycles, operations, memory) = (estimate.cycles(), estimate.operations, estimate.memory);
+        format!("{cycles:.1e} (operations {operations:.1e}, memory {memory:.1e})")
+    });
+    let sizes = if sizes.is_empty() { "its fixed sizes".into() } else { sizes.join(", ") };
+    CostText { sizes, original, new, winner: if example.is_taken { "the new loops" } else { "the original" } }
 }
 
 /// Why each recipe fits the statements that took it, outermost first.
@@ -110,18 +155,6 @@ fn recipes(tree: &Tree, is_whole: bool) -> Vec<String> {
 }
 
 const GIVEN: &str = "The schedule was given, and respects every dependence. What it leaves open is chosen as usual.";
-
-fn parameters(scop: &Scop) -> Vec<String> {
-    let notation = Notation::of(scop);
-    let describe = |(parameter, name): (&polyopt_model::Parameter, &String)| match &parameter.source {
-        Source::Argument => format!("{name}: {}", parameter.ty),
-        Source::Derived(index) => format!("{name} = {}", notation.index(index)),
-        Source::Loaded { base, offset, .. } => {
-            format!("{name}: {} at byte {} of {}", parameter.ty, notation.index(offset), notation.parameters[*base])
-        }
-    };
-    scop.parameters.iter().zip(&notation.parameters).map(describe).collect()
-}
 
 fn describe(scop: &Scop) -> polyopt_isl::Result<Vec<StatementText>> {
     let mut texts = Vec::new();

@@ -1,4 +1,4 @@
-//! The run-time tests of a region: for safety, and for enough work.
+//! The run-time tests of a region's safety.
 
 mod inspect;
 
@@ -9,8 +9,6 @@ use crate::analysis::footprint::Footprint;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Check, Cond, Index, PARAMETER_LIMIT, Scop, Source, SumCheck, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
-
-const MAX_MARGIN: i64 = 8;
 
 pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -> Result<Vec<Check>> {
     let scop = &Scop { statements: [&scop.statements[..], &scop.idle].concat(), ..scop.clone() };
@@ -118,35 +116,4 @@ fn sum_holds(check: &SumCheck) -> Result<Cond> {
         worst = worst + Index::select(factor.is_ge(0), factor * range.first, factor * range.last);
     }
     Ok(!domain.without_counters().simplified().to_cond()? | worst.is_ge(0))
-}
-
-/// `n` for `n - 2`, so that a product of extents stays one term.
-pub fn without_margin(extent: &Index) -> Index {
-    if extent.as_constant().is_some() || extent.constant_term().abs() > MAX_MARGIN {
-        extent.clone()
-    } else {
-        extent - extent.constant_term()
-    }
-}
-
-/// About how many statement instances the region runs: the boxes around the deepest domains. It is tested at every
-/// call, so it is cheap, and is anything at all where a loop is empty.
-pub fn work(scop: &Scop) -> Result<Index> {
-    let mut boxes = BTreeSet::new();
-    for statement in scop.statements.iter().filter(|statement| statement.depth + 1 >= scop.depth()) {
-        let domain = Set::new(&statement.domain);
-        let extents = statement.counters().map(|counter| Ok(overall(&domain, &counter.into())?.count()));
-        let extents = extents.collect::<Result<Vec<_>>>()?;
-        boxes.insert((
-            statement.depth,
-            extents.iter().fold(Index::from(1), |volume, extent| volume * without_margin(extent)),
-        ));
-    }
-    // A box whose sides are among another's adds little.
-    let is_inside = |small: &Index, large: &Index| {
-        small != large && small.vars().is_subset(&large.vars()) && small.size() < large.size()
-    };
-    let largest =
-        boxes.iter().rev().filter(|own| !boxes.iter().any(|other| other.0 > own.0 && is_inside(&own.1, &other.1)));
-    Ok(largest.take(4).map(|own| own.1.clone()).sum())
 }

@@ -3,6 +3,7 @@
 //! For each block of steps, a panel of rows and then each panel of columns are packed into strips as wide as a register
 //! tile. A task keeps some column strips in the second-level cache while row strips stream past, and walks along the target's rows.
 
+use super::panel::Panel;
 use super::tile::{Tile, padding};
 use super::{Lowering, malformed};
 use crate::analysis::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
@@ -10,33 +11,7 @@ use crate::analysis::contraction::{Operands, Side, instances_of};
 use crate::cost::cpu::{COLUMN_TASKS_PER_THREAD, PACKED_ROWS, PACKED_TOGETHER};
 use crate::tree::{Blocking, Contraction, Piece};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
-
-/// One packed side. A strip holds, for each step and each value, `width` consecutive rows or columns.
-pub struct Panel {
-    pub buffer: usize,
-    /// The positions of the packed values in the computation.
-    pub values: Vec<usize>,
-    pub width: i64,
-    pub slot_bytes: i64,
-    pub strip_bytes: Index,
-    /// The most rows or columns that it holds, and those that it holds now.
-    length: Index,
-    pub first: Var,
-    pub last: Var,
-}
-
-impl Panel {
-    /// `step` counts from the start of the block, `lane` from the start of the strip.
-    pub fn address(&self, strip: Var, step: &Index, value: usize, lane: &Index, ty: Type) -> Address {
-        let slot = (step * self.values.len() as i64 + value as i64) * (self.width * self.slot_bytes);
-        Address { buffer: self.buffer, offset: &self.strip_bytes * strip + slot + lane * ty.bytes() }
-    }
-
-    fn strips(&self) -> Index {
-        (Index::from(self.last) - self.first).floor_div(self.width) + 1
-    }
-}
+use polyopt_model::{Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
 
 /// The most values that a counter takes in one run of a contraction.
 fn extent(instances: &Set, counter: Var) -> Result<Index> {

@@ -5,6 +5,7 @@ mod contraction;
 mod device;
 mod gaps;
 mod loops;
+mod panel;
 mod pipeline;
 mod reduction;
 mod storage;

@@ -6,7 +6,7 @@
 //! them. Flags stay set, so that is rare.
 
 use super::Lowering;
-use super::contraction::Panel;
+use super::panel::Panel;
 use crate::analysis::bounds::{greatest, least};
 use crate::analysis::contraction::Operands;
 use crate::cost::cpu::{CACHE_LINE, REGISTER_TILE_UNROLLING};

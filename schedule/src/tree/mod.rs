@@ -3,7 +3,6 @@
 mod dependence;
 mod group;
 mod piece;
-mod text;
 
 pub use dependence::Dependence;
 pub use group::{Dimension, Group, Names, in_tile, pick};

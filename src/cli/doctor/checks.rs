@@ -1,6 +1,5 @@
 //! Tries each part as a user would, by running polyopt on a small program.
 
-use super::Finding;
 use serde_json::Value;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -16,6 +15,24 @@ const GPUS: [(&str, &str, &str); 3] = [
     ("HIP", "hip", "apt install lld-22, and ROCm 6 or later; for GPUs other than gfx90a and gfx942, pass --gpu-arch"),
 ];
 const PEERS: &str = "gcc,polly,graphite,pluto,openblas";
+
+/// Whether one part works.
+pub struct Finding {
+    pub name: String,
+    pub works: bool,
+    pub detail: String,
+    pub remedy: Option<String>,
+}
+
+impl Finding {
+    fn works(name: &str, detail: impl Into<String>) -> Finding {
+        Finding { name: name.into(), works: true, detail: detail.into(), remedy: None }
+    }
+
+    fn missing(name: &str, detail: impl Into<String>, remedy: &str) -> Finding {
+        Finding { name: name.into(), works: false, detail: detail.into(), remedy: Some(remedy.into()) }
+    }
+}
 
 pub fn llvm() -> Finding {
     let (major, minor, patch) = inkwell::support::get_llvm_version();

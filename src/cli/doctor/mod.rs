@@ -2,27 +2,10 @@
 
 mod checks;
 
-use super::installation::print;
+use super::output::print;
 use anyhow::{Context, Result};
-use checks::Examiner;
+use checks::{Examiner, Finding};
 use std::process::ExitCode;
-
-struct Finding {
-    name: String,
-    works: bool,
-    detail: String,
-    remedy: Option<String>,
-}
-
-impl Finding {
-    fn works(name: &str, detail: impl Into<String>) -> Finding {
-        Finding { name: name.into(), works: true, detail: detail.into(), remedy: None }
-    }
-
-    fn missing(name: &str, detail: impl Into<String>, remedy: &str) -> Finding {
-        Finding { name: name.into(), works: false, detail: detail.into(), remedy: Some(remedy.into()) }
-    }
-}
 
 pub fn run() -> Result<ExitCode> {
     let examiner = Examiner::new().context("cannot prepare a temporary folder")?;

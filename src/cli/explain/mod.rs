@@ -2,9 +2,10 @@
 
 mod drawing;
 
-use super::flags::{Source, Wishes};
+use super::exit::EXIT_BUG;
+use super::flags::{OptimizerFlags, Source};
+use super::input;
 use super::output::Output;
-use super::{EXIT_BUG, input};
 use crate::pipeline::Analysis;
 use crate::{Error, Nest};
 use anyhow::Result;
@@ -31,7 +32,7 @@ pub struct Arguments {
     #[arg(long, value_name = "OUT")]
     html: Option<PathBuf>,
     #[command(flatten)]
-    pub wishes: Wishes,
+    pub flags: OptimizerFlags,
 }
 
 #[derive(Serialize)]
@@ -47,12 +48,12 @@ struct Section<'a> {
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let Arguments { source, html, wishes } = arguments;
-    let inputs: Vec<&Path> = wishes.schedule_files().chain([source.path()]).collect();
+    let Arguments { source, html, flags } = arguments;
+    let inputs: Vec<&Path> = flags.schedule_files().chain([source.path()]).collect();
     let output = Output::claim(html.as_deref().unwrap_or(Path::new("-")), false, &inputs)?;
-    let (context, guidance) = (Context::create(), wishes.guidance()?);
-    let (module, target) = input::load(&context, source, wishes, false)?;
-    let analysis = Analysis::guided(&module, &target, &wishes.options(None), false, &guidance)?;
+    let (context, directives) = (Context::create(), flags.directives()?);
+    let (module, target) = input::load(&context, source, flags, false)?;
+    let analysis = Analysis::with_directives(&module, &target, &flags.options(None), false, &directives)?;
     let nests = &analysis.report.scops;
     let sections =
         (0..nests.len()).map(|number| section(&analysis, number, html.is_some())).collect::<Result<Vec<_>>>()?;
@@ -80,7 +81,7 @@ fn section<'a>(analysis: &'a Analysis, number: usize, draws: bool) -> Result<Sec
     let title = nest.location.as_ref().map_or(name.clone(), |location| format!("{name} ({})", location.escape_debug()));
     let explained = model.and_then(|model| {
         let is_offloaded = !nest.kernels.is_empty();
-        Some(polyopt_schedule::explain(&model.scop, model.machine.as_ref()?, &model.wishes, is_offloaded))
+        Some(polyopt_schedule::explain(&model.scop, model.machine.as_ref()?, &model.options, is_offloaded))
     });
     let model = match explained.transpose() {
         Err(Declined::Bug(message)) => return Err(Error::Bug(message).into()),

@@ -4,12 +4,13 @@ mod frontier;
 mod search;
 mod trials;
 
-use super::flags::{Program, Source, Wishes};
+use super::builder::Builder;
+use super::exit::EXIT_MISMATCH;
+use super::flags::{OptimizerFlags, Program, Source};
 use super::output::Output;
 use super::run::Runner;
 use super::verify::Verifier;
-use super::workshop::Workshop;
-use super::{EXIT_MISMATCH, input, schedule_files};
+use super::{input, schedule_files};
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use inkwell::context::Context;
@@ -43,7 +44,7 @@ pub struct Arguments {
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     budget: u32,
     #[command(flatten)]
-    wishes: Wishes,
+    flags: OptimizerFlags,
     #[command(flatten)]
     program: Program,
 }
@@ -51,16 +52,16 @@ pub struct Arguments {
 impl Arguments {
     pub fn misuse(&self) -> Option<&'static str> {
         let follows = self
-            .wishes
+            .flags
             .schedule_files()
             .next()
             .map(|_| "tune starts from the default schedules, and takes no --schedule or --import");
-        follows.or(self.wishes.misuse(None))
+        follows.or(self.flags.misuse(None))
     }
 }
 
 pub fn run(arguments: &Arguments) -> Result<ExitCode> {
-    let Arguments { source, output, budget, wishes, program } = arguments;
+    let Arguments { source, output, budget, flags, program } = arguments;
     let path = output.clone().unwrap_or_else(|| source.renamed(".tuned.json"));
     let inputs: Vec<&Path> = program.more.iter().map(PathBuf::as_path).chain([source.path()]).collect();
     let output = Output::claim(&path, false, &inputs)?;
@@ -69,18 +70,18 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         interrupted: Arc::new(AtomicBool::new(false)),
     };
     let context = Context::create();
-    let (module, target) = input::load(&context, source, wishes, true)?;
+    let (module, target) = input::load(&context, source, flags, true)?;
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, clock.interrupted.clone())?;
     }
     let trials = Trials {
         module: &module,
         target: &target,
-        options: wishes.options(None),
-        facts: wishes.guidance()?.facts,
-        workshop: Workshop::new(source, program, &target)?,
+        options: flags.options(None),
+        facts: flags.directives()?.facts,
+        builder: Builder::new(source, program, &target)?,
         runner: Runner::new(program),
-        verifier: Verifier::new(program, wishes, &module),
+        verifier: Verifier::new(program, flags, &module),
         clock: &clock,
     };
     let bar = progress_bar(*budget);

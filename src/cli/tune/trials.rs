@@ -1,11 +1,11 @@
 //! Builds the program with given settings, and runs it against the clock.
 
 use crate::Options;
+use crate::cli::builder::Builder;
 use crate::cli::run::{Run, Runner};
 use crate::cli::schedule_files::TunedNest;
 use crate::cli::verify::Verifier;
-use crate::cli::workshop::Workshop;
-use crate::guidance::Guidance;
+use crate::directives::Directives;
 use crate::pipeline::Analysis;
 use anyhow::Result;
 use inkwell::module::Module;
@@ -31,7 +31,7 @@ pub struct Trials<'a, 'ctx> {
     pub target: &'a Target,
     pub options: Options,
     pub facts: Vec<String>,
-    pub workshop: Workshop<'a>,
+    pub builder: Builder<'a>,
     pub runner: Runner<'a>,
     pub verifier: Verifier<'a>,
     pub clock: &'a Clock,
@@ -40,12 +40,12 @@ pub struct Trials<'a, 'ctx> {
 impl<'a, 'ctx> Trials<'a, 'ctx> {
     pub fn plan(&self, nests: impl IntoIterator<Item = TunedNest>) -> Result<Analysis<'a, 'ctx>> {
         let schedules = nests.into_iter().map(|nest| nest.saved("a candidate")).collect();
-        let guidance = Guidance { facts: self.facts.clone(), schedules, ..Guidance::default() };
-        Ok(Analysis::guided(self.module, self.target, &self.options, true, &guidance)?)
+        let directives = Directives { facts: self.facts.clone(), schedules, ..Directives::default() };
+        Ok(Analysis::with_directives(self.module, self.target, &self.options, true, &directives)?)
     }
 
     pub fn build(&self, analysis: &mut Analysis, name: &str, originals_only: bool) -> Result<PathBuf> {
-        self.workshop.executable(analysis, name, Instruments { trace: false, record: true, originals_only })
+        self.builder.executable(analysis, name, Instruments { trace: false, record: true, originals_only })
     }
 
     /// `None` if it takes longer than `limit`, or the search must end.

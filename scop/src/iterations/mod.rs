@@ -1,0 +1,7 @@
+//! The iterations in which each block runs, and its integers as functions of them.
+
+pub mod affine;
+pub mod assumptions;
+pub mod domains;
+pub mod parameters;
+pub mod paths;

@@ -1,0 +1,89 @@
+//! The values that are fixed while a region runs.
+
+use crate::llvm::ir::{Def, Function, Value, ValueId};
+use polyopt_model::{Atom, Cond, Index, Parameter, Source, Type, Var};
+
+#[derive(Default)]
+pub struct Parameters {
+    pub list: Vec<Parameter>,
+    /// The LLVM value of each parameter that is an argument.
+    pub values: Vec<Option<ValueId>>,
+    pub reads: Vec<Read>,
+}
+
+/// A load whose value is a parameter.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Read {
+    pub parameter: usize,
+    pub load: ValueId,
+    /// It may be read whether or not the original does.
+    pub always_exists: bool,
+}
+
+impl Parameters {
+    fn add(&mut self, name: String, ty: Type, source: Source, value: Option<ValueId>) -> usize {
+        let same = |n: &usize| self.values[*n] == value && self.list[*n].source == source && self.list[*n].ty == ty;
+        (0..self.list.len()).find(same).unwrap_or_else(|| {
+            let name = if name.is_empty() { format!("value{}", self.list.len()) } else { name };
+            self.list.push(Parameter { name, ty, source });
+            self.values.push(value);
+            self.list.len() - 1
+        })
+    }
+
+    pub fn argument(&mut self, function: &Function, value: ValueId, ty: Type) -> usize {
+        let name = match &function.values[value] {
+            Value { name, def: Def::Argument { position, .. }, .. } if name.is_empty() => format!("arg{position}"),
+            named => named.name.clone(),
+        };
+        self.add(name, ty, Source::Argument, Some(value))
+    }
+
+    pub fn loaded(&mut self, base: usize, offset: Index, ty: Type) -> usize {
+        self.add(format!("*{}", self.list[base].name), ty, Source::Loaded { base, offset, when: Cond::TRUE }, None)
+    }
+
+    pub fn derived(&mut self, index: Index) -> Index {
+        Var::Param(self.add(String::new(), Type::INDEX, Source::Derived(index), None)).into()
+    }
+
+    pub fn is_pointer(&self, var: Var) -> bool {
+        matches!(var, Var::Param(param) if self.list[param].ty == Type::Pointer)
+    }
+
+    pub fn has_pointer(&self, index: &Index) -> bool {
+        index.any_var(&mut |var| self.is_pointer(var))
+    }
+
+    /// The pointer parameter of an address, and the offset from it.
+    pub fn split_address(&self, address: &Index) -> Option<(usize, Index)> {
+        let base = address.vars().into_iter().find(|&var| self.is_pointer(var))?;
+        let (Var::Param(param), offset) = (base, address - base) else { return None };
+        (!self.has_pointer(&offset)).then_some((param, offset))
+    }
+
+    /// Gives each product of parameters a name of its own, which isl can work with.
+    pub fn linearize(&mut self, index: &Index) -> Index {
+        if index.is_affine() {
+            return index.clone();
+        }
+        let term = |(coefficient, factors): (i64, &[Atom])| {
+            let product = Index::term(1, factors);
+            let product = match factors {
+                _ if product.is_affine() => product,
+                _ if !product.any_var(&mut |var| !matches!(var, Var::Param(_))) => self.derived(product),
+                [Atom::Div(a, b)] => self.linearize(a).floor_div(&**b),
+                [Atom::Min(a, b)] => self.linearize(a).at_most(self.linearize(b)),
+                [Atom::Max(a, b)] => self.linearize(a).at_least(self.linearize(b)),
+                [Atom::Select(c, a, b)] => Index::select(self.linearize_cond(c), self.linearize(a), self.linearize(b)),
+                _ => product,
+            };
+            product * coefficient
+        };
+        index.terms().map(term).sum()
+    }
+
+    pub fn linearize_cond(&mut self, cond: &Cond) -> Cond {
+        cond.map(&mut |index| self.linearize(index))
+    }
+}

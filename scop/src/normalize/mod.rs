@@ -1,0 +1,76 @@
+//! Brings functions into the form that the analyses expect, whichever compiler and level they came from.
+//!
+//! A function that gets new code keeps this form, also outside its regions. So nothing here may undo what the
+//! programmer asked for, or what LLVM would not do again.
+
+pub mod devectorize;
+pub mod inline;
+
+use crate::llvm::cfg::Cfg;
+use crate::llvm::edit;
+use crate::llvm::ir::{Def, End, Function, Ty};
+use crate::llvm::snapshot::Snapshot;
+use devectorize::devectorize;
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::Module;
+use inkwell::values::FunctionValue;
+use inline::inline_accessors;
+use std::ffi::CStr;
+
+/// No instcombine: it merges loads into loads of a chosen address, and it hides more than it shows.
+/// With preheaders in place, early-cse drops a repeated test before jump-threading can copy a latch for it.
+const CLEAN_UP: &CStr = c"sroa,loop-simplify,early-cse<memssa>,simplifycfg,instsimplify,sroa,jump-threading,\
+                          early-cse<memssa>,adce,simplifycfg";
+/// A larger switch is more likely an interpreter's than a loop nest's.
+const MAX_CHAINED_CASES: usize = 16;
+
+/// Normalises the named functions and leaves the others' bodies alone.
+pub fn normalize(module: &Module, names: &[String]) {
+    let functions: Vec<FunctionValue> = names.iter().filter_map(|name| module.get_function(name)).collect();
+    inline_accessors(module, &functions);
+    for function in functions {
+        function.remove_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("optnone"));
+        if devectorize(&Snapshot::of(function)) {
+            edit::run_passes(function, c"simplifycfg,adce");
+        }
+        if has_vectorized_loops(&Snapshot::of(function).function) {
+            edit::run_passes(function, c"scalarizer<load-store>");
+        }
+        edit::run_passes(function, CLEAN_UP);
+        let snapshot = Snapshot::of(function);
+        hoist_fixed_comparisons(&snapshot);
+        let cfg = Cfg::of(&snapshot.function);
+        for (id, block) in snapshot.function.blocks.iter().enumerate() {
+            if block.end == End::Other && block.successors.len() <= MAX_CHAINED_CASES + 1 && cfg.depth(id) > 0 {
+                edit::chain_cases(snapshot.blocks[id]);
+            }
+        }
+        edit::run_passes(function, c"loop-simplify,lcssa");
+    }
+}
+
+/// Whether its loops have vectors, and those seem to be LLVM's. The programmer's own come with the target's intrinsics,
+/// or are there before any pass has made a phi of a counter.
+fn has_vectorized_loops(function: &Function) -> bool {
+    let cfg = Cfg::of(function);
+    let in_loops = || function.values.iter().filter(|value| value.block.is_some_and(|block| cfg.depth(block) > 0));
+    let is_targets = |name: &str| name.starts_with("x86.") || name.starts_with("aarch64.");
+    in_loops().flat_map(|value| &value.operands).any(|&operand| function.values[operand].ty == Ty::Vector)
+        && cfg.loops.iter().any(|looped| function.phis(looped.header).next().is_some())
+        && !function.values.iter().any(|value| value.intrinsic().is_some_and(is_targets))
+}
+
+/// A test such as `beta == 0` then is a parameter of the loops that it stands in, and no longer a condition on data.
+fn hoist_fixed_comparisons(snapshot: &Snapshot) {
+    let (function, cfg) = (&snapshot.function, Cfg::of(&snapshot.function));
+    for (id, value) in function.values.iter().enumerate().filter(|(_, value)| matches!(value.def, Def::Compare { .. }))
+    {
+        let operands = || value.operands.iter().map(|&operand| &function.values[operand]);
+        let earliest = operands().filter_map(|operand| operand.block).max_by_key(|&block| cfg.rank[block]).unwrap_or(0);
+        let is_deeper = value.block.is_some_and(|block| cfg.depth(block) > 0) && cfg.depth(earliest) == 0;
+        let is_floating = operands().all(|operand| operand.scalar().is_some_and(|ty| ty.is_floating()));
+        if is_deeper && is_floating && function.blocks[earliest].end != End::Invoke {
+            snapshot.instruction(id).inspect(|&comparison| edit::move_to_end(comparison, snapshot.blocks[earliest]));
+        }
+    }
+}

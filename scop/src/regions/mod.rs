@@ -1,0 +1,5 @@
+//! Which stretches of a function may become regions.
+
+pub mod calls;
+pub mod lifetimes;
+pub mod region;

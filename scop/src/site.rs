@@ -1,0 +1,78 @@
+//! Finds a region again, in the copy of the module that gets the new code.
+
+use crate::llvm::ir;
+use crate::llvm::snapshot::Snapshot;
+use crate::normalize;
+use crate::reason::Reason;
+use crate::regions::lifetimes;
+use inkwell::basic_block::BasicBlock;
+use inkwell::module::Module;
+use inkwell::values::{BasicValueEnum, FunctionValue, InstructionValue};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+/// Ties a region's description to the function that it came from.
+pub struct Binding {
+    pub(crate) name: String,
+    pub(crate) function: Rc<ir::Function>,
+    pub(crate) entry: ir::BlockId,
+    pub(crate) exit: ir::BlockId,
+    pub(crate) arguments: Vec<ir::ValueId>,
+    pub(crate) live_outs: Vec<ir::ValueId>,
+    pub(crate) scopes: lifetimes::Scopes,
+}
+
+impl Binding {
+    /// The positions of the region's arguments, with the function's own first and in its order.
+    pub fn argument_order(&self) -> Vec<usize> {
+        let mut order: Vec<usize> = (0..self.arguments.len()).collect();
+        order.sort_by_key(|&position| match self.function.values[self.arguments[position]].def {
+            ir::Def::Argument { position, .. } => position,
+            _ => u32::MAX,
+        });
+        order
+    }
+}
+
+/// A region in real IR. It begins at the terminator of `entry` and ends after the phis of `exit`.
+pub struct Site<'ctx> {
+    pub function: FunctionValue<'ctx>,
+    pub entry: BasicBlock<'ctx>,
+    pub exit: BasicBlock<'ctx>,
+    /// The values of the parameters that are arguments.
+    pub arguments: Vec<BasicValueEnum<'ctx>>,
+    /// What the results stand for: phis of `exit`, and values of the region that are used from `exit` on.
+    pub live_outs: Vec<BasicValueEnum<'ctx>>,
+    /// The local arrays whose lifetimes begin and end inside it.
+    pub inner_arrays: Vec<BasicValueEnum<'ctx>>,
+}
+
+/// A copy of the module that [`crate::detect`] saw, and the site of each binding in it.
+pub fn open<'ctx>(module: &Module<'ctx>, bindings: &[&Binding]) -> (Module<'ctx>, Vec<Result<Site<'ctx>, Reason>>) {
+    let copy = module.clone();
+    let mut names: Vec<String> = bindings.iter().map(|binding| binding.name.clone()).collect();
+    names.dedup();
+    polyopt_model::timed("normalise", || normalize::normalize(&copy, &names));
+    let (mut snapshots, mut stray_markers) = (HashMap::new(), HashSet::new());
+    let site = |binding: &&Binding| {
+        let function = copy.get_function(&binding.name)?;
+        let snapshot = snapshots.entry(binding.name.clone()).or_insert_with(|| Snapshot::of(function));
+        if snapshot.function != *binding.function {
+            return None;
+        }
+        let values = |ids: &[ir::ValueId]| ids.iter().map(|&id| snapshot.value(id)).collect::<Option<Vec<_>>>();
+        stray_markers.extend(binding.scopes.stray_markers.iter().filter_map(|&id| snapshot.instruction(id)));
+        Some(Site {
+            function,
+            entry: snapshot.blocks[binding.entry],
+            exit: snapshot.blocks[binding.exit],
+            arguments: values(&binding.arguments)?,
+            live_outs: values(&binding.live_outs)?,
+            inner_arrays: values(&binding.scopes.inner)?,
+        })
+    };
+    let changed = || Reason::Bug("normalising the function twice gave two results".into());
+    let sites = bindings.iter().map(site).map(|site| site.ok_or_else(changed)).collect();
+    stray_markers.into_iter().for_each(InstructionValue::erase_from_basic_block);
+    (copy, sites)
+}

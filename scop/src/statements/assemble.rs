@@ -1,0 +1,247 @@
+//! Runs the steps that model a region, and puts the result into its final form.
+
+use super::builder::Builder;
+use super::reroll::reroll;
+use crate::arrays::shape::{Shape, Touch};
+use crate::llvm::ir::{End, ValueId};
+use crate::reason::{Reason, Result};
+use crate::regions::lifetimes::Scopes;
+use crate::regions::region::Region;
+use polyopt_isl::Set;
+use polyopt_model::{Access, Array, Index, Kind, Scop, Source, Statement, Storage, Type, Var};
+use std::collections::{BTreeMap, BTreeSet};
+
+const MAX_STATEMENTS: usize = 64;
+const MAX_SIZE_PARAMETERS: usize = 24;
+const MAX_COEFFICIENT: u64 = 1 << 22;
+/// Longer names, such as `indvars`, are mostly LLVM's own.
+const MAX_COUNTER_NAME: usize = 6;
+const ISL_OPERATIONS: u64 = 1_500_000;
+
+/// A region's description, and the LLVM values that go into it and come out.
+pub struct Model {
+    pub scop: Scop,
+    pub arguments: Vec<ValueId>,
+    pub live_outs: Vec<ValueId>,
+    pub scopes: Scopes,
+}
+
+pub fn model(region: &Region) -> Result<Model> {
+    polyopt_isl::set_budget(ISL_OPERATIONS);
+    // A computed goto names its targets by address, which splicing would move.
+    if region.cfg.predecessors[region.entry].iter().any(|&from| region.function.blocks[from].end == End::Other) {
+        return Err(Reason::ControlFlow.into());
+    }
+    let (live_outs, scopes) = (region.live_outs()?, region.scopes()?);
+    let mut builder = Builder::new(region)?;
+    let (mut statements, results) = builder.statements(&live_outs)?;
+    let idle = builder.move_temporaries(&mut statements, &results)?;
+    reroll(&mut builder, &mut statements)?;
+    builder.join_statements(&mut statements, &results);
+    check_size(&statements)?;
+    let working = statements.len();
+    statements.extend(idle);
+
+    let arrays = (0..builder.memory.variables.len())
+        .map(|array| builder.shape(array, &mut statements))
+        .collect::<Result<_>>()?;
+    let typed = |array: usize| Ok((array, builder.memory.variables[array].ty.ok_or(Reason::Type)?));
+    let mut scop =
+        Scop { arrays, statements, results: results.into_iter().map(typed).collect::<Result<_>>()?, ..Scop::default() };
+    scop.assumed_apart = builder.possible_overlaps(&scop)?;
+    builder.guard_loaded_parameters()?;
+    for deepest in scop.statements.iter().filter(|statement| statement.depth == scop.depth()).take(1) {
+        if !builder.assumptions.allow_some(&Set::new(&deepest.domain))? {
+            return Err(Reason::Wraps.into());
+        }
+    }
+    scop.assumptions = builder.assumptions.conds()?;
+    scop.parameters = builder.values.parameters.list.clone();
+    scop.loop_names = builder.loop_names();
+    scop.sum_checks = builder.assumptions.sum_checks;
+    let kept = drop_unused_parameters(&mut scop);
+    scop.idle = scop.statements.split_off(working);
+    let arguments = kept.into_iter().filter_map(|param| builder.values.parameters.values[param]).collect();
+    Ok(Model { scop, arguments, live_outs, scopes })
+}
+
+fn check_size(statements: &[Statement]) -> Result<()> {
+    let bounds: BTreeSet<Var> = statements.iter().flat_map(|statement| statement.domain.vars()).collect();
+    let is_steep =
+        |index: &Index| index.terms().any(|(c, factors)| !factors.is_empty() && c.unsigned_abs() > MAX_COEFFICIENT);
+    Err(match statements.len() {
+        _ if statements.iter().all(|statement| statement.depth == 0) => Reason::NoEffect,
+        count if count > MAX_STATEMENTS => Reason::Budget("64 statements"),
+        _ if bounds.iter().filter(|var| matches!(var, Var::Param(_))).count() > MAX_SIZE_PARAMETERS => {
+            Reason::Budget("24 parameters in bounds")
+        }
+        _ if statements.iter().any(|statement| statement.domain.any_index(&mut |index| is_steep(index))) => {
+            Reason::Budget("22-bit coefficients in bounds")
+        }
+        _ => return Ok(()),
+    }
+    .into())
+}
+
+impl Builder<'_> {
+    /// clang names a counter's phi after its variable, as in `k.0`.
+    fn loop_names(&mut self) -> BTreeMap<i64, String> {
+        let (region, mut names) = (self.region, BTreeMap::new());
+        for &header in region.blocks.iter().filter(|&&block| region.cfg.loop_headed_by(block).is_some()) {
+            for phi in region.function.phis(header) {
+                let value = self.values.at(phi);
+                let name = value.name.split('.').next().unwrap_or_default();
+                let is_integer = matches!(value.scalar(), Some(Type::Int(_)));
+                if is_integer && (1..=MAX_COUNTER_NAME).contains(&name.len()) && self.values.value(phi).is_some() {
+                    names.entry(region.start_of(header)).or_insert(name.into());
+                }
+            }
+        }
+        names
+    }
+
+    /// Describes an array, and turns the offsets of its accesses into subscripts.
+    fn shape(&mut self, array: usize, statements: &mut [Statement]) -> Result<Array> {
+        let variable = &self.memory.variables[array];
+        let name = variable.name.clone();
+        let Some(base) = variable.base else {
+            return Ok(Array { name, storage: Storage::Temporary, unit: variable.ty.map_or(8, |ty| ty.bytes()) });
+        };
+        let is_direct = |access: &Access| access.array == array && !access.subscripts.is_empty();
+        let mut touches = Vec::new();
+        for statement in statements.iter() {
+            for (op, access) in statement.body.accesses().filter(|(_, access)| is_direct(access)) {
+                let domain = Set::new(&(statement.domain.clone() & access.when.clone()));
+                touches.push(Touch { offset: domain.simplify(&access.subscripts[0])?, bytes: op.ty.bytes(), domain });
+            }
+        }
+        let parameters = &mut self.values.parameters;
+        let shape = match touches.is_empty() {
+            true => Some(Shape { origin: Index::default(), strides: vec![1.into()], unit: 1 }),
+            false => Shape::find(&touches, &variable.declared_rows, parameters, &mut self.assumptions)?,
+        };
+        let not_affine = || Reason::Subscript(name.clone());
+        let shape = shape.ok_or_else(not_affine)?;
+        let mut touches = touches.iter();
+        for op in statements.iter_mut().flat_map(|statement| &mut statement.body.ops) {
+            if let Kind::Load(access) | Kind::Store(access) = &mut op.kind
+                && is_direct(access)
+                && let Some(touch) = touches.next()
+            {
+                access.subscripts =
+                    shape.subscripts(&touch.offset, &touch.domain, parameters)?.ok_or_else(not_affine)?;
+            }
+        }
+        let storage = Storage::Memory { base, origin: shape.origin, strides: shape.strides, aligned: variable.aligned };
+        Ok(Array { name, storage, unit: shape.unit })
+    }
+
+    /// The pairs of a written array and another one that LLVM's rules do not keep apart.
+    fn possible_overlaps(&self, scop: &Scop) -> Result<Vec<(usize, usize)>> {
+        let pointer = |array: usize| self.values.parameters.values[self.memory.variables[array].base?];
+        let are_distinct =
+            |a, b| pointer(a).zip(pointer(b)).is_some_and(|(a, b)| self.region.function.are_distinct(a, b));
+        let accesses =
+            || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|(_, access)| access);
+        let used: BTreeSet<usize> =
+            accesses().map(|access| access.array).filter(|&array| !self.memory.is_temporary(array)).collect();
+        let is_indirect = |array: usize| accesses().any(|access| access.array == array && access.subscripts.is_empty());
+        let mut pairs = Vec::new();
+        for &written in used.iter().filter(|&&array| scop.writes(array)) {
+            if is_indirect(written) {
+                return Err(Reason::IndirectWrite(scop.arrays[written].name.clone()).into());
+            }
+            for &other in used.iter().filter(|&&other| other != written && !are_distinct(written, other)) {
+                // The guard can work out the offsets ahead, if the region does not change what they come from.
+                if is_indirect(other) && !has_fixed_offsets(scop, other) {
+                    return Err(Reason::IndirectOverlap(scop.arrays[other].name.clone()).into());
+                }
+                if !pairs.contains(&(other, written)) {
+                    pairs.push((written, other));
+                }
+            }
+        }
+        Ok(pairs)
+    }
+}
+
+/// Whether the indirect reads of an array get their offsets, and their guards, from arrays that are only read directly.
+fn has_fixed_offsets(scop: &Scop, array: usize) -> bool {
+    scop.statements.iter().all(|statement| {
+        let mut is_fixed: Vec<bool> = Vec::new();
+        statement.body.ops.iter().all(|op| {
+            let from_fixed = op.inputs().all(|input| is_fixed[input]);
+            let is_plain = |access: &Access| !access.subscripts.is_empty() && !scop.writes(access.array);
+            let can_fail = statement.body.is_risky(op);
+            is_fixed.push(from_fixed && !can_fail && op.place().is_none_or(is_plain));
+            from_fixed || !op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
+        })
+    })
+}
+
+/// Renumbers the parameters that are needed, and returns their old numbers.
+fn drop_unused_parameters(scop: &mut Scop) -> Vec<usize> {
+    let used = std::cell::RefCell::new(BTreeSet::new());
+    let note = |param| {
+        used.borrow_mut().insert(param);
+        param
+    };
+    renumber_uses(scop, &note);
+    // A value that cancelled out did so only if memory is not written there.
+    (0..scop.parameters.len())
+        .filter(|&param| matches!(scop.parameters[param].source, Source::Loaded { .. }))
+        .for_each(|param| _ = note(param));
+    for param in (0..scop.parameters.len()).rev() {
+        if used.borrow().contains(&param) {
+            renumber_source(&mut scop.parameters[param].source, &note);
+        }
+    }
+    let kept: Vec<usize> = used.into_inner().into_iter().collect();
+    let new_number = |param| kept.binary_search(&param).unwrap_or(param);
+    scop.parameters = kept.iter().map(|&param| scop.parameters[param].clone()).collect();
+    scop.parameters.iter_mut().for_each(|parameter| renumber_source(&mut parameter.source, &new_number));
+    renumber_uses(scop, &new_number);
+    kept
+}
+
+fn renaming(number: &dyn Fn(usize) -> usize) -> impl Fn(Var) -> Option<Index> {
+    move |var| if let Var::Param(param) = var { Some(Var::Param(number(param)).into()) } else { None }
+}
+
+fn renumber_source(source: &mut Source, number: &dyn Fn(usize) -> usize) {
+    let rename = renaming(number);
+    match source {
+        Source::Argument => {}
+        Source::Derived(index) => *index = index.substitute(&rename),
+        Source::Loaded { base, offset, when } => {
+            (*base, *offset, *when) = (number(*base), offset.substitute(&rename), when.substitute(&rename));
+        }
+    }
+}
+
+fn renumber_uses(scop: &mut Scop, number: &dyn Fn(usize) -> usize) {
+    let rename = renaming(number);
+    for statement in &mut scop.statements {
+        *statement = statement.substitute(&rename);
+        for op in &mut statement.body.ops {
+            if let Kind::Param(param) = &mut op.kind {
+                *param = number(*param);
+            }
+        }
+    }
+    for array in &mut scop.arrays {
+        if let Storage::Memory { base, origin, strides, .. } = &mut array.storage {
+            *base = number(*base);
+            strides.iter_mut().chain([origin]).for_each(|index| *index = index.substitute(&rename));
+        }
+    }
+    for check in &mut scop.sum_checks {
+        check
+            .terms
+            .iter_mut()
+            .flat_map(|(factor, value)| [factor, value])
+            .for_each(|index| *index = index.substitute(&rename));
+    }
+    let conds = scop.assumptions.iter_mut().chain(scop.sum_checks.iter_mut().map(|check| &mut check.domain));
+    conds.for_each(|cond| *cond = cond.substitute(&rename));
+}

@@ -1,0 +1,11 @@
+//! Forms the statements of a region, and assembles its description.
+
+pub mod assemble;
+mod builder;
+mod early_loads;
+mod forming;
+mod operands;
+mod reroll;
+mod scalar_mapping;
+mod scalars;
+mod temporaries;

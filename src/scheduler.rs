@@ -1,0 +1,101 @@
+//! Plans each region for its function's CPU, with the options and directives that apply to it.
+
+use crate::directives::{Directives, Matcher};
+use crate::{Error, Gpu, Options, Threads};
+use polyopt_codegen::Target;
+use polyopt_model::{Backend, Machine, Scop};
+use polyopt_schedule::{self as schedule, Declined, Planned};
+use polyopt_scop::{Candidate, ISL_BUDGET, Reason, Verdict};
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+/// A region that was kept, with or without a plan.
+pub struct Model {
+    /// Its position in the report.
+    pub number: usize,
+    /// Its function, and from the second in that function on its rank, as in `kernel#2`.
+    pub label: String,
+    pub scop: Scop,
+    pub target: Target,
+    /// `None` if no code can be written for the target.
+    pub machine: Option<Machine>,
+    pub options: schedule::Options,
+}
+
+/// Serves one pass over a module.
+pub struct Scheduler<'a> {
+    usual: schedule::Options,
+    matcher: Matcher<'a>,
+    machines: HashMap<Target, Result<Machine, String>>,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(options: &Options, digests: bool, directives: &'a Directives) -> Scheduler<'a> {
+        let usual = schedule_options(options, digests);
+        Scheduler { usual, matcher: Matcher::new(directives), machines: HashMap::new() }
+    }
+
+    /// A panic costs only this region.
+    pub fn plan(&mut self, candidate: &Candidate, target: Target) -> Verdict<(Model, Result<Planned, Declined>)> {
+        let machine = self.machines.entry(target.clone()).or_insert_with(|| machine_of(&target)).clone();
+        let assignment = self.matcher.assign(candidate, &self.usual);
+        let plan =
+            || schedule::plan(&candidate.scop, &machine.clone().map_err(Declined::Unsupported)?, &assignment.options);
+        let planned = catch_unwind(AssertUnwindSafe(plan));
+        match planned.unwrap_or_else(|_| Err(Declined::Bug("a panic, whose message is above".into()))) {
+            Err(Declined::Bug(message)) => {
+                self.matcher.settle(&assignment, None);
+                Verdict::Split(Reason::Bug(message))
+            }
+            Err(Declined::Budget) if !assignment.has_schedule() => Verdict::Split(Reason::Budget(ISL_BUDGET)),
+            Err(Declined::SkipsWork) => {
+                self.matcher.divide(&assignment);
+                Verdict::Divide(Reason::SkipsLoops)
+            }
+            planned => {
+                self.matcher.settle(&assignment, planned.as_ref().err());
+                let (label, options, scop) = (assignment.label, assignment.options, candidate.scop.clone());
+                Verdict::Keep((Model { number: 0, label, scop, target, machine: machine.ok(), options }, planned))
+            }
+        }
+    }
+
+    /// A directive that no region took is an error.
+    pub fn finish(self) -> Result<(), Error> {
+        self.matcher.finish().map_err(Error::Input)
+    }
+}
+
+fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
+    schedule::Options {
+        tile: options.tile.iter().map(|&size| size.into()).collect(),
+        threads: match options.threads {
+            Threads::Off => schedule::Threads::Off,
+            Threads::Available => schedule::Threads::Available,
+            Threads::Fixed(count) => schedule::Threads::Fixed(count.get().into()),
+        },
+        backends: match options.gpu {
+            None => vec![],
+            Some(Gpu::Automatic) => vec![Backend::Cuda, Backend::OpenCl],
+            Some(Gpu::Cuda) => vec![Backend::Cuda],
+            Some(Gpu::OpenCl) => vec![Backend::OpenCl],
+            Some(Gpu::Hip) => vec![Backend::Hip],
+        },
+        real_gpus_only: options.gpu == Some(Gpu::Automatic),
+        force: options.force || !options.tile.is_empty() || options.gpu.is_some_and(|gpu| gpu != Gpu::Automatic),
+        fast_math: options.fast_math,
+        digests,
+        ..schedule::Options::default()
+    }
+}
+
+/// The error says why no code can be written for the target.
+fn machine_of(target: &Target) -> Result<Machine, String> {
+    if target.is_gpu() {
+        Err("it is in a GPU module".into())
+    } else if !target.is_supported() {
+        Err(format!("polyopt writes no code for {}", target.triple))
+    } else {
+        target.machine().map_err(|error| error.to_string())
+    }
+}
