@@ -190,7 +190,7 @@ impl Nest {
             open.iter().any(|&counter| self.arrays[target].iter().flatten().all(|term| term.0 != counter));
         let statement = match rng.u8(..100) {
             ..8 => format!("if ({y} > {}) {written} += {value};", if is_floating { "0.5f" } else { "60" }),
-            ..14 => format!("{{ {} v = {value}; if (v < {written}) {written} = v; }}", self.element.name()),
+            8..14 => format!("{{ {} v = {value}; if (v < {written}) {written} = v; }}", self.element.name()),
             luck if is_revisited || luck < 40 => format!("{written} += {value};"),
             _ => format!("{written} = {value};"),
         };

@@ -2,7 +2,7 @@
 
 use crate::emitter::Emitter;
 use crate::text::{emit, value};
-use polyopt_model::{Address, Binary, Buffer, Computation, Index, Kind, Lanes, Op, Type};
+use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, Op, Type};
 
 /// The number of `EDOM` on every supported system.
 const DOMAIN_ERROR: i32 = 33;
@@ -216,11 +216,30 @@ impl Emitter<'_> {
         }
     }
 
+    /// The part of an offset that the innermost loop does not change, less the constant that tells neighbours apart.
+    fn start_of_stream(&self, address: &Address) -> Index {
+        let is_in_registers = matches!(self.unit.plan.buffers.get(address.buffer), Some(Buffer::Stack { .. }));
+        let Some(fixed) = self.scope.fixed.as_ref().filter(|_| !is_in_registers) else { return Index::default() };
+        let terms = address.offset.terms().filter(|term| !term.1.is_empty());
+        terms
+            .map(|(coefficient, factors)| Index::term(coefficient, factors))
+            .filter(|term| term.vars().is_subset(fixed))
+            .sum()
+    }
+
     /// With its type.
     pub fn pointer(&mut self, address: &Address, further: Option<&str>) -> String {
         let unbound = || (format!("%unbound.buffer{}", address.buffer), "0".into());
-        let (base, first) = self.scope.buffers.get(&address.buffer).cloned().unwrap_or_else(unbound);
-        let mut offset = self.index(&address.offset);
+        let (mut base, first) = self.scope.buffers.get(&address.buffer).cloned().unwrap_or_else(unbound);
+        let mut address = address.clone();
+        self.nearest_start(&address).into_iter().for_each(|start| (base, address.offset) = start);
+        let start = self.start_of_stream(&address);
+        if !start.is_zero() {
+            let start = self.index(&start);
+            let pointer = value!(self.f, "getelementptr i8, ptr {base}, i64 {start}");
+            base = self.opaque_pointer(&pointer);
+        }
+        let mut offset = self.index(&(&address.offset - start));
         if first != "0" {
             offset = self.arithmetic("sub", &offset, &first);
         }
@@ -244,6 +263,10 @@ impl Emitter<'_> {
 
     /// The guard keeps buffers apart. Each gets a type of its own for LLVM's type-based alias analysis.
     fn alias_tag(&mut self, buffer: usize) -> String {
+        // A procedure serves several buffers.
+        if !self.scope.starts.is_empty() {
+            return String::new();
+        }
         let root = self.module.node(&format!("!\"{}\"", crate::text::escaped(self.unit.symbol.as_bytes())));
         let ty = self.module.node(&format!("!\"buffer {buffer}\", {root}, i64 0"));
         format!(", !tbaa {}", self.module.node(&format!("{ty}, {ty}, i64 0")))
@@ -379,6 +402,9 @@ impl Emitter<'_> {
                 let start = self.splat(&start, width);
                 value!(self.f, "add {}, <{}>", start.typed(), steps.join(", "))
             }
+            Kind::Test(cond) if self.device.is_none() && !cond.any_index(&mut |index| stride(index).is_none()) => {
+                return self.test_in_lanes(cond, lanes);
+            }
             Kind::Libm { errno_time, .. } if op.is_square_root() => {
                 let operand = self.splat(&args[0], width);
                 if errno_time.is_some() {
@@ -398,6 +424,33 @@ impl Emitter<'_> {
             }
         };
         Value { name, ty: op.ty, width }
+    }
+
+    /// Of a condition whose indices have constant strides.
+    fn test_in_lanes(&mut self, cond: &Cond, lanes: Lanes) -> Value {
+        let (ty, width) = (Type::BOOL, lanes.count);
+        let (parts, operation, start) = match cond {
+            Cond::NonNegative(index) | Cond::Zero(index) if index.uses(lanes.var) => {
+                let values = self.vector(&Op::new(Kind::Index(index.clone()), Type::INDEX, &[]), &[], None, lanes);
+                let relation = if matches!(cond, Cond::Zero(_)) { "eq" } else { "sge" };
+                return Value {
+                    name: value!(self.f, "icmp {relation} {}, zeroinitializer", values.typed()),
+                    ty,
+                    width,
+                };
+            }
+            Cond::All(parts) => (parts, "and", "splat (i1 true)"),
+            Cond::Any(parts) => (parts, "or", "zeroinitializer"),
+            _ => {
+                let name = self.cond(cond);
+                return self.splat(&Value { name, ty, width: 1 }, width);
+            }
+        };
+        let name = parts.iter().fold(start.into(), |so_far: String, part| {
+            let part = self.test_in_lanes(part, lanes);
+            value!(self.f, "{operation} {}, {so_far}", part.typed())
+        });
+        Value { name, ty, width }
     }
 
     fn consecutive(

@@ -44,6 +44,7 @@ impl Emitter<'_> {
                 self.call("void", "llvm.prefetch.p0", &[pointer, "i32 0".into(), "i32 3".into(), "i32 1".into()]);
             }
             Node::Team { body, .. } => self.node(body),
+            Node::Procedure(starts, body) => self.procedure(starts, body),
             Node::Tasks(tasks) => self.tasks(tasks),
             Node::WorkAlone(work) => self.work_alone(work),
             Node::Await(counter, value) => self.await_task(counter, value),
@@ -69,16 +70,33 @@ impl Emitter<'_> {
 
     pub fn count_once_or_more(&mut self, repeated: &Loop, [first, last]: [&str; 2], body: impl FnOnce(&mut Self)) {
         let [head, latch, done, current, next] = ["loop", "latch", "done", "i", "next"].map(|hint| self.f.fresh(hint));
+        // Unrolling a loop with longer steps would take LLVM 128-bit arithmetic.
+        let is_counted = repeated.step > 1 && matches!(repeated.kind, LoopKind::Unrolled(2..));
+        let (start, end, step) = match is_counted {
+            true => {
+                let span = value!(self.f, "sub nsw i64 {last}, {first}");
+                ("0", value!(self.f, "udiv i64 {span}, {}", repeated.step), 1)
+            }
+            false => (first, last.into(), repeated.step),
+        };
         let before = self.f.block.clone();
         self.f.flow_into(&head);
-        emit!(self.f, "{current} = phi i64 [{first}, {before}], [{next}, {latch}]");
+        emit!(self.f, "{current} = phi i64 [{start}, {before}], [{next}, {latch}]");
+        let mut counter = current.clone();
+        if is_counted {
+            let distance = value!(self.f, "mul nsw i64 {current}, {}", repeated.step);
+            counter = value!(self.f, "add nsw i64 {first}, {distance}");
+        }
         let outer = self.scope.vars.clone();
-        self.scope.vars.insert(repeated.var, current.clone());
+        let is_final =
+            self.device.is_none() && repeated.kind != LoopKind::Sequential && repeated.body.loop_depth() == 0;
+        self.scope.fixed = is_final.then(|| outer.keys().copied().collect());
+        self.scope.vars.insert(repeated.var, counter);
         body(self);
-        self.scope.vars = outer;
+        (self.scope.vars, self.scope.fixed) = (outer, None);
         self.f.flow_into(&latch);
-        emit!(self.f, "{next} = add nsw i64 {current}, {}", repeated.step);
-        let again = value!(self.f, "icmp sle i64 {next}, {last}");
+        emit!(self.f, "{next} = add nsw i64 {current}, {step}");
+        let again = value!(self.f, "icmp sle i64 {next}, {end}");
         let hints = match repeated.kind {
             LoopKind::Unrolled(times) => {
                 let unrolling = if times > 1 {
@@ -101,7 +119,9 @@ impl Emitter<'_> {
     /// Gives the stack buffers of a node their place in the current function.
     pub fn reserve_stack(&mut self, node: &Node) {
         for buffer in node.buffers_outside_tasks() {
-            if let Buffer::Stack { bytes, .. } = self.unit.plan.buffers[buffer] {
+            if let Buffer::Stack { bytes, .. } = self.unit.plan.buffers[buffer]
+                && self.scope.starts.iter().all(|start| start.0.buffer != buffer)
+            {
                 let pointer = self.f.alloca_in(self.stack_address_space(), bytes, 64);
                 self.scope.buffers.insert(buffer, (pointer, "0".into()));
             }

@@ -1,8 +1,8 @@
 //! The state of writing one function of a plan, and the code for indices and conditions.
 
 use crate::text::{FunctionText, ModuleText, emit, value};
-use polyopt_model::{Atom, Backend, Cond, Index, Plan, Type, Var};
-use std::collections::BTreeMap;
+use polyopt_model::{Address, Atom, Backend, Cond, Index, Plan, Type, Var};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What all functions of one region share.
 pub struct Unit<'a> {
@@ -23,6 +23,10 @@ pub struct Scope {
     pub vars: BTreeMap<Var, String>,
     /// A pointer for each buffer, and the offset that it points at.
     pub buffers: BTreeMap<usize, (String, String)>,
+    /// In a procedure: the addresses that it is called with, and their pointers.
+    pub starts: Vec<(Address, String)>,
+    /// In an innermost loop that LLVM is to leave as it is: the variables from outside it.
+    pub fixed: Option<BTreeSet<Var>>,
     /// Where a failing math function is noted.
     pub errors: String,
     /// This thread's number in its team or block.
@@ -204,6 +208,12 @@ impl<'a> Emitter<'a> {
             let part = self.cond(part);
             if so_far == start { part } else { value!(self.f, "{operation} i1 {so_far}, {part}") }
         })
+    }
+
+    /// The same pointer. Scalar evolution cannot see how it came about, which otherwise takes most of LLVM's time.
+    /// Alias analysis still can, and the call is dropped before instructions are chosen.
+    pub fn opaque_pointer(&mut self, pointer: &str) -> String {
+        self.call("ptr", "llvm.strip.invariant.group.p0", &[format!("ptr {pointer}")])
     }
 
     /// A value as 64 bits, as kernels and hashes take it.

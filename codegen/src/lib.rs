@@ -15,6 +15,8 @@ mod launches;
 mod llvm;
 mod lockstep;
 mod offload;
+mod passes;
+mod procedure;
 mod record;
 mod region;
 mod retarget;
@@ -145,7 +147,7 @@ pub fn install<'ctx>(
         regions.into_iter().map(|(site, code)| ((site, code.symbol, code.frame_slots), code.module)).unzip();
     let Some(generated) = link_all(modules)? else { return Ok(()) };
     if polish {
-        timed("LLVM's optimiser", || llvm::run_passes(&generated, "default<O2>", &target.llvm()?))?;
+        passes::optimize(&generated, "default<O2>", &target.llvm()?)?;
     }
     llvm::link(module, generated)?;
     runtime::link_runtime(module, target)?;
@@ -192,6 +194,6 @@ fn forget_inferred_attributes(module: &Module, function: FunctionValue) {
 /// Runs LLVM's `default<O3>` on the whole module, and returns a position-independent object file.
 pub fn compile_object(module: &Module, target: &Target) -> Result<Vec<u8>, Error> {
     let machine = target.llvm()?;
-    timed("LLVM's optimiser", || llvm::run_passes(module, "default<O3>", &machine))?;
+    passes::optimize(module, "default<O3>", &machine)?;
     timed("LLVM's back end", || llvm::compile(module, &machine, FileType::Object))
 }

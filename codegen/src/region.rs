@@ -2,6 +2,7 @@
 
 use crate::emitter::{Emitter, Unit};
 use crate::kernel::Image;
+use crate::passes::attributes_for;
 use crate::text::{ModuleText, emit, global, value};
 use polyopt_model::{Address, Buffer, Check, Cond, Index, NOWHERE, Node, Sharing, Source, Var, Version};
 
@@ -114,7 +115,10 @@ pub fn define_region(unit: &Unit, reporting: Reporting, images: &[Image], module
     }
     body.f.flow_into("%fail");
     emit!(body.f, "ret i1 false");
-    let text = body.f.finish(&format!("internal i1 {versions}({declared}) noinline {}", unit.attributes));
+    let walks = unit.plan.guard.iter().flat_map(|check| &check.inspections).map(|inspection| &inspection.walk);
+    let all = Node::Block(walks.chain(unit.plan.versions.iter().map(|version| &version.body)).cloned().collect());
+    let text =
+        body.f.finish(&format!("internal i1 {versions}({declared}) {} {}", attributes_for(&all), unit.attributes));
     module.define(&text);
 }
 

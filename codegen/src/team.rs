@@ -1,8 +1,9 @@
 //! Writes a plan's tasks as functions, and the calls of runtime/cpu/tasks.c that run them.
 
 use crate::emitter::Emitter;
+use crate::passes::attributes_for;
 use crate::text::{emit, global, value};
-use polyopt_model::{Address, Buffer, Index, Sharing, Tasks};
+use polyopt_model::{Address, Buffer, Index, Node, Sharing, Tasks};
 
 impl Emitter<'_> {
     fn team(&self) -> String {
@@ -79,7 +80,8 @@ impl Emitter<'_> {
         });
         task.count_once_or_more(repeated, [&first, &last], |task| task.node(&repeated.body));
         emit!(task.f, "ret void");
-        let head = format!("internal void {name}(ptr %frame, i64 %first, i64 %end, i64 %member) {}", unit.attributes);
+        let attributes = format!("{} {}", attributes_for(&Node::Loop(Box::new(repeated.clone()))), unit.attributes);
+        let head = format!("internal void {name}(ptr %frame, i64 %first, i64 %end, i64 %member) {attributes}");
         let text = task.f.finish(&head);
         self.module.define(&text);
         name

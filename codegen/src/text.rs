@@ -1,6 +1,6 @@
 //! Builds LLVM IR as text. LLVM's parser and verifier then check all of it before any is used.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 /// Appends an instruction that yields a value, and returns the value's name.
@@ -33,6 +33,8 @@ pub struct ModuleText {
     declarations: BTreeSet<String>,
     metadata: Vec<String>,
     constants: usize,
+    /// The name of each, by its code.
+    pub procedures: BTreeMap<String, String>,
 }
 
 impl ModuleText {
@@ -168,10 +170,15 @@ impl FunctionText {
         self.start(&next);
     }
 
-    pub fn finish(mut self, head: &str) -> String {
+    pub fn finish(self, head: &str) -> String {
+        format!("define {head} {}", self.into_body())
+    }
+
+    /// With its braces.
+    pub fn into_body(mut self) -> String {
         if self.shared_slots > 0 {
             _ = writeln!(self.allocas, "  %shared = alloca [{} x i64]", self.shared_slots);
         }
-        format!("define {head} {{\nentry:\n{}{}}}\n", self.allocas, self.body)
+        format!("{{\nentry:\n{}{}}}\n", self.allocas, self.body)
     }
 }

@@ -10,9 +10,6 @@
 use crate::{Error, Result};
 use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_void};
 use std::mem::ManuallyDrop;
-use std::sync::mpsc::RecvTimeoutError;
-use std::thread::JoinHandle;
-use std::time::Duration;
 
 type Pointer = *mut c_void;
 
@@ -21,9 +18,6 @@ pub const IN: c_int = 2;
 pub const SET: c_int = 3;
 pub const DIV: c_int = 4;
 pub const BAND_NODE: c_int = 0;
-
-/// Cutting planes can make numbers grow without bound, and then a count of operations does not limit the time.
-const PATIENCE: Duration = Duration::from_secs(4);
 
 thread_local! {
     static CONTEXT: ManuallyDrop<isl_rs::Context> = new_context();
@@ -88,30 +82,16 @@ fn operations_so_far(context: &isl_rs::Context, budget: u64) -> u64 {
     reached
 }
 
-/// Runs a step that may fail by its nature, or need more than its share of operations or time, and forgets its
+/// Runs a step that may fail by its nature, or need more than its share of operations, and forgets its
 /// failure unless the whole budget is spent.
 pub fn attempt<T>(operations: u64, step: impl FnOnce() -> T) -> Result<Option<T>> {
-    struct Interruptible(Ctx);
-    // SAFETY: the other thread only sets the context's abort flag, which isl provides for asynchronous use.
-    unsafe impl Send for Interruptible {}
-
     status()?;
     let succeeded = CONTEXT.with(|context| {
         let budget = context.get_max_operations();
         context.set_max_operations(budget.min(operations.saturating_add(operations_so_far(context, budget))));
-        let (finished, waiting) = std::sync::mpsc::channel::<()>();
-        let target = Interruptible(ctx());
-        let watchdog = std::thread::Builder::new().spawn(move || {
-            let target = target;
-            if waiting.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
-                target.0.abort();
-            }
-        });
         let result = step();
-        drop(finished);
-        _ = watchdog.map(JoinHandle::join);
         let succeeded = context.last_error() == isl_rs::Error::None_;
-        context.resume();
+
         context.reset_error();
         context.set_max_operations(budget);
         succeeded.then_some(result)
@@ -312,7 +292,6 @@ methods! {
         take max_constant_term = isl_options_set_schedule_max_constant_term(limit: c_int) -> c_int;
         take maximize_band_depth = isl_options_set_schedule_maximize_band_depth(on: c_int) -> c_int;
         take last_message = isl_ctx_last_error_msg() -> String;
-        take abort = isl_ctx_abort() -> ();
     }
     Val {
         new int = isl_val_int_from_si(ctx: Ctx, value: c_long) -> Val;

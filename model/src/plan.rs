@@ -116,6 +116,8 @@ pub enum Node {
     Run(Computation<Address>, Option<Lanes>),
     /// Asks for the cache line of an address, which need not be valid.
     Prefetch(Address),
+    /// Straight code and loops as a function, which like ones share. It reaches memory from these addresses.
+    Procedure(Vec<Address>, Box<Node>),
     /// The body's tasks may run on up to `size` threads. The rest of it runs on the caller.
     Team {
         /// `None` leaves the number to the machine.
@@ -269,7 +271,7 @@ impl Node {
             Node::Loop(repeated) => vec![&repeated.body],
             Node::Tasks(tasks) => vec![&tasks.repeated.body],
             Node::If(_, then, otherwise) | Node::RestoreFlags(_, then, otherwise) => vec![then, otherwise],
-            Node::Team { body, .. } | Node::Single(body) => vec![body],
+            Node::Team { body, .. } | Node::Single(body) | Node::Procedure(_, body) => vec![body],
             Node::Launch(launch) => vec![&launch.body],
             _ => Vec::new(),
         }
@@ -282,7 +284,7 @@ impl Node {
             Node::Loop(repeated) => vec![&mut repeated.body],
             Node::Tasks(tasks) => vec![&mut tasks.repeated.body],
             Node::If(_, then, otherwise) | Node::RestoreFlags(_, then, otherwise) => vec![then, otherwise],
-            Node::Team { body, .. } => vec![body],
+            Node::Team { body, .. } | Node::Procedure(_, body) => vec![body],
             _ => Vec::new(),
         }
     }

@@ -269,6 +269,7 @@ impl Plan {
                 let otherwise = if *is_needed { "the original".into() } else { format!("one unless ({shares} >= 1)") };
                 self.print_nested(f, depth, &format!("team of {size} threads, or {otherwise}"), body)
             }
+            Node::Procedure(_, body) => self.print_nested(f, depth, "procedure", body),
             Node::Single(body) => self.print_nested(f, depth, "single", body),
             Node::Barrier => writeln!(f, "{indent}barrier();"),
             Node::Launch(launch) => {

@@ -113,7 +113,6 @@ impl<'a> Planner<'a> {
         guard: &[Check],
         buffers: &[Buffer],
     ) -> Result<Verdict, Declined> {
-        
         let alone = team.map(|size| Node::Let(size, 1.into()));
         self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers)
     }
@@ -169,14 +168,19 @@ impl<'a> Planner<'a> {
                 return Err(Declined::SkipsWork);
             }
             let repays = self.threads_repay(guard, buffers)?;
-versions.extend(self.source_on_threads(verdict.original_work_per_thread, repays, buffers)?);
+            versions.extend(self.source_on_threads(verdict.original_work_per_thread, repays, buffers)?);
         }
         changes
             .extend(versions.iter().any(|version| matches!(version.body, Node::Team { .. })).then(|| "threads".into()));
         if versions.is_empty() { Err(Declined::NothingToGain) } else { Ok(versions) }
     }
 
-    fn source_on_threads(&self, work_per_thread: i64, repays: Cond, buffers: &mut Vec<Buffer>) -> Result<Option<Version>, Declined> {
+    fn source_on_threads(
+        &self,
+        work_per_thread: i64,
+        repays: Cond,
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<Option<Version>, Declined> {
         let (Planner { scop, machine, options, .. }, condition) = (self, self.has_work(work_per_thread) & repays);
         polyopt_isl::set_budget(budget(scop));
         let recipes = CpuRecipes { scop, machine, options, oversized: &BTreeSet::new() };
@@ -239,5 +243,5 @@ fn own_buffer(array: &polyopt_model::Array) -> Buffer {
 }
 
 fn walks(guard: &[Check]) -> impl Iterator<Item = Node> {
-guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone())
+    guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone())
 }

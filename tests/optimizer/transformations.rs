@@ -286,3 +286,16 @@ fn sums_along_rows_and_along_columns_share_a_strip_but_no_lanes() {
     built.assert_change("sums in registers");
     assert_eq!(built.same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
 }
+
+#[test]
+fn joined_loops_keep_their_bits_beside_other_statements() {
+    for body in [
+        "FOR(i, 0, n) FOR(j, 0, N / 3) FOR(k, 0, 3) { a[i][3 * j + k] = b[i][3 * j + k]; c[i][j] += a[i][3 * j + k]; }",
+        "FOR(i, 1, n) FOR(j, 0, n / 4) FOR(k, 0, 4) a[i][4 * j + k] += a[i - 1][4 * j + k] * b[0][i];",
+        "FOR(j, 0, n / 2) FOR(k, 0, 2) FOR(i, 1, n) { a[0][2 * j + k] += b[i][2 * j + k]; c[i][0] += b[i][2 * j + k]; }",
+    ] {
+        for options in ["--force", ""] {
+            Built::of(body, options).same_bits("{}");
+        }
+    }
+}

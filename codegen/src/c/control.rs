@@ -49,6 +49,7 @@ impl Writer<'_> {
                 self.pointer(counter),
                 self.index(value)
             )),
+            Node::Procedure(_, body) => self.node(body),
             Node::Launch(_) | Node::Single(_) | Node::Barrier => self.line("#error a CPU version launches no kernels"),
         }
     }

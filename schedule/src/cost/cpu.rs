@@ -81,6 +81,8 @@ pub const MAX_SQUARE_SHIFT: i64 = 4;
 /// Iterations without an instance that cost about as much as finding the next stretch of a loop. From counting
 /// operations.
 pub const MAX_IDLE_RUN: i64 = 16;
+/// Iterations up to which a loop around others is not searched for such stretches. The usual tiles are within it.
+pub const MAX_IDLE_TILE: i64 = 64;
 
 // Threads
 

@@ -106,7 +106,7 @@ impl<'a> Profiler<'a> {
                 self.pending.1 += TASK_CALL * OPERATIONS_PER_CYCLE;
                 self.repeat(&tasks.repeated, parts);
             }
-            Node::Team { body, .. } => self.add(body, parts),
+            Node::Team { body, .. } | Node::Procedure(_, body) => self.add(body, parts),
             Node::SaveFlags(_) => self.pending.1 += FLAGS_ACCESS * OPERATIONS_PER_CYCLE,
             Node::RestoreFlags(_, _, usual) => self.add(usual, parts),
             Node::Await(..) | Node::Signal(..) => self.pending.1 += TASK_CALL,

@@ -1,6 +1,6 @@
 //! Keeps a plan from storing to elements that the source may leave alone: they may be read-only, or another thread's.
 
-use polyopt_model::{Address, Computation, Kind, Node, Type};
+use polyopt_model::{Address, Binary, Computation, Kind, Node, Op, Type};
 use std::collections::BTreeSet;
 
 /// In the host's code. Kernels work on copies.
@@ -18,13 +18,17 @@ pub fn guarded(computation: &Computation<Address>, arrays: &BTreeSet<usize>) -> 
     let (mut body, mut moved) = (Computation::default(), Vec::new());
     for op in &computation.ops {
         let mut op = op.clone().rewired(|input| moved[input]);
-        if let (Kind::Store(address), None) = (&op.kind, op.guard)
+        if let Kind::Store(address) = &op.kind
             && arrays.contains(&address.buffer)
         {
-            let (old, bits) = (body.add(Kind::Load(address.clone()), op.ty, &[]), Type::Int(8 * op.ty.bytes() as u32));
+            let old = body.push(Op { guard: op.guard, ..Op::new(Kind::Load(address.clone()), op.ty, &[]) });
+            let bits = Type::Int(8 * op.ty.bytes() as u32);
             let both = [old, op.args[0]]
                 .map(|value| if op.ty.is_floating() { body.add(Kind::Cast("bitcast"), bits, &[value]) } else { value });
-            op.guard = Some(body.add(Kind::Compare("ne"), Type::BOOL, &both));
+            let differs = body.add(Kind::Compare("ne"), Type::BOOL, &both);
+            op.guard = Some(
+                op.guard.map_or(differs, |guard| body.add(Kind::Binary(Binary::And), Type::BOOL, &[guard, differs])),
+            );
         }
         moved.push(body.push(op));
     }

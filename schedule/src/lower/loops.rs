@@ -4,15 +4,20 @@ use super::gaps::separate_ranges;
 use super::{Lowering, malformed};
 use crate::analysis::bounds::{Bounds, VALUE, bounds, values_of};
 use crate::analysis::strides::Strides;
-use crate::cost::cpu::{CACHE_LINE, MAX_ISOLATED_STRIP, MAX_SCALAR_STRIP};
+use crate::cost::cpu::{CACHE_LINE, MAX_IDLE_TILE, MAX_ISOLATED_STRIP, MAX_SCALAR_STRIP};
 use crate::tree::{Role, Shape, Tree};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Cond, Index, Node};
+use polyopt_model::{Cond, Index, Node, Var};
 
 type Lower<L> = fn(&mut L, &Tree, &Set) -> Result<Node>;
 
 fn union(tree: &Tree) -> Set {
     Set::union_of(tree.pieces.iter().map(|piece| piece.set.without_counters()))
+}
+
+/// The most values that a variable takes while the others are fixed, if a constant bounds that.
+fn most_trips(values: &Set, var: Var) -> Result<Option<i64>> {
+    values.renamed(|other| if other == var { Var::Counter(0) } else { other }).span(&Var::Counter(0).into())
 }
 
 fn dim_bounds(tree: &Tree, dim: &[Index], context: &Set) -> Result<Bounds> {
@@ -46,7 +51,9 @@ impl Lowering<'_> {
         if *role == Role::Sequential && range.first == range.last {
             return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
         }
-        let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none();
+        let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none()
+ // Beside inner loops, a tile's few idle iterations do not count.
+ && !(node.loop_depth() > 0 && most_trips(&union(body), *var)?.is_some_and(|trips| trips <= MAX_IDLE_TILE));
         match if may_have_gaps { separate_ranges(&union(body), *var, &range, context)? } else { None } {
             Some(ranges) => {
                 let exists = range.exists.clone();

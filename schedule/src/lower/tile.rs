@@ -11,7 +11,7 @@ use crate::analysis::bounds::{greatest, least};
 use crate::analysis::contraction::Operands;
 use crate::cost::cpu::{CACHE_LINE, REGISTER_TILE_UNROLLING};
 use crate::tree::RegisterTile;
-use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Type, Var};
+use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
 
 /// What lanes without an instance compute on. 1 seldom raises an exception, and stale values could be slow denormals.
 pub fn padding(ty: Type) -> Kind<Address> {
@@ -84,8 +84,7 @@ impl Tile<'_> {
         for (panel, strip, lane) in [(self.rows, self.strips[0], down), (self.columns, self.strips[1], across)] {
             for (number, &position) in panel.values.iter().enumerate() {
                 let ty = body.ops[position].ty;
-                body.ops[position] =
-                    polyopt_model::Op::new(Kind::Load(panel.address(strip, &in_block, number, lane, ty)), ty, &[]);
+                body.ops[position] = Op::new(Kind::Load(panel.address(strip, &in_block, number, lane, ty)), ty, &[]);
             }
         }
         if is_masked && let Some(store) = body.ops.pop() {
@@ -107,6 +106,22 @@ impl Tile<'_> {
         }
         body.pruned()
     }
+}
+
+/// Copies an element between the target and the stack where it is one of the domain's. Others are loaded as padding.
+fn moved_if(is_cell: Cond, [target, local]: [Address; 2], loads: bool, ty: Type) -> Computation<Address> {
+    let mut body = Computation::default();
+    let is_cell = body.add(Kind::Test(is_cell), Type::BOOL, &[]);
+    if loads {
+        let value = body.push(Op { guard: Some(is_cell), ..Op::new(Kind::Load(target), ty, &[]) });
+        let padding = body.add(padding(ty), ty, &[]);
+        let value = body.add(Kind::Select, ty, &[is_cell, value, padding]);
+        body.add(Kind::Store(local), ty, &[value]);
+    } else {
+        let value = body.add(Kind::Load(local), ty, &[]);
+        body.push(Op { guard: Some(is_cell), ..Op::new(Kind::Store(target), ty, &[value]) });
+    }
+    body
 }
 
 impl Lowering<'_> {
@@ -136,27 +151,24 @@ impl Lowering<'_> {
         let copy = |from: Address, to: Address, forwards: bool| {
             if forwards { Computation::copy(from, to, ty) } else { Computation::copy(to, from, ty) }
         };
-        let direct = |loads: bool| {
-            in_tile(&|down, across| copy(target(down, across), tile.local(registers, down, across), loads))
-        };
-        let staged = |loads: bool| {
-            in_tile(&|down, across| copy(tile.local(edge, down, across), tile.local(registers, down, across), loads))
-        };
         let each_row = |body| scalar_loop(down, 0.into(), (shape.rows - 1).into(), body);
         let partial = |loads: bool| {
             let down = Index::from(down);
-            let is_cell = |across: Index| tile.cells.map(&mut |index| tile.at(index, &down, &across));
-            let moved = |across: &Index| copy(target(&down, across), tile.local(edge, &down, across), loads);
-            let mut cleared = Computation::default();
-            let padding = cleared.add(padding(ty), ty, &[]);
-            cleared.add(Kind::Store(tile.local(edge, &down, &across.into())), ty, &[padding]);
-            let one = Node::either(
-                is_cell(across.into()),
-                Node::Run(moved(&across.into()), None),
-                if loads { Node::Run(cleared, None) } else { Node::NOTHING },
-            );
-            let some = scalar_loop(across, 0.into(), (shape.columns() - 1).into(), one);
-            each_row(Node::either(is_cell(0.into()) & is_cell((shape.columns() - 1).into()), in_row(&moved), some))
+            let moved = |cells: &Cond| {
+                in_row(&|across| {
+                    let is_cell = cells.map(&mut |index| tile.at(index, &down, across));
+                    moved_if(is_cell, [target(&down, across), tile.local(edge, &down, across)], loads, ty)
+                })
+            };
+            // A masked access is slow on a page that is not there, as beyond the last row.
+            let (of_cell, of_row) =
+                tile.cells.conjuncts().iter().cloned().partition::<Vec<_>, _>(|part| part.uses(tile.column));
+            let is_row = Cond::all(of_row).map(&mut |index| tile.at(index, &down, &Index::default()));
+            each_row(Node::either(
+                is_row,
+                moved(&Cond::all(of_cell)),
+                if loads { moved(&Cond::FALSE) } else { Node::NOTHING },
+            ))
         };
 
         let from = |is_greatest| {
@@ -182,6 +194,21 @@ impl Lowering<'_> {
         let ahead = ahead.map(|(down, across)| Node::Prefetch(target(&down.into(), &across.into())));
         let all_steps =
             in_tile(&|down, across| tile.update(tile.local(registers, down, across), step, down, across, false));
+        let in_registers = |place: &dyn Fn(&Index, &Index) -> Address| {
+            let moved =
+                |loads| in_tile(&|down, across| copy(place(down, across), tile.local(registers, down, across), loads));
+            let unrolled = LoopKind::Unrolled(REGISTER_TILE_UNROLLING);
+            let steps = Node::repeat_as(unrolled, step, first.into(), last.into(), 1, all_steps.clone());
+            let (zero, origin) = (Index::default(), -Index::from(tile.steps.0));
+            let panels =
+                [tile.rows, tile.columns].into_iter().zip(tile.strips).filter(|side| !side.0.values.is_empty());
+            let starts = panels.map(|(panel, strip)| panel.address(strip, &origin, 0, &zero, ty));
+            let starts = starts.chain((0..shape.rows).map(|down| place(&down.into(), &zero))).collect();
+            Node::Procedure(
+                starts,
+                Box::new(Node::Block(vec![Node::Let(lane, 0.into()), moved(true), steps, moved(false)])),
+            )
+        };
         let cell_by_cell = || {
             let (down, across) = (Index::from(down), Index::from(across));
             let own = |bounds: &[Index], block: Var| -> Vec<Index> {
@@ -203,12 +230,17 @@ impl Lowering<'_> {
             Node::Let(first, from(true)),
             Node::Let(last, to(false)),
             Node::either(
-                is_whole.clone(),
-                Node::Block([direct(true)].into_iter().chain(ahead).collect()),
-                Node::Block(vec![partial(true), begin, head, staged(true)]),
+                is_whole,
+                Node::Block(ahead.chain([in_registers(&target)]).collect()),
+                Node::Block(vec![
+                    partial(true),
+                    begin,
+                    head,
+                    in_registers(&|down, across| tile.local(edge, down, across)),
+                    tail,
+                    end,
+                ]),
             ),
-            Node::repeat_as(LoopKind::Unrolled(REGISTER_TILE_UNROLLING), step, first.into(), last.into(), 1, all_steps),
-            Node::either(is_whole, direct(false), Node::Block(vec![staged(false), tail, end])),
         ])
         .only_if(tile.covers(false))
     }

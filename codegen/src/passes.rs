@@ -1,0 +1,52 @@
+//! Which of LLVM's passes new code gets. Code that is already in vectors needs few, and all take five times as long.
+
+use crate::{Error, llvm};
+use inkwell::attributes::{Attribute, AttributeLoc};
+use inkwell::module::Module;
+use inkwell::passes::PassBuilderOptions;
+use inkwell::targets::TargetMachine;
+use polyopt_model::{LoopKind, Node, timed};
+
+/// The attribute of functions that leave no loop to LLVM's vectoriser.
+const VECTORIZED: &str = "polyopt-vectorized";
+const CLEAN_UP: &str = "sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,reassociate,loop-mssa(licm),\
+    loop(loop-unroll-full),sroa,gvn,loop-unroll<O3>,instcombine<no-verify-fixpoint>,vector-combine,loop-mssa(licm),adce,simplifycfg";
+
+/// The attributes that tell [`optimize`] how to treat the function with this body.
+pub fn attributes_for(body: &Node) -> String {
+    if needs_vectorizer(body) { "noinline".into() } else { format!("noinline \"{VECTORIZED}\"") }
+}
+
+fn needs_vectorizer(node: &Node) -> bool {
+    match node {
+        Node::Loop(inner) if inner.kind == LoopKind::Sequential && inner.body.loop_depth() == 0 => {
+            !inner.body.any(|node| matches!(node, Node::Run(_, Some(_))))
+        }
+        // They are functions of their own.
+        Node::Tasks(_) | Node::Procedure(..) => false,
+        _ => node.children().into_iter().any(needs_vectorizer),
+    }
+}
+
+/// Runs a pipeline on a module, but only cleans up its functions that are vectorised already.
+pub fn optimize(module: &Module, pipeline: &str, machine: &TargetMachine) -> Result<(), Error> {
+    let functions = module.get_functions();
+    let vectorized =
+        Vec::from_iter(functions.filter(|own| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some()));
+    let skipped = Attribute::get_named_enum_kind_id("optnone");
+    timed("LLVM's optimiser", || {
+        for function in &vectorized {
+            let cleaned = function.run_passes(CLEAN_UP, machine, PassBuilderOptions::create());
+            cleaned.map_err(|message| Error::Bug(message.to_string()))?;
+            function.add_attribute(AttributeLoc::Function, module.get_context().create_enum_attribute(skipped, 0));
+        }
+        llvm::run_passes(module, pipeline, machine)
+    })?;
+    // The pipeline may have deleted some.
+    for function in
+        module.get_functions().filter(|own| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some())
+    {
+        function.remove_enum_attribute(AttributeLoc::Function, skipped);
+    }
+    Ok(())
+}
