@@ -4,7 +4,7 @@ use crate::emitter::{Emitter, Unit};
 use crate::kernel::Image;
 use crate::passes::attributes_for;
 use crate::text::{ModuleText, emit, global, value};
-use polyopt_model::{Address, Buffer, Check, Cond, Index, NOWHERE, Node, Sharing, Source, Var, Version};
+use polyopt_model::{Address, Buffer, Check, Cond, Index, NOWHERE, Node, Sharing, Source, Type, Var, Version};
 
 use std::ops::Range;
 
@@ -52,9 +52,17 @@ pub fn define_region(unit: &Unit, reporting: Reporting, images: &[Image], module
     emit!(front.f, "br i1 {worthwhile}, label %large, label %small, !prof {is_rare}");
     front.f.start("%large");
     front.evaluate_parameters(tested..unit.plan.parameters.len(), "%unsafe");
+    let mut copies = Vec::new();
+    for (parameter, name) in unit.plan.parameters.iter().zip(&mut front.scope.parameters) {
+        let Some(bytes) = parameter.local_bytes else { continue };
+        let copy = front.f.alloca(bytes, 16);
+        copies.push((std::mem::replace(name, copy.clone()), copy, bytes));
+    }
+    copies.iter().for_each(|(local, copy, bytes)| front.copy_bytes(local, copy, *bytes));
     let typed = [front.typed_parameters(), vec!["ptr %results".into()]].concat();
     let done = value!(front.f, "call i1 {versions}({})", typed.join(", "));
     front.f.continue_if(&done, "%original");
+    copies.iter().for_each(|(local, copy, bytes)| front.copy_bytes(copy, local, *bytes));
     emit!(front.f, "ret i1 true");
     for (label, reason) in [("%unsafe", "a size is out of range"), ("%small", "there is too little work")] {
         front.f.start(label);
@@ -72,7 +80,10 @@ pub fn define_region(unit: &Unit, reporting: Reporting, images: &[Image], module
 
     let mut body = Emitter::new(unit, module);
     (0..unit.plan.parameters.len()).for_each(|number| body.bind_parameter(format!("%p{number}")));
-    let declared = [body.typed_parameters(), vec![RESULTS.into()]].concat().join(", ");
+    // Of a local array that escaped here, LLVM would know less in the original loops.
+    let keeps_pointers = unit.plan.versions.iter().any(|version| version.body.any_op(|op| op.ty == Type::Pointer));
+    let lent = |typed: String| if keeps_pointers { typed } else { typed.replace("ptr ", "ptr captures(address) ") };
+    let declared = Vec::from_iter(body.typed_parameters().into_iter().map(lent).chain([RESULTS.into()])).join(", ");
     let applies = Cond::any(unit.plan.versions.iter().map(|version| version.condition.clone()));
     if applies != unit.plan.worthwhile {
         let applies = body.cond(&applies);
@@ -146,6 +157,11 @@ impl Emitter<'_> {
             let value = value!(self.f, "freeze {} {value}", parameter.ty);
             self.bind_parameter(value);
         }
+    }
+
+    fn copy_bytes(&mut self, from: &str, to: &str, bytes: i64) {
+        let arguments = [format!("ptr {to}"), format!("ptr {from}"), format!("i64 {bytes}"), "i1 false".into()];
+        self.call("void", "llvm.memcpy.p0.p0.i64", &arguments);
     }
 
     /// Whether a check of the guard passes.

@@ -36,6 +36,9 @@ pub struct Parameter {
     pub name: String,
     pub ty: Type,
     pub source: Source,
+/// The bytes of the small local array that it alone points to. New code works on a copy, so that LLVM can keep the
+/// original in registers.
+pub local_bytes: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -25,7 +25,7 @@ impl Parameters {
         let same = |n: &usize| self.values[*n] == value && self.list[*n].source == source && self.list[*n].ty == ty;
         (0..self.list.len()).find(same).unwrap_or_else(|| {
             let name = if name.is_empty() { format!("value{}", self.list.len()) } else { name };
-            self.list.push(Parameter { name, ty, source });
+            self.list.push(Parameter { name, ty, source, local_bytes: None });
             self.values.push(value);
             self.list.len() - 1
         })

@@ -1,12 +1,15 @@
-//! Local arrays whose scope begins or ends inside a region. New code reaches them without passing those markers.
+//! A region's local arrays. New code reaches them without passing the markers of their scopes.
 
 use super::region::Region;
-use crate::llvm::ir::{Def, ValueId};
+use crate::llvm::ir::{Def, Value, ValueId};
 use crate::reason::{Reason, Result};
 use std::collections::BTreeMap;
 
 /// What a region may add to its function's stack.
 const MAX_EXTRA_BYTES: i64 = 1024;
+
+/// The largest array that vector registers might hold.
+const MAX_REGISTER_BYTES: i64 = 1024;
 
 #[derive(Default)]
 pub struct Scopes {
@@ -17,6 +20,23 @@ pub struct Scopes {
 }
 
 impl Region<'_> {
+    /// The bytes of an argument that is a small local array, if the region cannot reach it in any other way.
+    pub fn small_private_array(&self, array: ValueId, arguments: &[ValueId]) -> Option<i64> {
+        let function = self.function;
+        let Def::Alloca { bytes: bytes @ 1..=MAX_REGISTER_BYTES } = function.values[array].def else { return None };
+        let is_inside = |pointer: &ValueId| function.root(*pointer) == array;
+        let keeps_address = |user: &Value| match user.def {
+            Def::Load { .. } | Def::Offset { .. } => false,
+            Def::Store { .. } => is_inside(&user.operands[0]),
+            _ if user.intrinsic().is_some_and(|name| name.starts_with("lifetime.") || name.starts_with("mem")) => false,
+            _ => user.operands.iter().any(is_inside),
+        };
+        let escapes = function.values.iter().any(keeps_address)
+            || function.blocks.iter().flat_map(|block| &block.end_operands).any(is_inside)
+            || arguments.iter().any(|other| *other != array && is_inside(other));
+        (!escapes).then_some(bytes)
+    }
+
     pub fn scopes(&self) -> Result<Scopes> {
         let function = self.function;
         let mut markers: BTreeMap<ValueId, Vec<(ValueId, bool)>> = BTreeMap::new();

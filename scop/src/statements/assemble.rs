@@ -61,7 +61,11 @@ pub fn model(region: &Region) -> Result<Model> {
     scop.sum_checks = builder.assumptions.sum_checks;
     let kept = drop_unused_parameters(&mut scop);
     scop.idle = scop.statements.split_off(working);
-    let arguments = kept.into_iter().filter_map(|param| builder.values.parameters.values[param]).collect();
+    let values = Vec::from_iter(kept.into_iter().map(|param| builder.values.parameters.values[param]));
+    let arguments = Vec::from_iter(values.iter().flatten().copied());
+    for (parameter, value) in scop.parameters.iter_mut().zip(values) {
+        parameter.local_bytes = value.and_then(|value| region.small_private_array(value, &arguments));
+    }
     Ok(Model { scop, arguments, live_outs, scopes })
 }
 
