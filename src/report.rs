@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+/// What became of a module. It prints as text, and serialises as `--report` does.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Report {
@@ -37,6 +38,7 @@ pub struct Nest {
     pub internal_error: bool,
 }
 
+/// One GPU kernel of a nest.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Kernel {
@@ -52,6 +54,7 @@ pub struct Kernel {
     pub spill_bytes: Option<u64>,
 }
 
+/// Whether a nest got new code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]

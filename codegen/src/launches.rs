@@ -3,6 +3,7 @@
 use polyopt_model::{Index, Launch, Node, Plan, Var};
 use std::collections::BTreeMap;
 
+/// A launch, with the name of its function.
 pub struct Kernel<'a> {
     pub name: String,
     pub launch: &'a Launch,

@@ -49,6 +49,7 @@ const BOUND_TO_ARCHITECTURE: [(&str, &str); 8] = [
     ("@llvm.aarch64.", "uses AArch64 intrinsics"),
 ];
 
+/// Moves a module to another target, unless it relies on what differs between the two.
 pub fn retarget(module: &Module, to: &Target) -> Result<(), Error> {
     let from = Target::of_module(module);
     let machine = to.llvm()?;

@@ -10,6 +10,7 @@ use polyopt_model::Machine;
 
 pub(crate) const CPU_ATTRIBUTES: [&str; 3] = ["target-cpu", "target-features", "tune-cpu"];
 
+/// A triple and a CPU, as LLVM names them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     pub triple: String,
@@ -23,6 +24,7 @@ fn text(triple: &TargetTriple) -> String {
 }
 
 impl Target {
+    /// This machine.
     pub fn native() -> Target {
         Target {
             triple: text(&TargetMachine::get_default_triple()),
@@ -55,6 +57,7 @@ impl Target {
         }
     }
 
+    /// As LLVM names it, such as `aarch64`.
     pub fn architecture(&self) -> &str {
         match self.triple.split('-').next().unwrap_or_default() {
             "arm64" => "aarch64",
@@ -63,10 +66,12 @@ impl Target {
         }
     }
 
+    /// Whether its objects are Mach-O.
     pub fn is_apple(&self) -> bool {
         self.triple.contains("-apple-")
     }
 
+    /// Whether its modules are device code.
     pub fn is_gpu(&self) -> bool {
         ["nvptx", "amdgcn", "r600", "spir"].iter().any(|prefix| self.architecture().starts_with(prefix))
     }

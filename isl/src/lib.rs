@@ -15,6 +15,7 @@ pub use scheduler::{Dependence, outer_band};
 pub use set::Set;
 pub use text::{Reader, Relation};
 
+/// Why isl gave no answer.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
     #[error("the budget of isl operations is spent")]
@@ -25,4 +26,5 @@ pub enum Error {
     Failed(String),
 }
 
+/// Of a question to isl.
 pub type Result<T> = std::result::Result<T, Error>;

@@ -21,30 +21,37 @@ impl Set {
         Set(to_isl(cond))
     }
 
+    /// The universe.
     pub fn all() -> Set {
         Set::new(&Cond::TRUE)
     }
 
+    /// The empty set.
     pub fn none() -> Set {
         Set::new(&Cond::FALSE)
     }
 
+    /// The intersection.
     pub fn and(&self, other: &Set) -> Set {
         Set(both(self.0.clone(), other.0.clone()))
     }
 
+    /// The points that meet an affine condition.
     pub fn given(&self, cond: &Cond) -> Set {
         if cond.is_true() { self.clone() } else { self.and(&Set::new(cond)) }
     }
 
+    /// The union.
     pub fn or(&self, other: &Set) -> Set {
         Set(self.0.clone().union(other.0.clone()))
     }
 
+    /// Empty if there are none.
     pub fn union_of(sets: impl IntoIterator<Item = Set>) -> Set {
         sets.into_iter().reduce(|union, set| union.or(&set)).unwrap_or_else(Set::none)
     }
 
+    /// The difference.
     pub fn minus(&self, other: &Set) -> Set {
         Set(self.0.clone().subtract(other.0.clone()))
     }
@@ -59,6 +66,7 @@ impl Set {
         Set(self.0.clone().coalesce().remove_redundancies().drop_unused_params())
     }
 
+    /// Whether its constraints need floor divisions.
     pub fn has_divisions(&self) -> Result<bool> {
         self.0.involves_locals()
     }
@@ -104,6 +112,7 @@ impl Set {
         Set(self.0.clone().affine_hull().into_set())
     }
 
+    /// Those that isl's space names.
     pub fn vars(&self) -> Vec<Var> {
         // A poisoned set has no variables, and stays poisoned.
         let count = self.0.count(PARAM).unwrap_or(0);
@@ -116,6 +125,7 @@ impl Set {
         Set(positions.fold(self.0.clone(), |set, (position, _)| set.project_out(PARAM, position as u32, 1)))
     }
 
+    /// The values of the other variables for which it has an instance.
     pub fn without_counters(&self) -> Set {
         self.exists(|var| matches!(var, Var::Counter(_) | Var::Later(_)))
     }
@@ -131,14 +141,17 @@ impl Set {
         self.renamed(Var::later)
     }
 
+    /// Whether it has no integer point.
     pub fn is_empty(&self) -> Result<bool> {
         self.0.is_empty()
     }
 
+    /// Whether the other has all its points.
     pub fn is_subset(&self, other: &Set) -> Result<bool> {
         self.0.is_subset(&other.0)
     }
 
+    /// Whether both have the same points.
     pub fn equals(&self, other: &Set) -> Result<bool> {
         Ok(self.is_subset(other)? && other.is_subset(self)?)
     }
@@ -204,6 +217,7 @@ impl Set {
         Set::nonempty(self.0.clone().compute_divs().basic_sets())?.iter().map(from_isl).collect()
     }
 
+    /// The condition that its points meet.
     pub fn to_cond(&self) -> Result<Cond> {
         Ok(Cond::any(self.piece_conds()?))
     }

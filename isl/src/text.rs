@@ -68,11 +68,13 @@ impl Reader {
         }
     }
 
+    /// Reads a union of sets in isl's notation.
     pub fn sets(&mut self, text: &str) -> Result<Vec<Relation>> {
         let what = "a set in isl's notation";
         self.split(&parsed(text, what, |text| UnionSet::read(ctx(), text).into_domain())?, what)
     }
 
+    /// Reads a union of maps in isl's notation.
     pub fn relations(&mut self, text: &str) -> Result<Vec<Relation>> {
         let what = "a map in isl's notation";
         self.split(&parsed(text, what, |text| UnionMap::read(ctx(), text))?, what)

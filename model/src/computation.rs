@@ -2,6 +2,7 @@
 
 use crate::{Cond, Index, Var};
 
+/// Of one lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     Int(u32),
@@ -11,9 +12,12 @@ pub enum Type {
 }
 
 impl Type {
+    /// What comparisons yield and guards take.
     pub const BOOL: Type = Type::Int(1);
+    /// What an [`Index`] is computed in.
     pub const INDEX: Type = Type::Int(64);
 
+    /// What it takes in memory.
     pub fn bytes(self) -> i64 {
         match self {
             Type::Int(bits) => i64::from(bits.div_ceil(8).next_power_of_two()),
@@ -27,11 +31,13 @@ impl Type {
         !matches!(self, Type::Int(bits) if i64::from(bits) != 8 * self.bytes())
     }
 
+    /// Whether it is `float` or `double`.
     pub fn is_floating(self) -> bool {
         matches!(self, Type::Float | Type::Double)
     }
 }
 
+/// LLVM's instructions of the same names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Binary {
     Add,
@@ -54,6 +60,7 @@ pub enum Binary {
 }
 
 impl Binary {
+    /// Whether some operands make it undefined, so that it must not run speculatively.
     pub fn can_trap(self) -> bool {
         matches!(self, Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem)
     }
@@ -93,6 +100,7 @@ pub enum Kind<P> {
     Digest,
 }
 
+/// One operation. `P` says where a load or a store goes.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Op<P> {
     pub kind: Kind<P>,
@@ -109,18 +117,22 @@ impl<P> Op<P> {
     const REASSOCIATE: u32 = 1;
     const NO_SIGNED_ZEROS: u32 = 8;
 
+    /// Without a guard or fast-math flags.
     pub fn new(kind: Kind<P>, ty: Type, args: &[usize]) -> Op<P> {
         Op { kind, ty, args: args.to_vec(), guard: None, fast_math: 0 }
     }
 
+    /// Whether it has LLVM's `reassoc` flag.
     pub fn may_reassociate(&self) -> bool {
         self.fast_math & Self::REASSOCIATE != 0
     }
 
+    /// Sets that flag.
     pub fn allow_reassociation(&mut self) {
         self.fast_math |= Self::REASSOCIATE | Self::NO_SIGNED_ZEROS;
     }
 
+    /// Of a load or a store.
     pub fn place(&self) -> Option<&P> {
         match &self.kind {
             Kind::Load(place) | Kind::Store(place) => Some(place),
@@ -128,14 +140,17 @@ impl<P> Op<P> {
         }
     }
 
+    /// Whether it writes its place.
     pub fn is_store(&self) -> bool {
         matches!(self.kind, Kind::Store(_))
     }
 
+    /// Whether it reads its place.
     pub fn is_load(&self) -> bool {
         matches!(self.kind, Kind::Load(_))
     }
 
+    /// Whether it is a math call whose failure the program can see.
     pub fn sets_errno(&self) -> bool {
         matches!(self.kind, Kind::Libm { errno_time: Some(_), .. })
     }
@@ -145,6 +160,7 @@ impl<P> Op<P> {
         matches!(&self.kind, Kind::Libm { name, .. } if name == "sqrt" || name == "sqrtf")
     }
 
+    /// Whether it must run even if nothing uses its value.
     pub fn has_effect(&self) -> bool {
         self.is_store() || self.sets_errno() || matches!(self.kind, Kind::Digest)
     }
@@ -198,6 +214,7 @@ impl<P> Op<P> {
     }
 }
 
+/// What one instance of a statement does, as operations in their order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Computation<P> {
     pub ops: Vec<Op<P>>,
@@ -224,10 +241,12 @@ impl<P: Clone + PartialEq> Computation<P> {
         })
     }
 
+    /// Appends an unguarded operation, and returns its position.
     pub fn add(&mut self, kind: Kind<P>, ty: Type, args: &[usize]) -> usize {
         self.push(Op::new(kind, ty, args))
     }
 
+    /// A load, and a store of its value.
     pub fn copy(from: P, to: P, ty: Type) -> Computation<P> {
         Computation { ops: vec![Op::new(Kind::Load(from), ty, &[]), Op::new(Kind::Store(to), ty, &[0])] }
     }
@@ -287,6 +306,7 @@ impl<P: Clone + PartialEq> Computation<P> {
         }
     }
 
+    /// With each place and each index changed.
     pub fn map<Q>(&self, mut place: impl FnMut(&P) -> Q, index: impl Fn(&Index) -> Index) -> Computation<Q> {
         Computation { ops: self.ops.iter().map(|op| op.map(&mut place, &index)).collect() }
     }
@@ -352,10 +372,12 @@ impl<P: Clone + PartialEq> Computation<P> {
         self.ops.iter().filter_map(|op| Some((op, op.place()?)))
     }
 
+    /// With their places.
     pub fn stores(&self) -> impl Iterator<Item = (&Op<P>, &P)> {
         self.accesses().filter(|(op, _)| op.is_store())
     }
 
+    /// With their places.
     pub fn loads(&self) -> impl Iterator<Item = (&Op<P>, &P)> {
         self.accesses().filter(|(op, _)| op.is_load())
     }

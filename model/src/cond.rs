@@ -4,6 +4,7 @@ use crate::{Index, Var};
 use std::collections::BTreeSet;
 use std::ops::{BitAnd, BitOr, Not};
 
+/// Comparisons of indices with zero, joined by "and" and "or".
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Cond {
     NonNegative(Index),
@@ -13,21 +14,27 @@ pub enum Cond {
 }
 
 impl Cond {
+    /// The empty conjunction.
     pub const TRUE: Cond = Cond::All(Vec::new());
+    /// The empty disjunction.
     pub const FALSE: Cond = Cond::Any(Vec::new());
 
+    /// `index >= 0`, simplified.
     pub fn non_negative(index: Index) -> Cond {
         index.as_constant().map_or(Cond::NonNegative(index), |value| (value >= 0).into())
     }
 
+    /// `index == 0`, simplified.
     pub fn zero(index: Index) -> Cond {
         index.as_constant().map_or(Cond::Zero(index), |value| (value == 0).into())
     }
 
+    /// The conjunction, simplified.
     pub fn all(parts: impl IntoIterator<Item = Cond>) -> Cond {
         Cond::join(parts, true)
     }
 
+    /// The disjunction, simplified.
     pub fn any(parts: impl IntoIterator<Item = Cond>) -> Cond {
         Cond::join(parts, false)
     }
@@ -54,10 +61,12 @@ impl Cond {
         }
     }
 
+    /// By its form alone.
     pub fn is_true(&self) -> bool {
         *self == Cond::TRUE
     }
 
+    /// By its form alone.
     pub fn is_false(&self) -> bool {
         *self == Cond::FALSE
     }
@@ -70,6 +79,7 @@ impl Cond {
         }
     }
 
+    /// With each compared index changed.
     pub fn map(&self, change: &mut dyn FnMut(&Index) -> Index) -> Cond {
         match self {
             Cond::NonNegative(index) => Cond::non_negative(change(index)),
@@ -79,14 +89,17 @@ impl Cond {
         }
     }
 
+    /// With a value for each variable that is given one.
     pub fn substitute(&self, value: &dyn Fn(Var) -> Option<Index>) -> Cond {
         self.map(&mut |index| index.substitute(value))
     }
 
+    /// With a value for one variable.
     pub fn with(&self, var: Var, value: &Index) -> Cond {
         self.map(&mut |index| index.with(var, value))
     }
 
+    /// Whether a compared index passes the test.
     pub fn any_index(&self, test: &mut dyn FnMut(&Index) -> bool) -> bool {
         match self {
             Cond::NonNegative(index) | Cond::Zero(index) => test(index),
@@ -94,14 +107,17 @@ impl Cond {
         }
     }
 
+    /// Whether a variable in it passes the test.
     pub fn any_var(&self, test: &mut dyn FnMut(Var) -> bool) -> bool {
         self.any_index(&mut |index| index.any_var(test))
     }
 
+    /// Whether the variable occurs in it.
     pub fn uses(&self, var: Var) -> bool {
         self.any_var(&mut |v| v == var)
     }
 
+    /// All that occur in it.
     pub fn vars(&self) -> BTreeSet<Var> {
         let mut vars = BTreeSet::new();
         self.any_index(&mut |index| {
@@ -111,10 +127,12 @@ impl Cond {
         vars
     }
 
+    /// Whether isl can express it.
     pub fn is_affine(&self) -> bool {
         !self.any_index(&mut |index| !index.is_affine())
     }
 
+    /// How many floor divisions it has.
     pub fn divisions(&self) -> usize {
         let mut count = 0;
         self.any_index(&mut |index| {
@@ -124,6 +142,7 @@ impl Cond {
         count
     }
 
+    /// A measure of its length, for budgets.
     pub fn size(&self) -> usize {
         match self {
             Cond::NonNegative(index) | Cond::Zero(index) => index.size(),
@@ -142,6 +161,7 @@ impl Cond {
         Cond::any(ways)
     }
 
+    /// That two vectors agree in each place.
     pub fn all_equal(first: &[Index], second: &[Index]) -> Cond {
         Cond::all(first.iter().zip(second).map(|(a, b)| a.equals(b)))
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Add, Mul, Neg, Sub};
 use std::rc::Rc;
 
+/// An integer that indices are made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Var {
     /// A value that is fixed while a region runs.
@@ -43,6 +44,7 @@ pub enum Atom {
 pub struct Index(BTreeMap<Vec<Atom>, i64>);
 
 impl Index {
+    /// A coefficient times a product.
     pub fn term(coefficient: i64, factors: &[Atom]) -> Index {
         let mut index = Index::default();
         index.add_term(factors.to_vec(), coefficient);
@@ -57,6 +59,7 @@ impl Index {
         }
     }
 
+    /// Each coefficient with its factors.
     pub fn terms(&self) -> impl Iterator<Item = (i64, &[Atom])> {
         self.0.iter().map(|(factors, &coefficient)| (coefficient, factors.as_slice()))
     }
@@ -73,14 +76,17 @@ impl Index {
         (left, right)
     }
 
+    /// The term without factors.
     pub fn constant_term(&self) -> i64 {
         self.0.get(&[][..]).copied().unwrap_or(0)
     }
 
+    /// Its value, if it has no variable.
     pub fn as_constant(&self) -> Option<i64> {
         self.0.keys().all(Vec::is_empty).then(|| self.constant_term())
     }
 
+    /// By its normal form.
     pub fn is_zero(&self) -> bool {
         self.0.is_empty()
     }
@@ -102,6 +108,7 @@ impl Index {
         (!step.uses(var)).then_some(step)
     }
 
+    /// `None` unless the divisor divides every coefficient.
     pub fn exact_div(&self, divisor: i64) -> Option<Index> {
         let divide = |(f, c): (&Vec<Atom>, &i64)| (c.checked_rem(divisor)? == 0).then(|| (f.clone(), c / divisor));
         self.0.iter().map(divide).collect::<Option<_>>().map(Index)
@@ -127,6 +134,7 @@ impl Index {
         if rest.as_constant().is_some() { whole } else { whole + Atom::Div(rest.into(), divisor.into()) }
     }
 
+    /// The quotient by a positive divisor, rounded up.
     pub fn ceil_div(&self, divisor: impl Into<Index>) -> Index {
         let divisor: Index = divisor.into();
         (self + &divisor - 1).floor_div(divisor)
@@ -138,10 +146,12 @@ impl Index {
         self - self.floor_div(&divisor) * divisor
     }
 
+    /// The minimum of the two.
     pub fn at_most(&self, other: impl Into<Index>) -> Index {
         self.extreme(other.into(), true)
     }
 
+    /// The maximum of the two.
     pub fn at_least(&self, other: impl Into<Index>) -> Index {
         self.extreme(other.into(), false)
     }
@@ -155,6 +165,7 @@ impl Index {
         }
     }
 
+    /// `cond ? then : otherwise`.
     pub fn select(cond: Cond, then: Index, otherwise: Index) -> Index {
         if cond.is_true() || then == otherwise {
             then
@@ -203,6 +214,7 @@ impl Index {
         self.terms().map(term).sum()
     }
 
+    /// With a value for one variable.
     pub fn with(&self, var: Var, value: &Index) -> Index {
         self.substitute(&|v| (v == var).then(|| value.clone()))
     }
@@ -212,18 +224,22 @@ impl Index {
         self.substitute(&|var| Some(var.later().into()))
     }
 
+    /// Whether a variable in it passes the test.
     pub fn any_var(&self, test: &mut dyn FnMut(Var) -> bool) -> bool {
         self.0.keys().flatten().any(|atom| atom.any_var(test))
     }
 
+    /// Whether the variable occurs in it.
     pub fn uses(&self, var: Var) -> bool {
         self.any_var(&mut |v| v == var)
     }
 
+    /// Whether it can differ among a statement's instances.
     pub fn uses_counters(&self) -> bool {
         self.any_var(&mut |v| matches!(v, Var::Counter(_)))
     }
 
+    /// All that occur in it.
     pub fn vars(&self) -> BTreeSet<Var> {
         let mut vars = BTreeSet::new();
         self.any_var(&mut |var| {
@@ -248,22 +264,27 @@ impl Index {
         self.0.len() + self.0.keys().flatten().map(Atom::size).sum::<usize>()
     }
 
+    /// The condition `self >= other`.
     pub fn is_ge(&self, other: impl Into<Index>) -> Cond {
         Cond::non_negative(self - other)
     }
 
+    /// The condition `self > other`.
     pub fn is_gt(&self, other: impl Into<Index>) -> Cond {
         Cond::non_negative(self - other - 1)
     }
 
+    /// The condition `self <= other`.
     pub fn is_le(&self, other: impl Into<Index>) -> Cond {
         Cond::non_negative(other.into() - self)
     }
 
+    /// The condition `self < other`.
     pub fn is_lt(&self, other: impl Into<Index>) -> Cond {
         Cond::non_negative(other.into() - self - 1)
     }
 
+    /// The condition `self == other`.
     pub fn equals(&self, other: impl Into<Index>) -> Cond {
         Cond::zero(self - other)
     }
@@ -295,6 +316,7 @@ impl Atom {
         }
     }
 
+    /// Whether a variable in it passes the test.
     pub fn any_var(&self, test: &mut dyn FnMut(Var) -> bool) -> bool {
         match self {
             Atom::Var(var) => test(*var),
@@ -303,10 +325,12 @@ impl Atom {
         }
     }
 
+    /// Whether it can differ among a statement's instances.
     pub fn uses_counters(&self) -> bool {
         self.any_var(&mut |v| matches!(v, Var::Counter(_)))
     }
 
+    /// Whether isl can express it.
     pub fn is_affine(&self) -> bool {
         match self {
             Atom::Var(_) => true,

@@ -1,5 +1,6 @@
 //! What scheduling needs to know of a CPU.
 
+/// One core, with its own caches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Machine {
     pub vector_bytes: i64,

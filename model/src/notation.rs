@@ -30,6 +30,7 @@ fn identifiers<'a>(wanted: impl Iterator<Item = &'a str>) -> Vec<String> {
     })
 }
 
+/// Distinct identifiers, by the number of what they name.
 #[derive(Clone)]
 pub struct Notation {
     pub parameters: Vec<String>,
@@ -39,11 +40,13 @@ pub struct Notation {
 }
 
 impl Notation {
+    /// For conditions that speak of nothing else.
     pub fn of_parameters(parameters: &[Parameter]) -> Notation {
         let parameters = identifiers(parameters.iter().map(|parameter| parameter.name.as_str()));
         Notation { parameters, arrays: Vec::new(), counters: Vec::new() }
     }
 
+    /// For parameters and arrays.
     pub fn of(scop: &Scop) -> Notation {
         let arrays = identifiers(scop.arrays.iter().map(|array| array.name.as_str()));
         Notation { arrays, ..Notation::of_parameters(&scop.parameters) }
@@ -70,6 +73,7 @@ impl Notation {
         notation
     }
 
+    /// Its name, or else its numbered form.
     pub fn var(&self, var: Var) -> String {
         let known = match var {
             Var::Param(number) => self.parameters.get(number).cloned(),
@@ -80,10 +84,12 @@ impl Notation {
         known.unwrap_or_else(|| var.to_string())
     }
 
+    /// As C-like text.
     pub fn index(&self, index: &crate::Index) -> String {
         index.text(&|var| self.var(var))
     }
 
+    /// As C-like text.
     pub fn cond(&self, cond: &crate::Cond) -> String {
         cond.text(&|var| self.var(var))
     }

@@ -3,6 +3,7 @@
 use crate::{Computation, Cond, Index, Kind, Op, Parameter, Type, Var};
 use std::collections::BTreeSet;
 
+/// All that code generation needs for one region.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub parameters: Vec<Parameter>,
@@ -20,6 +21,7 @@ pub struct Plan {
     pub digests: Vec<(String, Node)>,
 }
 
+/// One test of the guard.
 #[derive(Clone, Debug)]
 pub struct Check {
     /// Must hold, without overflow.
@@ -40,6 +42,7 @@ pub struct Inspection {
     pub end: Var,
 }
 
+/// Memory that addresses count from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Buffer {
     /// The program's own memory, from this pointer parameter.
@@ -56,12 +59,14 @@ pub enum Buffer {
     Downloaded { name: String, array: usize },
 }
 
+/// Whether a buffer exists once, or once for each thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sharing {
     Team,
     PerThread,
 }
 
+/// One way to run the region, taken where its condition holds.
 #[derive(Clone, Debug)]
 pub struct Version {
     pub condition: Cond,
@@ -70,6 +75,7 @@ pub struct Version {
     pub offload: Option<Offload>,
 }
 
+/// The driver through which a GPU is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Backend {
     Cuda,
@@ -77,6 +83,7 @@ pub enum Backend {
     Hip,
 }
 
+/// What a version needs on a device.
 #[derive(Clone, Debug)]
 pub struct Offload {
     /// Tried in order.
@@ -98,6 +105,7 @@ pub struct DeviceArray {
     pub download: bool,
 }
 
+/// A byte of a buffer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
     pub buffer: usize,
@@ -105,6 +113,7 @@ pub struct Address {
     pub offset: Index,
 }
 
+/// A step of new code.
 #[derive(Clone, Debug)]
 pub enum Node {
     Block(Vec<Node>),
@@ -146,12 +155,14 @@ pub enum Node {
     Launch(Box<Launch>),
 }
 
+/// So many consecutive values of a variable, side by side in vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lanes {
     pub var: Var,
     pub count: i64,
 }
 
+/// Counts upwards.
 #[derive(Clone, Debug)]
 pub struct Loop {
     pub var: Var,
@@ -163,6 +174,7 @@ pub struct Loop {
     pub body: Node,
 }
 
+/// What LLVM may do with a loop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoopKind {
     /// LLVM may vectorise and unroll it.
@@ -181,6 +193,7 @@ pub struct Tasks {
     pub is_ordered: bool,
 }
 
+/// One run of a GPU kernel.
 #[derive(Clone, Debug)]
 pub struct Launch {
     /// Along x, y and z.
@@ -212,29 +225,36 @@ impl Plan {
 }
 
 impl Node {
+    /// The empty block.
     pub const NOTHING: Node = Node::Block(Vec::new());
 
+    /// Whether it is only empty blocks.
     pub fn is_nothing(&self) -> bool {
         matches!(self, Node::Block(nodes) if nodes.iter().all(Node::is_nothing))
     }
 
+    /// A loop that is left to LLVM.
     pub fn repeat(var: Var, first: impl Into<Index>, last: impl Into<Index>, step: i64, body: Node) -> Node {
         Node::repeat_as(LoopKind::Sequential, var, first.into(), last.into(), step, body)
     }
 
+    /// A loop of a given kind.
     pub fn repeat_as(kind: LoopKind, var: Var, first: Index, last: Index, step: i64, body: Node) -> Node {
         Node::Loop(Box::new(Loop { var, first, last, step, kind, body }))
     }
 
+    /// A loop whose iterations the team claims in any order.
     pub fn tasks(var: Var, first: Index, last: Index, step: i64, work: Index, body: Node) -> Node {
         let repeated = Loop { var, first, last, step, kind: LoopKind::Sequential, body };
         Node::Tasks(Box::new(Tasks { repeated, work, is_ordered: false }))
     }
 
+    /// Under a condition.
     pub fn only_if(self, cond: Cond) -> Node {
         Node::either(cond, self, Node::NOTHING)
     }
 
+    /// A branch, unless the condition is constant.
     pub fn either(cond: Cond, then: Node, otherwise: Node) -> Node {
         match cond {
             cond if cond.is_true() => then,
@@ -265,6 +285,7 @@ impl Node {
         })
     }
 
+    /// The nodes directly inside it.
     pub fn children(&self) -> Vec<&Node> {
         match self {
             Node::Block(nodes) => nodes.iter().collect(),
@@ -301,6 +322,7 @@ impl Node {
         inner + usize::from(matches!(self, Node::Loop(_) | Node::Tasks(_)))
     }
 
+    /// Whether it or a node below it passes the test.
     pub fn any(&self, test: impl Fn(&Node) -> bool) -> bool {
         let mut found = false;
         self.walk(&mut |node| found |= test(node));
@@ -312,6 +334,7 @@ impl Node {
         self.children().into_iter().flat_map(Node::buffers).chain(self.own_buffers()).collect()
     }
 
+    /// Those that the caller's own code uses.
     pub fn buffers_outside_tasks(&self) -> BTreeSet<usize> {
         let children = self.children().into_iter().filter(|child| !matches!(child, Node::Tasks(_)));
         children.flat_map(Node::buffers_outside_tasks).chain(self.own_buffers()).collect()
@@ -325,12 +348,14 @@ impl Node {
         }
     }
 
+    /// Whether an operation in it passes the test.
     pub fn any_op(&self, test: impl Fn(&Op<Address>) -> bool) -> bool {
         self.any(|node| matches!(node, Node::Run(computation, _) if computation.ops.iter().any(&test)))
     }
 }
 
 impl Buffer {
+    /// For people to read.
     pub fn name(&self) -> &str {
         let (Buffer::Memory { name, .. }
         | Buffer::Heap { name, .. }
@@ -343,6 +368,7 @@ impl Buffer {
 }
 
 impl Backend {
+    /// As traces spell it.
     pub fn name(self) -> &'static str {
         match self {
             Backend::Cuda => "cuda",

@@ -52,6 +52,7 @@ impl Atom {
 }
 
 impl Index {
+    /// With variables spelled as given.
     pub fn text(&self, name: Spelling) -> String {
         let mut terms: Vec<_> = self.terms().collect();
         terms.sort_by_key(|&(coefficient, factors)| (coefficient < 0, factors.is_empty()));
@@ -67,6 +68,7 @@ impl Index {
 }
 
 impl Cond {
+    /// With variables spelled as given.
     pub fn text(&self, name: Spelling) -> String {
         let compare = |index: &Index, relation: &str| {
             let (left, right) = index.sides();
@@ -95,6 +97,7 @@ impl Display for Cond {
 }
 
 impl Binary {
+    /// C's operator.
     pub fn symbol(self) -> &'static str {
         match self {
             Binary::Add | Binary::FAdd => "+",

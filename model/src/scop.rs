@@ -9,6 +9,7 @@ pub const NOWHERE: i64 = 1 << 60;
 /// No size parameter or loop counter exceeds this in magnitude, so that every index fits in 64 bits.
 pub const PARAMETER_LIMIT: i64 = 1 << 36;
 
+/// What a region computes, and what that description assumes.
 #[derive(Clone, Debug, Default)]
 pub struct Scop {
     /// In the order in which they can be evaluated.
@@ -36,11 +37,12 @@ pub struct Parameter {
     pub name: String,
     pub ty: Type,
     pub source: Source,
-/// The bytes of the small local array that it alone points to. New code works on a copy, so that LLVM can keep the
-/// original in registers.
-pub local_bytes: Option<i64>,
+    /// The bytes of the small local array that it alone points to. New code works on a copy, so that LLVM can keep the
+    /// original in registers.
+    pub local_bytes: Option<i64>,
 }
 
+/// Where a parameter's value comes from.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Source {
     /// The next of the values that the region is called with.
@@ -51,6 +53,7 @@ pub enum Source {
     Loaded { base: usize, offset: Index, when: Cond },
 }
 
+/// What accesses with one base go to.
 #[derive(Clone, Debug)]
 pub struct Array {
     pub name: String,
@@ -59,6 +62,7 @@ pub struct Array {
     pub unit: i64,
 }
 
+/// Where an array lies.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Storage {
     /// The program's memory. Under the assumptions, the order of addresses is that of the subscripts.
@@ -76,6 +80,7 @@ pub enum Storage {
     Temporary,
 }
 
+/// The element that a load or a store touches.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Access {
     pub array: usize,
@@ -86,6 +91,7 @@ pub struct Access {
     pub is_sure: bool,
 }
 
+/// A computation, and the instances in which it runs.
 #[derive(Clone, Debug)]
 pub struct Statement {
     /// An instance is a value for each of `Var::Counter(0..depth)`.
@@ -104,10 +110,12 @@ pub struct SumCheck {
 }
 
 impl Access {
+    /// One that every instance makes.
     pub fn new(array: usize, subscripts: Vec<Index>) -> Access {
         Access { array, subscripts, when: Cond::TRUE, is_sure: true }
     }
 
+    /// With each index changed.
     pub fn map(&self, change: &dyn Fn(&Index) -> Index) -> Access {
         let subscripts = self.subscripts.iter().map(change).collect();
         Access { subscripts, when: self.when.map(&mut |index| change(index)), ..*self }
@@ -118,6 +126,7 @@ impl Access {
         self.subscripts.is_empty() && array.storage != Storage::Temporary
     }
 
+    /// Whether a subscript has the variable.
     pub fn uses(&self, var: Var) -> bool {
         self.subscripts.iter().any(|subscript| subscript.uses(var))
     }
@@ -134,6 +143,7 @@ pub fn overlap(first: (&[Index], i64), second: (&[Index], i64)) -> Cond {
 }
 
 impl Statement {
+    /// Outermost first.
     pub fn counters(&self) -> impl DoubleEndedIterator<Item = Var> + use<> {
         (0..self.depth).map(Var::Counter)
     }
@@ -143,6 +153,7 @@ impl Statement {
         self.time.iter().map(|step| step.coefficient(counter).signum()).find(|&sign| sign != 0).unwrap_or(1)
     }
 
+    /// With a value for each variable that is given one.
     pub fn substitute(&self, value: &dyn Fn(Var) -> Option<Index>) -> Statement {
         let change = |index: &Index| index.substitute(value);
         Statement {
@@ -155,10 +166,12 @@ impl Statement {
 }
 
 impl Scop {
+    /// The most loops around a statement.
     pub fn depth(&self) -> usize {
         self.statements.iter().map(|statement| statement.depth).max().unwrap_or(0)
     }
 
+    /// Whether a statement may store to the array.
     pub fn writes(&self, array: usize) -> bool {
         self.statements.iter().any(|statement| statement.body.stores().any(|(_, access)| access.array == array))
     }

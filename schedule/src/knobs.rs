@@ -65,8 +65,10 @@ impl std::fmt::Display for Knob {
     }
 }
 
+/// A value for each of some knobs.
 pub type Settings = BTreeMap<Knob, i64>;
 
+/// The settings that were given, and a record of the knobs that planning consulted.
 #[derive(Clone, Debug, Default)]
 pub struct Choices {
     fixed: Settings,

@@ -24,7 +24,6 @@ pub use imported::{Imported, Jscop, fact, source_tree};
 pub use knobs::{Choices, Knob, Settings};
 pub use options::{Options, Order, Threads};
 
-use lower::changes::store_only_changes;
 use lower::transfer;
 use planner::Planner;
 use polyopt_model::{Cond, Machine, Plan, Scop};
@@ -76,10 +75,6 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     }
     plan.versions.retain(|version| !version.condition.is_false());
     plan.versions.extend(if plan.versions.is_empty() { on_cpu? } else { on_cpu.unwrap_or_default() });
-    for version in &mut plan.versions {
-        let on_host = version.offload.as_mut().map_or(&mut version.body, |offload| &mut offload.write_back);
-        store_only_changes(on_host, &planner.spared);
-    }
     // Each condition begins with a least amount of the same work.
     let amounts =
         plan.versions.iter().map(|version| version.condition.conjuncts().first().cloned().unwrap_or(Cond::TRUE));

@@ -3,6 +3,7 @@
 use crate::knobs::{Choices, Knob};
 use polyopt_model::{Backend, Cond, Index};
 
+/// For one region.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     /// Outermost first; the last also serves further loops. Empty leaves the choice to the machine's caches.
@@ -23,6 +24,7 @@ pub struct Options {
     pub facts: Vec<(Cond, String)>,
 }
 
+/// How many threads a CPU version may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Threads {
     Off,

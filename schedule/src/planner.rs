@@ -7,6 +7,7 @@ use crate::cost::{CostModel, Example, Verdict, gpu};
 use crate::declined::Declined;
 use crate::imported::refuse_if_illegal;
 use crate::knobs::Knob;
+use crate::lower::changes::store_only_changes;
 use crate::lower::{Lowering, transfer};
 use crate::options::{Options, Threads};
 use crate::recipes::cpu::CpuRecipes;
@@ -27,7 +28,7 @@ pub struct Planner<'a> {
     /// As prepared.
     pub scop: Scop,
     /// The arrays in which only changed elements may be stored.
-    pub spared: BTreeSet<usize>,
+    spared: BTreeSet<usize>,
     pub machine: &'a Machine,
     pub options: &'a Options,
     dependences: Vec<Dependence>,
@@ -90,7 +91,9 @@ impl<'a> Planner<'a> {
     ) -> Result<(Node, Option<Var>), Declined> {
         let mut lowering = self.lowering(tree, buffers)?;
         lowering.keeps_inner_loops = is_source;
-        Ok(timed("lower", || lowering.version(tree))?)
+        let (mut body, team) = timed("lower", || lowering.version(tree))?;
+        store_only_changes(&mut body, &self.spared);
+        Ok((body, team))
     }
 
     fn compare(&self, new: Vec<Node>, buffers: &[Buffer]) -> Result<Verdict, Declined> {
@@ -221,8 +224,10 @@ impl<'a> Planner<'a> {
         if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. })) {
             return Ok(Err("it has no parallel loop".into()));
         }
-        let (body, _) = self.lowered(&tree, buffers, false)?;
-        let (arrays, write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
+        let mut lowering = self.lowering(&tree, buffers)?;
+        let (body, _) = timed("lower", || lowering.version(&tree))?;
+        let (arrays, mut write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
+        store_only_changes(&mut write_back, &self.spared);
         let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
         let condition = self.has_work(gpu::MIN_WORK) & self.has_work(bytes * gpu::WORK_PER_BYTE);
         let mut kernels = 0;

@@ -7,6 +7,7 @@ pub const OPT_OUT: &str = "no_polyopt";
 /// What a [`Reason::Budget`] of isl's counts.
 pub const ISL_BUDGET: &str = "isl operations";
 
+/// The obstacle, as the report words it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Reason {
     #[error("the call to {0} may have side effects")]
@@ -73,6 +74,7 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// What the user might change.
     pub fn hint(&self) -> Option<&'static str> {
         Some(match self {
             Reason::Call(_) => "move the call out of the loop, or define the function in this file",

@@ -29,6 +29,7 @@ use exit::{EXIT_BAD_INPUT, EXIT_BUG};
 use polyopt_polybench::say;
 use std::process::ExitCode;
 
+/// Runs the command that this process was started with.
 pub fn command_line() -> ExitCode {
     let CommandLine { command, optimize: arguments } = CommandLine::parse_from(crate::cc::process_arguments());
     if let Some(misuse) = command.as_ref().map_or(arguments.misuse(), commands::Command::misuse) {

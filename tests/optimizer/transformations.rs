@@ -306,7 +306,9 @@ fn small_local_arrays_keep_their_values_and_their_registers() {
         FOR(k, 0, n) FOR(j, 0, n) FOR(u, 0, 4) sums[u] += a[j][k] * b[u][j];
         sync(); FOR(u, 0, 4) c[0][u] = sums[u];";
     assert!(Built::of(body, "--force").same_bits("{}").versions("kernel").contains(&"cpu"));
-    let folder = crate::loops::program(&body.replace("{1, 2, 3, 4}", "{0}").replace("FOR(u, 0, 4) c[0][u] = sums[u]", "c[0][0] = sums[0]"));
+    let folder = crate::loops::program(
+        &body.replace("{1, 2, 3, 4}", "{0}").replace("FOR(u, 0, 4) c[0][u] = sums[u]", "c[0][0] = sums[0]"),
+    );
     let ir = folder.ok("polyopt cc -O2 --polyopt-force -fno-discard-value-names -S -emit-llvm kernel.c -o -").stdout;
     assert!(ir.contains("polyopt.kernel") && !ir.contains("%sums = alloca"));
 }

@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 
 const FLOATING_POINT: &str = include_str!("../../runtime/cpu/floating_point.h");
 
+/// A plan to be written as C.
 pub struct CFunction<'a> {
     /// What its name begins with.
     pub name: &'a str,

@@ -2,7 +2,7 @@
 
 use super::scope::Scope;
 use polyopt_model::{Address, Computation, Index, Kind, Lanes, Op};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// An operation with what its cost depends on.
 pub struct Operation {
@@ -32,6 +32,9 @@ pub struct Code {
     pub operations: Vec<Operation>,
     /// Of statements and copies, each of which has one store.
     pub instances: f64,
+    /// Loads that must wait for a masked store to their place.
+    pub stalls: f64,
+    masked: HashSet<Address>,
     positions: HashMap<(Op<Address>, i64), usize>,
     /// The last value that was stored to each place.
     stored: HashMap<(Address, i64), usize>,
@@ -74,6 +77,11 @@ impl Code {
         }
         let is_data = op.is_load() || inputs().any(|input| input.is_data);
         let is_register = op.place().is_some_and(|place| scope.is_register(place));
+        match &op.kind {
+            Kind::Store(place) if op.guard.is_some() && width > 1 => _ = self.masked.insert(place.clone()),
+            Kind::Load(place) if self.masked.remove(place) => self.stalls += 1.0,
+            _ => {}
+        }
         match &op.kind {
             Kind::Store(place) if op.guard.is_none() => _ = self.stored.insert((place.clone(), width), op.args[0]),
             Kind::Store(place) => _ = self.stored.remove(&(place.clone(), width)),

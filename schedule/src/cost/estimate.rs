@@ -135,7 +135,7 @@ impl Walk<'_> {
         self.footprints[start..].iter_mut().for_each(|footprint| footprint.sweep(self.depth, trips as f64));
         traffic::merge(&mut self.footprints, start);
         all.traffic.reuse(&self.footprints[start..], between, self.capacities);
-        Usage { cycles: self.cycles(repeated, first, trips, &all), ..all }
+        Usage { cycles: self.cycles(repeated, first, trips, &all).max(repeated.carried.between_runs), ..all }
     }
 
     /// Iterations to look at, each with how many it stands for and with the ways to follow inside it.

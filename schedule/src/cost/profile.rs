@@ -182,7 +182,7 @@ impl<'a> Profiler<'a> {
             if is_spared && self.scope.is_source {
                 return;
             }
-            handed_on = carried(&code, &runs, var, step, self.scope.is_source);
+            handed_on = carried(&code, &runs, var, step, &self.scope);
             lanes = if handed_on.forbids_vectors { 1 } else { possible };
             unrolling = if let LoopKind::Unrolled(times) = kind { times.into() } else { INTERLEAVING };
         }
@@ -209,7 +209,7 @@ impl<'a> Profiler<'a> {
         for (outer, demand) in self.scope.loops.iter_mut().zip(&demands[1..depth.max(1)]) {
             outer.hoisted += demand.cycles();
         }
-        let cycles = demands[depth].cycles();
+        let cycles = demands[depth].cycles().max(code.stalls * MASKED_FORWARDING_LATENCY);
         let vector_cycles = self.vectorized(&code, plain).unwrap_or(cycles);
         parts.push(Profile::Straight(Straight {
             cycles,

@@ -1,6 +1,7 @@
 //! What one iteration of an innermost loop hands to the next: how long that takes, and whether LLVM can vectorise it.
 
 use super::code::{Code, Operation, stride};
+use super::scope::Scope;
 use super::timings::*;
 use polyopt_model::{Binary, Index, Kind, Var};
 
@@ -13,13 +14,16 @@ pub struct Carried {
     pub latency: f64,
     /// The most recurrences of successive runs of the loop that are taken to overlap.
     pub overlap: f64,
+    /// The least cycles of a run, where the next run reads from memory what this one wrote.
+    pub between_runs: f64,
     pub forbids_vectors: bool,
     /// Offsets of a store and another access that move differently. LLVM's vector loop runs where they stay apart.
     pub rivals: Vec<[Index; 2]>,
 }
 
 /// `code` is all of the loop's body, and `runs` says which of its operations count.
-pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, is_source: bool) -> Carried {
+pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, scope: &Scope) -> Carried {
+    let is_source = scope.is_source;
     let accesses = code.operations.iter().enumerate().filter_map(|(at, own)| Some((at, own, own.op.place()?)));
     let accesses: Vec<_> = accesses.map(|(at, own, place)| (at, own, place, stride(&own.op, var))).collect();
     let is_call =
@@ -37,6 +41,11 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, is_source: bool)
             if read_stride != write_stride || read_stride.is_none() {
                 carried.rivals.push([written.offset.clone(), read.offset.clone()]);
                 continue;
+            }
+            if !is_source && written == read && runs[*to] && scope.is_same_each_time(&read.offset) {
+                let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
+                let latency = path.map_or(0.0, |path| path.latency + FORWARDING_LATENCY);
+                carried.between_runs = carried.between_runs.max(latency);
             }
             let Some(distance) = distance(
                 &(&written.offset - &read.offset),
@@ -88,7 +97,12 @@ fn paths_from(code: &Code, start: usize) -> Vec<Option<Path>> {
         let ways =
             own.op.args.iter().chain(own.op.guard.iter().filter(|_| own.width > 1)).filter_map(|&arg| paths[arg]);
         let Some(before) = ways.max_by(|a: &Path, b: &Path| a.latency.total_cmp(&b.latency)) else { continue };
-        let (kind, earlier) = (family(own), before.last.map(|last| family(&code.operations[last])));
+        let earlier = before.last.map(|last| family(&code.operations[last]));
+        // LLVM makes a product of `x + a * x`.
+        let is_factored = earlier == Some(Family::Associative(Binary::Mul))
+            && own.op.kind == Kind::Binary(Binary::Add)
+            && own.op.args.iter().all(|&arg| paths[arg].is_some());
+        let kind = if is_factored { Family::Neutral } else { family(own) };
         let regroups = own.op.may_reassociate() || !own.op.ty.is_floating();
         let is_reduction = before.is_reduction
             && (kind == Family::Neutral
@@ -127,6 +141,7 @@ fn family(own: &Operation) -> Family {
 
 fn latency(own: &Operation) -> f64 {
     match own.op.kind {
+        Kind::Cast("trunc" | "zext" | "sext") if own.width > 1 => RESIZE_LATENCY,
         Kind::Store(_) | Kind::Cast("trunc" | "zext" | "sext" | "bitcast") | Kind::Intrinsic("freeze") => 0.0,
         Kind::Load(_) => FORWARDING_LATENCY + own.width as f64,
         Kind::Binary(Binary::FDiv) => DIVISION_LATENCY,
@@ -136,7 +151,7 @@ fn latency(own: &Operation) -> f64 {
         Kind::Intrinsic("fmuladd" | "fma") | Kind::Cast(_) => MULTIPLY_ADD_LATENCY,
         Kind::Binary(Binary::FMul | Binary::Mul) => MULTIPLY_LATENCY,
         Kind::Binary(Binary::FAdd | Binary::FSub) => ADD_LATENCY,
-        Kind::Compare(_) | Kind::Select if own.width > 1 => ADD_LATENCY,
+        _ if own.width > 1 => ADD_LATENCY,
         _ => 1.0,
     }
 }

@@ -52,6 +52,11 @@ impl<'a> Scope<'a> {
         };
     }
 
+    /// Whether there is a loop around this place, and the index does not change with it.
+    pub fn is_same_each_time(&self, index: &Index) -> bool {
+        self.loops.len().checked_sub(1).is_some_and(|depth| self.loops_of(index) >> depth.min(63) & 1 == 0)
+    }
+
     pub fn resolve(&self, index: &Index) -> Index {
         match index.any_var(&mut |var| self.values.contains_key(&var)) {
             true => index.substitute(&|var| self.values.get(&var).cloned()),

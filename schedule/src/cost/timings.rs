@@ -29,11 +29,13 @@ pub const ERRNO_WATCH: f64 = 6.0;
 pub const ADD_LATENCY: f64 = 2.5;
 pub const MULTIPLY_LATENCY: f64 = 3.0;
 pub const MULTIPLY_ADD_LATENCY: f64 = 4.0;
+/// Of integers in a vector that become wider or narrower.
+pub const RESIZE_LATENCY: f64 = 6.0;
 pub const DIVISION_LATENCY: f64 = 14.0;
 pub const LIBRARY_LATENCY: f64 = 50.0;
 /// From a store to a load of its place, and the same if a mask is in the way.
 pub const FORWARDING_LATENCY: f64 = 8.0;
-pub const MASKED_FORWARDING_LATENCY: f64 = 25.0;
+pub const MASKED_FORWARDING_LATENCY: f64 = 40.0;
 /// Cycles of work that a core looks ahead, which lets the recurrences of short loops overlap.
 pub const LOOK_AHEAD: f64 = 40.0;
 pub const MAX_OVERLAP: f64 = 1.5;

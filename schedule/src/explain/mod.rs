@@ -21,6 +21,7 @@ use polyopt_model::{Machine, Notation, Scop, Var};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
+/// What `polyopt explain` shows of one region.
 #[derive(Serialize)]
 pub struct Explanation {
     /// Each with its type, or with where it comes from.

@@ -17,6 +17,7 @@ const SIDE: i64 = 12;
 const TILE: i64 = 4;
 const MAX_POINTS: usize = 20_000;
 
+/// The first iterations of a region, for drawing.
 pub struct Picture {
     /// The counters that number the slices, the rows and the columns. A shallow nest lacks the first ones.
     pub axes: [Option<String>; 3],
@@ -27,6 +28,7 @@ pub struct Picture {
     pub points: Vec<Point>,
 }
 
+/// One iteration in a picture.
 pub struct Point {
     pub statement: usize,
     pub position: [i64; 3],

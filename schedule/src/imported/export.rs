@@ -86,6 +86,7 @@ fn prefix(scop: &Scop) -> String {
 }
 
 impl Jscop {
+    /// A region in its source's order.
     pub fn of(scop: &Scop, name: &str) -> Result<Jscop, Declined> {
         polyopt_isl::set_budget(budget(scop));
         let scop = &canonical::with_plain_times(&canonical::as_written(scop, false));

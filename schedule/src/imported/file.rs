@@ -31,6 +31,7 @@ pub(super) fn refusal(place: &str, error: Error) -> Declined {
 }
 
 impl Imported {
+    /// Takes the schedule of each statement.
     pub fn from_jscop(jscop: &Jscop) -> Result<Imported, Declined> {
         polyopt_isl::set_budget(ISL_OPERATIONS);
         let (mut reader, mut statements) = (Reader::default(), Vec::new());
@@ -51,6 +52,7 @@ impl Imported {
         Imported { parameters: reader.parameters, context, statements }.consistent()
     }
 
+    /// Reads an isl schedule tree.
     pub fn from_tree(text: &str) -> Result<Imported, Declined> {
         polyopt_isl::set_budget(ISL_OPERATIONS);
         let mut reader = Reader::default();

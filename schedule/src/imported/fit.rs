@@ -31,6 +31,7 @@ fn stale<T>(what: String) -> Result<T, Declined> {
 }
 
 impl Imported {
+    /// Matches it to a region, or says how the two differ.
     pub fn fit(&self, scop: &Scop) -> Result<Order, Declined> {
         let own = |statement: &Statement| statement.counters().map(Index::from).collect();
         let from_zero: Vec<Vec<Index>> = scop.statements.iter().map(canonical::iteration_numbers).collect();
