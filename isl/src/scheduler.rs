@@ -3,10 +3,14 @@
 use crate::convert::c_name;
 use crate::raw::{BAND_NODE, IN, SET, UnionMap, UnionSet, attempt, ctx};
 use crate::{Error, Result, Set};
-use polyopt_model::{Index, Var};
+use polyopt_model::{Cond, Index, Var};
+use std::collections::BTreeSet;
 
 /// The scheduler's share of a budget.
 const OPERATIONS: u64 = 150_000;
+/// The product of a dependence's distinct coefficients. Beyond it, cutting planes make numbers so long that a few
+/// operations take seconds, and no band with small coefficients is to be expected.
+const MAX_STEEPNESS: u64 = 96;
 
 /// Pairs of instances that must keep their order: `Var::Counter`s of `source`, then `Var::Later`s of `sink`.
 #[derive(Clone, Debug)]
@@ -20,6 +24,11 @@ pub struct Dependence {
 /// of the band, a function of each statement's counters. No dependence goes backwards along any member.
 /// The result is empty if there is no schedule, or if it does not begin with such a band.
 pub fn outer_band(statements: &[(usize, Set)], dependences: &[Dependence]) -> Result<Vec<Vec<Index>>> {
+    for dependence in dependences {
+        if steepness(&dependence.pairs.to_cond()?) > MAX_STEEPNESS {
+            return Ok(Vec::new());
+        }
+    }
     let name = |statement: usize| c_name(format!("S{statement}"));
     let vars = |statement: usize, kind: fn(usize) -> Var| (0..statements[statement].0).map(kind).collect::<Vec<_>>();
     let domain = |s: usize| statements[s].1.tuple_of(&vars(s, Var::Counter)).tuple_named(&name(s)).into_union();
@@ -54,4 +63,14 @@ pub fn outer_band(statements: &[(usize, Set)], dependences: &[Dependence]) -> Re
         }
     }
     Ok(band)
+}
+
+fn steepness(cond: &Cond) -> u64 {
+    let mut coefficients = BTreeSet::new();
+    cond.any_index(&mut |index| {
+        let counters = index.vars().into_iter().filter(|var| matches!(var, Var::Counter(_) | Var::Later(_)));
+        coefficients.extend(counters.map(|var| index.coefficient(var).unsigned_abs().max(1)));
+        false
+    });
+    coefficients.into_iter().fold(1, u64::saturating_mul)
 }

@@ -167,10 +167,10 @@ impl<'a> Planner<'a> {
         if let Some(verdict) =
             verdict.as_ref().filter(|verdict| verdict.leaves_large_sizes && !options.choices.are_tuned())
         {
-            if versions.is_empty() && verdict.loses_by_skipping {
+            if versions.is_empty() && (verdict.loses_by_skipping || verdict.skips_loops) {
                 return Err(Declined::SkipsWork);
             }
-            let repays = self.threads_repay(guard, buffers)?;
+            let repays = if verdict.skips_loops { Cond::FALSE } else { self.threads_repay(guard, buffers)? };
             versions.extend(self.source_on_threads(verdict.original_work_per_thread, repays, buffers)?);
         }
         changes

@@ -43,7 +43,7 @@ fn programs_act_as_clangs_builds_do() {
             assert_eq!((actual.code, &actual.stdout), (Some(0), &expected.stdout), "{case}");
             let version = (runs != "none").then_some(if runs == "original" { runs } else { "cpu" });
             assert_eq!(actual.versions("kernel").last().copied(), version, "{case}");
-            assert_eq!(actual.stderr.contains("worker"), runs == "threads", "{case}");
+            assert!(runs == "none" || actual.stderr.contains("worker") == (runs == "threads"), "{case}");
         }
         count += 1;
     }

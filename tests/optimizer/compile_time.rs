@@ -45,3 +45,15 @@ fn narrow_counters_that_could_wrap() {
         "-O2",
     );
 }
+
+#[test]
+fn odd_coefficients_in_subscripts() {
+    finishes(
+        "for (int i = 0; i < n / 32; i += 2) for (int j = 0; j < n / 32 && j <= 3 * i; j += 3)
+            for (int k = 0; k < n / 32 && k <= 3 * j; k += 3) {
+                b[7 * j + k + 6][j] += b[j][3 * j + 3 * k + 3] * 0.5;
+                a[7 * j + 3 * i + 6][2 * i + 7 * k + 4] += b[13 * j + 11 * k][k] * 0.5;
+            }",
+        "-O2",
+    );
+}

@@ -175,7 +175,7 @@ fn every_outermost_loop_is_reported_once() {
 fn loops_that_data_can_skip_stay_skipped() {
     let outcome = |body: &str| {
         let folder = program(&format!("double scale = a[0][0]; {body}"));
-        folder.ok("polyopt kernel.c --no-parallel --report report.json");
+        folder.ok("polyopt kernel.c --report report.json");
         folder.nests()[0]["reason"].as_str().unwrap_or("optimized").to_string()
     };
     for skipping in [

@@ -271,12 +271,13 @@ fn truth_values_in_temporaries_take_a_byte_each() {
 #[test]
 fn a_guard_that_would_cost_as_much_as_the_loops_is_not_worth_it() {
     let status = |subscript: &str| {
-        let folder =
-            crate::loops::program(&format!("FOR(i, 0, n) FOR(j, 0, n) c[0][i] += a[0][((int *)b)[{subscript}]];"));
+        let folder = crate::loops::program(&format!(
+            "FOR(t, 0, n) FOR(i, 0, n) FOR(j, 0, n) c[t][j] = a[0][((int *)b)[{subscript}]];"
+        ));
         folder.ok("polyopt kernel.c --report report.json");
         folder.nests()[0]["status"].clone()
     };
-    assert_eq!([status("i * N + j"), status("j")], ["unchanged", "optimized"]);
+    assert_eq!([status("(t * N + i) * N + j"), status("j")], ["unchanged", "optimized"]);
 }
 
 #[test]

@@ -97,6 +97,11 @@ impl Code {
         self.operations.iter().any(|own| is_conditional(own) || self.keeps_its_value(own))
     }
 
+    /// Whether a condition could be tested outside a loop that it spares work in.
+    pub fn has_invariant_conditions(&self) -> bool {
+        self.operations.iter().any(|own| own.op.guard.is_some_and(|guard| self.operations[guard].level < own.level))
+    }
+
     /// Which operations run. Unless `meets_conditions`, no condition on data holds.
     pub fn running(&self, meets_conditions: bool, is_vector: bool) -> Vec<bool> {
         let is_skipped = |own: &Operation| {

@@ -34,6 +34,7 @@ struct Priced {
     profiles: Vec<Vec<Profile>>,
     /// The bytes of its buffers.
     buffers: Vec<Index>,
+    has_invariant_conditions: bool,
 }
 
 /// How new loops compare.
@@ -50,6 +51,8 @@ pub struct Verdict {
     pub original_work_per_thread: i64,
     /// The original is the faster only because conditions on data may let it skip work.
     pub loses_by_skipping: bool,
+    /// The original tests some condition outside a loop, and its loops as lowered would test it inside.
+    pub skips_loops: bool,
     /// At square sizes, from small to large.
     pub examples: Vec<Example>,
 }
@@ -71,7 +74,8 @@ impl Priced {
         );
         let bytes =
             |buffer: usize| if let Buffer::Heap { bytes, .. } = &buffers[buffer] { Some(bytes.clone()) } else { None };
-        Priced { profiles, buffers: loops.buffers().into_iter().filter_map(bytes).collect() }
+        let buffers = loops.buffers().into_iter().filter_map(bytes).collect();
+        Priced { profiles, buffers, has_invariant_conditions: profiler.has_invariant_conditions }
     }
 
     fn estimate(&self, case: usize, values: &mut Values, machine: &Machine) -> Estimate {
@@ -149,6 +153,7 @@ impl<'a> CostModel<'a> {
             leaves_large_sizes: large.clone().any(|example| !example.0.holds(&wins)),
             loses_by_skipping: self.original.profiles.len() > 1
                 && large.clone().any(|(_, [old, new])| old.cycles() > CLEAR_GAIN * new.cycles()),
+            skips_loops: self.original.has_invariant_conditions,
             least_work: samples
                 .iter()
                 .filter(|sample| sample.values.holds(&wins))

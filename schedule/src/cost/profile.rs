@@ -46,6 +46,7 @@ pub struct Profiler<'a> {
     /// Conditions on data all hold, or else none does.
     meets_conditions: bool,
     pub has_data_conditions: bool,
+    pub has_invariant_conditions: bool,
     /// Set inside an innermost loop.
     innermost: Option<Innermost>,
     /// What has been seen since the last loop or branch.
@@ -68,6 +69,7 @@ impl<'a> Profiler<'a> {
             scope,
             meets_conditions,
             has_data_conditions: false,
+            has_invariant_conditions: false,
             innermost: None,
             pending: Default::default(),
         }
@@ -198,6 +200,7 @@ impl<'a> Profiler<'a> {
             return;
         }
         self.has_data_conditions |= code.has_data_conditions();
+        self.has_invariant_conditions |= code.has_invariant_conditions();
         let (depth, is_source) = (self.scope.loops.len(), self.scope.is_source);
         let (runs, mut demands) = (code.running(self.meets_conditions, false), vec![Demand::default(); depth + 1]);
         demands[depth].plain = plain;

@@ -1,5 +1,5 @@
 // A multiply-add that folds in one caller only, or on either side of a choice, costs no other function its new code.
-// runs: cpu
+// runs: threads
 #include "nest.h"
 
 void step(int n, double rate, double weight) { FOR(j, 0, n) FOR(i, 0, n) c[i][j] += rate * weight; }

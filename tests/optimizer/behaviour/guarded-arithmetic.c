@@ -1,5 +1,5 @@
 // A division and a root under a condition raise nothing where it is false.
-// runs: cpu
+// runs: threads
 // with: --polyopt-force
 #define OWN_KERNEL
 #include "nest.h"

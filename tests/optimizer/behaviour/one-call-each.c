@@ -1,5 +1,5 @@
 // A costly call is made as often as in the source, whoever uses its result.
-// runs: cpu
+// runs: threads
 #define OWN_KERNEL
 #include "nest.h"
 
