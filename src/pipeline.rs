@@ -7,10 +7,9 @@ use crate::{Error, Options};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::FunctionValue;
 use polyopt_codegen::{self as codegen, Instruments, Target};
-use polyopt_model::{Backend, Machine, Plan, timed};
+use polyopt_model::{Backend, Machine, Plan, contained, timed};
 use polyopt_schedule::{self as schedule, Declined, Planned};
 use polyopt_scop::{Binding, Finding, Reason};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 const REPORT_A_BUG: &str = "this is a fault in polyopt; please report it, with the input file and the command";
 
@@ -148,11 +147,9 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         let mut codes = Vec::new();
         let (module, report) = (self.module, &mut self.report);
         for region in std::mem::take(&mut self.regions) {
-            let generated = catch_unwind(AssertUnwindSafe(|| {
-                timed("generate", || codegen::generate(module, &region.for_codegen(), instruments))
-            }));
-            match generated.unwrap_or_else(|_| Err(codegen::Error::Bug("a panic, whose message is above".into()))) {
-                Ok(code) => {
+            let generate = || timed("generate", || codegen::generate(module, &region.for_codegen(), instruments));
+match contained(codegen::Error::Bug, generate) {
+Ok(code) => {
                     codes.push(code);
                     self.regions.push(region);
                 }

@@ -3,11 +3,10 @@
 use crate::directives::{Directives, Matcher};
 use crate::{Error, Gpu, Options, Threads};
 use polyopt_codegen::Target;
-use polyopt_model::{Backend, Machine, Scop};
+use polyopt_model::{Backend, Machine, Scop, contained};
 use polyopt_schedule::{self as schedule, Declined, Planned};
 use polyopt_scop::{Candidate, ISL_BUDGET, Reason, Verdict};
 use std::collections::HashMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A region that was kept, with or without a plan.
 pub struct Model {
@@ -41,8 +40,7 @@ impl<'a> Scheduler<'a> {
         let assignment = self.matcher.assign(candidate, &self.usual);
         let plan =
             || schedule::plan(&candidate.scop, &machine.clone().map_err(Declined::Unsupported)?, &assignment.options);
-        let planned = catch_unwind(AssertUnwindSafe(plan));
-        match planned.unwrap_or_else(|_| Err(Declined::Bug("a panic, whose message is above".into()))) {
+        match contained(Declined::Bug, plan) {
             Err(Declined::Bug(message)) => {
                 self.matcher.settle(&assignment, None);
                 Verdict::Split(Reason::Bug(message))

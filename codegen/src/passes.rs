@@ -5,6 +5,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::TargetMachine;
+use inkwell::values::FunctionValue;
 use polyopt_model::{LoopKind, Node, timed};
 
 /// The attribute of functions that leave no loop to LLVM's vectoriser.
@@ -30,23 +31,17 @@ fn needs_vectorizer(node: &Node) -> bool {
 
 /// Runs a pipeline on a module, but only cleans up its functions that are vectorised already.
 pub fn optimize(module: &Module, pipeline: &str, machine: &TargetMachine) -> Result<(), Error> {
-    let functions = module.get_functions();
-    let vectorized =
-        Vec::from_iter(functions.filter(|own| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some()));
-    let skipped = Attribute::get_named_enum_kind_id("optnone");
+    let is_vectorized = |own: &FunctionValue| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some();
+let vectorized = || module.get_functions().filter(is_vectorized);
+let skipped = Attribute::get_named_enum_kind_id("optnone");
     timed("LLVM's optimiser", || {
-        for function in &vectorized {
+        for function in vectorized() {
             let cleaned = function.run_passes(CLEAN_UP, machine, PassBuilderOptions::create());
             cleaned.map_err(|message| Error::Bug(message.to_string()))?;
             function.add_attribute(AttributeLoc::Function, module.get_context().create_enum_attribute(skipped, 0));
         }
         llvm::run_passes(module, pipeline, machine)
     })?;
-    // The pipeline may have deleted some.
-    for function in
-        module.get_functions().filter(|own| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some())
-    {
-        function.remove_enum_attribute(AttributeLoc::Function, skipped);
-    }
-    Ok(())
+    vectorized().for_each(|function| function.remove_enum_attribute(AttributeLoc::Function, skipped));
+Ok(())
 }

@@ -7,6 +7,7 @@ mod cond;
 mod index;
 mod machine;
 mod notation;
+mod panics;
 mod passes;
 mod plan;
 mod print;
@@ -18,6 +19,7 @@ pub use cond::Cond;
 pub use index::{Atom, Index, Var, gcd, later};
 pub use machine::Machine;
 pub use notation::{Notation, identifier};
+pub use panics::contained;
 pub use passes::{pass_times, timed};
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,

@@ -185,9 +185,9 @@ impl<'a> Planner<'a> {
         buffers: &mut Vec<Buffer>,
     ) -> Result<Option<Version>, Declined> {
         let (Planner { scop, machine, options, .. }, condition) = (self, self.has_work(work_per_thread) & repays);
-        polyopt_isl::set_budget(budget(scop));
-        let recipes = CpuRecipes { scop, machine, options, oversized: &BTreeSet::new() };
-        let tree = optional(recipes.source_loops_on_threads(&self.whole))?.filter(|_| !condition.is_false());
+        if condition.is_false() { return Ok(None); }
+polyopt_isl::set_budget(budget(scop)); let recipes = CpuRecipes { scop, machine, options, oversized: &BTreeSet::new() };
+let tree = optional(recipes.source_loops_on_threads(&self.whole))?;
         let Some(tree) = tree.filter(|tree| liveness::oversized(scop, tree).is_ok_and(|found| found.is_empty())) else {
             return Ok(None);
         };

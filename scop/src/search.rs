@@ -7,9 +7,8 @@ use crate::reason::{ISL_BUDGET, Reason, Rejection, Result};
 use crate::regions::region::Region;
 use crate::site::Binding;
 use crate::statements::assemble::{Model, model};
-use polyopt_model::{Scop, timed};
+use polyopt_model::{Scop, contained, timed};
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 /// Each try may take a second before it runs out of budget, and a deep nest has many levels.
@@ -188,8 +187,7 @@ impl<T> Search<T> {
 
 /// A panic costs only this region.
 fn contained_model(region: &Region) -> Result<Model> {
-    let modelled = catch_unwind(AssertUnwindSafe(|| timed("model", || model(region))));
-    modelled.map_err(|_| Reason::Bug("a panic, whose message is above".into()))?
+    contained(|message| Reason::Bug(message).into(), || timed("model", || model(region)))
 }
 
 /// Where each outermost loop is in the source. A vectorised loop and its remainder are one.

@@ -32,7 +32,7 @@ pub struct Code {
     pub operations: Vec<Operation>,
     /// Of statements and copies, each of which has one store.
     pub instances: f64,
-    /// Loads that must wait for a masked store to their place.
+    /// Loads that must wait for a store to reach the cache, since it has a mask or only some of their lanes.
     pub stalls: f64,
     masked: HashSet<Address>,
     positions: HashMap<(Op<Address>, i64), usize>,
@@ -76,10 +76,11 @@ impl Code {
             level = level.max(scope.level(&place.offset));
         }
         let is_data = op.is_load() || inputs().any(|input| input.is_data);
-        let is_register = op.place().is_some_and(|place| scope.is_register(place));
+        let is_row = lane_stride.as_ref().and_then(Index::as_constant).is_some_and(|stride| stride.abs() == op.ty.bytes());
+let is_register = op.place().is_some_and(|place| scope.is_register(place));
         match &op.kind {
             Kind::Store(place) if op.guard.is_some() && width > 1 => _ = self.masked.insert(place.clone()),
-            Kind::Load(place) if self.masked.remove(place) => self.stalls += 1.0,
+            Kind::Load(place) if self.masked.remove(place) || (is_row && self.straddles_a_store(place, width * op.ty.bytes(), width)) => self.stalls += 1.0,
             _ => {}
         }
         match &op.kind {
@@ -89,6 +90,11 @@ impl Code {
         }
         self.operations.push(Operation { op, width, lane_stride, level, is_data, is_register });
         self.operations.len() - 1
+    }
+
+    fn straddles_a_store(&self, load: &Address, bytes: i64, width: i64) -> bool {
+        let is_near = |store: &Address| (&store.offset - &load.offset).as_constant().is_some_and(|gap| gap.abs() < bytes);
+        self.stored.keys().any(|(store, lanes)| *lanes == width && store.buffer == load.buffer && is_near(store))
     }
 
     /// Whether a condition on data can spare it any work.

@@ -172,7 +172,7 @@ impl<'a> CostModel<'a> {
             (self.original.estimate(case, values, self.machine), new.estimate(case, values, self.machine));
         // The iterations that were looked at may have missed some of the work.
         let missed = (old.instances / new.instances.max(1.0)).max(1.0);
-        (new.operations, new.memory) = (new.operations * missed, new.memory * missed);
+        (new.operations, new.memory) = (new.operations * missed, new.memory * missed * DOUBT_OF_MISSES);
         new.preparation += ENTRY;
         [old, new]
     }

@@ -212,7 +212,7 @@ impl<'a> Profiler<'a> {
         for (outer, demand) in self.scope.loops.iter_mut().zip(&demands[1..depth.max(1)]) {
             outer.hoisted += demand.cycles();
         }
-        let cycles = demands[depth].cycles().max(code.stalls * MASKED_FORWARDING_LATENCY);
+        let cycles = demands[depth].cycles().max(code.stalls * STALLED_FORWARDING_LATENCY);
         let vector_cycles = self.vectorized(&code, plain).unwrap_or(cycles);
         parts.push(Profile::Straight(Straight {
             cycles,

@@ -47,14 +47,11 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, scope: &Scope) -
                 let latency = path.map_or(0.0, |path| path.latency + FORWARDING_LATENCY);
                 carried.between_runs = carried.between_runs.max(latency);
             }
-            let Some(distance) = distance(
-                &(&written.offset - &read.offset),
-                &(read_stride.clone().unwrap_or_default() * step),
-                source.width,
-            ) else {
-                continue;
-            };
-            let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
+            let (gap, stride) = (&written.offset - &read.offset, read_stride.clone().unwrap_or_default() * step);
+            let straddles = straddles(source, &gap, &stride);
+            let near = (1..=MIN_VECTOR_DISTANCE).find(|&iterations| gap == &stride * iterations);
+            let Some(distance) = straddles.then_some(1).or(near) else { continue };
+let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
             let is_in_place = read_stride.as_ref().is_some_and(Index::is_zero);
             carried.forbids_vectors |= match path {
                 Some(path) if is_in_place => !path.is_reduction,
@@ -62,7 +59,8 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, scope: &Scope) -
             };
             let is_alone = accesses.iter().all(|other| other.2.buffer != read.buffer || other.2 == *read);
             let forwarding = match code.operations[*to].op.guard {
-                Some(_) if source.width > 1 => MASKED_FORWARDING_LATENCY,
+                Some(_) if source.width > 1 => STALLED_FORWARDING_LATENCY,
+_ if straddles && !is_source => STALLED_FORWARDING_LATENCY,
                 _ if is_source || source.is_register || (is_in_place && is_alone) => 0.0,
                 _ => FORWARDING_LATENCY,
             };
@@ -73,11 +71,12 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, scope: &Scope) -
     carried
 }
 
-/// After how many iterations a load reads what a store wrote, given the bytes between them and of one iteration.
-fn distance(gap: &Index, stride: &Index, width: i64) -> Option<i64> {
-    let near = (1..=MIN_VECTOR_DISTANCE).find(|&iterations| *gap == stride * iterations);
-    let is_inside_a_vector = |(gap, stride): (i64, i64)| width > 1 && gap * stride > 0 && gap.abs() < stride.abs();
-    near.or_else(|| gap.as_constant().zip(stride.as_constant()).is_some_and(is_inside_a_vector).then_some(1))
+/// Whether a vector is loaded from some of the lanes that the iteration before stored. `gap` is the bytes from the load
+/// to the store, and `stride` those of one iteration.
+fn straddles(load: &Operation, gap: &Index, stride: &Index) -> bool {
+    let bytes = load.op.ty.bytes();
+    let is_row = load.lane_stride.as_ref().and_then(Index::as_constant).is_some_and(|lane| lane.abs() == bytes);
+    is_row && (gap - stride).as_constant().is_some_and(|off| (1..load.width * bytes).contains(&off.abs()))
 }
 
 #[derive(Clone, Copy)]

@@ -33,9 +33,9 @@ pub const MULTIPLY_ADD_LATENCY: f64 = 4.0;
 pub const RESIZE_LATENCY: f64 = 6.0;
 pub const DIVISION_LATENCY: f64 = 14.0;
 pub const LIBRARY_LATENCY: f64 = 50.0;
-/// From a store to a load of its place, and the same if a mask is in the way.
+/// From a store to a load of its place, and the same if the store has a mask or only some of the lanes.
 pub const FORWARDING_LATENCY: f64 = 8.0;
-pub const MASKED_FORWARDING_LATENCY: f64 = 40.0;
+pub const STALLED_FORWARDING_LATENCY: f64 = 40.0;
 /// Cycles of work that a core looks ahead, which lets the recurrences of short loops overlap.
 pub const LOOK_AHEAD: f64 = 40.0;
 pub const MAX_OVERLAP: f64 = 1.5;
@@ -95,6 +95,8 @@ pub const THREAD_SHARE: f64 = 1e6;
 pub const WALKS_PER_ORIGINAL: usize = 3;
 /// The original runs where new code is not expected to be this much faster. That is about the model's error.
 pub const LEAST_GAIN: f64 = 1.15;
+/// The misses of new loops count so many times over, since caches and prefetchers are the least certain part.
+pub const DOUBT_OF_MISSES: f64 = 1.25;
 /// From this gain on, sizes are worth a condition that lets them in.
 pub const CLEAR_GAIN: f64 = 1.3;
 /// Statement instances below which no size is tried.

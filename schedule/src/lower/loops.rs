@@ -30,7 +30,8 @@ impl Lowering<'_> {
         let Shape::Loop { var, role, body, .. } = &tree.shape else {
             return Err(malformed("a launch inside a team"));
         };
-        let range = bounds(&union(body), *var, context)?;
+        let values = union(body);
+let range = bounds(&values, *var, context)?;
         if range.exists.is_false() {
             return Ok(Node::NOTHING);
         }
@@ -38,7 +39,7 @@ impl Lowering<'_> {
         if *role == Role::Pipelined {
             let work = self.task_work(self.work(&body.pieces)?);
             return self
-                .pipeline(*var, &union(body), range, work, |this| this.iteration(tree, context, &inside, inner));
+                .pipeline(*var, &values, range, work, |this| this.iteration(tree, context, &inside, inner));
         }
         if *role == Role::Sequential
             && range.first != range.last
@@ -51,11 +52,11 @@ impl Lowering<'_> {
         if *role == Role::Sequential && range.first == range.last {
             return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
         }
-        let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none()
- // Beside inner loops, a tile's few idle iterations do not count.
- && !(node.loop_depth() > 0 && most_trips(&union(body), *var)?.is_some_and(|trips| trips <= MAX_IDLE_TILE));
-        match if may_have_gaps { separate_ranges(&union(body), *var, &range, context)? } else { None } {
-            Some(ranges) => {
+        // Beside inner loops, a tile's few idle iterations do not count.
+        let is_tile = node.loop_depth() > 0 && most_trips(&values, *var)?.is_some_and(|trips| trips <= MAX_IDLE_TILE);
+        let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none() && !is_tile;
+        match if may_have_gaps { separate_ranges(&values, *var, &range, context)? } else { None } {
+Some(ranges) => {
                 let exists = range.exists.clone();
                 let stretch = |this: &mut Self, first, last| {
                     this.repeat(tree, Bounds { first, last, exists: Cond::TRUE, ..range }, node)
