@@ -1,5 +1,6 @@
 // What optimised regions call on the CPU. This is one translation unit, compiled for each target.
 #include "clock.h"
+#include "cpu/spans.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "cpu/tasks.c"
@@ -12,6 +13,8 @@ i32 polyopt_v2_traps(void) { return po_traps(); }
 i32 polyopt_v2_has_own_mode(void) { return (po_get_mode() & PO_ROUNDING_AND_FLUSHING) != 0; }
 void polyopt_v2_save_flags(void *saved) { po_save_flags(saved); }
 i32 polyopt_v2_restore_flags(const void *saved) { return po_restore_flags(saved); }
+
+__attribute__((noinline)) i64 polyopt_v2_are_apart(struct po_span *spans, i64 count) { return po_are_apart(spans, count); }
 
 void polyopt_v1_trace(const char *line, i64 bytes) {
   int saved = *polyopt_v1_errno();

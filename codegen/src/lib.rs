@@ -20,6 +20,7 @@ mod procedure;
 mod record;
 mod region;
 mod retarget;
+mod rows;
 mod runtime;
 mod spirv;
 mod splice;

@@ -23,9 +23,9 @@ pub use panics::contained;
 pub use passes::{pass_times, timed};
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
-    Sharing, Tasks, Version,
+    Sharing, Spans, Tasks, Version,
 };
 pub use print::{Spelling, relation};
 pub use scop::{
-    Access, Array, NOWHERE, PARAMETER_LIMIT, Parameter, Scop, Source, Statement, Storage, SumCheck, overlap,
+    Access, Array, COMMON_STEPS, NOWHERE, PARAMETER_LIMIT, Parameter, RowTable, Scop, Source, Statement, Storage, SumCheck, overlap,
 };

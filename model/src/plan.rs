@@ -1,6 +1,6 @@
 //! How a region is to run: every decision made, as loops, conditions and computations.
 
-use crate::{Computation, Cond, Index, Kind, Op, Parameter, Type, Var};
+use crate::{Computation, Cond, Index, Kind, Op, Parameter, RowTable, Type, Var};
 use std::collections::BTreeSet;
 
 /// All that code generation needs for one region.
@@ -30,9 +30,43 @@ pub struct Check {
     pub meaning: String,
     /// Run first, and bind variables of this check and the later ones.
     pub inspections: Vec<Inspection>,
+pub spans: Option<Spans>,
 }
 
-/// Finds the range of offsets that an array is read at through an index array.
+impl Check {
+    /// One that looks at no memory.
+    pub fn new(cond: Cond, meaning: impl Into<String>) -> Check {
+        Check { cond, meaning: meaning.into(), inspections: Vec::new(), spans: None }
+    }
+
+    /// The loops that it runs.
+    pub fn walks(&self) -> impl Iterator<Item = &Node> {
+        self.inspections.iter().map(|inspection| &inspection.walk).chain(self.spans.iter().map(|spans| &spans.walk))
+    }
+}
+
+/// Finds whether the rows that come from tables overlap each other, or anything else.
+#[derive(Clone, Debug)]
+pub struct Spans {
+    /// Fills the first half of `buffer` with `count` spans, each as three 64-bit integers: its first address, its end
+    /// and its flags. The other half is room for sorting.
+    pub walk: Node,
+    pub buffer: usize,
+    pub count: Index,
+    /// Becomes 1 or 0.
+    pub are_apart: Var,
+}
+
+impl Spans {
+    /// Of one span.
+    pub const BYTES: i64 = 24;
+    /// The flag of a span that no other may overlap, unless both have the second flag.
+    pub const WRITTEN: i64 = 1;
+    /// That of a whole array, which has been compared with its like already.
+    pub const WHOLE: i64 = 2;
+}
+
+/// Finds the range of some values in memory, such as the offsets that an array is read at through an index array.
 #[derive(Clone, Debug)]
 pub struct Inspection {
     /// Lowers the first 64-bit integer of `buffer` to the least offset, and raises the second to the end.
@@ -218,7 +252,13 @@ impl Launch {
 }
 
 impl Plan {
-    /// The body of the GPU version, and what it needs.
+    /// If a buffer's rows come from a table: the parameter that stands for them, and the table.
+pub fn rows_of(&self, buffer: usize) -> Option<(usize, &RowTable)> {
+    let &Buffer::Memory { base, .. } = self.buffers.get(buffer)? else { return None };
+    Some((base, self.parameters[base].row_table()?))
+}
+
+/// The body of the GPU version, and what it needs.
     pub fn offload(&self) -> Option<(&Node, &Offload)> {
         self.versions.iter().find_map(|version| Some((&version.body, version.offload.as_ref()?)))
     }

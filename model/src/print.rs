@@ -186,10 +186,16 @@ impl Display for Plan {
             match &parameter.source {
                 Source::Argument => writeln!(f, "p{number} = {};", parameter.name)?,
                 Source::Derived(index) => writeln!(f, "p{number} = {index};")?,
-                Source::Loaded { base, offset, .. } => writeln!(f, "p{number} = *(p{base} + {offset});")?,
+                Source::Loaded { base, offset, less: None, .. } => writeln!(f, "p{number} = *(p{base} + {offset});")?,
+Source::Loaded { base, offset, less: Some(bytes), .. } => writeln!(f, "p{number} = *(p{base} + {offset}) - *(p{base} + {});", offset - *bytes)?,
+Source::Rows(table) => writeln!(f, "p{number} = rows_from(p{} + {});", table.base, table.start)?,
+Source::Pitch => writeln!(f, "p{number} = pitch();")?,
             }
         }
-        for Check { cond, meaning, inspections } in &self.guard {
+        for Check { cond, meaning, inspections, spans } in &self.guard {
+if let Some(spans) = spans {
+    self.print_nested(f, 0, &format!("{} = are_apart", spans.are_apart), &spans.walk)?;
+}
             for inspection in inspections {
                 self.print_nested(
                     f,

@@ -9,6 +9,9 @@ pub const NOWHERE: i64 = 1 << 60;
 /// No size parameter or loop counter exceeds this in magnitude, so that every index fits in 64 bits.
 pub const PARAMETER_LIMIT: i64 = 1 << 36;
 
+/// The values of a step that get versions of their own.
+pub const COMMON_STEPS: [i64; 2] = [1, 2];
+
 /// What a region computes, and what that description assumes.
 #[derive(Clone, Debug, Default)]
 pub struct Scop {
@@ -21,7 +24,15 @@ pub struct Scop {
     pub idle: Vec<Statement>,
     /// What must hold of the parameters for this description to be true, to be tested in order.
     pub assumptions: Vec<Cond>,
-    /// Further assumptions, which are not affine.
+    /// That arrays which are only read have their subscripts inside their rows. That is usual, and only a device needs it.
+pub expectations: Vec<Cond>,
+/// Statements without effect whose last operation is assumed to be false in every instance, to be tested in order.
+pub data_checks: Vec<(Statement, &'static str)>,
+/// A step or stride that is assumed to be one of [`COMMON_STEPS`].
+pub step: Option<usize>,
+/// The local arrays that each iteration of so many outer loops has afresh.
+pub scratch: Vec<(usize, usize)>,
+/// Further assumptions, which are not affine.
     pub sum_checks: Vec<SumCheck>,
     /// Pairs of arrays that are assumed not to overlap, where nothing proves it.
     pub assumed_apart: Vec<(usize, usize)>,
@@ -50,7 +61,40 @@ pub enum Source {
     /// A function of earlier parameters that is not affine.
     Derived(Index),
     /// Read from memory that the region is assumed not to write. The read is safe where `when` holds.
-    Loaded { base: usize, offset: Index, when: Cond },
+    /// With `less`, it is a pointer less the one that lies so many bytes before it.
+Loaded { base: usize, offset: Index, less: Option<i64>, when: Cond },
+/// Stands for the start of an array whose rows come from a table of pointers, and has no value.
+Rows(RowTable),
+/// Stands for the bytes from one such row to the next, so that addresses have their usual form.
+Pitch,
+}
+
+/// Where the pointers to an array's rows lie.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RowTable {
+    /// The pointer parameter of the table, whose own rows may come from another.
+    pub base: usize,
+    /// The offset of the pointer to row 0.
+    pub start: i64,
+    /// For each subscript that picks a row: the parameter for its pitch, and its stride in the table.
+    pub dimensions: Vec<(usize, Index)>,
+}
+
+impl RowTable {
+    /// For an offset in the array: that of its row's pointer in the table, and the bytes from where that points.
+    pub fn locate(&self, offset: &Index) -> (Index, Index) {
+        self.dimensions.iter().fold((self.start.into(), offset.clone()), |(entry, rest), (pitch, stride)| {
+            let (row, rest) = rest.split_at(Var::Param(*pitch));
+            (entry + row * stride, rest)
+        })
+    }
+}
+
+impl Parameter {
+    /// If it stands for an array with rows from a table.
+    pub fn row_table(&self) -> Option<&RowTable> {
+        if let Source::Rows(table) = &self.source { Some(table) } else { None }
+    }
 }
 
 /// What accesses with one base go to.
@@ -171,7 +215,25 @@ impl Scop {
         self.statements.iter().map(|statement| statement.depth).max().unwrap_or(0)
     }
 
-    /// Whether a statement may store to the array.
+    /// The region for each value of its step, with the condition for that. Without a step, just the region.
+pub fn cases(&self) -> Vec<(Cond, Scop)> {
+    let Some(step) = self.step.map(Var::Param) else { return vec![(Cond::TRUE, self.clone())] };
+    let case = |value: i64| {
+        let (is_so, mut scop) = (Index::from(step).equals(value), Scop { step: None, ..self.clone() });
+        scop.statements.iter_mut().for_each(|own| *own = own.substitute(&|var| (var == step).then(|| value.into())));
+        scop.assumptions.push(is_so.clone());
+        (is_so, scop)
+    };
+    COMMON_STEPS.map(case).into()
+}
+
+/// The table that an array's rows come from, if they do.
+pub fn row_table(&self, array: usize) -> Option<&RowTable> {
+    let Storage::Memory { base, .. } = self.arrays[array].storage else { return None };
+    self.parameters.get(base)?.row_table()
+}
+
+/// Whether a statement may store to the array.
     pub fn writes(&self, array: usize) -> bool {
         self.statements.iter().any(|statement| statement.body.stores().any(|(_, access)| access.array == array))
     }

@@ -75,7 +75,7 @@ fn first_region(body: &str) -> Result<Scop, String> {
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let context = Context::create();
     let module = polyopt_codegen::parse(&context, &output.stdout).unwrap();
-    let mut search = polyopt_scop::detect::<()>(&module, |_| true, &[]).remove(0);
+    let mut search = polyopt_scop::detect::<()>(&module, |_| true, &[], polyopt_scop::Forms::All).remove(0);
     let candidate = search.next_candidate();
     candidate.map(|own| own.scop).ok_or_else(|| search.finish().remove(0).outcome.err().unwrap().to_string())
 }

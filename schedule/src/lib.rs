@@ -25,8 +25,8 @@ pub use knobs::{Choices, Knob, Settings};
 pub use options::{Options, Order, Threads};
 
 use lower::transfer;
-use planner::Planner;
-use polyopt_model::{Cond, Machine, Plan, Scop};
+use planner::{Planner, cases};
+use polyopt_model::{Cond, Machine, Plan, Scop, Version};
 
 /// A plan, and what the report says of it.
 pub struct Planned {
@@ -47,8 +47,9 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     if scop.depth() < 2 && !options.force && !options.fast_math && options.backends.is_empty() {
         return Err(Declined::NothingToGain);
     }
-    let planner = Planner::new(scop, machine, options)?;
-    let (guard, buffers) = planner.guard()?;
+    let cases = cases(scop, options);
+let planner = Planner::new(&cases[0].1, machine, options)?;
+let (guard, buffers) = planner.guard(scop)?;
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
@@ -59,7 +60,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
     };
     let (mut changes, mut not_offloaded) = (Vec::new(), None);
-    let on_cpu = planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut changes);
+    let mut on_cpu = planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut changes);
     if let Err(fault) = &on_cpu
         && !matches!(fault, Declined::NothingToGain | Declined::SkipsWork)
     {
@@ -74,8 +75,21 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         }
     }
     plan.versions.retain(|version| !version.condition.is_false());
-    plan.versions.extend(if plan.versions.is_empty() { on_cpu? } else { on_cpu.unwrap_or_default() });
-    // Each condition begins with a least amount of the same work.
+let restrict = |versions: &mut Vec<Version>, case: &Cond| versions.iter_mut().for_each(|own| own.condition = own.condition.clone() & case.clone());
+on_cpu.iter_mut().chain([&mut plan.versions]).for_each(|versions| restrict(versions, &cases[0].0));
+for (case, scop) in cases.iter().skip(1).filter(|_| on_cpu.is_ok()).collect::<Vec<_>>() {
+    let planner = Planner::new(scop, machine, options);
+    match planner.and_then(|planner| planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut Vec::new())) {
+        Ok(mut versions) => {
+            restrict(&mut versions, case);
+            on_cpu.iter_mut().for_each(|all| all.append(&mut versions));
+        }
+        Err(fault @ Declined::Bug(_)) => return Err(fault),
+        Err(_) => {}
+    }
+}
+plan.versions.extend(if plan.versions.is_empty() { on_cpu? } else { on_cpu.unwrap_or_default() });
+// Each condition begins with a least amount of the same work.
     let amounts =
         plan.versions.iter().map(|version| version.condition.conjuncts().first().cloned().unwrap_or(Cond::TRUE));
     plan.worthwhile = amounts.reduce(weaker).unwrap_or(Cond::FALSE);

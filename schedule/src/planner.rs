@@ -2,7 +2,7 @@
 
 use crate::analysis::{dependences, liveness, work};
 use crate::budget::budget;
-use crate::cost::timings::{MIN_WORK, WALKS_PER_ORIGINAL};
+use crate::cost::timings::{MIN_WORK, WALKS_PER_ORIGINAL, WALKS_PER_SORT};
 use crate::cost::{CostModel, Example, Verdict, gpu};
 use crate::declined::Declined;
 use crate::imported::refuse_if_illegal;
@@ -120,16 +120,16 @@ impl<'a> Planner<'a> {
         self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers)
     }
 
-    /// One buffer for each array, and the guard, which may add its own.
-    pub fn guard(&self) -> Result<(Vec<Check>, Vec<Buffer>), Declined> {
+    /// One buffer for each array, and the guard for all cases of a region, which may add its own.
+pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> {
         let mut buffers = self.scop.arrays.iter().map(own_buffer).collect();
         let mut inspector = guard::Inspector { machine: self.machine, names: &self.names, buffers: &mut buffers };
-        Ok((timed("guard", || guard::guard(self.original, &self.options.facts, &mut inspector))?, buffers))
+        Ok((timed("guard", || guard::guard(scop, &self.options.facts, &mut inspector))?, buffers))
     }
 
     /// What a tree and the original cost at some sizes.
     pub fn examples(&self, tree: &Tree) -> Result<Vec<Example>, Declined> {
-        let (guard, mut buffers) = self.guard()?;
+        let (guard, mut buffers) = self.guard(self.original)?;
         let (body, team) = self.lowered(tree, &mut buffers, false)?;
         Ok(self.verdict(&body, team, &guard, &buffers)?.examples)
     }
@@ -229,7 +229,7 @@ let tree = optional(recipes.source_loops_on_threads(&self.whole))?;
         let (arrays, mut write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
         store_only_changes(&mut write_back, &self.spared);
         let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
-        let condition = self.has_work(gpu::MIN_WORK) & self.has_work(bytes * gpu::WORK_PER_BYTE);
+        let condition = self.has_work(gpu::MIN_WORK) & self.has_work(bytes * gpu::WORK_PER_BYTE) & Cond::all(scop.expectations.clone());
         let mut kernels = 0;
         body.walk(&mut |node| kernels += usize::from(matches!(node, Node::Launch(_))));
         changes.push(format!("{kernels} GPU kernel{}", if kernels == 1 { "" } else { "s" }));
@@ -237,6 +237,11 @@ let tree = optional(recipes.source_loops_on_threads(&self.whole))?;
             Offload { backends: options.backends.clone(), real_gpus_only: options.real_gpus_only, arrays, write_back };
         Ok(Ok(Version { condition, body, offload: Some(offload) }))
     }
+}
+
+/// The region for each value of its step that gets versions. A given schedule is for all values at once.
+pub fn cases(scop: &Scop, options: &Options) -> Vec<(Cond, Scop)> {
+    if options.order.is_some() { vec![(Cond::TRUE, scop.clone())] } else { scop.cases() }
 }
 
 /// Temporaries get their real buffers from each version, unless they hold results.
@@ -248,5 +253,6 @@ fn own_buffer(array: &polyopt_model::Array) -> Buffer {
 }
 
 fn walks(guard: &[Check]) -> impl Iterator<Item = Node> {
-    guard.iter().flat_map(|check| &check.inspections).map(|inspection| inspection.walk.clone())
+    let sorts = guard.iter().flat_map(|check| &check.spans).flat_map(|spans| [&spans.walk; WALKS_PER_SORT]);
+guard.iter().flat_map(Check::walks).chain(sorts).cloned()
 }

@@ -14,6 +14,7 @@ mod site;
 mod statements;
 
 pub use llvm::ir::Location;
+pub use normalize::Forms;
 pub use reason::{ISL_BUDGET, Reason, Rejection};
 pub use search::{Candidate, Finding, Search, Verdict};
 pub use site::{Binding, Site, open};
@@ -39,7 +40,7 @@ pub fn has_loops(function: FunctionValue) -> bool {
 
 /// A search for regions in each wanted function that has loops. It finds none in those with an `exempt` attribute.
 /// The module must be valid, and is not changed.
-pub fn detect<T>(module: &Module, wanted: impl Fn(FunctionValue) -> bool, exempt: &[&'static str]) -> Vec<Search<T>> {
+pub fn detect<T>(module: &Module, wanted: impl Fn(FunctionValue) -> bool, exempt: &[&'static str], forms: Forms) -> Vec<Search<T>> {
     let opted_out = edit::annotated_functions(module, OPT_OUT);
     let with_better_callers = inline::with_better_callers(module);
     let refusal = |function: FunctionValue| match function.get_name().to_str() {
@@ -64,11 +65,11 @@ pub fn detect<T>(module: &Module, wanted: impl Fn(FunctionValue) -> bool, exempt
     }
     let copy = module.clone();
     let names = functions.iter().filter(|function| function.1.is_none()).map(|function| function.0.clone());
-    polyopt_model::timed("normalise", || normalize::normalize(&copy, &names.collect::<Vec<_>>()));
+    polyopt_model::timed("normalise", || normalize::normalize(&copy, &names.collect::<Vec<_>>(), forms));
 
     let search = |(name, refusal, loops): (String, Option<Reason>, _)| {
         let normalized = refusal.map_or_else(|| copy.get_function(&name).ok_or(Reason::Vanished), Err);
-        Search::new(name, normalized.map(|function| Snapshot::of(function).function), loops)
+        Search::new(name, normalized.map(|function| Snapshot::of(function).function), loops, forms)
     };
     functions.into_iter().map(search).collect()
 }

@@ -2,6 +2,7 @@
 
 use crate::llvm::cfg::{Cfg, LoopId};
 use crate::llvm::ir::{BlockId, Function, Location};
+use crate::normalize::Forms;
 use crate::normalize::devectorize::vector_copies;
 use crate::reason::{ISL_BUDGET, Reason, Rejection, Result};
 use crate::regions::region::Region;
@@ -41,6 +42,8 @@ pub struct Candidate {
     pub scop: Scop,
     /// It lies in a region that was divided.
     pub is_part: bool,
+/// The program's own threads run it.
+pub is_in_team: bool,
     binding: Binding,
     blocks: Vec<BlockId>,
     nests: Vec<LoopId>,
@@ -62,7 +65,8 @@ pub struct Search<T> {
     /// As normalised, or why it is left alone.
     function: std::result::Result<(Rc<Function>, Rc<Cfg>), Reason>,
     input_loops: Vec<Option<Location>>,
-    /// The next is the last.
+forms: Forms,
+/// The next is the last.
     pending: Vec<Attempt>,
     findings: Vec<Finding<T>>,
     /// The nests that were in a run that failed.
@@ -87,12 +91,11 @@ impl<T> Search<T> {
     pub(crate) fn new(
         name: String,
         function: std::result::Result<Function, Reason>,
-        input_loops: Vec<Option<Location>>,
-    ) -> Search<T> {
+        input_loops: Vec<Option<Location>>, forms: Forms) -> Search<T> {
         let function = function.map(|function| (Cfg::of(&function), function));
         let function = function.map(|(cfg, function)| (Rc::new(function), Rc::new(cfg)));
         let (pending, findings, failed_runs, taken, divided) = Default::default();
-        let mut search = Search { name, function, input_loops, pending, findings, failed_runs, taken, divided };
+        let mut search = Search { name, function, input_loops, forms, pending, findings, failed_runs, taken, divided };
         search.descend(None, None, MAX_SPENT_LEVELS);
         search
     }
@@ -110,14 +113,14 @@ impl<T> Search<T> {
             attempt.is_run = run.is_some();
             let region = run.map_or_else(|| Region::of_nest(&function, &cfg, nest), Ok);
             let nests = region.as_ref().map(Region::nests).unwrap_or_default();
-            match region.and_then(|region| Ok((contained_model(&region)?, region))) {
+            match region.and_then(|region| Ok((contained_model(&region, self.forms)?, region))) {
                 Err(rejection) => self.reject(attempt, &nests, rejection),
                 Ok((Model { scop, arguments, live_outs, scopes }, Region { entry, exit, blocks, .. })) => {
-                    let (name, function) = (self.name.clone(), function.clone());
+                    let (name, function, is_in_team) = (self.name.clone(), function.clone(), function.shares_loops_with_a_team());
                     let binding = Binding { name, function, entry, exit, arguments, live_outs, scopes };
                     let is_part = blocks.iter().any(|block| self.divided.contains(block));
                     let function = self.name.clone();
-                    return Some(Candidate { function, scop, is_part, binding, blocks, nests, attempt });
+                    return Some(Candidate { function, scop, is_part, is_in_team, binding, blocks, nests, attempt });
                 }
             }
         }
@@ -186,8 +189,8 @@ impl<T> Search<T> {
 }
 
 /// A panic costs only this region.
-fn contained_model(region: &Region) -> Result<Model> {
-    contained(|message| Reason::Bug(message).into(), || timed("model", || model(region)))
+fn contained_model(region: &Region, forms: Forms) -> Result<Model> {
+    contained(|message| Reason::Bug(message).into(), || timed("model", || model(region, forms)))
 }
 
 /// Where each outermost loop is in the source. A vectorised loop and its remainder are one.

@@ -2,7 +2,7 @@
 
 use crate::llvm::ir;
 use crate::llvm::snapshot::Snapshot;
-use crate::normalize;
+use crate::normalize::{self, Forms};
 use crate::reason::Reason;
 use crate::regions::lifetimes;
 use inkwell::basic_block::BasicBlock;
@@ -48,11 +48,11 @@ pub struct Site<'ctx> {
 }
 
 /// A copy of the module that [`crate::detect`] saw, and the site of each binding in it.
-pub fn open<'ctx>(module: &Module<'ctx>, bindings: &[&Binding]) -> (Module<'ctx>, Vec<Result<Site<'ctx>, Reason>>) {
+pub fn open<'ctx>(module: &Module<'ctx>, bindings: &[&Binding], forms: Forms) -> (Module<'ctx>, Vec<Result<Site<'ctx>, Reason>>) {
     let copy = module.clone();
     let mut names: Vec<String> = bindings.iter().map(|binding| binding.name.clone()).collect();
     names.dedup();
-    polyopt_model::timed("normalise", || normalize::normalize(&copy, &names));
+    polyopt_model::timed("normalise", || normalize::normalize(&copy, &names, forms));
     let (mut snapshots, mut stray_markers) = (HashMap::new(), HashSet::new());
     let site = |binding: &&Binding| {
         let function = copy.get_function(&binding.name)?;

@@ -48,8 +48,8 @@ impl Writer<'_> {
             Kind::Test(cond) => format!("({})", self.cond(cond)),
             Kind::Load(address) | Kind::Store(address) => {
                 let further = args.first().filter(|_| op.is_load()).map(|offset| format!(" + {}", offset.signed()));
-                let offset = self.index(&address.offset) + &further.unwrap_or_default();
-                let element = format!("PO_AT({}, {}, {offset})", held(op.ty), self.buffers[address.buffer]);
+                let (start, offset) = self.place(address);
+let element = format!("PO_AT({}, {start}, {offset}{})", held(op.ty), further.unwrap_or_default());
                 match op.is_store() {
                     true => format!("{element} = {}", args[0].text),
                     false if op.ty.fills_its_bytes() => element,

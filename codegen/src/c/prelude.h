@@ -53,6 +53,10 @@ PO_HELPER uint64_t po_reverse(uint64_t value, int bits) {
   return reversed;
 }
 
+// The compiler's own runtime has these.
+_Complex float __mulsc3(float, float, float, float), __divsc3(float, float, float, float);
+_Complex double __muldc3(double, double, double, double), __divdc3(double, double, double, double);
+
 PO_HELPER char *po_allocate(po_wide bytes) { return bytes < INT64_MAX ? aligned_alloc(64, (size_t)bytes + 64) : 0; }
 
 PO_HELPER void po_await(const char *counter, int64_t value) {

@@ -95,7 +95,7 @@ impl<'a> CostModel<'a> {
         machine: &'a Machine,
     ) -> Result<Self> {
         let loops = source_loops(scop)?;
-        let sizes = Sizes::new(scop, &loops, work.clone(), facts.iter().map(|fact| fact.0.clone()));
+        let sizes = Sizes::new(scop, &loops, work.clone(), facts.iter().map(|fact| fact.0.clone()))?;
         Ok(CostModel { machine, original: Priced::new(&loops, buffers, machine, true), sizes, work: work.clone() })
     }
 
@@ -115,7 +115,8 @@ impl<'a> CostModel<'a> {
         let shapes = (SHAPES_PER_EXTENT * self.sizes.extents.len().saturating_sub(1)).clamp(DRAWS, MAX_SHAPES);
         let drawn =
             (0..shapes * DRAWS).filter_map(|_| self.sizes.any_shape()).filter(|values| seen.insert(key(values)));
-        let drawn = Vec::from_iter(drawn.take(shapes));
+        let mut drawn = Vec::from_iter(drawn.take(shapes));
+drawn.extend(self.sizes.thin_shapes());
         samples.extend(drawn.into_iter().map(|values| self.sample(&new, values, 1.0)));
         let mut wins = learn(&measures, &samples);
         for _ in 0..ROUNDS {

@@ -2,7 +2,10 @@
 
 use super::timings::MIN_WORK;
 use super::values::Values;
-use polyopt_model::{Atom, Cond, Index, Node, Scop, Source, Type, Var};
+use crate::analysis::bounds::bounds;
+use crate::analysis::footprint::{Footprint, element};
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Atom, Cond, Index, Node, Scop, Source, Storage, Type, Var};
 use std::collections::BTreeSet;
 
 /// Statement instances beyond which nothing changes any more.
@@ -12,8 +15,14 @@ const LADDER: [i64; 27] = [
     1, 2, 3, 4, 5, 7, 10, 13, 17, 23, 31, 42, 58, 83, 126, 190, 290, 450, 700, 1100, 2100, 4300, 10_300, 41_000,
     210_000, 1_100_000, 9_000_000,
 ];
+/// The bytes that `malloc` keeps between two blocks.
+const ROW_GAP: i64 = 16;
 /// Up to this step of the ladder, all extents are also tried alike.
 const SQUARE_STEPS: usize = 24;
+
+/// The short side of a thin shape, and the product of its others.
+const THIN_EXTENTS: [i64; 2] = [1, 4];
+const THIN_WORK: f64 = 2e5;
 
 pub struct Sizes {
     /// Functions of the parameters that tell shapes apart: numbers of iterations, and what conditions test.
@@ -44,9 +53,22 @@ fn indices(cond: &Cond) -> Vec<Index> {
     indices
 }
 
+/// Rows from a table are taken to follow each other, as `malloc` leaves them.
+fn pitches(scop: &Scop, array: usize) -> Result<Vec<(Var, Index)>> {
+    let Some((table, footprint)) = scop.row_table(array).zip(Footprint::of(scop, array)) else { return Ok(Vec::new()) };
+    let (units, mut pitches) = (footprint.units(|_| true), Vec::new());
+    let Storage::Memory { strides, .. } = &scop.arrays[array].storage else { return Ok(pitches) };
+    for (dimension, (pitch, _)) in table.dimensions.iter().enumerate().rev() {
+        let inner = element(dimension + 1);
+        let side = bounds(&units.exists(|var| matches!(var, Var::Later(_)) && var != inner), inner, &Set::all())?;
+        pitches.push((Var::Param(*pitch), side.count().at_least(1) * &strides[dimension + 1] + ROW_GAP));
+    }
+    Ok(pitches)
+}
+
 impl Sizes {
     /// `loops` are the region's own, and `facts` what the user says of its parameters.
-    pub fn new(scop: &Scop, loops: &Node, work: Index, facts: impl Iterator<Item = Cond>) -> Sizes {
+    pub fn new(scop: &Scop, loops: &Node, work: Index, facts: impl Iterator<Item = Cond>) -> Result<Sizes> {
         let (mut extents, mut tests, mut steering) = (Vec::<Index>::new(), Vec::new(), BTreeSet::new());
         loops.walk(&mut |node| match node {
             Node::Loop(looped) => {
@@ -73,33 +95,44 @@ impl Sizes {
         let untold = Vec::from_iter(steering.into_iter().filter(|var| !is_told(var)).map(Index::from));
         extents.extend(untold);
 
-        let assumptions = Cond::all(scop.assumptions.iter().cloned().chain(facts)).conjuncts().to_vec();
+        let expected = scop.expectations.iter().filter(|cond| !cond.is_false());
+let assumptions = Cond::all(scop.assumptions.iter().chain(expected).cloned().chain(facts)).conjuncts().to_vec();
         let (free, derived, flags, pointers) = Default::default();
         let mut sizes = Sizes { extents, work, free, derived, flags, pointers, assumptions, tests, state: 1 };
         for (number, parameter) in scop.parameters.iter().enumerate() {
             match (&parameter.source, parameter.ty) {
                 (Source::Derived(index), _) => sizes.derived.push((Var::Param(number), index.clone())),
-                (_, Type::Int(bits)) => {
+                (Source::Pitch, _) => {}
+(_, Type::Int(bits)) => {
                     sizes.free.push(Var::Param(number));
                     sizes.flags.extend((bits == 1).then_some(Var::Param(number)));
                 }
                 (_, Type::Pointer) => sizes.pointers.push(Var::Param(number)),
-                _ => {}
-            }
-        }
-        sizes
+                _ => {} } }
+for array in 0..scop.arrays.len() { sizes.derived.extend(pitches(scop, array)?); }
+Ok(sizes) }
+
+/// Each extent in turn very short, beside others that are not.
+pub fn thin_shapes(&mut self) -> Vec<Values> {
+    let steering = Vec::from_iter(self.free.iter().copied().filter(|&var| self.steers(var)));
+    let mut shapes = Vec::new();
+    for (thin, short) in steering.iter().flat_map(|&var| THIN_EXTENTS.map(|short| (var, short))).filter(|_| steering.len() > 1) {
+        let long = LADDER.into_iter().find(|&long| (long as f64).powi(steering.len() as i32 - 1) >= THIN_WORK);
+        shapes.extend(self.with_extents(|_, var| if var == thin { short } else { long.unwrap_or(short) }));
     }
+    shapes
+}
 
     /// All extents alike, from small to large.
     pub fn squares(&mut self) -> Vec<Values> {
-        let some = |&extent: &i64| (0..4).find_map(|_| self.with_extents(|_| extent));
+        let some = |&extent: &i64| (0..4).find_map(|_| self.with_extents(|_, _| extent));
         LADDER[..SQUARE_STEPS].iter().filter_map(some).collect()
     }
 
     /// `None` if this draw breaks an assumption, or has too little or too much work.
     pub fn any_shape(&mut self) -> Option<Values> {
         let top = LADDER.len() - self.below(3) * 5;
-        self.with_extents(|sizes| LADDER[sizes.below(top)])
+        self.with_extents(|sizes, _| LADDER[sizes.below(top)])
     }
 
     /// Like `values`, with about one extent drawn anew.
@@ -115,7 +148,7 @@ impl Sizes {
         self.is_usable(&values).then_some(values)
     }
 
-    fn with_extents(&mut self, mut extent: impl FnMut(&mut Sizes) -> i64) -> Option<Values> {
+    fn with_extents(&mut self, mut extent: impl FnMut(&mut Sizes, Var) -> i64) -> Option<Values> {
         let mut values = Values::default();
         // Arrays lie apart, and as `malloc` leaves them: a little off a cache line.
         self.pointers.iter().zip(1..).for_each(|(&var, number)| values.set(var, (number << 42) + 16));
@@ -126,7 +159,7 @@ impl Sizes {
         // Pitches come last, to be as small as the extents allow.
         order.sort_by_key(|&var| !self.steers(var));
         for (position, &var) in order.iter().enumerate() {
-            let extent = extent(self);
+            let extent = extent(self, var);
             self.assign(&mut values, var, extent, &order[position + 1..].iter().copied().collect());
         }
         self.derive(&mut values);

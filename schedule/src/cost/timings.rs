@@ -93,11 +93,13 @@ pub const ENTRY: f64 = 1000.0;
 pub const THREAD_SHARE: f64 = 1e6;
 /// Where threads are the only gain, the original must take this many times as long as the guard's walks.
 pub const WALKS_PER_ORIGINAL: usize = 3;
+/// Sorting rows by their addresses takes as long as so many walks through their tables.
+pub const WALKS_PER_SORT: usize = 8;
 /// The original runs where new code is not expected to be this much faster. That is about the model's error.
-pub const LEAST_GAIN: f64 = 1.15;
+pub const LEAST_GAIN: f64 = 1.2;
 /// The misses of new loops count so many times over, since caches and prefetchers are the least certain part.
 pub const DOUBT_OF_MISSES: f64 = 1.25;
 /// From this gain on, sizes are worth a condition that lets them in.
-pub const CLEAR_GAIN: f64 = 1.3;
+pub const CLEAR_GAIN: f64 = 1.35;
 /// Statement instances below which no size is tried.
 pub const MIN_WORK: i64 = 1 << 14;

@@ -12,7 +12,7 @@ use crate::cost::Example;
 use crate::declined::Declined;
 use crate::imported::inside_braces;
 use crate::options::Options;
-use crate::planner::Planner;
+use crate::planner::{Planner, cases};
 use crate::transform::canonical;
 use crate::tree::{Group, Names, Note, Tree};
 use listing::Listing;
@@ -70,7 +70,8 @@ fn affordable<T>(result: Result<T, impl Into<Declined>>) -> Result<Option<T>, De
 
 /// `is_offloaded` says that the plan has a GPU version.
 pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: bool) -> Result<Explanation, Declined> {
-    let written = &canonical::with_plain_times(&canonical::as_written(scop, options.fast_math));
+    let scop = &cases(scop, options).remove(0).1;
+let written = &canonical::with_plain_times(&canonical::as_written(scop, options.fast_math));
     let afresh = || polyopt_isl::set_budget(2 * budget(scop));
     afresh();
     let statements = describe(written)?;
@@ -111,7 +112,8 @@ pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: 
 
 /// The tree that the recipes propose for the CPU, one line for each node.
 pub fn tree_text(scop: &Scop, machine: &Machine, options: &Options) -> Result<String, Declined> {
-    let planner = Planner::new(scop, machine, options)?;
+let scop = &cases(scop, options).remove(0).1;
+let planner = Planner::new(scop, machine, options)?;
     Ok(Listing::of(&planner.scop, &planner.cpu_tree()?)?.tree)
 }
 

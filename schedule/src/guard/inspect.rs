@@ -1,4 +1,4 @@
-//! Finds at run time which part of an array is read through an index array, so that the guard can test for overlap.
+//! Walks through data at run time, for what the guard cannot tell from the parameters.
 
 use crate::lower::Lowering;
 use crate::options::Options;
@@ -17,48 +17,55 @@ pub struct Inspector<'a> {
 }
 
 impl Inspector<'_> {
-    /// `None` if the array is only read directly.
-    pub fn inspection(&mut self, scop: &Scop, array: usize) -> Result<Option<Inspection>> {
-        // The walk sees its two results as an array in memory, whose buffer is the next to be added.
-        let buffer = self.buffers.len();
-        let storage = Storage::Memory { base: 0, origin: Index::default(), strides: vec![8.into()], aligned: true };
-        let mut arrays = scop.arrays.clone();
-        arrays.resize(buffer + 1, Array { name: String::new(), storage, unit: 8 });
-        let mut statements = Vec::new();
-        for statement in &scop.statements {
-            let is_indirect = |op: &&Op<Access>| {
-                op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
-            };
-            for load in statement.body.ops.iter().filter(is_indirect) {
-                statements.push(extremes_of(statement, load, buffer)?);
-            }
+    /// The part of an array that is read through an index array. `None` if it is only read directly.
+pub fn offsets(&mut self, scop: &Scop, array: usize) -> Result<Option<Inspection>> {
+    let mut statements = Vec::new();
+    for statement in &scop.statements {
+        let is_indirect = |op: &&Op<Access>| op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty());
+        for load in statement.body.ops.iter().filter(is_indirect) {
+            statements.push(extremes_of(statement, load.args[0], load.ty.bytes(), load.guard, self.buffers.len())?);
         }
-        if statements.is_empty() {
-            return Ok(None);
-        }
-        self.buffers.push(Buffer::Stack { name: format!("{}.reach", scop.arrays[array].name), bytes: 16 });
+    }
+    let name = format!("{}.reach", scop.arrays[array].name);
+    (!statements.is_empty()).then(|| self.inspection(scop, statements, name)).transpose()
+}
+
+/// Its end is positive if a statement's last operation is true in some instance.
+pub fn failures(&mut self, scop: &Scop, statement: &Statement) -> Result<Inspection> {
+    let mut statement = statement.clone();
+    let fails = statement.body.add(Kind::Cast("zext"), Type::INDEX, &[statement.body.ops.len() - 1]);
+    self.inspection(scop, vec![extremes_of(&statement, fails, 0, None, self.buffers.len())?], "failures".into())
+}
+
+fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
+    // The walk sees its two results as an array in memory, whose buffer is the next to be added.
+    let buffer = self.buffers.len();
+    let storage = Storage::Memory { base: 0, origin: Index::default(), strides: vec![8.into()], aligned: true };
+    let mut arrays = scop.arrays.clone();
+    arrays.resize(buffer + 1, Array { name: String::new(), storage, unit: 8 });
+self.buffers.push(Buffer::Stack { name, bytes: 16 });
         let walked = Scop { arrays, statements, ..Scop::default() };
         let tree = Tree::open(&Group::whole(&walked, &[], self.names)?).in_source_order(&walked)?;
         let walk = Lowering::new(&walked, self.machine, &Options::default(), self.names, self.buffers)
             .alone(&tree, &Set::all())?;
-        Ok(Some(Inspection { walk, buffer, first: self.names.fresh(), end: self.names.fresh() }))
+        Ok(Inspection { walk, buffer, first: self.names.fresh(), end: self.names.fresh() })
     }
 }
 
-/// The statement that notes how far one load reaches, once for each different offset.
-fn extremes_of(statement: &Statement, load: &Op<Access>, results: usize) -> Result<Statement> {
+/// The statement that notes the least value of an operation, and the greatest plus `size`, once for each different one.
+fn extremes_of(statement: &Statement, value: usize, size: i64, guard: Option<usize>, results: usize) -> Result<Statement> {
     let mut body = Computation { ops: statement.body.ops.clone() };
     for op in body.ops.iter_mut().filter(|op| op.has_effect()) {
         *op = Op::new(Kind::Constant(0), op.ty, &[]);
     }
 
-    let size = body.add(Kind::Constant(load.ty.bytes() as u64), Type::INDEX, &[]);
-    let end = body.add(Kind::Binary(Binary::Add), Type::INDEX, &[load.args[0], size]);
-    for (slot, keep, value) in [(0, "smin", load.args[0]), (1, "smax", end)] {
+    let size = body.add(Kind::Constant(size as u64), Type::INDEX, &[]);
+    let end = body.add(Kind::Binary(Binary::Add), Type::INDEX, &[value, size]);
+    for (slot, keep, value) in [(0, "smin", value), (1, "smax", end)] {
         let place = Access::new(results, vec![slot.into()]);
         let old = body.add(Kind::Load(place.clone()), Type::INDEX, &[]);
         let new = body.add(Kind::Intrinsic(keep), Type::INDEX, &[old, value]);
-        body.push(Op { guard: load.guard, ..Op::new(Kind::Store(place), Type::INDEX, &[new]) });
+        body.push(Op { guard, ..Op::new(Kind::Store(place), Type::INDEX, &[new]) });
     }
     let body = body.pruned();
     let matters = |var: Var| {

@@ -1,90 +1,74 @@
 //! The run-time tests of a region's safety.
 
 mod inspect;
+mod overlap;
+mod rows;
 
 pub use inspect::Inspector;
 
 use crate::analysis::bounds::overall;
-use crate::analysis::footprint::Footprint;
+use overlap::Extent;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Check, Cond, Index, PARAMETER_LIMIT, Scop, Source, SumCheck, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -> Result<Vec<Check>> {
-    let scop = &Scop { statements: [&scop.statements[..], &scop.idle].concat(), ..scop.clone() };
-    let mut guard = vec![(sizes_in_range(scop), "its sizes are below 2^36".to_string())];
-    guard.extend_from_slice(facts);
-    guard.push((
-        Cond::all(scop.assumptions.iter().cloned()),
-        "its integers stay in range and its subscripts in their rows".into(),
-    ));
+    let tested = scop.data_checks.iter().map(|check| &check.0);
+    let statements = scop.statements.iter().chain(&scop.idle).chain(tested).cloned().collect();
+    let scop = &Scop { statements, ..scop.clone() };
+    let mut checks = vec![Check::new(sizes_in_range(scop), "its sizes are below 2^36")];
+    checks.extend(facts.iter().map(|(cond, meaning)| Check::new(cond.clone(), meaning)));
+    let assumed = Cond::all(scop.assumptions.iter().cloned());
+    checks.push(Check::new(assumed, "its integers stay in range and its subscripts in their rows"));
     for check in &scop.sum_checks {
-        guard.push((sum_holds(check)?, "its subscripts pass their bounds checks".into()));
+        checks.push(Check::new(sum_holds(check)?, "its subscripts pass their bounds checks"));
     }
-
-    let loaded = scop.parameters.iter().filter_map(|parameter| match &parameter.source {
-        Source::Loaded { base, offset, .. } => Some((parameter, offset + Var::Param(*base))),
-        _ => None,
-    });
-    let loaded: Vec<_> = loaded.collect();
-    let written: Vec<usize> =
-        (0..scop.arrays.len()).filter(|&array| scop.writes(array) && Footprint::of(scop, array).is_some()).collect();
-    let compared = scop
-        .assumed_apart
-        .iter()
-        .flat_map(|&(a, b)| [a, b])
-        .chain(written.iter().copied().filter(|_| !loaded.is_empty()));
-    let mut ranges = BTreeMap::new();
-    for (array, footprint) in
-        BTreeSet::from_iter(compared).into_iter().filter_map(|array| Some((array, Footprint::of(scop, array)?)))
-    {
-        let ((first, end), base) = (footprint.range(false)?, Var::Param(footprint.base));
-        ranges.insert(array, Range { first: first + base, end: end + base, base });
+    let loaded = loaded_parameters(scop);
+    let written = Vec::from_iter((0..scop.arrays.len()).filter(|&array| scop.writes(array)));
+    let compared = scop.assumed_apart.iter().flat_map(|&(a, b)| [a, b]);
+    let mut extents = BTreeMap::new();
+    for array in BTreeSet::from_iter(compared.chain(written.iter().copied().filter(|_| !loaded.is_empty()))) {
+        extents.extend(Extent::of(scop, array)?.map(|extent| (array, extent)));
     }
-    let name = |array: usize| &scop.arrays[array].name;
+    let apart = |a: usize, b: &str| format!("{} and {b} are apart", scop.arrays[a].name);
     for &(a, b) in &scop.assumed_apart {
-        guard.push((
-            ranges[&a].misses(&ranges[&b].first, &ranges[&b].end),
-            format!("{} and {} are apart", name(a), name(b)),
-        ));
+        let both = extents.get(&a).zip(extents.get(&b));
+        checks.extend(both.map(|(first, second)| Check::new(first.is_apart_from(second), apart(a, &scop.arrays[b].name))));
     }
-    for (parameter, address) in loaded {
-        let end = &address + parameter.ty.bytes();
-        guard.extend(written.iter().map(|array| {
-            (ranges[array].misses(&address, &end), format!("{} and {} are apart", name(*array), parameter.name))
-        }));
+    for (name, first, end) in &loaded {
+        let misses = |&array: &usize| Some(Check::new(extents.get(&array)?.misses(first, end), apart(array, name)));
+        checks.extend(written.iter().filter_map(misses));
     }
-    let mut checks: Vec<Check> =
-        guard.into_iter().map(|(cond, meaning)| Check { cond, meaning, inspections: Vec::new() }).collect();
     checks.retain(|check| !check.cond.is_true());
-
     // Only now is it known that the region changes neither the index arrays nor the bounds of their walks.
-    for (&array, range) in &ranges {
-        let Some(inspection) = inspector.inspection(scop, array)? else { continue };
-        let [first, end] = [inspection.first, inspection.end].map(|offset| Index::from(offset) + range.base);
+    for (&array, extent) in &extents {
+        let Some(inspection) = inspector.offsets(scop, array)? else { continue };
+        let [first, end] = [inspection.first, inspection.end].map(|offset| Index::from(offset) + extent.base);
         let mut inspections = vec![inspection];
         for &(target, _) in scop.assumed_apart.iter().filter(|pair| pair.1 == array) {
-            checks.push(Check {
-                cond: ranges[&target].misses(&first, &end),
-                meaning: format!("{} and {} are apart", name(target), name(array)),
-                inspections: std::mem::take(&mut inspections),
-            });
+            let check = Check::new(extents[&target].misses(&first, &end), apart(target, &scop.arrays[array].name));
+            checks.push(Check { inspections: std::mem::take(&mut inspections), ..check });
         }
     }
+    for (statement, meaning) in &scop.data_checks {
+        let inspection = inspector.failures(scop, statement)?;
+        checks.push(Check { inspections: vec![inspection.clone()], ..Check::new(Index::from(inspection.end).is_le(0), *meaning) });
+    }
+    let wholes = extents.iter().map(|(&array, extent)| (extent.first.clone(), extent.end.clone(), scop.writes(array)));
+    checks.extend(inspector.rows(scop, wholes.chain(loaded.into_iter().map(|(_, first, end)| (first, end, false))))?);
     Ok(checks)
 }
 
-/// The addresses of an array that are touched directly.
-struct Range {
-    first: Index,
-    end: Index,
-    base: Var,
-}
-
-impl Range {
-    fn misses(&self, first: &Index, end: &Index) -> Cond {
-        self.end.is_le(first) | end.is_le(&self.first)
+/// Each with its first address and its end. Those in the rows of a table are among the elements that are read there.
+fn loaded_parameters(scop: &Scop) -> Vec<(&str, Index, Index)> {
+    let mut loaded = Vec::new();
+    for parameter in &scop.parameters {
+        if let Source::Loaded { base, offset, .. } = &parameter.source && scop.parameters[*base].row_table().is_none() {
+            let address = offset + Var::Param(*base);
+            loaded.push((parameter.name.as_str(), address.clone(), address + parameter.ty.bytes()));
+        }
     }
+    loaded
 }
 
 fn sizes_in_range(scop: &Scop) -> Cond {

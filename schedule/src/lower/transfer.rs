@@ -90,7 +90,7 @@ pub fn transfers(scop: &Scop, used: &BTreeSet<usize>, buffers: &mut Vec<Buffer>)
 pub fn digests(scop: &Scop) -> Result<Vec<(String, Node)>> {
     let mut digests = Vec::new();
     for (array, footprint) in (0..scop.arrays.len())
-        .filter(|&array| scop.writes(array))
+        .filter(|&array| scop.writes(array) && scop.scratch.iter().all(|own| own.0 != array))
         .filter_map(|array| Some((array, Footprint::of(scop, array)?)))
     {
         let mut walks = Vec::new();

@@ -4,10 +4,12 @@
 //! to the innermost, and [`Tree::fill`](crate::tree::Tree::fill) hands what is left to another recipe. The others rewrite
 //! a region's statements before it has a tree.
 
+pub mod borders;
 pub mod canonical;
 mod distribute;
 mod grid;
 pub mod if_convert;
+pub mod locals;
 mod pack;
 mod parallelize;
 pub mod privatize;

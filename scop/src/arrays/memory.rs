@@ -77,7 +77,8 @@ impl Memory {
             return Err(Reason::IndirectWrite(variable.name.clone()).into());
         }
         if variable.shape.is_none() {
-            variable.shape = Shape::find(&variable.touches, &variable.declared_rows, parameters, assumptions)?;
+            let pitches = variable.base.map(|base| parameters.pitches(base)).unwrap_or_default();
+variable.shape = Shape::find(&variable.touches, &variable.declared_rows, pitches, false, parameters, assumptions)?;
         }
         let not_affine = || Reason::Subscript(variable.name.clone());
         let shape = variable.shape.as_ref().ok_or_else(not_affine)?;

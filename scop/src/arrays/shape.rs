@@ -24,16 +24,16 @@ pub struct Shape {
     /// Outermost first. The last is a constant, `unit`.
     pub strides: Vec<Index>,
     pub unit: i64,
+/// Of the subscripts that pick a row from a table. These come before the others.
+pub pitches: Vec<Var>,
 }
 
 impl Shape {
-    /// The shape with the most dimensions whose rows the accesses can stay inside, which is then assumed.
-    pub fn find(
-        touches: &[Touch],
-        declared_rows: &[i64],
-        parameters: &mut Parameters,
-        assumptions: &mut Assumptions,
-    ) -> Result<Option<Shape>> {
+    /// The shape with the most dimensions whose rows the accesses can stay inside, which is then assumed. Failing that,
+/// rows that overlap will do if `may_overlap`, and then nothing meets the assumptions.
+pub fn find(touches: &[Touch], declared_rows: &[i64], pitches: Vec<Var>, may_overlap: bool, parameters: &mut Parameters, assumptions: &mut Assumptions) -> Result<Option<Shape>> {
+    let in_row = |touch: &Touch| Touch { offset: split_rows(&touch.offset, &pitches).1, domain: touch.domain.clone(), ..*touch };
+    let touches = &Vec::from_iter(touches.iter().map(in_row));
         let origin = common_offset(touches);
         let offsets: Vec<Index> = touches.iter().map(|touch| &touch.offset - &origin).collect();
         let unit =
@@ -42,17 +42,15 @@ impl Shape {
         for kept in (0..=constant.len()).rev() {
             let rows = constant[..kept].iter().map(|&stride| Index::from(stride));
             let strides = variable.iter().cloned().chain(rows).chain([unit.into()]).collect();
-            let mut shape = Shape { origin: origin.clone(), strides, unit };
+            let mut shape = Shape { origin: origin.clone(), strides, unit, pitches: Vec::new() };
             if let Some(needed) = shape.fit(touches, parameters)? {
                 assumptions.absorb(parameters, needed)?;
-                return Ok(Some(shape));
+                return Ok(Some(Shape { pitches, ..shape }));
             }
             if !variable.is_empty() && constant.iter().any(|&row| row >= SHORTEST_UNDECLARED_ROW * unit) {
-                break;
-            }
-        }
-        Ok(None)
-    }
+                break; } }
+if may_overlap { assumptions.forbid(parameters, &Set::all())?; }
+Ok(may_overlap.then(|| Shape { origin, strides: [variable, vec![unit.into()]].concat(), unit, pitches })) }
 
     /// What keeps the accesses inside the rows, unless that leaves no room for the loops to run.
     fn fit(&mut self, touches: &[Touch], parameters: &mut Parameters) -> Result<Option<Assumptions>> {
@@ -110,7 +108,8 @@ impl Shape {
 
     /// `None` if a subscript is not affine.
     pub fn subscripts(&self, offset: &Index, domain: &Set, parameters: &mut Parameters) -> Result<Option<Vec<Index>>> {
-        let mut rest = offset - &self.origin;
+        let (rows, rest) = split_rows(offset, &self.pitches);
+let mut rest = rest - &self.origin;
         let mut subscripts = Vec::new();
         for stride in &self.strides {
             let quotient = quotient(&rest, stride);
@@ -132,8 +131,7 @@ impl Shape {
                 subscripts[dimension - 1] = &subscripts[dimension - 1] - 1;
             }
         }
-        Ok(Some(subscripts))
-    }
+        Ok(rows.iter().all(Index::is_affine).then(|| [rows, subscripts].concat())) }
 
     /// How many steps of an inner dimension fit into one step of the next outer, and whether they fill it.
     fn size(&self, dimension: usize, parameters: &mut Parameters) -> (Index, bool) {
@@ -144,11 +142,18 @@ impl Shape {
     }
 
     pub fn inside_rows(&self, subscripts: &[Index], bytes: i64, parameters: &mut Parameters) -> Cond {
-        Cond::all((1..subscripts.len()).map(|dimension| {
+        let subscripts = &subscripts[self.pitches.len()..];
+Cond::all((1..subscripts.len()).map(|dimension| {
             let span = if dimension + 1 == subscripts.len() { bytes / self.unit } else { 1 };
             subscripts[dimension].within(0, self.size(dimension, parameters).0 - span)
         }))
     }
+}
+
+/// The subscripts that pick a row from a table, and the offset in that row.
+fn split_rows(offset: &Index, pitches: &[Var]) -> (Vec<Index>, Index) {
+    let rows = pitches.iter().map(|&pitch| offset.split_at(pitch).0).collect();
+    (rows, pitches.iter().fold(offset.clone(), |rest, &pitch| rest.split_at(pitch).1))
 }
 
 /// The terms that all offsets share and no loop bound mentions, such as a pointer's distance into a pool.

@@ -6,11 +6,15 @@
 
 use super::assumptions::limited;
 use super::parameters::{Parameters, Read};
+use super::steps::Steps;
+use super::tables::Tables;
+use crate::normalize::Forms;
 use crate::llvm::cfg::LoopId;
 use crate::llvm::ir::{BlockId, Def, Value, ValueId};
 use crate::regions::region::Region;
+use polyopt_isl::Set;
 use polyopt_model::{Binary, Cond, Index, Type, Var};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 const MAX_SIZE: usize = 200;
 const MAX_NESTING: usize = 400;
@@ -29,19 +33,24 @@ pub struct Evaluator<'a> {
     pub parameters: Parameters,
     known: HashMap<ValueId, Option<Affine>>,
     pub(crate) nesting: usize,
+pub forms: Forms,
+pub tables: Tables,
+pub(super) steps: Steps,
+/// The parameters that the loops' ends depend on.
+pub(super) bounds: BTreeSet<Var>,
 }
 
 impl Affine {
-    fn exact(index: impl Into<Index>) -> Affine {
+    pub(super) fn exact(index: impl Into<Index>) -> Affine {
         let index: Index = index.into();
         Affine { unsigned: index.as_constant().is_some_and(|c| c >= 0), index, signed: true, needs: Cond::TRUE }
     }
 
-    fn with(&self, index: Index, signed: bool, unsigned: bool) -> Affine {
+    pub(super) fn with(&self, index: Index, signed: bool, unsigned: bool) -> Affine {
         Affine { index, signed, unsigned, needs: self.needs.clone() }
     }
 
-    fn needing(mut self, needs: &Cond) -> Affine {
+    pub(super) fn needing(mut self, needs: &Cond) -> Affine {
         self.needs = self.needs & needs.clone();
         self
     }
@@ -96,11 +105,22 @@ pub fn fits(index: &Index, bits: u32, may_be_negative: bool) -> Cond {
 }
 
 impl<'a> Evaluator<'a> {
-    pub fn new(region: &'a Region<'a>) -> Evaluator<'a> {
-        Evaluator { region, parameters: Parameters::default(), known: HashMap::new(), nesting: 0 }
+    pub fn new(region: &'a Region<'a>, forms: Forms) -> Evaluator<'a> {
+    let (parameters, known, tables, steps, bounds) = Default::default();
+    let mut values = Evaluator { region, parameters, known, nesting: 0, forms, tables, steps, bounds };
+    if forms == Forms::All {
+        values.find_tables();
+        values.find_steps();
     }
+    values
+}
 
-    pub fn at(&self, value: ValueId) -> &'a Value {
+/// Drops all values, for when more is known of the region.
+pub(super) fn start_afresh(&mut self) {
+    self.known.clear();
+}
+
+pub fn at(&self, value: ValueId) -> &'a Value {
         &self.region.function.values[value]
     }
 
@@ -114,7 +134,13 @@ impl<'a> Evaluator<'a> {
         let seen_through = (self.nesting < MAX_NESTING && (inside.is_some() || self.is_transparent(id)))
             .then(|| self.evaluate(id, inside))
             .flatten()
-            .filter(|affine| affine.index.size() + affine.needs.size() <= MAX_SIZE);
+            .map(|affine| self.steps.applied_to(affine))
+.filter(|affine| affine.index.size() + affine.needs.size() <= MAX_SIZE)
+// Rows lie anywhere, so the distance between two is no multiple of a pitch.
+.filter(|affine| {
+    let is_address = ty == Type::Pointer || matches!(self.at(id).def, Def::Cast { name: "ptrtoint", .. });
+    is_address || !affine.index.any_var(&mut |var| self.parameters.is_pitch(var))
+});
         self.nesting -= 1;
         let affine = match seen_through {
             _ if inside.is_some() => seen_through,
@@ -146,7 +172,7 @@ impl<'a> Evaluator<'a> {
                 let (cond, needs) = self.condition(id)?;
                 Some(Affine::exact(Index::select(cond, (-1).into(), 0.into())).needing(&needs))
             }
-            Def::Binary { .. } => self.binary(value),
+            Def::Binary { .. } => self.binary(value).or_else(|| block.and_then(|_| self.divided_by_a_size(id))),
             Def::Cast { name, non_negative } => self.cast(value, name, *non_negative),
             Def::Offset { constant, scales } => {
                 let mut address = self.value(operands[0])?;
@@ -166,7 +192,7 @@ impl<'a> Evaluator<'a> {
                 Some(looped) => self.induction(id, looped),
                 None => self.merge(value, block?),
             },
-            Def::Load { .. } => self.invariant_load(id, block?),
+            Def::Load { .. } => self.table_entry(id).or_else(|| self.invariant_load(id, block?)),
             Def::Call(_) => self.intrinsic(value),
             _ => None,
         }
@@ -272,6 +298,7 @@ impl<'a> Evaluator<'a> {
         let outer_knowledge = self.known.clone();
         self.known.insert(id, Some(Affine { index: current.into(), needs: Cond::TRUE, ..first }));
         let next = phi.incoming_from(cfg.loops[looped].latches[0]).and_then(|next| self.value(next));
+let next = next.map(|next| self.if_it_continues(next, looped));
         self.known = outer_knowledge;
         let next = next?;
 
@@ -290,7 +317,15 @@ impl<'a> Evaluator<'a> {
         Some(Affine { index, signed: first.signed && next.signed, unsigned: first.unsigned && next.unsigned, needs })
     }
 
-    /// A phi after a loop or after a branch.
+    /// A counter may stand still in its last iteration, as in `i > 0 && i--`.
+fn if_it_continues(&mut self, next: Affine, looped: LoopId) -> Affine {
+    let is_choice = self.forms == Forms::All && next.index.divisions() > 0 && next.index.is_affine();
+    let continues = is_choice.then(|| self.continues(looped)).flatten();
+    let simpler = continues.and_then(|continues| Set::new(&continues).simplify(&next.index).ok());
+    Affine { index: simpler.unwrap_or(next.index), ..next }
+}
+
+/// A phi after a loop or after a branch.
     fn merge(&mut self, phi: &Value, block: BlockId) -> Option<Affine> {
         let mut merged: Option<Affine> = None;
         for (incoming, from) in phi
@@ -341,38 +376,48 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn invariant_load(&mut self, id: ValueId, block: BlockId) -> Option<Affine> {
-        let (function, load) = (self.region.function, self.at(id));
-        let ty = load.scalar()?;
+    /// Whether the region plainly stores to what a load reads.
+pub(super) fn is_overwritten(&self, load: &Value) -> bool {
+    let function = self.region.function;
+    self.region.instructions().map(|id| self.at(id)).any(|store| {
+        matches!(store.def, Def::Store { .. })
+            && self.at(store.operands[0]).ty == load.ty
+            && function.root(store.operands[1]) == function.root(load.operands[0])
+    })
+}
+
+/// Whether the guard can tell that a block will run: no data decides that, nor a check that may end the program.
+pub(super) fn is_foreseeable(&mut self, block: BlockId) -> Option<bool> {
+    let (region, rank) = (self.region, &self.region.cfg.rank);
+    for &check in region.blocks.iter().chain([&region.entry]).filter(|&&other| rank[other] < rank[block] && region.aborts(other)) {
+        if self.forms == Forms::Literal || self.aborting(check).is_none() {
+            return Some(false);
+        }
+    }
+    Some(self.data_guard(block)?.is_none())
+}
+
+fn invariant_load(&mut self, id: ValueId, block: BlockId) -> Option<Affine> {
+        let load = self.at(id);
+let ty = load.scalar()?;
         let address = self.value(load.operands[0])?;
         let is_fixed = |var| matches!(var, Var::Param(_));
         if address.index.any_var(&mut |var| !is_fixed(var)) || address.needs.any_var(&mut |var| !is_fixed(var)) {
             return None;
         }
-        let may_be_overwritten = |store: &Value| {
-            matches!(store.def, Def::Store { .. })
-                && self.at(store.operands[0]).ty == load.ty
-                && function.root(store.operands[1]) == function.root(load.operands[0])
-        };
-        if self.region.instructions().any(|id| may_be_overwritten(self.at(id))) {
-            return None;
-        }
         let (base, offset) = self.parameters.split_address(&address.index)?;
-        let size = self.parameters.values[base].and_then(|base| match self.at(base).def {
+if self.is_overwritten(load) || self.parameters.list[base].row_table().is_some() { return None; }
+let size = self.parameters.values[base].and_then(|base| match self.at(base).def {
             Def::Global { bytes } => bytes,
             Def::Argument { dereferenceable, .. } => Some(dereferenceable),
+Def::Alloca { bytes } if self.forms == Forms::All => Some(bytes),
             _ => None,
         });
         let always_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| at >= 0 && at <= size - ty.bytes());
-        let cfg = self.region.cfg;
-        let mut blocks = self.region.blocks.iter().chain([&self.region.entry]);
-        let follows_check = blocks.any(|&other| cfg.rank[other] < cfg.rank[block] && self.region.aborts(other));
-        if !always_exists && (follows_check || self.data_guard(block)?.is_some()) {
-            return None;
-        }
-        let param = self.parameters.loaded(base, offset, ty);
-        let read = Read { parameter: param, load: id, always_exists };
-        if !self.parameters.reads.contains(&read) {
+        if !always_exists && !self.is_foreseeable(block)? { return None; }
+let param = self.parameters.loaded(base, offset, None, ty);
+let read = Read { parameter: param, load: id, always_exists, is_sample: false };
+if !self.parameters.reads.contains(&read) {
             self.parameters.reads.push(read);
         }
         Some(Affine::exact(Var::Param(param)).needing(&address.needs))

@@ -2,6 +2,9 @@
 
 pub mod affine;
 pub mod assumptions;
+mod division;
 pub mod domains;
 pub mod parameters;
 pub mod paths;
+mod steps;
+pub mod tables;

@@ -1,7 +1,7 @@
 //! The values that are fixed while a region runs.
 
 use crate::llvm::ir::{Def, Function, Value, ValueId};
-use polyopt_model::{Atom, Cond, Index, Parameter, Source, Type, Var};
+use polyopt_model::{Atom, Cond, Index, Parameter, RowTable, Source, Type, Var};
 
 #[derive(Default)]
 pub struct Parameters {
@@ -18,6 +18,8 @@ pub struct Read {
     pub load: ValueId,
     /// It may be read whether or not the original does.
     pub always_exists: bool,
+/// Only the first iteration's is. The others are assumed to find the same value.
+pub is_sample: bool,
 }
 
 impl Parameters {
@@ -39,27 +41,55 @@ impl Parameters {
         self.add(name, ty, Source::Argument, Some(value))
     }
 
-    pub fn loaded(&mut self, base: usize, offset: Index, ty: Type) -> usize {
-        self.add(format!("*{}", self.list[base].name), ty, Source::Loaded { base, offset, when: Cond::TRUE }, None)
+    pub fn loaded(&mut self, base: usize, offset: Index, less: Option<i64>, ty: Type) -> usize {
+        self.add(format!("*{}", self.list[base].name), ty, Source::Loaded { base, offset, less, when: Cond::TRUE }, None)
     }
 
     pub fn derived(&mut self, index: Index) -> Index {
         Var::Param(self.add(String::new(), Type::INDEX, Source::Derived(index), None)).into()
     }
 
-    pub fn is_pointer(&self, var: Var) -> bool {
-        matches!(var, Var::Param(param) if self.list[param].ty == Type::Pointer)
-    }
+    /// The array whose rows lie at every `step` bytes of a table from `start` on, with its pitches.
+pub fn rows(&mut self, table: usize, start: i64, step: i64) -> (usize, Vec<Var>) {
+    let is_known = |own: &Parameter| own.row_table().is_some_and(|own| (own.base, own.start) == (table, start));
+    let rows = self.list.iter().position(is_known).unwrap_or_else(|| {
+        let name = self.list[table].name.clone();
+        let strides = self.pitches(table).into_iter().map(Index::from).chain([step.into()]);
+        let mut pitch = |stride| {
+            self.list.push(Parameter { name: format!("{name}.pitch"), ty: Type::INDEX, source: Source::Pitch, local_bytes: None });
+            self.values.push(None);
+            (self.list.len() - 1, stride)
+        };
+        let dimensions = strides.map(&mut pitch).collect();
+        self.add(format!("{name}.rows"), Type::Pointer, Source::Rows(RowTable { base: table, start, dimensions }), None)
+    });
+    (rows, self.pitches(rows))
+}
 
-    pub fn has_pointer(&self, index: &Index) -> bool {
+/// None, unless the pointer stands for rows from a table.
+pub fn pitches(&self, base: usize) -> Vec<Var> {
+    self.list[base].row_table().iter().flat_map(|table| &table.dimensions).map(|own| Var::Param(own.0)).collect()
+}
+
+pub fn is_pitch(&self, var: Var) -> bool {
+    matches!(var, Var::Param(param) if self.list[param].source == Source::Pitch)
+}
+
+/// Whether it says where something lies, and so is no number.
+pub fn is_pointer(&self, var: Var) -> bool {
+    matches!(var, Var::Param(param) if self.list[param].ty == Type::Pointer) || self.is_pitch(var)
+}
+
+pub fn has_pointer(&self, index: &Index) -> bool {
         index.any_var(&mut |var| self.is_pointer(var))
     }
 
     /// The pointer parameter of an address, and the offset from it.
     pub fn split_address(&self, address: &Index) -> Option<(usize, Index)> {
-        let base = address.vars().into_iter().find(|&var| self.is_pointer(var))?;
+        let base = address.vars().into_iter().find(|&var| self.is_pointer(var) && !self.is_pitch(var))?;
         let (Var::Param(param), offset) = (base, address - base) else { return None };
-        (!self.has_pointer(&offset)).then_some((param, offset))
+        let own = self.pitches(param);
+(!offset.any_var(&mut |var| self.is_pointer(var) && !own.contains(&var))).then_some((param, offset))
     }
 
     /// Gives each product of parameters a name of its own, which isl can work with.

@@ -137,11 +137,21 @@ impl Evaluator<'_> {
     /// The condition of a block's branch if isl can represent it, with what that needs.
     pub fn affine_branch(&mut self, test: ValueId) -> Option<(Cond, Cond)> {
         let (cond, needs) = self.condition(test)?;
-        let cond = self.parameters.linearize_cond(&cond);
-        (cond.is_affine() && cond.size() <= MAX_PATH_SIZE).then_some((cond, needs))
+        let (cond, needs) = self.solved_for_counters(cond, needs);
+let cond = self.parameters.linearize_cond(&cond); (cond.is_affine() && cond.size() <= MAX_PATH_SIZE).then_some((cond, needs))
     }
 
-    /// When the branch at the end of `from` goes to `to`. Edges to aborts are assumed not to be taken.
+    /// When the check at the end of a block may end the program, if that is affine.
+pub fn aborting(&mut self, id: BlockId) -> Option<Cond> {
+    let block = &self.region.function.blocks[id];
+    let End::Branch(test) = block.end else { return None };
+    let (cond, needs) = self.affine_branch(test)?;
+    let passes = if self.region.cfg.successors[id].contains(&block.successors[0]) { cond } else { !cond };
+    let needs = self.parameters.linearize_cond(&needs);
+    needs.is_affine().then(|| !(passes & needs))
+}
+
+/// When the branch at the end of `from` goes to `to`. Edges to aborts are assumed not to be taken.
     pub fn edge(&mut self, from: BlockId, to: BlockId) -> Path {
         let block = &self.region.function.blocks[from];
         let (End::Branch(test), 2) = (block.end, self.region.cfg.successors[from].len()) else { return Path::ALWAYS };

@@ -3,12 +3,13 @@
 use inkwell::IntPredicate;
 use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::{LLVMMetadataReplaceAllUsesWith, LLVMTemporaryMDNode};
 use inkwell::llvm_sys::error::LLVMConsumeError;
 use inkwell::llvm_sys::prelude::LLVMValueRef;
 use inkwell::llvm_sys::transforms::pass_builder::*;
 use inkwell::module::Module;
 use inkwell::values::{
-    AsValueRef, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue, IntValue, PhiValue,
+    AsValueRef, BasicValueEnum, CallSiteValue, FunctionValue, InstructionOpcode, InstructionValue, IntValue, PhiValue,
 };
 use std::ffi::CStr;
 
@@ -98,12 +99,40 @@ pub fn chain_cases(block: BasicBlock) -> Option<()> {
 
 /// Puts an instruction just before a block's terminator.
 pub fn move_to_end(instruction: InstructionValue, block: BasicBlock) {
-    let (builder, name) = (block.get_context().create_builder(), instruction.get_name());
-    if let Some(terminator) = block.get_terminator() {
-        let name = name.map(|name| name.to_string_lossy().into_owned());
-        instruction.remove_from_basic_block();
-        builder.position_before(&terminator);
-        builder.insert_instruction(&instruction, name.as_deref());
+    block.get_terminator().inspect(|&terminator| move_before(instruction, terminator));
+}
+
+pub fn move_before(instruction: InstructionValue, other: InstructionValue) {
+    let Some(builder) = other.get_parent().map(|block| block.get_context().create_builder()) else { return };
+    let name = instruction.get_name().map(|name| name.to_string_lossy().into_owned());
+    instruction.remove_from_basic_block();
+    builder.position_before(&other);
+    builder.insert_instruction(&instruction, name.as_deref());
+}
+
+pub enum Unrolling {
+    Full,
+    /// Each copy keeps its exit.
+    By(usize),
+}
+
+/// Gives a latch the metadata of a pragma, in the place of any that it had.
+pub fn ask_to_unroll(latch: BasicBlock, unrolling: Unrolling) {
+    let context = latch.get_context();
+    let named = |name: &str| context.metadata_string(&format!("llvm.loop.unroll.{name}")).into();
+    let wish = match unrolling {
+        Unrolling::Full => context.metadata_node(&[named("full")]),
+        Unrolling::By(count) => context.metadata_node(&[named("count"), context.i32_type().const_int(count as u64, false).into()]),
+    };
+    let properties = [wish, context.metadata_node(&[named("runtime.disable")])];
+    // SAFETY: the block has a terminator. A loop's node begins with itself, for which a temporary node stands in.
+    unsafe {
+        let itself = LLVMTemporaryMDNode(context.raw(), std::ptr::null_mut(), 0);
+        let mut operands = Vec::from_iter([itself].into_iter().chain(properties.map(|own| LLVMValueAsMetadata(own.as_value_ref()))));
+        let node = LLVMMDNodeInContext2(context.raw(), operands.as_mut_ptr(), operands.len());
+        LLVMMetadataReplaceAllUsesWith(itself, node);
+        let terminator = LLVMGetBasicBlockTerminator(latch.as_mut_ptr());
+        LLVMSetMetadata(terminator, context.get_kind_id("llvm.loop"), LLVMMetadataAsValue(context.raw(), node));
     }
 }
 
@@ -139,4 +168,11 @@ pub fn annotated_functions(module: &Module, text: &str) -> Vec<String> {
         }
     };
     entries.filter_map(name_if_marked).collect()
+}
+
+/// Deletes an instruction, whose users get another value of its type.
+pub fn replace(instruction: InstructionValue, value: BasicValueEnum) {
+    // SAFETY: both are live values of one function.
+    unsafe { LLVMReplaceAllUsesWith(instruction.as_value_ref(), value.as_value_ref()) };
+    instruction.erase_from_basic_block();
 }

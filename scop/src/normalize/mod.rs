@@ -3,31 +3,45 @@
 //! A function that gets new code keeps this form, also outside its regions. So nothing here may undo what the
 //! programmer asked for, or what LLVM would not do again.
 
+mod counters;
 pub mod devectorize;
 pub mod inline;
+mod locals;
+mod unroll;
 
 use crate::llvm::cfg::Cfg;
 use crate::llvm::edit;
 use crate::llvm::ir::{Def, End, Function, Ty};
 use crate::llvm::snapshot::Snapshot;
+use crate::regions::calls::is_complex_call;
 use devectorize::devectorize;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
-use inline::inline_accessors;
+use inline::inline_callees;
 use std::ffi::CStr;
 
 /// No instcombine: it merges loads into loads of a chosen address, and it hides more than it shows.
 /// With preheaders in place, early-cse drops a repeated test before jump-threading can copy a latch for it.
 const CLEAN_UP: &CStr = c"sroa,loop-simplify,early-cse<memssa>,simplifycfg,instsimplify,sroa,jump-threading,\
                           early-cse<memssa>,adce,simplifycfg";
+/// How often the loops of one function are reshaped.
+const MAX_RESHAPINGS: usize = 12;
 /// A larger switch is more likely an interpreter's than a loop nest's.
 const MAX_CHAINED_CASES: usize = 16;
 
+/// Which spellings of a loop nest are understood.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Forms {
+    All,
+    /// Only loops that are affine as they stand. Saved schedules of schema 1 speak of the regions that this gives.
+    Literal,
+}
+
 /// Normalises the named functions and leaves the others' bodies alone.
-pub fn normalize(module: &Module, names: &[String]) {
+pub fn normalize(module: &Module, names: &[String], forms: Forms) {
     let functions: Vec<FunctionValue> = names.iter().filter_map(|name| module.get_function(name)).collect();
-    inline_accessors(module, &functions);
+    inline_callees(module, &functions, forms);
     for function in functions {
         function.remove_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id("optnone"));
         if devectorize(&Snapshot::of(function)) {
@@ -37,6 +51,7 @@ pub fn normalize(module: &Module, names: &[String]) {
             edit::run_passes(function, c"scalarizer<load-store>");
         }
         edit::run_passes(function, CLEAN_UP);
+if forms == Forms::All { reshape(module, function); }
         let snapshot = Snapshot::of(function);
         hoist_fixed_comparisons(&snapshot);
         let cfg = Cfg::of(&snapshot.function);
@@ -49,15 +64,42 @@ pub fn normalize(module: &Module, names: &[String]) {
     }
 }
 
+/// Brings loops into forms that are affine, and no slower.
+fn reshape<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) {
+    if has_complex_floats(&Snapshot::of(function).function) {
+        edit::run_passes(function, c"scalarizer<load-store>");
+        edit::run_passes(function, CLEAN_UP);
+    }
+    if locals::settle(module, function) {
+        edit::run_passes(function, CLEAN_UP);
+    }
+    for _ in 0..MAX_RESHAPINGS {
+        if !(unroll::unroll(function) || counters::split(function)) {
+            break;
+        }
+        edit::run_passes(function, CLEAN_UP);
+    }
+}
+
+/// x86-64 passes those as vectors of two.
+fn has_complex_floats(function: &Function) -> bool {
+    function.values.iter().any(|value| value.ty == Ty::Vector && is_complex_call(value)) && !has_target_intrinsics(function)
+}
+
+fn has_target_intrinsics(function: &Function) -> bool {
+    let mut intrinsics = function.values.iter().filter_map(|value| value.intrinsic());
+    intrinsics.any(|name| name.starts_with("x86.") || name.starts_with("aarch64."))
+}
+
 /// Whether its loops have vectors, and those seem to be LLVM's. The programmer's own come with the target's intrinsics,
 /// or are there before any pass has made a phi of a counter.
 fn has_vectorized_loops(function: &Function) -> bool {
     let cfg = Cfg::of(function);
     let in_loops = || function.values.iter().filter(|value| value.block.is_some_and(|block| cfg.depth(block) > 0));
-    let is_targets = |name: &str| name.starts_with("x86.") || name.starts_with("aarch64.");
+    
     in_loops().flat_map(|value| &value.operands).any(|&operand| function.values[operand].ty == Ty::Vector)
         && cfg.loops.iter().any(|looped| function.phis(looped.header).next().is_some())
-        && !function.values.iter().any(|value| value.intrinsic().is_some_and(is_targets))
+        && !has_target_intrinsics(function)
 }
 
 /// A test such as `beta == 0` then is a parameter of the loops that it stands in, and no longer a condition on data.

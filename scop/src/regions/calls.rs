@@ -14,8 +14,10 @@ pub enum Callee {
         name: String,
         sets_errno: bool,
     },
-    Fill,
-    Copy {
+    /// The runtime's product or quotient of complex numbers, whose parts are then taken.
+Complex,
+Fill,
+Copy {
         may_overlap: bool,
     },
 }
@@ -92,7 +94,8 @@ const LIBM: [&str; 32] = [
 
 pub fn classify(function: &Function, value: &Value) -> Option<Callee> {
     let Def::Call(call) = &value.def else { return None };
-    let Some(intrinsic) = value.intrinsic() else {
+    if is_complex_call(value) { return Some(Callee::Complex); }
+let Some(intrinsic) = value.intrinsic() else {
         let name = call.callee.as_str();
         let known = LIBM.contains(&name) || name.strip_suffix('f').is_some_and(|double| LIBM.contains(&double));
         let is_libm = known && call.is_builtin && value.scalar().is_some_and(|ty| ty.is_floating());
@@ -115,6 +118,11 @@ pub fn classify(function: &Function, value: &Value) -> Option<Callee> {
     }
 }
 
+pub fn is_complex_call(value: &Value) -> bool {
+    let is_known = |callee: &str| matches!(callee, "__mulsc3" | "__muldc3" | "__divsc3" | "__divdc3");
+    matches!(&value.def, Def::Call(call) if call.is_builtin && is_known(&call.callee)) && value.operands.len() == 4
+}
+
 /// Of the functions that are a [`Callee::Libm`].
 pub fn is_single_instruction(name: &str) -> bool {
     matches!(name, "sqrt" | "sqrtf") || name.starts_with("llvm.fpto")
@@ -124,7 +132,8 @@ pub fn is_single_instruction(name: &str) -> bool {
 pub fn screen(function: &Function, value: &Value) -> Result<()> {
     let types = || value.operands.iter().map(|&operand| function.values[operand].ty).chain([value.ty]);
     let reason = match (&value.def, classify(function, value)) {
-        (_, Some(Callee::Marker)) => return Ok(()),
+        (_, Some(Callee::Marker | Callee::Complex)) => return Ok(()),
+(Def::Part(_), _) if is_complex_call(&function.values[value.operands[0]]) => return Ok(()),
         (Def::Ordered, _) => Reason::Ordered,
         _ if types().any(|ty| ty == Ty::Vector) => Reason::Vectorized,
         (Def::Call(call), None) if call.callee.is_empty() => Reason::Call("a function pointer or assembly".into()),

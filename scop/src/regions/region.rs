@@ -186,14 +186,17 @@ impl<'a> Region<'a> {
     }
 }
 
-/// The tests that need no analysis.
-fn screen_blocks(function: &Function, cfg: &Cfg, blocks: &[BlockId]) -> Result<()> {
+/// Rejects blocks with an instruction that no region can hold, or with too many.
+pub fn screen_values(function: &Function, blocks: &[BlockId]) -> Result<()> {
     let values = || blocks.iter().flat_map(|&block| &function.blocks[block].instructions);
     values().try_for_each(|&value| screen(function, &function.values[value]))?;
-    if values().count() > MAX_INSTRUCTIONS {
-        return Err(Reason::Budget("5000 instructions").into());
-    }
-    let outside = blocks.iter().map(|&block| cfg.depth(block) - usize::from(cfg.loop_headed_by(block).is_some())).min();
+    if values().count() > MAX_INSTRUCTIONS { Err(Reason::Budget("5000 instructions").into()) } else { Ok(()) }
+}
+
+/// The tests that need no analysis.
+fn screen_blocks(function: &Function, cfg: &Cfg, blocks: &[BlockId]) -> Result<()> {
+    screen_values(function, blocks)?;
+let outside = blocks.iter().map(|&block| cfg.depth(block) - usize::from(cfg.loop_headed_by(block).is_some())).min();
     for &block in blocks {
         let here = &function.blocks[block];
         let jumps_back =

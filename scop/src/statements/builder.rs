@@ -6,6 +6,7 @@ use crate::iterations::affine::Evaluator;
 use crate::iterations::assumptions::Assumptions;
 use crate::iterations::domains::{Domains, domains};
 use crate::llvm::ir::{BlockId, Def, ValueId};
+use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use crate::regions::calls::{Callee, classify};
 use crate::regions::region::Region;
@@ -17,6 +18,8 @@ pub struct Builder<'a> {
     pub region: &'a Region<'a>,
     pub values: Evaluator<'a>,
     pub assumptions: Assumptions,
+/// What would keep the arrays that are only read inside their rows.
+pub expectations: Assumptions,
     pub domains: Domains,
     pub memory: Memory,
     /// Where each load, and each call that copies memory, reads.
@@ -48,11 +51,11 @@ pub struct Point {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(region: &'a Region<'a>) -> Result<Builder<'a>> {
-        let (mut values, mut assumptions) = (Evaluator::new(region), Assumptions::default());
+    pub fn new(region: &'a Region<'a>, forms: Forms) -> Result<Builder<'a>> {
+        let (mut values, mut assumptions) = (Evaluator::new(region, forms), Assumptions::default());
         let domains = domains(&mut values, &mut assumptions)?;
-        let (memory, reads, writes, mapped_elements) = Default::default();
-        let mut builder = Builder { region, values, assumptions, domains, memory, reads, writes, mapped_elements };
+        let (expectations, memory, reads, writes, mapped_elements) = Default::default();
+        let mut builder = Builder { region, values, assumptions, expectations, domains, memory, reads, writes, mapped_elements };
         region.instructions().try_for_each(|id| builder.survey(id))?;
         region.instructions().try_for_each(|id| builder.survey_bulk(id))?;
         builder.writes.sort_by_key(|write| write.at.place);
@@ -92,20 +95,21 @@ impl<'a> Builder<'a> {
                 (None, _) => return Err(Reason::Base.into()),
             }
         };
-        let (base, offset) = self.values.parameters.split_address(&address.index).ok_or(Reason::Base)?;
+        // The iteration may decide between two arrays.
+let (base, offset) = self.values.parameters.split_address(&at.domain.simplify(&address.index)?).ok_or(Reason::Base)?;
         if let Some(Def::Call(call)) = self.values.parameters.values[base].map(|value| &function.values[value].def)
             && matches!(call.callee.as_str(), "__errno_location" | "__error")
         {
             return Err(Reason::Call("errno".into()).into());
         }
-        self.require(&at.domain, &address.needs)?;
-        let array = self.memory.array(&self.values.parameters, base);
+        if !is_direct && self.values.parameters.list[base].row_table().is_some() { return Err(Reason::Base.into()); }
+self.require(&at.domain, &address.needs)?; let array = self.memory.array(&self.values.parameters, base);
         let mut step = &function.values[pointer];
         while let Def::Offset { scales, .. } = &step.def {
             self.memory.variables[array].declared_rows.extend(scales);
             step = &function.values[step.operands[0]];
         }
-        Ok(Access::new(array, if is_direct { vec![at.domain.simplify(&offset)?] } else { Vec::new() }))
+        Ok(Access::new(array, if is_direct { vec![offset] } else { Vec::new() }))
     }
 
     fn touch(&mut self, access: &Access, ty: Type, domain: &Set, is_write: bool) -> Result<()> {

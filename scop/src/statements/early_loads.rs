@@ -7,7 +7,7 @@ use super::builder::{Builder, Point, Write};
 use crate::iterations::parameters::Read;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
-use polyopt_model::{Cond, Source, Var, later};
+use polyopt_model::{Cond, Index, Source, Var, later};
 
 impl Builder<'_> {
     pub fn guard_loaded_parameters(&mut self) -> Result<()> {
@@ -17,7 +17,7 @@ impl Builder<'_> {
             if own().next().is_none() || own().any(|read| read.always_exists) {
                 continue;
             }
-            let points: Vec<Point> = own().map(|read| self.point_of(read.load)).collect();
+            let points: Vec<Point> = own().map(|read| self.point_of_read(read)).collect();
             for other in reads.iter().filter(|other| other.parameter != parameter) {
                 if self.may_change_before(other, &points)? {
                     return Err(Reason::ChangingSize.at(&self.values.at(other.load).location));
@@ -26,13 +26,12 @@ impl Builder<'_> {
             let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
             let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
             // The domains themselves hold only under the assumptions.
-            let (untested, assumed): (Vec<Cond>, Vec<Cond>) =
-                self.assumptions.conds()?.into_iter().partition(|cond| cond.any_var(&mut |var| is_unknown(var)));
-            if !untested.is_empty() && self.may_abort_before(&points)? {
-                return Err(Reason::CheckBeforeLoad.into());
-            }
-            let unsure = Set::all().minus(&is_read).exists(is_unknown).simplified().to_cond()?;
-            if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
+            let assumed = self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var)));
+let unsure = Set::all().minus(&is_read).or(&self.aborting_before(&points)?).exists(is_unknown).simplified().to_cond()?;
+if unsure.is_true() && self.region.blocks.iter().any(|&block| self.region.aborts(block)) {
+    return Err(Reason::CheckBeforeLoad.into());
+}
+if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
                 *when = !unsure & Cond::all(assumed);
             }
         }
@@ -52,20 +51,28 @@ impl Builder<'_> {
         if writes.is_empty() {
             return Ok(false);
         }
-        let at = self.point_of(read.load);
+        let at = self.point_of_read(read);
         let early = before_all(&at, points);
         Ok(!early.is_empty()? && !early.and(&after_any(&at, writes)).is_empty()?)
     }
 
-    /// Whether a check in an earlier iteration may end the program while none of `points` has been reached.
-    fn may_abort_before(&self, points: &[Point]) -> Result<bool> {
-        for &block in self.region.blocks.iter().filter(|&&block| self.region.aborts(block)) {
-            if !before_all(&self.point(block, self.region.end_of(block)), points).is_empty()? {
-                return Ok(true);
-            }
+    /// The parameters with which a check may end the program while none of `points` has been reached.
+fn aborting_before(&mut self, points: &[Point]) -> Result<Set> {
+    let (region, mut aborting) = (self.region, Set::none());
+    for &block in region.blocks.iter().chain([&region.entry]).filter(|&&block| region.aborts(block)) {
+        let early = before_all(&self.point(block, region.end_of(block)), points);
+        if !early.is_empty()? {
+            aborting = aborting.or(&early.given(&self.values.aborting(block).unwrap_or(Cond::TRUE)).without_counters());
         }
-        Ok(false)
     }
+    Ok(aborting)
+}
+
+fn point_of_read(&self, read: &Read) -> Point {
+    let point = self.point_of(read.load);
+    let counters = (0..self.region.depth(point.block)).filter(|_| read.is_sample).map(Var::Counter);
+    Point { domain: point.domain.given(&Cond::all(counters.map(|counter| Index::from(counter).equals(0)))), ..point }
+}
 }
 
 /// The instances of `at` that follow an instance of one of `points`.

@@ -3,7 +3,8 @@
 use super::builder::{Builder, Point};
 use super::temporaries::Temporaries;
 use crate::iterations::paths::Path;
-use crate::llvm::ir::{BlockId, Def, ValueId};
+use crate::llvm::ir::{BlockId, Call, Def, Ty, ValueId};
+use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use crate::regions::calls::{Callee, classify};
 use polyopt_model::{Access, Atom, Binary, Computation, Cond, Kind, Op, Statement, Type, Var};
@@ -134,7 +135,8 @@ impl<'f, 'a> Forming<'f, 'a> {
         let is_linear = index.terms().all(|(_, factors)| matches!(factors, [] | [Atom::Var(Var::Counter(_))]));
         let is_bound = || index.is_affine() && index.vars().iter().all(|var| self.at.domain.vars().contains(var));
         let is_loose = is_stepped && !(affine.needs.is_true() && (is_linear || is_bound()));
-        if is_loose || values.parameters.has_pointer(index) || (ty == Type::Pointer && address.is_none()) {
+        let is_in_a_row = address.as_ref().is_some_and(|&(base, _)| values.parameters.list[base].row_table().is_some());
+if is_loose || is_in_a_row || values.parameters.has_pointer(index) || (ty == Type::Pointer && address.is_none()) {
             return Ok(None);
         }
         let domain = self.builder.domains[&block].and(&self.at.domain);
@@ -160,6 +162,13 @@ impl<'f, 'a> Forming<'f, 'a> {
             (Def::Cast { name, .. }, _) => Kind::Cast(name),
             (Def::Select, _) => Kind::Select,
             (Def::Freeze, _) => Kind::Intrinsic("freeze"),
+(Def::Part(part), _) if self.builder.values.forms == Forms::All => {
+    let call = self.builder.values.at(operands[0]);
+    let Def::Call(Call { callee, .. }) = &call.def else { return Err(Reason::Type.at(&value.location)) };
+    operands = &call.operands;
+    let name = if call.ty == Ty::Vector { format!("{callee}[{part}]") } else { format!("{callee}.{part}") };
+    Kind::Libm { name, errno_time: None }
+}
             (_, Some(Callee::Intrinsic { name, arguments })) => {
                 operands = &operands[..arguments];
                 Kind::Intrinsic(name)

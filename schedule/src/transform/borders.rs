@@ -1,0 +1,109 @@
+//! Index-set splitting at the edges of a grid. Away from them nothing wraps around, is clamped or is skipped.
+
+use polyopt_isl::{Result, Set};
+use polyopt_model::{Atom, Cond, Index, Kind, Scop, Statement, Var};
+
+/// An interior is taken to be wider than this.
+const MAX_BORDER: i64 = 16;
+const MAX_STATEMENTS: usize = 24;
+
+/// What holds of the instances in the interior, whatever the counters inside `cell` are.
+struct Margin {
+    cell: Var,
+    inside: Cond,
+}
+
+/// Splits along the innermost of the counters that have a border, since that one wants vectors.
+pub fn split_off(scop: &mut Scop) -> Result<()> {
+    let depth = scop.depth();
+    for position in (0..scop.statements.len()).rev() {
+        let statement = scop.statements[position].clone();
+        if statement.depth < depth.max(2) || scop.statements.len() >= MAX_STATEMENTS {
+            continue;
+        }
+        let (domain, mut margins) = (Set::new(&statement.domain), windows(&statement)?);
+        for (_, access) in statement.body.accesses() {
+            access.subscripts.iter().try_for_each(|subscript| choices(subscript, &domain, &mut margins))?;
+        }
+        let Some(cell) = margins.iter().map(|margin| margin.cell).max() else { continue };
+        let inside = Cond::all(margins.into_iter().filter(|margin| margin.cell == cell).map(|margin| margin.inside));
+        let [interior, border] = [domain.given(&inside), domain.given(&!inside)].map(|part| part.simplified());
+        if is_wide(&interior, cell)? && !border.is_empty()? {
+            scop.statements.splice(position..=position, [restricted(&statement, &interior)?, Statement { domain: border.to_cond()?, ..statement }]);
+        }
+    }
+    Ok(())
+}
+
+fn is_wide(instances: &Set, cell: Var) -> Result<bool> {
+    Ok(!instances.is_empty()? && instances.span(&cell.into())?.is_none_or(|span| span > MAX_BORDER))
+}
+
+fn restricted(statement: &Statement, instances: &Set) -> Result<Statement> {
+    let mut body = statement.body.clone();
+    for op in &mut body.ops {
+        let (Kind::Load(access) | Kind::Store(access)) = &mut op.kind else { continue };
+        for subscript in &mut access.subscripts {
+            *subscript = instances.simplify(subscript)?;
+        }
+    }
+    Ok(Statement { domain: instances.to_cond()?, body, ..statement.clone() })
+}
+
+fn counters(vars: impl IntoIterator<Item = Var>) -> Vec<Var> {
+    vars.into_iter().filter(|var| matches!(var, Var::Counter(_))).collect()
+}
+
+/// A bound on the outermost counter of a condition, within which the condition holds throughout `domain`.
+fn margin(domain: &Set, cond: &Cond) -> Result<Option<Margin>> {
+    let Some(&cell) = counters(cond.vars()).first() else { return Ok(None) };
+    let shadow = |set: &Set| set.exists(|var| matches!(var, Var::Counter(_)) && var != cell).hull();
+    let exceptions = shadow(&domain.given(&!cond.clone())).gist(&shadow(domain)).to_cond()?;
+    let bounds = Vec::from_iter(exceptions.conjuncts().iter().filter(|part| part.uses(cell)));
+    let inside = match bounds[..] {
+        [bound @ Cond::NonNegative(_)] => !bound.clone(),
+        // One cell at an end of the row.
+        [Cond::Zero(index)] if domain.implies(&index.is_ge(0))? => index.is_gt(0),
+        [Cond::Zero(index)] if domain.implies(&index.is_le(0))? => index.is_lt(0),
+        _ => return Ok(None),
+    };
+    Ok(is_wide(&domain.given(&inside), cell)?.then_some(Margin { cell, inside }))
+}
+
+/// For each choice in a subscript, the margin within which it always goes one way.
+fn choices(index: &Index, domain: &Set, margins: &mut Vec<Margin>) -> Result<()> {
+    for atom in index.terms().flat_map(|term| term.1).filter(|atom| atom.uses_counters()) {
+        let (cond, then, otherwise) = match atom {
+            Atom::Min(a, b) => (a.is_le(&**b), a, b),
+            Atom::Max(a, b) => (a.is_ge(&**b), a, b),
+            Atom::Select(cond, a, b) => ((**cond).clone(), a, b),
+            _ => continue,
+        };
+        for (side, value) in [(cond.clone(), then), (!cond, otherwise)] {
+            if domain.implies(&side)? {
+                choices(value, domain, margins)?;
+break;
+            } else if let Some(found) = margin(domain, &side)? {
+                choices(value, &domain.given(&found.inside), margins)?;
+                margins.push(found);
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The margins within which a sum over a window skips none of it.
+fn windows(statement: &Statement) -> Result<Vec<Margin>> {
+    let is_target = |var: &Var| statement.body.stores().any(|(_, access)| access.uses(*var));
+    let slides = |part: &&Cond| match counters(part.vars())[..] {
+        [cell, tap] if matches!(part, Cond::NonNegative(_)) && is_target(&cell) && !is_target(&tap) => {
+            statement.body.loads().flat_map(|(_, access)| &access.subscripts).any(|own| own.uses(cell) && own.uses(tap))
+        }
+        _ => false,
+    };
+    let domain = Set::new(&statement.domain).simplified().to_cond()?;
+    let (cuts, rest): (Vec<&Cond>, Vec<&Cond>) = domain.conjuncts().iter().partition(slides);
+    let whole = Set::new(&Cond::all(rest.into_iter().cloned()));
+    cuts.into_iter().filter_map(|cut| margin(&whole, cut).transpose()).collect()
+}

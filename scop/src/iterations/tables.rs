@@ -1,0 +1,173 @@
+//! Arrays whose rows come from a table of pointers: `double **`, `vector<vector<T>>`, `Vec<Vec<T>>`.
+//!
+//! A pointer from such a table is taken for `rows + pitch × row`, as if the rows lay evenly. Code generation looks them up
+//! again. Whatever else the entries hold, such as each row's length or end, is assumed to be the same for all rows.
+
+use super::affine::{Affine, Evaluator};
+use super::parameters::Read;
+use crate::llvm::ir::{BlockId, Def, ValueId};
+use polyopt_model::{Index, Type, Var, gcd};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Of tables that point to tables.
+const MAX_LEVELS: usize = 3;
+const POINTER_BYTES: i64 = 8;
+
+/// A table's pointer parameter, and an offset into each of its entries.
+type Field = (usize, i64);
+
+#[derive(Default)]
+pub struct Tables {
+    /// The bytes of each table's entries.
+    steps: BTreeMap<usize, i64>,
+    /// The pointers that only mark where a row ends, each with the offset of that to its start.
+    ends: BTreeMap<Field, i64>,
+    /// The parameter for what all entries have in a field.
+    uniform: BTreeMap<Field, usize>,
+    /// Each load from a table, with that parameter if it has one.
+    pub loads: BTreeMap<ValueId, Option<usize>>,
+}
+
+/// Where a load reads a table.
+pub struct Entry {
+    pub field: Field,
+    /// The subscripts that pick it.
+    pub row: Vec<Index>,
+    address: Affine,
+}
+
+impl Evaluator<'_> {
+    pub(super) fn find_tables(&mut self) {
+        let is_load = |&id: &ValueId| matches!(self.at(id).def, Def::Load { .. });
+        let loads = Vec::from_iter(self.region.instructions().filter(is_load));
+        let pointers = Vec::from_iter(loads.iter().copied().filter(|&id| self.at(id).scalar() == Some(Type::Pointer)));
+        for _ in 0..MAX_LEVELS {
+            let (mut steps, mut varying) = (BTreeMap::new(), BTreeSet::new());
+            for (table, offset) in Vec::from_iter(pointers.iter().filter_map(|&id| self.place(self.at(id).operands[0]))) {
+                let pitches = self.parameters.pitches(table);
+                varying.extend((offset.uses_counters() || !pitches.is_empty()).then_some(table));
+                let own = pitches.into_iter().fold(offset, |offset, pitch| offset.split_at(pitch).1);
+                let step = steps.entry(table).or_insert(0);
+                *step = gcd(*step, (&own - own.constant_term()).content());
+            }
+            steps.retain(|table, step| varying.contains(table) && *step % POINTER_BYTES == 0 && !self.tables.steps.contains_key(table));
+            if steps.is_empty() {
+                break;
+            }
+            self.tables.steps.extend(steps.into_iter().map(|(table, step)| (table, step.max(POINTER_BYTES))));
+            self.start_afresh();
+        }
+        if !self.tables.steps.is_empty() {
+            self.find_ends(&pointers);
+            self.tables.loads.clear();
+            self.start_afresh();
+        }
+    }
+
+    /// A pointer that nothing is read or written through is the end of a row that an earlier field starts, or just data.
+    fn find_ends(&mut self, pointers: &[ValueId]) {
+        let fields = BTreeSet::from_iter(pointers.iter().filter_map(|&id| Some(self.entry(id)?.field)));
+        let mut followed = BTreeSet::new();
+        for value in self.region.instructions().map(|id| &self.region.function.values[id]) {
+            let accessed = match value.def {
+                Def::Load { .. } | Def::Call(_) => &value.operands[..],
+                Def::Store { .. } => &value.operands[1..],
+                _ => continue,
+            };
+            for &pointer in accessed.iter().filter(|&&pointer| self.region.function.values[pointer].scalar() == Some(Type::Pointer)) {
+                let table = self.place(pointer).and_then(|(base, _)| self.parameters.list[base].row_table());
+                followed.extend(table.map(|table| (table.base, table.start)));
+            }
+        }
+        self.tables.steps.retain(|table, _| followed.iter().any(|field| field.0 == *table));
+for &end in fields.difference(&followed) {
+            let is_start = |start: &&Field| start.0 == end.0 && !self.tables.ends.contains_key(start);
+            let start = fields.range(..end).rfind(is_start).map(|start| (end, start.1));
+            self.tables.ends.extend(start);
+        }
+    }
+
+    fn place(&mut self, pointer: ValueId) -> Option<(usize, Index)> {
+        let address = self.value(pointer)?;
+        self.parameters.split_address(&address.index)
+    }
+
+    pub fn entry(&mut self, load: ValueId) -> Option<Entry> {
+        let pointer = Some(self.at(load).operands[0]).filter(|_| !self.tables.steps.is_empty())?;
+        let (address, (table, mut offset)) = (self.value(pointer)?, self.place(pointer)?);
+        let (step, mut row) = (*self.tables.steps.get(&table)?, Vec::new());
+        for pitch in self.parameters.pitches(table) {
+            let (subscript, rest) = offset.split_at(pitch);
+            row.push(subscript);
+            offset = rest;
+        }
+        let field = offset.constant_term().rem_euclid(step);
+        row.push(self.parameters.linearize(&(offset - field).exact_div(step)?));
+        row.iter().all(Index::is_affine).then_some(Entry { field: (table, field), row, address })
+    }
+
+    pub(super) fn table_entry(&mut self, id: ValueId) -> Option<Affine> {
+        let Entry { field, row, address } = self.entry(id).filter(|_| !self.is_overwritten(self.at(id)))?;
+        let (ty, start) = (self.at(id).scalar()?, self.tables.ends.get(&field).copied());
+        if ty != Type::Pointer && field.1 + ty.bytes() > self.tables.steps[&field.0] {
+            return None;
+        }
+        let is_fixed = !address.index.uses_counters() && self.parameters.pitches(field.0).is_empty();
+        let uniform = match start {
+            None if ty == Type::Pointer => None,
+            None if is_fixed || !self.decides(id, self.region.blocks.iter().copied().filter(|&block| self.leaves(block))) => return None,
+            _ => Some(self.uniform(id, field, &address.index, start.map(|start| field.1 - start))?),
+        };
+        self.tables.loads.insert(id, uniform);
+        let mut index = uniform.map_or(Index::default(), |param| Var::Param(param).into());
+        if ty == Type::Pointer {
+            let (rows, pitches) = self.parameters.rows(field.0, start.unwrap_or(field.1), self.tables.steps[&field.0]);
+            index = row.iter().zip(pitches).map(|(subscript, pitch)| subscript * pitch).sum::<Index>() + Var::Param(rows) + index;
+        }
+        Some(Affine::exact(index).needing(&address.needs))
+    }
+
+    /// The parameter for a field, which is read where this load first reads it, unless it has been found elsewhere.
+    fn uniform(&mut self, load: ValueId, field: Field, address: &Index, less: Option<i64>) -> Option<usize> {
+        let ty = if less.is_some() { Type::INDEX } else { self.at(load).scalar()? };
+        if !self.is_foreseeable(self.region.block_of(load)?)? || self.ends_its_own_loop(load, address) {
+            return None;
+        }
+        if let Some(&known) = self.tables.uniform.get(&field) {
+            return (self.parameters.list[known].ty == ty).then_some(known);
+        }
+        let first = (address - Var::Param(field.0)).substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default));
+        let is_known = !first.any_var(&mut |var| !matches!(var, Var::Param(_)));
+        let parameter = is_known.then(|| self.parameters.loaded(field.0, first, less, ty))?;
+        self.parameters.reads.push(Read { parameter, load, always_exists: false, is_sample: true });
+        self.tables.uniform.insert(field, parameter);
+        Some(parameter)
+    }
+
+    /// Then the guard could not tell which entries exist before it had read them.
+    fn ends_its_own_loop(&self, load: ValueId, address: &Index) -> bool {
+        let (region, cfg) = (self.region, self.region.cfg);
+        let Some(&Var::Counter(deepest)) = address.vars().last() else { return false };
+        let loops = region.block_of(load).map(|block| cfg.loops_around(block)).unwrap_or_default();
+        let exits = loops.into_iter().skip(cfg.depth(region.entry)).take(deepest + 1).flat_map(|id| cfg.exits(id));
+        self.decides(load, exits.map(|exit| exit.0))
+    }
+
+    /// Whether a block's branch may end its loop or the program.
+    pub(super) fn leaves(&self, block: BlockId) -> bool {
+        let (cfg, successors) = (self.region.cfg, &self.region.function.blocks[block].successors);
+        self.region.aborts(block) || cfg.loop_of[block].is_some_and(|id| successors.iter().any(|&next| !cfg.contains(id, next)))
+    }
+
+    /// Whether the branch of one of these blocks depends on a load.
+    fn decides(&self, load: ValueId, blocks: impl Iterator<Item = BlockId>) -> bool {
+        let tests = blocks.flat_map(|block| &self.region.function.blocks[block].end_operands);
+        let (mut pending, mut seen) = (Vec::from_iter(tests.copied()), BTreeSet::new());
+        while let Some(value) = pending.pop() {
+            if self.region.block_of(value).is_some() && seen.insert(value) {
+                pending.extend(&self.at(value).operands);
+            }
+        }
+        seen.contains(&load)
+    }
+}

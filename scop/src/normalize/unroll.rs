@@ -1,0 +1,91 @@
+//! Unrolls the loops that hide which array or element an access goes to.
+
+use crate::llvm::cfg::{Cfg, LoopId};
+use crate::llvm::edit::{self, Unrolling};
+use crate::llvm::ir::{Def, End, Function, Value, ValueId};
+use crate::llvm::snapshot::Snapshot;
+use crate::regions::region::screen_values;
+use inkwell::values::FunctionValue;
+use polyopt_model::{Binary, Type};
+
+/// Buffers that take turns, and the instructions of all copies of their loop.
+const MAX_PERIOD: usize = 4;
+const MAX_UNROLLED_INSTRUCTIONS: usize = 1500;
+/// Iterations of a loop over the coordinates of a point or the channels of a pixel, and the bytes of their array.
+const MAX_SHORT_TRIPS: i64 = 4;
+const MAX_SHORT_ARRAY_BYTES: i64 = 32;
+
+/// Returns whether it changed anything.
+pub fn unroll(function: FunctionValue) -> bool {
+    let snapshot = Snapshot::of(function);
+    let (mirror, cfg) = (&snapshot.function, Cfg::of(&snapshot.function));
+    let mut is_marked = false;
+    for (id, looped) in cfg.loops.iter().enumerate() {
+        let [latch] = looped.latches[..] else { continue };
+        let size: usize = looped.blocks.iter().map(|&block| mirror.blocks[block].instructions.len()).sum();
+        let wanted = match cfg.children(Some(id)).is_empty() {
+            true => walks_a_short_array(mirror, &cfg, id).then_some(Unrolling::Full),
+            false => period(mirror, &cfg, id).filter(|period| period * size <= MAX_UNROLLED_INSTRUCTIONS).map(Unrolling::By),
+        };
+        let may_be_a_region = || screen_values(mirror, &looped.blocks).is_ok();
+        if let Some(unrolling) = wanted.filter(|_| !mirror.blocks[latch].hints.is_directed && may_be_a_region()) {
+            edit::ask_to_unroll(snapshot.blocks[latch], unrolling);
+            is_marked = true;
+        }
+    }
+    if is_marked {
+        edit::run_passes(function, c"loop-unroll<no-partial;no-peeling;no-runtime;no-upperbound;full-unroll-max=0>");
+    }
+    is_marked && Snapshot::of(function).function.values.len() != mirror.values.len()
+}
+
+fn own_values<'a>(function: &'a Function, cfg: &'a Cfg, id: LoopId) -> impl Iterator<Item = &'a Value> {
+    let blocks = cfg.loops[id].blocks.iter().filter(move |&&block| cfg.loop_of[block] == Some(id));
+    blocks.flat_map(|&block| &function.blocks[block].instructions).map(|&value| &function.values[value])
+}
+
+/// After how many iterations a loop is back at the same buffers, if it exchanges any.
+fn period(function: &Function, cfg: &Cfg, id: LoopId) -> Option<usize> {
+    let (values, header) = (&function.values, cfg.loops[id].header);
+    let next = |&phi: &ValueId| values[phi].incoming_from(cfg.loops[id].latches[0]).filter(|_| values[phi].block == Some(header));
+    let has_constant = |value: &Value, wanted: i64| value.operands.iter().any(|&operand| values[operand].constant() == Some(wanted));
+    let is_binary = |value: &Value, wanted: Binary| matches!(value.def, Def::Binary { op, .. } if op == wanted);
+    let chooses_pointers = own_values(function, cfg, id).any(|value| {
+        value.scalar() == Some(Type::Pointer) && (value.def == Def::Select || (value.is_phi() && value.block != Some(header)))
+    });
+    let of_phi = |phi: ValueId| {
+        let (update, turns) = (&values[next(&phi)?], std::iter::successors(next(&phi), next));
+        let toggles = update.operands.last() == Some(&phi) && is_binary(update, Binary::Sub) && has_constant(update, 1);
+        let flips = update.operands.contains(&phi) && is_binary(update, Binary::Xor) && (has_constant(update, 1) || has_constant(update, -1));
+        let is_parity = |user: &Value| {
+            user.operands.first() == Some(&phi)
+                && [(Binary::And, 1), (Binary::SRem, 2), (Binary::URem, 2)].iter().any(|&(op, by)| is_binary(user, op) && has_constant(user, by))
+        };
+        let steps_by_one = is_binary(update, Binary::Add) && has_constant(update, 1);
+        if toggles || flips || (chooses_pointers && steps_by_one && own_values(function, cfg, id).any(is_parity)) {
+            return Some(2);
+        }
+        let length = turns.take(MAX_PERIOD).position(|other| other == phi)? + 1;
+        (length > 1 && values[phi].scalar() == Some(Type::Pointer)).then_some(length)
+    };
+    function.phis(header).filter_map(of_phi).max()
+}
+
+/// Whether an inner loop of a few iterations indexes a tiny local array. Unrolled, that becomes scalars.
+fn walks_a_short_array(function: &Function, cfg: &Cfg, id: LoopId) -> bool {
+    let (values, looped) = (&function.values, &cfg.loops[id]);
+    let is_short_array = |value: &Value| {
+        let Def::Offset { .. } = value.def else { return false };
+        value.operands[1..].iter().any(|&index| values[index].constant().is_none())
+            && matches!(values[function.root(value.operands[0])].def, Def::Alloca { bytes: 1..=MAX_SHORT_ARRAY_BYTES })
+    };
+    let is_few = |value: ValueId| values[value].constant().is_some_and(|bound| (0..=MAX_SHORT_TRIPS).contains(&bound));
+    let starts_at_a_constant = |phi: ValueId| values[phi].incoming_from(cfg.preheader(id)).is_some_and(is_few);
+    let is_short = match function.blocks[looped.header].end {
+        End::Branch(test) if matches!(values[test].def, Def::Compare { predicate: "slt" | "ult", .. }) => {
+            values[values[test].operands[0]].block == Some(looped.header) && starts_at_a_constant(values[test].operands[0]) && is_few(values[test].operands[1])
+        }
+        _ => false,
+    };
+    is_short && looped.parent.is_some() && own_values(function, cfg, id).any(is_short_array)
+}

@@ -1,0 +1,48 @@
+//! What the guard must know of the tables that rows come from.
+
+use super::builder::Builder;
+use crate::llvm::ir::ValueId;
+use crate::reason::{Reason, Result};
+use polyopt_isl::Set;
+use polyopt_model::{Access, Binary, Computation, Cond, Index, Kind, Source, Statement, Type, Var};
+
+impl Builder<'_> {
+    /// A statement for each load from a table, and whether it tests that the entry is like all others. Those whose rows
+    /// outer loops pick come first, since they may bound the loops that pick the others'.
+    pub fn table_reads(&mut self) -> Result<Vec<(Statement, bool)>> {
+        let (mut reads, mut entries) = (Vec::new(), Vec::new());
+        for (load, uniform) in self.values.tables.loads.clone() {
+            let (at, entry) = (self.point_of(load), self.values.entry(load).ok_or(Reason::Base)?);
+            let row = Vec::from_iter((0..entry.row.len()).map(|dimension| Index::from(Var::Later(dimension))));
+            let rows = at.domain.given(&Cond::all_equal(&entry.row, &row)).exists(|var| matches!(var, Var::Counter(_)));
+            entries.push((entry.field.0, self.values.data_guard(at.block) == Some(None), rows));
+            let statement = Statement { depth: at.time.len() / 2, domain: at.domain.to_cond()?, time: at.time, body: self.read_of(load, uniform) };
+            reads.push((entry.row.iter().flat_map(Index::vars).max(), at.place, statement, uniform.is_some()));
+        }
+        // The guard follows pointers that the original may never read, so they must be there.
+        for (table, _, rows) in entries.iter().filter(|own| !own.1) {
+            let sure = entries.iter().filter(|own| own.0 == *table && own.1).map(|own| own.2.clone());
+            if !rows.is_subset(&Set::union_of(sure))? {
+                return Err(Reason::GuardedRows.into());
+            }
+        }
+        reads.sort_by_key(|read| (read.0, read.1));
+        Ok(reads.into_iter().map(|read| (read.2, read.3)).collect())
+    }
+
+    fn read_of(&self, load: ValueId, uniform: Option<usize>) -> Computation<Access> {
+        let (mut body, entry) = (Computation::default(), &self.reads[&load]);
+        let parameter = uniform.map(|param| &self.values.parameters.list[param]);
+        let ty = parameter.map_or(Type::INDEX, |parameter| parameter.ty);
+        let mut value = body.add(Kind::Load(entry.clone()), ty, &[]);
+        if let Some(Source::Loaded { less: Some(bytes), .. }) = parameter.map(|parameter| &parameter.source) {
+            let start = body.add(Kind::Load(entry.map(&|offset| offset - *bytes)), ty, &[]);
+            value = body.add(Kind::Binary(Binary::Sub), ty, &[value, start]);
+        }
+        if let Some(param) = uniform {
+            let first = body.add(Kind::Param(param), ty, &[]);
+            body.add(Kind::Compare("ne"), Type::BOOL, &[value, first]);
+        }
+        body
+    }
+}
