@@ -312,7 +312,11 @@ if values[guard].width == 1 || needs_a_row || guarded.iter().map(cost).sum::<i64
             }
             Kind::Advance => value!(self.f, "getelementptr i8, {}", typed.join(", ")),
             Kind::Intrinsic("freeze") => value!(self.f, "freeze {}", typed[0]),
-            Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
+            Kind::Intrinsic("greater") => {
+    let is_greater = value!(self.f, "fcmp ogt {}, {}", typed[0], args[1].name);
+    value!(self.f, "select {} {is_greater}, {}", shaped(Type::BOOL, width), typed.join(", "))
+}
+Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
                 let product = value!(self.f, "fmul {flags}{}, {}", typed[0], args[1].name);
                 value!(self.f, "fadd {flags}{ty} {product}, {}", args[2].name)
             }

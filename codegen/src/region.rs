@@ -144,17 +144,11 @@ impl Emitter<'_> {
                     self.f.continue_if(&fits, otherwise);
                     value
                 }
-                Source::Loaded { base, offset, less, when } => {
+                Source::Loaded { base, offset, when } => {
     let is_safe = self.checked_cond(when);
     self.f.continue_if(&is_safe, otherwise);
-    let mut load = |offset: &Index| {
-        let pointer = self.pointer_from(*base, offset);
-        value!(self.f, "load {}, ptr {pointer}, align 1", parameter.ty)
-    };
-    match (load(offset), less.map(|bytes| load(&(offset - bytes)))) {
-        (end, Some(start)) => value!(self.f, "sub i64 {end}, {start}"),
-        (value, None) => value,
-    }
+    let pointer = self.pointer_from(*base, offset);
+    value!(self.f, "load {}, ptr {pointer}, align 1", parameter.ty)
 }
 Source::Rows(_) => "null".into(),
 Source::Pitch => PARAMETER_LIMIT.to_string(),

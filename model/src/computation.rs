@@ -89,6 +89,7 @@ pub enum Kind<P> {
     /// A pointer moved by a number of bytes.
     Advance,
     /// An operation that works lane by lane and never traps, such as `fabs`, `smin` or `fmuladd`.
+/// `greater` is our own, for `a > b ? a : b`.
     Intrinsic(&'static str),
     /// A function of the C math library. `name.0` is the first member of the structure that one returns, and `name[0]`
 /// that of a vector.

@@ -186,8 +186,7 @@ impl Display for Plan {
             match &parameter.source {
                 Source::Argument => writeln!(f, "p{number} = {};", parameter.name)?,
                 Source::Derived(index) => writeln!(f, "p{number} = {index};")?,
-                Source::Loaded { base, offset, less: None, .. } => writeln!(f, "p{number} = *(p{base} + {offset});")?,
-Source::Loaded { base, offset, less: Some(bytes), .. } => writeln!(f, "p{number} = *(p{base} + {offset}) - *(p{base} + {});", offset - *bytes)?,
+                Source::Loaded { base, offset, .. } => writeln!(f, "p{number} = *(p{base} + {offset});")?,
 Source::Rows(table) => writeln!(f, "p{number} = rows_from(p{} + {});", table.base, table.start)?,
 Source::Pitch => writeln!(f, "p{number} = pitch();")?,
             }

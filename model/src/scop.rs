@@ -58,11 +58,10 @@ pub struct Parameter {
 pub enum Source {
     /// The next of the values that the region is called with.
     Argument,
-    /// A function of earlier parameters that is not affine.
+    /// A function of earlier parameters that is not affine, or the distance between two pointers.
     Derived(Index),
     /// Read from memory that the region is assumed not to write. The read is safe where `when` holds.
-    /// With `less`, it is a pointer less the one that lies so many bytes before it.
-Loaded { base: usize, offset: Index, less: Option<i64>, when: Cond },
+    Loaded { base: usize, offset: Index, when: Cond },
 /// Stands for the start of an array whose rows come from a table of pointers, and has no value.
 Rows(RowTable),
 /// Stands for the bytes from one such row to the next, so that addresses have their usual form.

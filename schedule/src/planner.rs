@@ -10,7 +10,7 @@ use crate::knobs::Knob;
 use crate::lower::changes::store_only_changes;
 use crate::lower::{Lowering, transfer};
 use crate::options::{Options, Threads};
-use crate::recipes::cpu::CpuRecipes;
+use crate::recipes::cpu::{Aim, CpuRecipes};
 use crate::recipes::gpu::{GpuRecipes, obstacle};
 use crate::recipes::prepare::prepare;
 use crate::transform::canonical::as_written;
@@ -51,12 +51,19 @@ impl<'a> Planner<'a> {
         Ok(Planner { original, scop, spared, machine, options, dependences, whole, work, names })
     }
 
-    pub fn cpu_tree(&self) -> Result<Tree, Declined> {
-        let (Planner { scop, machine, options, .. }, mut oversized) = (self, BTreeSet::new());
+    fn recipes<'b>(&'b self, oversized: &'b BTreeSet<usize>, aim: Aim) -> CpuRecipes<'b> {
+    CpuRecipes { scop: &self.scop, machine: self.machine, options: self.options, oversized, aim }
+}
+
+pub fn cpu_tree(&self) -> Result<Tree, Declined> {
+    self.tree_for(Aim::Long)
+}
+
+fn tree_for(&self, aim: Aim) -> Result<Tree, Declined> {
+        let (Planner { scop, options, .. }, mut oversized) = (self, BTreeSet::new());
         loop {
             polyopt_isl::set_budget(budget(scop));
-            let recipes = CpuRecipes { scop, machine, options, oversized: &oversized };
-            let tree = timed("schedule", || recipes.schedule(&self.whole))?;
+            let tree = timed("schedule", || self.recipes(&oversized, aim).schedule(&self.whole))?;
             let found = if options.order.is_some() { BTreeSet::new() } else { liveness::oversized(scop, &tree)? };
             if found.is_empty() {
                 return Ok(tree);
@@ -96,16 +103,16 @@ impl<'a> Planner<'a> {
         Ok((body, team))
     }
 
-    fn compare(&self, new: Vec<Node>, buffers: &[Buffer]) -> Result<Verdict, Declined> {
+    fn compare(&self, new: Vec<Node>, buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> {
         polyopt_isl::set_budget(budget(self.original));
         let mut model = CostModel::new(self.original, buffers, &self.work, &self.options.facts, self.machine)?;
-        Ok(model.compare(&Node::Block(new), buffers))
+        Ok(model.compare(&Node::Block(new), buffers, taken))
     }
 
     /// The caller runs the guard's walks alone, so they must take well under what a second thread saves.
     fn threads_repay(&self, guard: &[Check], buffers: &[Buffer]) -> Result<Cond, Declined> {
         let walks = Vec::from_iter((0..WALKS_PER_ORIGINAL).flat_map(|_| walks(guard)));
-        Ok(if walks.is_empty() { Cond::TRUE } else { self.compare(walks, buffers)?.wins })
+        Ok(if walks.is_empty() { Cond::TRUE } else { self.compare(walks, buffers, &Cond::FALSE)?.wins })
     }
 
     /// How the recipes' schedule compares with the original.
@@ -114,11 +121,8 @@ impl<'a> Planner<'a> {
         body: &Node,
         team: Option<Var>,
         guard: &[Check],
-        buffers: &[Buffer],
-    ) -> Result<Verdict, Declined> {
-        let alone = team.map(|size| Node::Let(size, 1.into()));
-        self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers)
-    }
+        buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> { let alone = team.map(|size| Node::Let(size, 1.into()));
+        self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers, taken) }
 
     /// One buffer for each array, and the guard for all cases of a region, which may add its own.
 pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> {
@@ -131,7 +135,7 @@ pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> 
     pub fn examples(&self, tree: &Tree) -> Result<Vec<Example>, Declined> {
         let (guard, mut buffers) = self.guard(self.original)?;
         let (body, team) = self.lowered(tree, &mut buffers, false)?;
-        Ok(self.verdict(&body, team, &guard, &buffers)?.examples)
+        Ok(self.verdict(&body, team, &guard, &buffers, &Cond::FALSE)?.examples)
     }
 
     /// The recipes' schedule where it wins, and then the source's loops on threads where only those pay.
@@ -149,7 +153,7 @@ pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> 
         }
         let (body, team) = self.lowered(&tree, buffers, false)?;
         let verdict =
-            (!options.force).then(|| timed("cost", || self.verdict(&body, team, guard, buffers))).transpose()?;
+            (!options.force).then(|| timed("cost", || self.verdict(&body, team, guard, buffers, &Cond::FALSE))).transpose()?;
         let (wins, least_work) = match verdict.as_ref().filter(|_| !options.choices.are_tuned()) {
             Some(verdict) => (verdict.wins.clone(), verdict.least_work),
             None => (Cond::TRUE, MIN_WORK),
@@ -164,10 +168,16 @@ pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> 
                 .map_or(i64::from(i32::MAX).into(), |verdict| self.work.floor_div(verdict.work_per_thread));
             versions.push(Version { condition, body: self.in_team(body, team, shares, false), offload: None });
         }
-        if let Some(verdict) =
-            verdict.as_ref().filter(|verdict| verdict.leaves_large_sizes && !options.choices.are_tuned())
-        {
-            if versions.is_empty() && (verdict.loses_by_skipping || verdict.skips_loops) {
+        let verdict = verdict.filter(|_| !options.choices.are_tuned());
+if let Some(aim) = verdict.as_ref().and_then(|_| self.recipes(&BTreeSet::new(), Aim::Long).other_aim(&self.whole, &tree)) {
+    let taken = Cond::any(versions.iter().map(|version: &Version| version.condition.clone()));
+    match self.version_for(aim, &taken, guard, buffers, changes) {
+        Err(fault @ Declined::Bug(_)) => return Err(fault),
+        further => versions.extend(further.ok()),
+    }
+}
+if let Some(verdict) = verdict.filter(|verdict| verdict.leaves_large_sizes) {
+if verdict.loses_by_skipping || (versions.is_empty() && verdict.skips_loops) {
                 return Err(Declined::SkipsWork);
             }
             let repays = if verdict.skips_loops { Cond::FALSE } else { self.threads_repay(guard, buffers)? };
@@ -178,16 +188,28 @@ pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> 
         if versions.is_empty() { Err(Declined::NothingToGain) } else { Ok(versions) }
     }
 
-    fn source_on_threads(
+    /// For shapes that are not yet `taken`.
+fn version_for(&self, aim: Aim, taken: &Cond, guard: &[Check], buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Version, Declined> {
+    let tree = self.tree_for(aim)?;
+    let (body, team) = self.lowered(&tree, buffers, false)?;
+    let verdict = timed("cost", || self.verdict(&body, team, guard, buffers, taken))?;
+    if verdict.wins.is_false() {
+        return Err(Declined::NothingToGain);
+    }
+    changes.push(if aim == Aim::SmallBatches { "vectors for small sizes" } else { "vectors across short rows" }.into());
+    let body = self.in_team(body, team, self.work.floor_div(verdict.work_per_thread), false);
+    Ok(Version { condition: self.has_work(verdict.least_work) & verdict.wins, body, offload: None })
+}
+
+fn source_on_threads(
         &self,
         work_per_thread: i64,
         repays: Cond,
         buffers: &mut Vec<Buffer>,
     ) -> Result<Option<Version>, Declined> {
-        let (Planner { scop, machine, options, .. }, condition) = (self, self.has_work(work_per_thread) & repays);
+        let (scop, condition) = (&self.scop, self.has_work(work_per_thread) & repays);
         if condition.is_false() { return Ok(None); }
-polyopt_isl::set_budget(budget(scop)); let recipes = CpuRecipes { scop, machine, options, oversized: &BTreeSet::new() };
-let tree = optional(recipes.source_loops_on_threads(&self.whole))?;
+polyopt_isl::set_budget(budget(scop)); let tree = optional(self.recipes(&BTreeSet::new(), Aim::Long).source_loops_on_threads(&self.whole))?;
         let Some(tree) = tree.filter(|tree| liveness::oversized(scop, tree).is_ok_and(|found| found.is_empty())) else {
             return Ok(None);
         };

@@ -3,6 +3,7 @@
 use crate::llvm::cfg::{Cfg, LoopId};
 use crate::llvm::ir::{BlockId, Function, Location};
 use crate::normalize::Forms;
+use crate::normalize::counters::is_loop_over_boxes;
 use crate::normalize::devectorize::vector_copies;
 use crate::reason::{ISL_BUDGET, Reason, Rejection, Result};
 use crate::regions::region::Region;
@@ -105,7 +106,11 @@ impl<T> Search<T> {
         let (function, cfg) = self.function.clone().ok()?;
         while let Some(mut attempt) = self.pending.pop() {
             let nest = attempt.nest;
-            if self.taken.contains(&cfg.loops[nest].header) {
+if is_loop_over_boxes(&function, &cfg, nest) {
+    self.descend(Some(nest), attempt.reported, attempt.tries);
+    continue;
+}
+if self.taken.contains(&cfg.loops[nest].header) {
                 continue;
             }
             let run = (!self.failed_runs.contains(&nest)).then(|| Region::of_run(&function, &cfg, nest, &self.taken));
@@ -180,7 +185,8 @@ impl<T> Search<T> {
     fn finding(&self, nests: &[LoopId], outcome: Result<(T, Binding)>) -> Finding<T> {
         let mut finding = Finding { function: self.name.clone(), location: None, outermost_loops: Vec::new(), outcome };
         if let Ok((function, cfg)) = &self.function {
-            let outermost = nests.iter().filter(|&&nest| cfg.loops[nest].parent.is_none());
+            let is_top = |id: LoopId| cfg.loops[id].parent.is_none();
+let outermost = nests.iter().filter(|&&nest| cfg.loops[nest].parent.is_none_or(|id| is_top(id) && is_loop_over_boxes(function, cfg, id)));
             finding.outermost_loops = outermost.map(|&nest| location(function, cfg, nest)).collect();
             finding.location = nests.first().and_then(|&nest| location(function, cfg, nest));
         }

@@ -57,7 +57,8 @@ pub fn operation(op: &Op<Address>, args: &[Operand]) -> String {
         Kind::Intrinsic("freeze") => return a().clone(),
         Kind::Intrinsic(name) if !ty.is_floating() => integer_intrinsic(name, ty, args),
         Kind::Intrinsic("minimum") => format!("po_minimum({}, {})", a(), args[1].text),
-        Kind::Intrinsic("maximum") => format!("-po_minimum(-{}, -{})", a(), args[1].text),
+        Kind::Intrinsic("greater") => format!("({0} > {1} ? {0} : {1})", a(), args[1].text),
+Kind::Intrinsic("maximum") => format!("-po_minimum(-{}, -{})", a(), args[1].text),
         Kind::Intrinsic(name) => math(name, ty, args),
         Kind::Libm { name, .. } if name.starts_with("__") => {
     let (callee, part) = name.split_once(['.', '[']).unwrap_or_default();

@@ -194,13 +194,10 @@ fn place_from(&self, base: usize, offset: &Index) -> (String, String) {
                     self.line(format!("if ({exact} != (int64_t)({exact})) return 0;"));
                     exact
                 }
-                Source::Loaded { base, offset, less, when } => {
+                Source::Loaded { base, offset, when } => {
     self.require(when, &format!("the source reads {name}"));
-    let at = |offset: &Index| {
-        let (start, offset) = self.place_from(*base, offset);
-        format!("PO_AT({}, {start}, {offset})", passed(parameter.ty).trim_end())
-    };
-    less.map_or(at(offset), |bytes| format!("{} - {}", at(offset), at(&(offset - bytes))))
+    let (start, offset) = self.place_from(*base, offset);
+    format!("PO_AT({}, {start}, {offset})", passed(parameter.ty).trim_end())
 }
 Source::Rows(_) => continue,
 Source::Pitch => {

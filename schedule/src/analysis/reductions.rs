@@ -12,7 +12,15 @@ pub struct Reduction {
     pub operator: (&'static str, Type),
 }
 
+pub fn is_magnitude(body: &Computation<Access>, value: usize) -> bool {
+    body.ops[value].kind == Kind::Intrinsic("fabs")
+}
+
 impl Reduction {
+    /// Of floating-point numbers. No value leaves all others as they are, but a value may be taken twice.
+    pub fn is_maximum(&self) -> bool {
+        matches!(self.operator.0, "maxnum" | "greater")
+    }
     /// The bits of the value that changes nothing, and the operation that joins two partial results.
     pub fn algebra<P>(&self) -> (u64, Kind<P>) {
         let (name, ty) = self.operator;
@@ -69,7 +77,9 @@ pub fn shape(body: &Computation<Access>) -> Option<Reduction> {
             (Kind::Binary(Binary::And), _) => "&",
             (Kind::Binary(Binary::Or), _) => "|",
             (Kind::Binary(Binary::Xor), _) => "^",
-            (Kind::Intrinsic(name @ ("smin" | "smax" | "umin" | "umax")), _) => name,
+            // Of numbers without a sign, equal ones have equal bits.
+(Kind::Intrinsic(name @ "maxnum"), _) | (Kind::Intrinsic(name @ "greater"), 1) if is_magnitude(body, body.ops[user].args[1 - side.min(1)]) && body.ops[user].guard.is_none() => name,
+(Kind::Intrinsic(name @ ("smin" | "smax" | "umin" | "umax")), _) => name,
             _ => return None,
         };
         if operator.replace(name).is_some_and(|earlier| earlier != name) {
@@ -82,8 +92,7 @@ pub fn shape(body: &Computation<Access>) -> Option<Reduction> {
 /// The reduction that a statement is, if its arithmetic or its flags allow any order.
 pub fn reorderable(body: &Computation<Access>) -> Option<Reduction> {
     shape(body).filter(|reduction| {
-        !reduction.operator.1.is_floating()
-            || reduction.updates.iter().all(|&update| body.ops[update].may_reassociate())
+        !reduction.operator.1.is_floating() || reduction.is_maximum() || reduction.updates.iter().all(|&update| body.ops[update].may_reassociate())
     })
 }
 

@@ -1,7 +1,7 @@
 //! How far accesses move in memory from one iteration to the next.
 
 use crate::tree::Piece;
-use polyopt_model::{Access, Index, Scop, Var};
+use polyopt_model::{Access, Index, Scop, Storage, Var};
 
 /// The accesses of some statements, counted by their stride along a dimension.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,9 +28,9 @@ impl Strides {
             };
             for (op, access) in body.accesses().filter(|(_, access)| loops(access) >= piece.free.len().min(2)) {
                 let strides: Vec<_> = access
-                    .subscripts
-                    .iter()
-                    .map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant()))
+                    .subscripts.iter()
+// A temporary has no room for a dimension that is fixed.
+.filter(|s| scop.arrays[access.array].storage != Storage::Temporary || piece.varies(s)).map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant()))
                     .collect();
                 let span = op.ty.bytes() / scop.arrays[access.array].unit;
                 match strides.split_last() {

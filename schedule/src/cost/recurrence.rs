@@ -131,7 +131,7 @@ fn family(own: &Operation) -> Family {
     match own.op.kind {
         Kind::Binary(Add | Sub | FAdd | FSub) | Kind::Intrinsic("fmuladd") => Family::Sum,
         Kind::Binary(binary @ (Mul | FMul | And | Or | Xor)) => Family::Associative(binary),
-        Kind::Intrinsic(name) if name.contains("min") || name.contains("max") => Family::Extreme,
+        Kind::Intrinsic(name) if name.contains("min") || name.contains("max") || name == "greater" => Family::Extreme,
         Kind::Compare(_) if !own.op.ty.is_floating() => Family::Extreme,
         Kind::Store(_) | Kind::Select | Kind::Cast("trunc" | "zext" | "sext") => Family::Neutral,
         _ => Family::Other,

@@ -101,7 +101,7 @@ let assumptions = Cond::all(scop.assumptions.iter().chain(expected).cloned().cha
         let mut sizes = Sizes { extents, work, free, derived, flags, pointers, assumptions, tests, state: 1 };
         for (number, parameter) in scop.parameters.iter().enumerate() {
             match (&parameter.source, parameter.ty) {
-                (Source::Derived(index), _) => sizes.derived.push((Var::Param(number), index.clone())),
+                (Source::Derived(index), _) if !index.any_var(&mut |var| sizes.pointers.contains(&var)) => sizes.derived.push((Var::Param(number), index.clone())),
                 (Source::Pitch, _) => {}
 (_, Type::Int(bits)) => {
                     sizes.free.push(Var::Param(number));

@@ -2,6 +2,7 @@
 
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Atom, Cond, Index, Kind, Scop, Statement, Var};
+use std::collections::BTreeSet;
 
 /// An interior is taken to be wider than this.
 const MAX_BORDER: i64 = 16;
@@ -22,9 +23,11 @@ pub fn split_off(scop: &mut Scop) -> Result<()> {
             continue;
         }
         let (domain, mut margins) = (Set::new(&statement.domain), windows(&statement)?);
-        for (_, access) in statement.body.accesses() {
-            access.subscripts.iter().try_for_each(|subscript| choices(subscript, &domain, &mut margins))?;
-        }
+        let subscripts = statement.body.accesses().flat_map(|(_, access)| &access.subscripts);
+BTreeSet::from_iter(subscripts).into_iter().try_for_each(|subscript| choices(subscript, &domain, &mut margins))?;
+for test in comparisons(&statement) {
+    margins.extend(margin(&domain, &test)?.map_or_else(|| margin(&domain, &!test), |found| Ok(Some(found)))?);
+}
         let Some(cell) = margins.iter().map(|margin| margin.cell).max() else { continue };
         let inside = Cond::all(margins.into_iter().filter(|margin| margin.cell == cell).map(|margin| margin.inside));
         let [interior, border] = [domain.given(&inside), domain.given(&!inside)].map(|part| part.simplified());
@@ -44,10 +47,29 @@ fn restricted(statement: &Statement, instances: &Set) -> Result<Statement> {
     for op in &mut body.ops {
         let (Kind::Load(access) | Kind::Store(access)) = &mut op.kind else { continue };
         for subscript in &mut access.subscripts {
-            *subscript = instances.simplify(subscript)?;
-        }
+            *subscript = instances.simplify(subscript)?; }
+access.when = if access.when.is_true() { Cond::TRUE } else { Set::new(&access.when).gist(instances).to_cond()? };
+}
+for op in &mut body.ops {
+    if let Kind::Test(cond) = &mut op.kind && cond.is_affine() {
+        *cond = Set::new(cond).gist(instances).to_cond()?;
     }
+}
+let body = body.folded(|_, op| if let Kind::Test(cond) = &op.kind { [true, false].into_iter().find(|&holds| *cond == holds.into()) } else { None });
     Ok(Statement { domain: instances.to_cond()?, body, ..statement.clone() })
+}
+
+/// Those in the statement's tests that have one counter.
+fn comparisons(statement: &Statement) -> BTreeSet<Cond> {
+    let mut found = BTreeSet::new();
+    for op in &statement.body.ops {
+        let Kind::Test(cond) = &op.kind else { continue };
+        cond.any_index(&mut |index| {
+            found.extend((index.is_affine() && counters(index.vars()).len() == 1).then(|| index.is_ge(0)));
+            false
+        });
+    }
+    found
 }
 
 fn counters(vars: impl IntoIterator<Item = Var>) -> Vec<Var> {

@@ -1,7 +1,7 @@
 //! Gives statements the one form that analyses, recipes and users' schedules speak of.
 
 use super::reindex::count_in_subscripts;
-use crate::analysis::reductions::shape;
+use crate::analysis::reductions::{is_magnitude, shape};
 use polyopt_model::{Access, Computation, Index, Kind, Op, Scop, Statement, Type, Var};
 
 /// The region as users see it and schedule it: the same statements, counted in their subscripts.
@@ -46,15 +46,13 @@ pub fn iteration_numbers(statement: &Statement) -> Vec<Index> {
 /// Turns `a < b ? a : b` on integers into `smin`, and the like.
 fn name_minima_and_maxima(body: &mut Computation<Access>) {
     for position in 0..body.ops.len() {
-        let (Kind::Select, &[test, a, b], Type::Int(_)) =
-            (&body.ops[position].kind, &body.ops[position].args[..], body.ops[position].ty)
-        else {
-            continue;
-        };
+        let (Kind::Select, &[test, a, b]) = (&body.ops[position].kind, &body.ops[position].args[..]) else { continue };
         let (Kind::Compare(predicate), compared) = (&body.ops[test].kind, &body.ops[test].args) else { continue };
         let is_straight = *compared == [a, b];
         let name = match (&predicate[..2], is_straight) {
             _ if !is_straight && *compared != [b, a] => continue,
+_ if matches!((*predicate, is_straight), ("ogt", true) | ("olt", false)) && is_magnitude(body, a) => "greater",
+_ if !matches!(body.ops[position].ty, Type::Int(_)) => continue,
             ("sl", true) | ("sg", false) => "smin",
             ("sg", true) | ("sl", false) => "smax",
             ("ul", true) | ("ug", false) => "umin",

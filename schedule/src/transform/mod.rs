@@ -13,6 +13,7 @@ pub mod locals;
 mod pack;
 mod parallelize;
 pub mod privatize;
+pub mod promote;
 mod refusal;
 mod reindex;
 pub mod rename;

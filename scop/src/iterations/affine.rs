@@ -156,7 +156,11 @@ pub fn at(&self, value: ValueId) -> &'a Value {
         let value = self.at(id);
         match value.def {
             Def::Constant(_) | Def::Offset { .. } => true,
-            Def::Binary { .. } => true,
+            // Addresses are too large for parameters, and only their distance is not.
+Def::Binary { .. } if self.forms == Forms::All => {
+    !value.operands.iter().any(|&operand| matches!(self.at(operand).def, Def::Cast { name: "ptrtoint", .. }))
+}
+Def::Binary { .. } => true,
             Def::Cast { name, .. } => name != "ptrtoint" && self.at(value.operands[0]).bits() >= Some(32),
             _ => false,
         }
@@ -215,7 +219,10 @@ pub fn at(&self, value: ValueId) -> &'a Value {
         let low = a.index.constant_term() & (fixed_low - 1);
         Some(match op {
             Binary::Add => arithmetic(&a.index + &b.index),
-            Binary::Sub => arithmetic(&a.index - &b.index),
+            Binary::Sub if self.forms == Forms::All && self.parameters.has_pointer(&b.index) => {
+    a.with(self.parameters.with_distance(&(&a.index - &b.index)), true, false)
+}
+Binary::Sub => arithmetic(&a.index - &b.index),
             Binary::Mul => arithmetic(&a.index * &b.index),
             Binary::Shl => arithmetic(&a.index * power?),
             Binary::Or if disjoint => a.with(&a.index + &b.index, signed, unsigned),
@@ -415,7 +422,7 @@ Def::Alloca { bytes } if self.forms == Forms::All => Some(bytes),
         });
         let always_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| at >= 0 && at <= size - ty.bytes());
         if !always_exists && !self.is_foreseeable(block)? { return None; }
-let param = self.parameters.loaded(base, offset, None, ty);
+let param = self.parameters.loaded(base, offset, ty);
 let read = Read { parameter: param, load: id, always_exists, is_sample: false };
 if !self.parameters.reads.contains(&read) {
             self.parameters.reads.push(read);

@@ -4,6 +4,7 @@ use super::affine::Evaluator;
 use super::assumptions::Assumptions;
 use crate::llvm::cfg::LoopId;
 use crate::llvm::ir::{BlockId, End};
+use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
 use polyopt_model::{Cond, Index, PARAMETER_LIMIT, Var};
@@ -100,7 +101,8 @@ fn iterations(
 
     let started = outer.given(&counter.is_ge(0));
     let earlier = Var::Later(0);
-    let stopped = started.given(&!continues).renamed(|v| if v == var { earlier } else { v });
+    let is_entered = continues.with(var, &(-1).into());
+let stopped = started.given(&!continues).renamed(|v| if v == var { earlier } else { v });
     let reached = started.minus(&stopped.given(&counter.is_gt(earlier)).exists(|v| v == earlier)).simplified();
 
     // A `!=` test never stops a loop that starts beyond its bound.
@@ -120,7 +122,14 @@ fn iterations(
     }
     // A rotated loop also runs once for sizes that no program means, such as negative ones.
     let pieces = bounded.convex_if_possible()?.pieces()?;
-    let mut kept = Set::none();
+if pieces.len() > 1 && values.forms == Forms::All &&  !is_entered.any_var(&mut |var| !matches!(var, Var::Param(_))) {
+    let usual = bounded.given(&is_entered).convex_if_possible()?;
+    if usual.pieces()?.len() == 1 {
+        assumptions.require(&mut values.parameters, &outer, &is_entered)?;
+        return Ok(usual);
+    }
+}
+let mut kept = Set::none();
     for piece in &pieces {
         let repeats = || bounded.given(&counter.is_ge(1)).without_counters();
         if pieces.len() > 1 && !repeats().is_empty()? && piece.without_counters().and(&repeats().hull()).is_empty()? {

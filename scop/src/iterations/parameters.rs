@@ -22,6 +22,11 @@ pub struct Read {
 pub is_sample: bool,
 }
 
+/// 1 if an index grows with its counters, or else -1.
+fn counting(index: &Index) -> i64 {
+    index.terms().filter(|term| term.1.iter().any(Atom::uses_counters)).last().map_or(1, |term| term.0.signum())
+}
+
 impl Parameters {
     fn add(&mut self, name: String, ty: Type, source: Source, value: Option<ValueId>) -> usize {
         let same = |n: &usize| self.values[*n] == value && self.list[*n].source == source && self.list[*n].ty == ty;
@@ -41,13 +46,17 @@ impl Parameters {
         self.add(name, ty, Source::Argument, Some(value))
     }
 
-    pub fn loaded(&mut self, base: usize, offset: Index, less: Option<i64>, ty: Type) -> usize {
-        self.add(format!("*{}", self.list[base].name), ty, Source::Loaded { base, offset, less, when: Cond::TRUE }, None)
+    pub fn loaded(&mut self, base: usize, offset: Index, ty: Type) -> usize {
+        self.add(format!("*{}", self.list[base].name), ty, Source::Loaded { base, offset, when: Cond::TRUE }, None)
     }
 
     pub fn derived(&mut self, index: Index) -> Index {
-        Var::Param(self.add(String::new(), Type::INDEX, Source::Derived(index), None)).into()
-    }
+        Var::Param(self.named(index)).into() }
+
+/// The number of the parameter for a function of others.
+pub fn named(&mut self, index: Index) -> usize {
+    self.add(String::new(), Type::INDEX, Source::Derived(index), None)
+}
 
     /// The array whose rows lie at every `step` bytes of a table from `start` on, with its pitches.
 pub fn rows(&mut self, table: usize, start: i64, step: i64) -> (usize, Vec<Var>) {
@@ -84,7 +93,23 @@ pub fn has_pointer(&self, index: &Index) -> bool {
         index.any_var(&mut |var| self.is_pointer(var))
     }
 
-    /// The pointer parameter of an address, and the offset from it.
+    /// With the distance between two pointers, such as a container's end and start, as a parameter of its own.
+pub fn with_distance(&mut self, index: &Index) -> Index {
+    let pointers = Vec::from_iter(index.vars().into_iter().filter(|&var| self.is_pointer(var)));
+    let is_real = |var: &Var| matches!(var, Var::Param(param) if matches!(self.list[*param].source, Source::Argument | Source::Loaded { .. }));
+    match (&pointers[..], pointers.iter().all(is_real)) {
+        (&[start, end], true) if let Some(sign @ (1 | -1)) = index.slope(end) && index.slope(start) == Some(-sign) => {
+            // A loop's test compares the end with where the loop has got to.
+            let sign = if index.uses_counters() { -counting(index) * sign } else { sign };
+            let distance = (Index::from(end) - start) * sign;
+            let own = index.coefficient(end) * sign;
+            index - &distance * own + self.derived(distance) * own
+        }
+        _ => index.clone(),
+    }
+}
+
+/// The pointer parameter of an address, and the offset from it.
     pub fn split_address(&self, address: &Index) -> Option<(usize, Index)> {
         let base = address.vars().into_iter().find(|&var| self.is_pointer(var) && !self.is_pitch(var))?;
         let (Var::Param(param), offset) = (base, address - base) else { return None };

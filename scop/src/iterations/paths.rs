@@ -3,6 +3,7 @@
 use super::affine::{Affine, Evaluator, fits};
 use crate::llvm::cfg::LoopId;
 use crate::llvm::ir::{BlockId, Def, End, ValueId};
+use crate::normalize::Forms;
 use crate::regions::region::Region;
 use polyopt_model::{Binary, Cond, Index, Type, Var};
 
@@ -104,8 +105,9 @@ impl Evaluator<'_> {
                 let is_pointer = self.at(value.operands[0]).scalar() == Some(Type::Pointer);
                 let mut side = |n: usize| self.value(value.operands[n]).filter(Affine::is_moderate);
                 let (a, b) = (side(0)?, side(1)?);
-                compare(predicate, same_sign || is_pointer, &a, &b, bits)
-            }
+                let (cond, needs) = compare(predicate, same_sign || is_pointer, &a, &b, bits);
+let is_a_walk = is_pointer && self.forms == Forms::All && (&a.index - &b.index).any_var(&mut |var| !matches!(var, Var::Param(_)));
+(if is_a_walk { cond.map(&mut |index| self.parameters.with_distance(index)) } else { cond }, needs) }
             Def::Binary { op: op @ (Binary::And | Binary::Or | Binary::Xor), .. } => {
                 let ((a, first_needs), (b, second_needs)) = (operand(0)?, operand(1)?);
                 let cond = match op {

@@ -22,10 +22,17 @@ pub struct Tables {
     steps: BTreeMap<usize, i64>,
     /// The pointers that only mark where a row ends, each with the offset of that to its start.
     ends: BTreeMap<Field, i64>,
-    /// The parameter for what all entries have in a field.
-    uniform: BTreeMap<Field, usize>,
-    /// Each load from a table, with that parameter if it has one.
-    pub loads: BTreeMap<ValueId, Option<usize>>,
+    uniform: BTreeMap<Field, Uniform>,
+    /// Each load from a table. Those that find the start of a row assume nothing.
+pub loads: BTreeMap<ValueId, Option<Uniform>>,
+}
+
+/// What a field is assumed to hold in all entries.
+#[derive(Clone, Copy)]
+pub struct Uniform {
+    pub parameter: usize,
+    /// For the end of a row: how many bytes before it the start is. The parameter is their distance.
+    pub start: Option<i64>,
 }
 
 /// Where a load reads a table.
@@ -119,7 +126,7 @@ for &end in fields.difference(&followed) {
             _ => Some(self.uniform(id, field, &address.index, start.map(|start| field.1 - start))?),
         };
         self.tables.loads.insert(id, uniform);
-        let mut index = uniform.map_or(Index::default(), |param| Var::Param(param).into());
+        let mut index = uniform.map_or(Index::default(), |own| Var::Param(own.parameter).into());
         if ty == Type::Pointer {
             let (rows, pitches) = self.parameters.rows(field.0, start.unwrap_or(field.1), self.tables.steps[&field.0]);
             index = row.iter().zip(pitches).map(|(subscript, pitch)| subscript * pitch).sum::<Index>() + Var::Param(rows) + index;
@@ -127,24 +134,32 @@ for &end in fields.difference(&followed) {
         Some(Affine::exact(index).needing(&address.needs))
     }
 
-    /// The parameter for a field, which is read where this load first reads it, unless it has been found elsewhere.
-    fn uniform(&mut self, load: ValueId, field: Field, address: &Index, less: Option<i64>) -> Option<usize> {
-        let ty = if less.is_some() { Type::INDEX } else { self.at(load).scalar()? };
-        if !self.is_foreseeable(self.region.block_of(load)?)? || self.ends_its_own_loop(load, address) {
-            return None;
-        }
-        if let Some(&known) = self.tables.uniform.get(&field) {
-            return (self.parameters.list[known].ty == ty).then_some(known);
-        }
-        let first = (address - Var::Param(field.0)).substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default));
-        let is_known = !first.any_var(&mut |var| !matches!(var, Var::Param(_)));
-        let parameter = is_known.then(|| self.parameters.loaded(field.0, first, less, ty))?;
-        self.parameters.reads.push(Read { parameter, load, always_exists: false, is_sample: true });
-        self.tables.uniform.insert(field, parameter);
-        Some(parameter)
+    /// The field is sampled where this load first reads it, unless it has been found elsewhere.
+fn uniform(&mut self, load: ValueId, field: Field, address: &Index, start: Option<i64>) -> Option<Uniform> {
+    let ty = self.at(load).scalar()?;
+    if !self.is_foreseeable(self.region.block_of(load)?)? || self.ends_its_own_loop(load, address) {
+        return None;
     }
+    if let Some(&known) = self.tables.uniform.get(&field) {
+        return (self.parameters.list[known.parameter].ty == if start.is_some() { Type::INDEX } else { ty }).then_some(known);
+    }
+    let first = (address - Var::Param(field.0)).substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default));
+    if first.any_var(&mut |var| !matches!(var, Var::Param(_))) {
+        return None;
+    }
+    let mut sample = |offset: Index| {
+        let parameter = self.parameters.loaded(field.0, offset, ty);
+        self.parameters.reads.push(Read { parameter, load, always_exists: false, is_sample: true });
+        parameter
+    };
+    let parameter = match (start.map(|bytes| sample(&first - bytes)), sample(first)) {
+        (Some(start), end) => self.parameters.named(Index::from(Var::Param(end)) - Var::Param(start)),
+        (None, value) => value,
+    };
+    Some(*self.tables.uniform.entry(field).or_insert(Uniform { parameter, start }))
+}
 
-    /// Then the guard could not tell which entries exist before it had read them.
+/// Then the guard could not tell which entries exist before it had read them.
     fn ends_its_own_loop(&self, load: ValueId, address: &Index) -> bool {
         let (region, cfg) = (self.region, self.region.cfg);
         let Some(&Var::Counter(deepest)) = address.vars().last() else { return false };

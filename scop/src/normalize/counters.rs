@@ -8,7 +8,7 @@ use crate::llvm::edit;
 use crate::llvm::ir::{Def, End, Function, Value, ValueId};
 use crate::llvm::snapshot::Snapshot;
 use crate::regions::region::screen_values;
-use inkwell::IntPredicate::{EQ, SGE, SGT, SLT};
+use inkwell::IntPredicate::{self, EQ, SGE, SGT, SLT};
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::values::{BasicValueEnum, FunctionValue, InstructionValue, IntValue, PhiValue};
@@ -27,6 +27,8 @@ struct Divided {
     exit: usize,
     /// The counter ends at this bound, plus a constant.
     last: (ValueId, i64),
+/// The test is of the counter's next value.
+tests_next: bool,
 }
 
 /// Splits one counter. Returns whether there was one.
@@ -66,13 +68,23 @@ fn first_division(function: &Function, cfg: &Cfg, id: LoopId) -> Option<ValueId>
         division(&values[value]).is_some() && is_counter(operands[0]) && values[operands[1]].constant().is_none()
     };
     let is_plain = |id: LoopId| screen_values(function, &cfg.loops[id].blocks).is_ok();
-    let is_ours = |id: LoopId| function.phis(cfg.loops[id].header).any(|phi| values[phi].name.starts_with(OWN));
-    let is_outermost = looped.parent.is_none_or(|parent| is_ours(parent) || !is_plain(parent));
+    
+    let is_outermost = looped.parent.is_none_or(|parent| is_ours(function, cfg, parent, OWN) || !is_plain(parent));
     values_of(function, cfg, id).find(divides).filter(|_| is_outermost && is_plain(id))
 }
 
-/// How the names of the new loops' phis begin.
-const OWN: &str = "polyopt.box";
+/// How the names of the new loops' phis begin, and of those of the loop over boxes.
+const OWN: &str = "polyopt.";
+const BOXES: &str = "polyopt.box";
+
+fn is_ours(function: &Function, cfg: &Cfg, id: LoopId, name: &str) -> bool {
+    function.phis(cfg.loops[id].header).any(|phi| function.values[phi].name.starts_with(name))
+}
+
+/// The source has no such loop, and it is in no region.
+pub fn is_loop_over_boxes(function: &Function, cfg: &Cfg, id: LoopId) -> bool {
+    is_ours(function, cfg, id, BOXES)
+}
 
 impl Divided {
     fn of(function: &Function, cfg: &Cfg, id: LoopId) -> Option<Divided> {
@@ -105,6 +117,7 @@ impl Divided {
             test,
             exit,
             last: (bound, reach - i64::from(tested == next)),
+tests_next: tested == next,
         })
     }
 
@@ -122,14 +135,15 @@ impl Divided {
             results: phis(exit)?,
             counter: function.phis(header).position(|phi| phi == self.counter)?,
             divisions: self.divisions.iter().map(division).collect::<Option<_>>()?,
-            values: [integer(self.divisor)?, integer(self.last.0)?, integer(self.test)?],
+            values: [integer(self.divisor)?, integer(self.last.0)?],
+predicate: snapshot.instruction(self.test)?.get_icmp_predicate()?,
             stays_if_true: function.blocks[latch].successors[0] == header,
         };
         self.nest(&old).ok()
     }
 
     fn nest<'ctx>(&self, old: &Parts<'ctx>) -> Result<(), BuilderError> {
-        let ([preheader, header, latch, exit], [divisor, _, test]) = (old.blocks, old.values);
+        let ([preheader, header, latch, exit], [divisor, bound]) = (old.blocks, old.values);
         let (context, ty) = (header.get_context(), divisor.get_type());
         let (b, one) = (&context.create_builder(), ty.const_int(1, false));
         let [boxes, rows] = [(); 2].map(|()| context.prepend_basic_block(header, ""));
@@ -138,8 +152,10 @@ impl Divided {
         // Each level hands on what the old header carried.
         let carry = |values: &[Option<BasicValueEnum<'ctx>>], before, after| -> Result<Vec<PhiValue<'ctx>>, BuilderError> {
             let each = |(phi, first): (&PhiValue<'ctx>, &Option<BasicValueEnum<'ctx>>)| {
-                let new = b.build_phi(phi.as_basic_value().get_type(), OWN)?;
-                first.zip(from(phi, latch)).inspect(|(first, next)| new.add_incoming(&[(first, before), (next, after)]));
+                let new = b.build_phi(phi.as_basic_value().get_type(), if after == box_end { BOXES } else { OWN })?;
+                let next = if after == box_end && *phi == old.carried[old.counter] { None } else { from(phi, latch) };
+first.inspect(|first| new.add_incoming(&[(first, before)]));
+next.inspect(|next| new.add_incoming(&[(next, after)]));
                 Ok(new)
             };
             old.carried.iter().zip(values).map(each).collect()
@@ -148,7 +164,8 @@ impl Divided {
 
         b.position_at_end(boxes);
         let per_box = carry(&Vec::from_iter(old.carried.iter().map(|phi| from(phi, preheader))), preheader, box_end)?;
-        let [first_row, first_column, height, width] = self.largest_box(b, old, per_box[old.counter].as_basic_value().into_int_value())?;
+        let start = per_box[old.counter].as_basic_value().into_int_value();
+let [first_row, first_column, height, width] = self.largest_box(b, old, start)?;
         b.build_unconditional_branch(rows)?;
         b.position_at_end(rows);
         let (per_row, down) = (carry(&held(&per_box), boxes, row_end)?, b.build_phi(ty, OWN)?);
@@ -175,8 +192,13 @@ impl Divided {
             phi.add_incoming(&[(&ty.const_zero(), before), (&next, end)]);
             b.build_conditional_branch(b.build_int_compare(SLT, next, count, "")?, again, done)?;
         }
-        b.position_at_end(box_end);
-        if old.stays_if_true { b.build_conditional_branch(test, boxes, exit) } else { b.build_conditional_branch(test, exit, boxes) }?;
+        // Worked out afresh, so that nothing of the counter outlives the nest.
+b.position_at_end(box_end);
+let count = b.build_int_add(b.build_int_mul(b.build_int_sub(height, one, "")?, divisor, "")?, width, "")?;
+let next = b.build_int_add(start, count, "")?;
+per_box[old.counter].add_incoming(&[(&next, box_end)]);
+let test = b.build_int_compare(old.predicate, if self.tests_next { next } else { b.build_int_sub(next, one, "")? }, bound, "")?;
+if old.stays_if_true { b.build_conditional_branch(test, boxes, exit) } else { b.build_conditional_branch(test, exit, boxes) }?;
 
         for result in &old.results {
             b.position_before(&result.as_instruction());
@@ -195,7 +217,7 @@ impl Divided {
 
     /// Its first row and column, and their numbers. Where a sign is in the way, a box is a single iteration.
     fn largest_box<'ctx>(&self, b: &Builder<'ctx>, old: &Parts<'ctx>, start: IntValue<'ctx>) -> Result<[IntValue<'ctx>; 4], BuilderError> {
-        let ([divisor, bound, _], ty) = (old.values, start.get_type());
+        let ([divisor, bound], ty) = (old.values, start.get_type());
         let [zero, one] = [0, 1].map(|value| ty.const_int(value, false));
         let is = |relation, x, y| b.build_int_compare(relation, x, y, "");
         let choose = |cond, x: IntValue<'ctx>, y| Ok::<_, BuilderError>(b.build_select(cond, x, y, "")?.into_int_value());
@@ -232,7 +254,8 @@ struct Parts<'ctx> {
     counter: usize,
     /// Each with whether it is a quotient.
     divisions: Vec<(InstructionValue<'ctx>, bool)>,
-    /// The divisor, the bound and the latch's test.
-    values: [IntValue<'ctx>; 3],
+    /// The divisor and the bound.
+values: [IntValue<'ctx>; 2],
+predicate: IntPredicate,
     stays_if_true: bool,
 }

@@ -3,7 +3,7 @@
 //! A function that gets new code keeps this form, also outside its regions. So nothing here may undo what the
 //! programmer asked for, or what LLVM would not do again.
 
-mod counters;
+pub mod counters;
 pub mod devectorize;
 pub mod inline;
 mod locals;

@@ -1,4 +1,4 @@
-//! Unrolls the loops that hide which array or element an access goes to.
+//! Unrolls the loops that hide which array an access goes to, and those that are too short to be worth a dimension.
 
 use crate::llvm::cfg::{Cfg, LoopId};
 use crate::llvm::edit::{self, Unrolling};
@@ -12,8 +12,10 @@ use polyopt_model::{Binary, Type};
 const MAX_PERIOD: usize = 4;
 const MAX_UNROLLED_INSTRUCTIONS: usize = 1500;
 /// Iterations of a loop over the coordinates of a point or the channels of a pixel, and the bytes of their array.
-const MAX_SHORT_TRIPS: i64 = 4;
+const MAX_SHORT_TRIPS: i64 = 5;
 const MAX_SHORT_ARRAY_BYTES: i64 = 32;
+/// Of a window: 5 × 5, or 3 × 3 × 3.
+const MAX_SHORT_TERMS: i64 = 27;
 
 /// Returns whether it changed anything.
 pub fn unroll(function: FunctionValue) -> bool {
@@ -24,7 +26,7 @@ pub fn unroll(function: FunctionValue) -> bool {
         let [latch] = looped.latches[..] else { continue };
         let size: usize = looped.blocks.iter().map(|&block| mirror.blocks[block].instructions.len()).sum();
         let wanted = match cfg.children(Some(id)).is_empty() {
-            true => walks_a_short_array(mirror, &cfg, id).then_some(Unrolling::Full),
+            true => trips(mirror, &cfg, id).filter(|_| walks_a_short_array(mirror, &cfg, id) || is_in_a_short_sum(mirror, &cfg, id)).map(|_| Unrolling::Full),
             false => period(mirror, &cfg, id).filter(|period| period * size <= MAX_UNROLLED_INSTRUCTIONS).map(Unrolling::By),
         };
         let may_be_a_region = || screen_values(mirror, &looped.blocks).is_ok();
@@ -71,21 +73,31 @@ fn period(function: &Function, cfg: &Cfg, id: LoopId) -> Option<usize> {
     function.phis(header).filter_map(of_phi).max()
 }
 
-/// Whether an inner loop of a few iterations indexes a tiny local array. Unrolled, that becomes scalars.
-fn walks_a_short_array(function: &Function, cfg: &Cfg, id: LoopId) -> bool {
+/// Those of a loop that is tested at its top, and counts by one between two constants.
+fn trips(function: &Function, cfg: &Cfg, id: LoopId) -> Option<i64> {
     let (values, looped) = (&function.values, &cfg.loops[id]);
-    let is_short_array = |value: &Value| {
-        let Def::Offset { .. } = value.def else { return false };
-        value.operands[1..].iter().any(|&index| values[index].constant().is_none())
-            && matches!(values[function.root(value.operands[0])].def, Def::Alloca { bytes: 1..=MAX_SHORT_ARRAY_BYTES })
+    let End::Branch(test) = function.blocks[looped.header].end else { return None };
+    let (Def::Compare { predicate: predicate @ ("slt" | "ult" | "sle" | "ule"), .. }, &[counter, bound]) = (&values[test].def, &values[test].operands[..]) else { return None };
+    let first = values[values[counter].incoming_from(cfg.preheader(id))?].constant()?;
+    let trips = values[bound].constant()?.checked_sub(first)?.checked_add(predicate.ends_with('e').into())?;
+    (values[counter].block == Some(looped.header) && looped.parent.is_some()).then_some(trips).filter(|trips| (1..=MAX_SHORT_TRIPS).contains(trips))
+}
+
+/// Unrolled, a tiny local array becomes scalars.
+fn walks_a_short_array(function: &Function, cfg: &Cfg, id: LoopId) -> bool {
+    own_values(function, cfg, id).any(|value| {
+        matches!(value.def, Def::Offset { .. })
+            && value.operands[1..].iter().any(|&index| function.values[index].constant().is_none())
+            && matches!(function.values[function.root(value.operands[0])].def, Def::Alloca { bytes: 1..=MAX_SHORT_ARRAY_BYTES })
+    })
+}
+
+/// Whether it is part of a sum over a small window. Unrolled, all of that is one expression.
+fn is_in_a_short_sum(function: &Function, cfg: &Cfg, id: LoopId) -> bool {
+    let only_computes = |&id: &LoopId| {
+        let mut values = cfg.loops[id].blocks.iter().flat_map(|&block| &function.blocks[block].instructions).map(|&value| &function.values[value]);
+        values.all(|value| !matches!(value.def, Def::Store { .. }) && !value.intrinsic().is_some_and(|name| name.starts_with("mem")))
     };
-    let is_few = |value: ValueId| values[value].constant().is_some_and(|bound| (0..=MAX_SHORT_TRIPS).contains(&bound));
-    let starts_at_a_constant = |phi: ValueId| values[phi].incoming_from(cfg.preheader(id)).is_some_and(is_few);
-    let is_short = match function.blocks[looped.header].end {
-        End::Branch(test) if matches!(values[test].def, Def::Compare { predicate: "slt" | "ult", .. }) => {
-            values[values[test].operands[0]].block == Some(looped.header) && starts_at_a_constant(values[test].operands[0]) && is_few(values[test].operands[1])
-        }
-        _ => false,
-    };
-    is_short && looped.parent.is_some() && own_values(function, cfg, id).any(is_short_array)
+    let sum = std::iter::successors(Some(id), |&id| cfg.loops[id].parent).take_while(only_computes);
+    sum.map(|id| trips(function, cfg, id)).product::<Option<i64>>().is_some_and(|terms| (2..=MAX_SHORT_TERMS).contains(&terms))
 }

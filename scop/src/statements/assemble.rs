@@ -260,7 +260,7 @@ Source::Rows(table) => {
     table.dimensions.iter_mut().for_each(|(pitch, stride)| (*pitch, *stride) = (number(*pitch), stride.substitute(&rename)));
 }
         Source::Derived(index) => *index = index.substitute(&rename),
-        Source::Loaded { base, offset, when, .. } => {
+        Source::Loaded { base, offset, when } => {
             (*base, *offset, *when) = (number(*base), offset.substitute(&rename), when.substitute(&rename));
         }
     }

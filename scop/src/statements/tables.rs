@@ -1,10 +1,11 @@
 //! What the guard must know of the tables that rows come from.
 
 use super::builder::Builder;
+use crate::iterations::tables::Uniform;
 use crate::llvm::ir::ValueId;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
-use polyopt_model::{Access, Binary, Computation, Cond, Index, Kind, Source, Statement, Type, Var};
+use polyopt_model::{Access, Binary, Computation, Cond, Index, Kind, Statement, Type, Var};
 
 impl Builder<'_> {
     /// A statement for each load from a table, and whether it tests that the entry is like all others. Those whose rows
@@ -30,17 +31,16 @@ impl Builder<'_> {
         Ok(reads.into_iter().map(|read| (read.2, read.3)).collect())
     }
 
-    fn read_of(&self, load: ValueId, uniform: Option<usize>) -> Computation<Access> {
+    fn read_of(&self, load: ValueId, uniform: Option<Uniform>) -> Computation<Access> {
         let (mut body, entry) = (Computation::default(), &self.reads[&load]);
-        let parameter = uniform.map(|param| &self.values.parameters.list[param]);
-        let ty = parameter.map_or(Type::INDEX, |parameter| parameter.ty);
-        let mut value = body.add(Kind::Load(entry.clone()), ty, &[]);
-        if let Some(Source::Loaded { less: Some(bytes), .. }) = parameter.map(|parameter| &parameter.source) {
-            let start = body.add(Kind::Load(entry.map(&|offset| offset - *bytes)), ty, &[]);
+        let ty = uniform.map_or(Type::INDEX, |own| self.values.parameters.list[own.parameter].ty);
+let mut value = body.add(Kind::Load(entry.clone()), ty, &[]);
+        if let Some(bytes) = uniform.and_then(|own| own.start) {
+            let start = body.add(Kind::Load(entry.map(&|offset| offset - bytes)), ty, &[]);
             value = body.add(Kind::Binary(Binary::Sub), ty, &[value, start]);
         }
-        if let Some(param) = uniform {
-            let first = body.add(Kind::Param(param), ty, &[]);
+        if let Some(Uniform { parameter, .. }) = uniform {
+            let first = body.add(Kind::Param(parameter), ty, &[]);
             body.add(Kind::Compare("ne"), Type::BOOL, &[value, first]);
         }
         body

@@ -33,7 +33,8 @@ impl CpuRecipes<'_> {
         for count in (head + 1).max(2)..=parts.len() {
             let (earlier, last) = (&parts[..count - 1], &parts[count - 1]);
             if !earlier.iter().any(|part| self.shared_rows(part, last).is_some()) {
-                if last.depth() >= 2 && count > head + 1 {
+                let is_awaited = |part: &Group| parts[count..].iter().any(|user| self.shared_rows(part, user).is_some_and(|array| self.is_temporary(array)));
+if last.depth() >= 2 && count > head + 1 && !(is_awaited(last) && earlier.iter().any(is_awaited)) {
                     break;
                 }
                 continue;
@@ -119,23 +120,25 @@ impl CpuRecipes<'_> {
         let is_hand_over = |component: &&Vec<usize>| {
             let part = group.select(component);
             let is_copy = |piece: &Piece| self.scop.statements[piece.statement].body.ops.len() == 2;
-            let is_temporary = |array: usize| self.scop.arrays[array].storage == Storage::Temporary;
+            
             part.depth() < head.depth()
                 && part.pieces.iter().all(is_copy)
-                && self.shared_rows(&part, &head).is_some_and(is_temporary)
+                && self.shared_rows(&part, &head).is_some_and(|array| self.is_temporary(array))
         };
         let count = components[taken..].iter().take_while(is_hand_over).count();
         Ok(if count > 0 && head.parallel_dims(self.scop)?.is_empty() { count } else { 0 })
     }
 
-    /// A matrix or a temporary that both groups strides through.
+    fn is_temporary(&self, array: usize) -> bool { self.scop.arrays[array].storage == Storage::Temporary }
+
+/// A matrix or a temporary that both groups walk through.
     fn shared_rows(&self, first: &Group, second: &Group) -> Option<usize> {
         let arrays = |group: &Group| -> Vec<usize> {
             let accesses = group.pieces.iter().flat_map(|piece| {
                 self.scop.statements[piece.statement].body.accesses().map(move |(_, access)| (piece, access))
             });
             let is_large = |array: usize, varying: usize| {
-                varying >= if self.scop.arrays[array].storage == Storage::Temporary { 1 } else { 2 }
+                varying >= if self.is_temporary(array) { 1 } else { 2 }
             };
             accesses
                 .filter(|(piece, access)| {

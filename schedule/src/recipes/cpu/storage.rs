@@ -1,6 +1,7 @@
 //! Storage contraction: keeps the users of a temporary in their common loop, where few of its copies are live.
 
-use super::context::{Around, CpuRecipes};
+use super::context::{Aim, Around, CpuRecipes};
+use crate::analysis::contraction::Roles;
 use crate::analysis::liveness;
 use crate::cost::cpu::FEW_COPIES;
 use crate::transform::{Attempt, Refusal::DoesNotFit};
@@ -24,7 +25,16 @@ impl CpuRecipes<'_> {
             }
         }
         let (long_dimensions, joined) = (long_dimensions.ok_or(DoesNotFit)?, group.join(&components[..count]));
-        let (dim, leader) = (joined.source_dims(self.scop).into_iter().next().ok_or(DoesNotFit)?, joined.leader());
+        // A batch of products needs room for one of them, which can then take register tiles.
+if let Some(Roles { others, .. }) = Roles::of(self.scop, &joined.pieces[joined.leader()])?
+    && let Some(&batch) = others.first()
+    && let Some(dim) = joined.forward_dim(self.scop, batch)?.filter(|dim| joined.varies_along(dim))
+    && self.aim == Aim::Long
+    && !joined.is_parallel(&dim)?
+{
+    return Ok((self.finish(Tree::open(&joined).iterate(&dim)?, around)?, count));
+}
+let (dim, leader) = (joined.source_dims(self.scop).into_iter().next().ok_or(DoesNotFit)?, joined.leader());
         let is_short = joined.pieces[leader].span(&dim[leader])?.is_some_and(|span| span <= FEW_COPIES);
         let size = if is_short || long_dimensions > 2 { 1 } else { FEW_COPIES };
         let tree = match joined.is_parallel(&dim)? {
