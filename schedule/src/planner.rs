@@ -10,7 +10,7 @@ use crate::knobs::Knob;
 use crate::lower::changes::store_only_changes;
 use crate::lower::{Lowering, transfer};
 use crate::options::{Options, Threads};
-use crate::recipes::cpu::{Aim, CpuRecipes};
+use crate::recipes::cpu::{Alternative, CpuRecipes};
 use crate::recipes::gpu::{GpuRecipes, obstacle};
 use crate::recipes::prepare::prepare;
 use crate::transform::canonical::as_written;
@@ -51,19 +51,15 @@ impl<'a> Planner<'a> {
         Ok(Planner { original, scop, spared, machine, options, dependences, whole, work, names })
     }
 
-    fn recipes<'b>(&'b self, oversized: &'b BTreeSet<usize>, aim: Aim) -> CpuRecipes<'b> {
-    CpuRecipes { scop: &self.scop, machine: self.machine, options: self.options, oversized, aim }
+    fn recipes<'b>(&'b self, oversized: &'b BTreeSet<usize>) -> CpuRecipes<'b> {
+    CpuRecipes { scop: &self.scop, machine: self.machine, options: self.options, oversized }
 }
 
 pub fn cpu_tree(&self) -> Result<Tree, Declined> {
-    self.tree_for(Aim::Long)
-}
-
-fn tree_for(&self, aim: Aim) -> Result<Tree, Declined> {
-        let (Planner { scop, options, .. }, mut oversized) = (self, BTreeSet::new());
+    let (Planner { scop, options, .. }, mut oversized) = (self, BTreeSet::new());
         loop {
             polyopt_isl::set_budget(budget(scop));
-            let tree = timed("schedule", || self.recipes(&oversized, aim).schedule(&self.whole))?;
+            let tree = timed("schedule", || self.recipes(&oversized).schedule(&self.whole))?;
             let found = if options.order.is_some() { BTreeSet::new() } else { liveness::oversized(scop, &tree)? };
             if found.is_empty() {
                 return Ok(tree);
@@ -169,9 +165,10 @@ pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> 
             versions.push(Version { condition, body: self.in_team(body, team, shares, false), offload: None });
         }
         let verdict = verdict.filter(|_| !options.choices.are_tuned());
-if let Some(aim) = verdict.as_ref().and_then(|_| self.recipes(&BTreeSet::new(), Aim::Long).other_aim(&self.whole, &tree)) {
-    let taken = Cond::any(versions.iter().map(|version: &Version| version.condition.clone()));
-    match self.version_for(aim, &taken, guard, buffers, changes) {
+let alternative = |verdict: &Verdict| self.recipes(&BTreeSet::new()).alternative(&self.whole, &tree, verdict.leaves_large_sizes);
+if let Some(alternative) = verdict.as_ref().and_then(alternative) {
+let taken = Cond::any(versions.iter().map(|version: &Version| version.condition.clone()));
+    match self.version_for(alternative, &taken, guard, buffers, changes) {
         Err(fault @ Declined::Bug(_)) => return Err(fault),
         further => versions.extend(further.ok()),
     }
@@ -189,17 +186,21 @@ if verdict.loses_by_skipping || (versions.is_empty() && verdict.skips_loops) {
     }
 
     /// For shapes that are not yet `taken`.
-fn version_for(&self, aim: Aim, taken: &Cond, guard: &[Check], buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Version, Declined> {
-    let tree = self.tree_for(aim)?;
+fn version_for(&self, alternative: Alternative, taken: &Cond, guard: &[Check], buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Version, Declined> {
+    polyopt_isl::set_budget(budget(&self.scop));
+let tree = optional(timed("schedule", || self.recipes(&BTreeSet::new()).schedule_as(alternative, &self.whole)))?;
+let tree = tree.filter(|tree| self.has_room_for(tree)).ok_or(Declined::NothingToGain)?;
     let (body, team) = self.lowered(&tree, buffers, false)?;
     let verdict = timed("cost", || self.verdict(&body, team, guard, buffers, taken))?;
     if verdict.wins.is_false() {
         return Err(Declined::NothingToGain);
     }
-    changes.push(if aim == Aim::SmallBatches { "vectors for small sizes" } else { "vectors across short rows" }.into());
-    let body = self.in_team(body, team, self.work.floor_div(verdict.work_per_thread), false);
+    changes.push(alternative.change().into());
+let body = self.in_team(body, team, self.work.floor_div(verdict.work_per_thread), false);
     Ok(Version { condition: self.has_work(verdict.least_work) & verdict.wins, body, offload: None })
 }
+
+fn has_room_for(&self, tree: &Tree) -> bool { liveness::oversized(&self.scop, tree).is_ok_and(|found| found.is_empty()) }
 
 fn source_on_threads(
         &self,
@@ -209,8 +210,8 @@ fn source_on_threads(
     ) -> Result<Option<Version>, Declined> {
         let (scop, condition) = (&self.scop, self.has_work(work_per_thread) & repays);
         if condition.is_false() { return Ok(None); }
-polyopt_isl::set_budget(budget(scop)); let tree = optional(self.recipes(&BTreeSet::new(), Aim::Long).source_loops_on_threads(&self.whole))?;
-        let Some(tree) = tree.filter(|tree| liveness::oversized(scop, tree).is_ok_and(|found| found.is_empty())) else {
+polyopt_isl::set_budget(budget(scop)); let tree = optional(self.recipes(&BTreeSet::new()).source_loops_on_threads(&self.whole))?;
+        let Some(tree) = tree.filter(|tree| self.has_room_for(tree)) else {
             return Ok(None);
         };
         let (body, team) = self.lowered(&tree, buffers, true)?;

@@ -25,6 +25,9 @@ pub const COLUMN_TASKS_PER_THREAD: i64 = 4;
 /// Steps in one iteration of a register tile's loop.
 pub const REGISTER_TILE_UNROLLING: u32 = 4;
 
+/// Rows and columns of a product that is added to others while it is in the second-level cache.
+pub const SUMMED_TILE_SIDE: i64 = 192;
+
 // Blocking of a sequential loop
 
 /// Steps in a block, and in the blocks inside its panels. Both are multiples of register tiles of 4, 6 and 8 rows.

@@ -1,7 +1,7 @@
 //! Rewrites a region, with the same meaning, so that fewer dependences stand in the way of its loops.
 
 use crate::transform::canonical::as_written;
-use crate::transform::{borders, if_convert, locals, privatize, promote, rename, unroll};
+use crate::transform::{borders, if_convert, locals, privatize, promote, rename, restrict, unroll};
 use polyopt_isl::Result;
 use polyopt_model::{Index, Scop, Statement, Var};
 use std::collections::BTreeSet;
@@ -16,7 +16,8 @@ pub fn prepare(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> 
     let nests = scop.statements.chunk_by(|a, b| a.time[0] == b.time[0]);
     let unrolled = |nest: &[Statement]| unroll::unroll_outer_loop(nest, rotation_period(nest)?);
     scop.statements = nests.flat_map(|nest| unrolled(nest).unwrap_or_else(|| nest.to_vec())).collect();
-    if_convert::mask_holes(&mut scop)?;
+    restrict::drop_idle_instances(&mut scop)?;
+if_convert::mask_holes(&mut scop)?;
 promote::accumulate_in_temporaries(&mut scop)?;
 let spared = if_convert::make_unconditional(&mut scop)?;
     locals::replace_by_temporaries(&mut scop)?;

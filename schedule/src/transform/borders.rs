@@ -1,5 +1,6 @@
 //! Index-set splitting at the edges of a grid. Away from them nothing wraps around, is clamped or is skipped.
 
+use super::restrict::restricted;
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Atom, Cond, Index, Kind, Scop, Statement, Var};
 use std::collections::BTreeSet;
@@ -40,23 +41,6 @@ for test in comparisons(&statement) {
 
 fn is_wide(instances: &Set, cell: Var) -> Result<bool> {
     Ok(!instances.is_empty()? && instances.span(&cell.into())?.is_none_or(|span| span > MAX_BORDER))
-}
-
-fn restricted(statement: &Statement, instances: &Set) -> Result<Statement> {
-    let mut body = statement.body.clone();
-    for op in &mut body.ops {
-        let (Kind::Load(access) | Kind::Store(access)) = &mut op.kind else { continue };
-        for subscript in &mut access.subscripts {
-            *subscript = instances.simplify(subscript)?; }
-access.when = if access.when.is_true() { Cond::TRUE } else { Set::new(&access.when).gist(instances).to_cond()? };
-}
-for op in &mut body.ops {
-    if let Kind::Test(cond) = &mut op.kind && cond.is_affine() {
-        *cond = Set::new(cond).gist(instances).to_cond()?;
-    }
-}
-let body = body.folded(|_, op| if let Kind::Test(cond) = &op.kind { [true, false].into_iter().find(|&holds| *cond == holds.into()) } else { None });
-    Ok(Statement { domain: instances.to_cond()?, body, ..statement.clone() })
 }
 
 /// Those in the statement's tests that have one counter.

@@ -17,6 +17,7 @@ pub mod promote;
 mod refusal;
 mod reindex;
 pub mod rename;
+pub mod restrict;
 mod source_order;
 mod split;
 mod tile;

@@ -15,18 +15,6 @@ pub struct CpuRecipes<'a> {
     pub options: &'a Options,
     /// The temporaries that took too much storage in an earlier attempt.
     pub oversized: &'a BTreeSet<usize>,
-pub aim: Aim,
-}
-
-/// The shapes that a schedule is meant for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Aim {
-    /// Every loop of unknown length is long.
-    Long,
-    /// Many small problems, which fit the cache and repay no packing.
-    SmallBatches,
-    /// The last subscript of what is written is a short one, such as a pixel's channel.
-    ShortRows,
 }
 
 /// What the loops around a group have already seen to.

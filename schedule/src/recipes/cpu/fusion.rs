@@ -10,6 +10,7 @@ use crate::tree::{Dimension, Group, Piece, Tree};
 use polyopt_isl::Result;
 use polyopt_model::{Index, Storage, Var};
 
+pub const FUSED: &str = "loops fused";
 /// How many components one loop may take in.
 const MAX_FUSED: usize = 16;
 
@@ -33,9 +34,8 @@ impl CpuRecipes<'_> {
         for count in (head + 1).max(2)..=parts.len() {
             let (earlier, last) = (&parts[..count - 1], &parts[count - 1]);
             if !earlier.iter().any(|part| self.shared_rows(part, last).is_some()) {
-                let is_awaited = |part: &Group| parts[count..].iter().any(|user| self.shared_rows(part, user).is_some_and(|array| self.is_temporary(array)));
-if last.depth() >= 2 && count > head + 1 && !(is_awaited(last) && earlier.iter().any(is_awaited)) {
-                    break;
+                if last.depth() >= 2 && count > head + 1 {
+break;
                 }
                 continue;
             }
@@ -55,7 +55,7 @@ if last.depth() >= 2 && count > head + 1 && !(is_awaited(last) && earlier.iter()
         }
         let (joined, dim, size, sharing, count) = best.ok_or(DoesNotFit)?;
         let tree = self.in_strips(&joined, &dim, size, sharing, around)?;
-        Ok((tree.noting_if(parts[..count].iter().filter(|part| part.depth() >= 2).count() > 1, "loops fused"), count))
+        Ok((tree.noting_if(parts[..count].iter().filter(|part| part.depth() >= 2).count() > 1, FUSED), count))
     }
 
     fn in_strips(

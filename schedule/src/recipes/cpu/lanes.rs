@@ -1,6 +1,6 @@
 //! Groups with parallel loops: one goes innermost as vectors, and another to the threads.
 
-use super::context::{Aim, Around, CpuRecipes};
+use super::context::{Around, CpuRecipes};
 use crate::analysis::strides::Strides;
 use crate::cost::cpu::{JAMMED_ROWS, MAX_SHORT_ROW};
 use crate::knobs::Knob;
@@ -19,11 +19,9 @@ impl CpuRecipes<'_> {
     pub(super) fn in_lanes(&self, group: &Group, parallel: &[(Var, Dimension)], around: Around) -> Attempt<Tree> {
         let jumps = |(counter, dim): &&(Var, Dimension)| {
             let strides = self.strides(group, dim);
-            match self.aim {
-    Aim::ShortRows => (self.is_along_rows(group, *counter), 0, std::cmp::Reverse(*counter)),
-    _ => (!strides.suits_vectors(), strides.scattered, std::cmp::Reverse(*counter)),
-} };
-        let (counter, lanes) = parallel.iter().min_by_key(jumps).ok_or(DoesNotFit)?;
+            (!strides.suits_vectors(), strides.scattered, std::cmp::Reverse(*counter))
+};
+let (counter, lanes) = parallel.iter().min_by_key(jumps).ok_or(DoesNotFit)?;
         if let Some((outer, dim)) = parallel.iter().find(|(other, _)| other != counter) {
             return self
                 .finish(around.spread(group, dim, 1)?.noting_if(outer > counter, INTERCHANGED), around.shared());
@@ -39,12 +37,7 @@ impl CpuRecipes<'_> {
         })
     }
 
-    fn is_along_rows(&self, group: &Group, counter: Var) -> bool {
-    let mut targets = self.scop.statements[group.pieces[group.leader()].statement].body.stores();
-    targets.any(|(_, target)| target.subscripts.last().is_some_and(|last| last.uses(counter)))
-}
-
-/// Independent rows that each have a recurrence. Unless a row has vectors of its own, several advance together.
+    /// Independent rows that each have a recurrence. Unless a row has vectors of its own, several advance together.
     fn recurrences(&self, group: &Group, rows: &Dimension, around: Around) -> Attempt<Tree> {
         let (row, _) = group.probe(rows, 1)?;
         if self.is_long_sum(&row)? || self.splits_into_vectors(&row)? {

@@ -3,6 +3,7 @@
 //! A group falls apart into components that run one after another. Each takes the first recipe that fits it, and every
 //! recipe hands what it leaves open back here.
 
+mod alternatives;
 mod blocking;
 mod context;
 mod fusion;
@@ -17,13 +18,14 @@ mod threads;
 mod tiling;
 mod transposed;
 
-pub use context::{Aim, CpuRecipes};
+pub use alternatives::Alternative;
+pub use context::CpuRecipes;
 
 use crate::imported::Times;
 use crate::knobs::Knob;
 use crate::options::Threads;
 use crate::transform::{Attempt, Refusal, optional};
-use crate::tree::{Dimension, Group, Note, Shape, Tree};
+use crate::tree::{Dimension, Group, Note, Tree};
 use context::Around;
 use polyopt_model::Var;
 use recipe::Recipe;
@@ -57,15 +59,7 @@ impl<'a> CpuRecipes<'a> {
         }
     }
 
-    /// The other shapes that may need a schedule of their own, given that for long loops.
-pub fn other_aim(&self, whole: &Group, tree: &Tree) -> Option<Aim> {
-    let leader = &self.scop.statements[whole.pieces[whole.leader()].statement];
-    let cells = leader.counters().filter(|&counter| leader.body.stores().any(|(_, target)| target.uses(counter))).count();
-    let aim = if tree.any(&|shape| matches!(shape, Shape::Contraction(_))) { Aim::SmallBatches } else { Aim::ShortRows };
-    (cells > 2 && cells < leader.depth).then_some(aim)
-}
-
-fn outermost(&self) -> Around {
+    fn outermost(&self) -> Around {
         let has_threads = self.options.threads != Threads::Off && self.options.choices.allows(Knob::Threads);
         Around { has_threads, ..Around::default() }
     }
@@ -117,8 +111,7 @@ fn outermost(&self) -> Around {
     }
 
     fn allows(&self, recipe: Recipe) -> bool {
-        let is_for_long_loops = matches!(recipe, Recipe::RegisterTiles | Recipe::StepBlocks | Recipe::Transposing | Recipe::CacheTiles);
-(self.aim == Aim::Long || !is_for_long_loops) && recipe.switch().is_none_or(|switch| self.options.choices.allows(switch))
+        recipe.switch().is_none_or(|switch| self.options.choices.allows(switch))
     }
 
     /// Tells `explain` why the recipe was taken, and `tune` that it was.

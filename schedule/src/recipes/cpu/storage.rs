@@ -1,10 +1,10 @@
 //! Storage contraction: keeps the users of a temporary in their common loop, where few of its copies are live.
 
-use super::context::{Aim, Around, CpuRecipes};
+use super::context::{Around, CpuRecipes};
 use crate::analysis::contraction::Roles;
 use crate::analysis::liveness;
-use crate::cost::cpu::FEW_COPIES;
-use crate::transform::{Attempt, Refusal::DoesNotFit};
+use crate::cost::cpu::{FEW_COPIES, SUMMED_TILE_SIDE};
+use crate::transform::{Attempt, Refusal::DoesNotFit, fits, optional};
 use crate::tree::{Group, Tree};
 
 impl CpuRecipes<'_> {
@@ -25,15 +25,7 @@ impl CpuRecipes<'_> {
             }
         }
         let (long_dimensions, joined) = (long_dimensions.ok_or(DoesNotFit)?, group.join(&components[..count]));
-        // A batch of products needs room for one of them, which can then take register tiles.
-if let Some(Roles { others, .. }) = Roles::of(self.scop, &joined.pieces[joined.leader()])?
-    && let Some(&batch) = others.first()
-    && let Some(dim) = joined.forward_dim(self.scop, batch)?.filter(|dim| joined.varies_along(dim))
-    && self.aim == Aim::Long
-    && !joined.is_parallel(&dim)?
-{
-    return Ok((self.finish(Tree::open(&joined).iterate(&dim)?, around)?, count));
-}
+        if let Some(tree) = optional(self.one_product_at_a_time(&joined, around))? { return Ok((tree, count)); }
 let (dim, leader) = (joined.source_dims(self.scop).into_iter().next().ok_or(DoesNotFit)?, joined.leader());
         let is_short = joined.pieces[leader].span(&dim[leader])?.is_some_and(|span| span <= FEW_COPIES);
         let size = if is_short || long_dimensions > 2 { 1 } else { FEW_COPIES };
@@ -42,5 +34,16 @@ let (dim, leader) = (joined.source_dims(self.scop).into_iter().next().ok_or(Does
             false => self.finish(Tree::open(&joined).tile(&dim, size)?, around)?,
         };
         Ok((tree, count))
+    }
+
+    /// Products that are added up one after another need room for a tile of just one.
+    fn one_product_at_a_time(&self, group: &Group, around: Around) -> Attempt<Tree> {
+        let Roles { contraction, others } = Roles::of(self.scop, &group.pieces[group.leader()])?.ok_or(DoesNotFit)?;
+        let batch = group.forward_dim(self.scop, *others.first().ok_or(DoesNotFit)?)?.ok_or(DoesNotFit)?;
+        let parallel = group.parallel_dims(self.scop)?;
+        let along = |counter| parallel.iter().find(|own| own.0 == counter).map(|own| &own.1).ok_or(DoesNotFit);
+        fits(group.varies_along(&batch) && !group.is_parallel(&batch)?)?;
+        let tiles = around.spread(group, along(contraction.column)?, SUMMED_TILE_SIDE)?.tile(along(contraction.row)?, SUMMED_TILE_SIDE)?;
+        self.finish(tiles.iterate(&batch)?, around.shared().tiled())
     }
 }
