@@ -11,7 +11,12 @@ fn parse<'ctx>(context: &'ctx Context, text: &str) -> Module<'ctx> {
 }
 
 fn detect(module: &Module) -> Vec<Scop> {
-    let mut searches = polyopt_scop::detect::<()>(module, |function| function.get_name() == c"kernel_lu", &[], polyopt_scop::Forms::All);
+    let mut searches = polyopt_scop::detect::<()>(
+        module,
+        |function| function.get_name() == c"kernel_lu",
+        &[],
+        polyopt_scop::Forms::All,
+    );
     searches.iter_mut().filter_map(|search| Some(search.next_candidate()?.scop)).collect()
 }
 

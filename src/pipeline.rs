@@ -17,8 +17,8 @@ const REPORT_A_BUG: &str = "this is a fault in polyopt; please report it, with t
 pub struct Analysis<'a, 'ctx> {
     module: &'a Module<'ctx>,
     target: &'a Target,
-forms: Forms,
-regions: Vec<Region>,
+    forms: Forms,
+    regions: Vec<Region>,
     /// All that were modelled, with or without a plan.
     pub models: Vec<Model>,
     pub report: Report,
@@ -78,17 +78,27 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         digests: bool,
         directives: &Directives,
     ) -> Result<Self, Error> {
-let of_forms = |forms| Analysis::of_forms(module, target, options, digests, directives, forms);
-of_forms(Forms::All).or_else(|misfit| if directives.schedules.is_empty() { Err(misfit) } else { of_forms(Forms::Literal).or(Err(misfit)) })
-}
+        let of_forms = |forms| Analysis::of_forms(module, target, options, digests, directives, forms);
+        of_forms(Forms::All).or_else(|misfit| {
+            if directives.schedules.is_empty() { Err(misfit) } else { of_forms(Forms::Literal).or(Err(misfit)) }
+        })
+    }
 
-fn of_forms(module: &'a Module<'ctx>, target: &'a Target, options: &Options, digests: bool, directives: &Directives, forms: Forms) -> Result<Self, Error> {
-let wanted = |function: FunctionValue| {
+    fn of_forms(
+        module: &'a Module<'ctx>,
+        target: &'a Target,
+        options: &Options,
+        digests: bool,
+        directives: &Directives,
+        forms: Forms,
+    ) -> Result<Self, Error> {
+        let wanted = |function: FunctionValue| {
             let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
             function.get_linkage() != Linkage::AvailableExternally
                 && (options.functions.is_empty() || options.functions.iter().any(is_named))
         };
-        let mut analysis = Analysis { module, target, forms, regions: Vec::new(), models: Vec::new(), report: Report::new() };
+        let mut analysis =
+            Analysis { module, target, forms, regions: Vec::new(), models: Vec::new(), report: Report::new() };
         let mut scheduler = Scheduler::new(options, digests, directives);
         for mut search in polyopt_scop::detect(module, wanted, directives.exempt_attributes, forms) {
             while let Some(candidate) = search.next_candidate() {
@@ -154,8 +164,8 @@ let wanted = |function: FunctionValue| {
         let (module, report) = (self.module, &mut self.report);
         for region in std::mem::take(&mut self.regions) {
             let generate = || timed("generate", || codegen::generate(module, &region.for_codegen(), instruments));
-match contained(codegen::Error::Bug, generate) {
-Ok(code) => {
+            match contained(codegen::Error::Bug, generate) {
+                Ok(code) => {
                     codes.push(code);
                     self.regions.push(region);
                 }
@@ -165,8 +175,11 @@ Ok(code) => {
                 Err(error) => return Err(convert(error)),
             }
         }
-        let (copy, sites) =
-            polyopt_scop::open(module, &self.regions.iter().map(|region| &region.binding).collect::<Vec<_>>(), self.forms);
+        let (copy, sites) = polyopt_scop::open(
+            module,
+            &self.regions.iter().map(|region| &region.binding).collect::<Vec<_>>(),
+            self.forms,
+        );
         let mut ready = Vec::new();
         for ((site, code), region) in sites.into_iter().zip(codes).zip(&self.regions) {
             match site {

@@ -38,7 +38,9 @@ impl<'a> Scheduler<'a> {
     pub fn plan(&mut self, candidate: &Candidate, target: Target) -> Verdict<(Model, Result<Planned, Declined>)> {
         let machine = self.machines.entry(target.clone()).or_insert_with(|| machine_of(&target)).clone();
         let mut assignment = self.matcher.assign(candidate, &self.usual);
-if candidate.is_in_team { assignment.options.threads = schedule::Threads::Off; }
+        if candidate.is_in_team {
+            assignment.options.threads = schedule::Threads::Off;
+        }
         let plan =
             || schedule::plan(&candidate.scop, &machine.clone().map_err(Declined::Unsupported)?, &assignment.options);
         match contained(Declined::Bug, plan) {

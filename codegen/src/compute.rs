@@ -81,8 +81,9 @@ impl Emitter<'_> {
             if let Some(guard) = op.guard.filter(|_| op.guard != tested && self.device.is_none()) {
                 let guarded = &computation.ops[start..computation.end_of_guarded(start, end)];
                 // A row that no lane needs may have no entry in its table.
-let needs_a_row = op.place().is_some_and(|address| self.unit.plan.rows_of(address.buffer).is_some());
-if values[guard].width == 1 || needs_a_row || guarded.iter().map(cost).sum::<i64>() >= MIN_SKIPPED_COST {
+                let needs_a_row = op.place().is_some_and(|address| self.unit.plan.rows_of(address.buffer).is_some());
+                if values[guard].width == 1 || needs_a_row || guarded.iter().map(cost).sum::<i64>() >= MIN_SKIPPED_COST
+                {
                     self.skip_unless_any(guard, start + guarded.len(), computation, lanes, values);
                     continue;
                 }
@@ -234,7 +235,10 @@ if values[guard].width == 1 || needs_a_row || guarded.iter().map(cost).sum::<i64
         let unbound = || (format!("%unbound.buffer{}", address.buffer), "0".into());
         let (mut base, first) = self.scope.buffers.get(&address.buffer).cloned().unwrap_or_else(unbound);
         let mut address = address.clone();
-        self.nearest_start(&address).or_else(|| self.row_at(&address)).into_iter().for_each(|start| (base, address.offset) = start);
+        self.nearest_start(&address)
+            .or_else(|| self.row_at(&address))
+            .into_iter()
+            .for_each(|start| (base, address.offset) = start);
         let start = self.start_of_stream(&address);
         if !start.is_zero() {
             let start = self.index(&start);
@@ -283,7 +287,10 @@ if values[guard].width == 1 || needs_a_row || guarded.iter().map(cost).sum::<i64
         stored: Option<&Value>,
     ) -> String {
         // Only aligned arrays go to a device; CPUs do not care.
-        let (align, tag) = (if self.device.is_some() { op.ty.bytes() } else { 1 }, self.alias_tag(&format!("buffer {}", address.buffer)));
+        let (align, tag) = (
+            if self.device.is_some() { op.ty.bytes() } else { 1 },
+            self.alias_tag(&format!("buffer {}", address.buffer)),
+        );
         match stored.filter(|_| op.is_store()) {
             Some(stored) => emit!(self.f, "store {}, {pointer}, align {align}{tag}", stored.typed()),
             None => return value!(self.f, "load {}, {pointer}, align {align}{tag}", shaped(op.ty, width)),
@@ -313,10 +320,10 @@ if values[guard].width == 1 || needs_a_row || guarded.iter().map(cost).sum::<i64
             Kind::Advance => value!(self.f, "getelementptr i8, {}", typed.join(", ")),
             Kind::Intrinsic("freeze") => value!(self.f, "freeze {}", typed[0]),
             Kind::Intrinsic("greater") => {
-    let is_greater = value!(self.f, "fcmp ogt {}, {}", typed[0], args[1].name);
-    value!(self.f, "select {} {is_greater}, {}", shaped(Type::BOOL, width), typed.join(", "))
-}
-Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
+                let is_greater = value!(self.f, "fcmp ogt {}, {}", typed[0], args[1].name);
+                value!(self.f, "select {} {is_greater}, {}", shaped(Type::BOOL, width), typed.join(", "))
+            }
+            Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
                 let product = value!(self.f, "fmul {flags}{}, {}", typed[0], args[1].name);
                 value!(self.f, "fadd {flags}{ty} {product}, {}", args[2].name)
             }
@@ -340,14 +347,14 @@ Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
             return self.call(&op.ty.to_string(), &format!("llvm.sqrt.{}", suffix(op.ty, 1)), &typed);
         }
         if let Some((callee, part)) = name.split_once(['.', '[']).filter(|_| name.starts_with("__")) {
-    let (pair, take) = match part.strip_suffix(']') {
-        Some(lane) => (shaped(op.ty, 2), ["extractelement", &format!("i64 {lane}")].map(String::from)),
-        None => (format!("{{{0}, {0}}}", op.ty), ["extractvalue", part].map(String::from)),
-    };
-    let both = self.call(&pair, callee, &typed);
-    return value!(self.f, "{} {pair} {both}, {}", take[0], take[1]);
-}
-let Some(time) = errno_time else { return self.call(&op.ty.to_string(), name, &typed) };
+            let (pair, take) = match part.strip_suffix(']') {
+                Some(lane) => (shaped(op.ty, 2), ["extractelement", &format!("i64 {lane}")].map(String::from)),
+                None => (format!("{{{0}, {0}}}", op.ty), ["extractvalue", part].map(String::from)),
+            };
+            let both = self.call(&pair, callee, &typed);
+            return value!(self.f, "{} {pair} {both}, {}", take[0], take[1]);
+        }
+        let Some(time) = errno_time else { return self.call(&op.ty.to_string(), name, &typed) };
         let errno = self.call("ptr", "polyopt_v1_errno", &[]);
         emit!(self.f, "store volatile i32 0, ptr {errno}");
         let result = self.call(&op.ty.to_string(), name, &typed);

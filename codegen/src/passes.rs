@@ -32,8 +32,8 @@ fn needs_vectorizer(node: &Node) -> bool {
 /// Runs a pipeline on a module, but only cleans up its functions that are vectorised already.
 pub fn optimize(module: &Module, pipeline: &str, machine: &TargetMachine) -> Result<(), Error> {
     let is_vectorized = |own: &FunctionValue| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some();
-let vectorized = || module.get_functions().filter(is_vectorized);
-let skipped = Attribute::get_named_enum_kind_id("optnone");
+    let vectorized = || module.get_functions().filter(is_vectorized);
+    let skipped = Attribute::get_named_enum_kind_id("optnone");
     timed("LLVM's optimiser", || {
         for function in vectorized() {
             let cleaned = function.run_passes(CLEAN_UP, machine, PassBuilderOptions::create());
@@ -43,5 +43,5 @@ let skipped = Attribute::get_named_enum_kind_id("optnone");
         llvm::run_passes(module, pipeline, machine)
     })?;
     vectorized().for_each(|function| function.remove_enum_attribute(AttributeLoc::Function, skipped));
-Ok(())
+    Ok(())
 }

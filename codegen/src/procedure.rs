@@ -49,8 +49,10 @@ impl Emitter<'_> {
         let starts = self.scope.starts.iter().filter(|start| start.0.buffer == address.buffer);
         let distances = starts.map(|(start, pointer)| (pointer.clone(), &address.offset - &start.offset));
         let table = self.unit.plan.rows_of(address.buffer).map(|own| own.1);
-let is_in_row = |distance: &Index| table.is_none_or(|table| table.locate(distance).1 == *distance);
-distances.filter(|own| is_in_row(&own.1)).min_by_key(|(_, distance)| (distance.vars().len(), distance.constant_term() as u64))
+        let is_in_row = |distance: &Index| table.is_none_or(|table| table.locate(distance).1 == *distance);
+        distances
+            .filter(|own| is_in_row(&own.1))
+            .min_by_key(|(_, distance)| (distance.vars().len(), distance.constant_term() as u64))
     }
 }
 

@@ -4,7 +4,9 @@ use crate::emitter::{Emitter, Unit};
 use crate::kernel::Image;
 use crate::passes::attributes_for;
 use crate::text::{ModuleText, emit, global, value};
-use polyopt_model::{Address, Buffer, Check, Cond, Index, NOWHERE, Node, PARAMETER_LIMIT, Sharing, Source, Spans, Type, Var, Version};
+use polyopt_model::{
+    Address, Buffer, Check, Cond, Index, NOWHERE, Node, PARAMETER_LIMIT, Sharing, Source, Spans, Type, Var, Version,
+};
 
 use std::ops::Range;
 
@@ -145,15 +147,15 @@ impl Emitter<'_> {
                     value
                 }
                 Source::Loaded { base, offset, when } => {
-    let is_safe = self.checked_cond(when);
-    self.f.continue_if(&is_safe, otherwise);
-    let pointer = self.pointer_from(*base, offset);
-    value!(self.f, "load {}, ptr {pointer}, align 1", parameter.ty)
-}
-Source::Rows(_) => "null".into(),
-Source::Pitch => PARAMETER_LIMIT.to_string(),
-};
-// The original may never look at a value that is undefined; the guard always does.
+                    let is_safe = self.checked_cond(when);
+                    self.f.continue_if(&is_safe, otherwise);
+                    let pointer = self.pointer_from(*base, offset);
+                    value!(self.f, "load {}, ptr {pointer}, align 1", parameter.ty)
+                }
+                Source::Rows(_) => "null".into(),
+                Source::Pitch => PARAMETER_LIMIT.to_string(),
+            };
+            // The original may never look at a value that is undefined; the guard always does.
             let value = value!(self.f, "freeze {} {value}", parameter.ty);
             self.bind_parameter(value);
         }
@@ -177,26 +179,28 @@ Source::Pitch => PARAMETER_LIMIT.to_string(),
             }
         }
         check.spans.iter().for_each(|spans| self.sort_spans(spans));
-self.checked_cond(&check.cond) }
+        self.checked_cond(&check.cond)
+    }
 
-/// Without memory for them, they count as overlapping.
-fn sort_spans(&mut self, spans: &Spans) {
-    let ([refused, done], errno) = (["refused", "done"].map(|hint| self.f.fresh(hint)), self.call("ptr", "polyopt_v1_errno", &[]));
-    let saved = value!(self.f, "load i32, ptr {errno}");
-    let Some((workspace, start)) = self.allocate(&spans.walk, None, &refused) else { return };
-    self.node(&spans.walk);
-    let arguments = [format!("ptr {start}"), format!("i64 {}", self.index(&spans.count))];
-    let answer = self.call("i64", "polyopt_v2_are_apart", &arguments);
-    self.call("void", "polyopt_v2_release", &[workspace]);
-    self.scope.buffers.remove(&spans.buffer);
-    let sorted = self.f.block.clone();
-    emit!(self.f, "br label {done}");
-    self.f.start(&refused);
-    self.f.flow_into(&done);
-    let answer = value!(self.f, "phi i64 [{answer}, {sorted}], [0, {refused}]");
-    emit!(self.f, "store i32 {saved}, ptr {errno}");
-    self.scope.vars.insert(spans.are_apart, answer);
-}
+    /// Without memory for them, they count as overlapping.
+    fn sort_spans(&mut self, spans: &Spans) {
+        let ([refused, done], errno) =
+            (["refused", "done"].map(|hint| self.f.fresh(hint)), self.call("ptr", "polyopt_v1_errno", &[]));
+        let saved = value!(self.f, "load i32, ptr {errno}");
+        let Some((workspace, start)) = self.allocate(&spans.walk, None, &refused) else { return };
+        self.node(&spans.walk);
+        let arguments = [format!("ptr {start}"), format!("i64 {}", self.index(&spans.count))];
+        let answer = self.call("i64", "polyopt_v2_are_apart", &arguments);
+        self.call("void", "polyopt_v2_release", &[workspace]);
+        self.scope.buffers.remove(&spans.buffer);
+        let sorted = self.f.block.clone();
+        emit!(self.f, "br label {done}");
+        self.f.start(&refused);
+        self.f.flow_into(&done);
+        let answer = value!(self.f, "phi i64 [{answer}, {sorted}], [0, {refused}]");
+        emit!(self.f, "store i32 {saved}, ptr {errno}");
+        self.scope.vars.insert(spans.are_apart, answer);
+    }
 
     pub fn bind_arrays(&mut self) {
         for (buffer, kind) in self.unit.plan.buffers.iter().enumerate() {

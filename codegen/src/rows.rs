@@ -7,7 +7,8 @@ use polyopt_model::{Address, Index};
 impl Emitter<'_> {
     /// So many bytes from a pointer parameter.
     pub fn pointer_from(&mut self, base: usize, offset: &Index) -> String {
-        let (start, offset) = self.row_of(base, offset).unwrap_or((self.scope.parameters[base].clone(), offset.clone()));
+        let (start, offset) =
+            self.row_of(base, offset).unwrap_or((self.scope.parameters[base].clone(), offset.clone()));
         let offset = self.index(&offset);
         value!(self.f, "getelementptr i8, ptr {start}, i64 {offset}")
     }
@@ -23,5 +24,4 @@ impl Emitter<'_> {
         let (entry, tag) = (self.pointer_from(table.base, &entry), self.alias_tag("tables"));
         Some((value!(self.f, "load ptr, ptr {entry}, align 1{tag}"), rest))
     }
-
-    }
+}

@@ -89,10 +89,10 @@ pub enum Kind<P> {
     /// A pointer moved by a number of bytes.
     Advance,
     /// An operation that works lane by lane and never traps, such as `fabs`, `smin` or `fmuladd`.
-/// `greater` is our own, for `a > b ? a : b`.
+    /// `greater` is our own, for `a > b ? a : b`.
     Intrinsic(&'static str),
     /// A function of the C math library. `name.0` is the first member of the structure that one returns, and `name[0]`
-/// that of a vector.
+    /// that of a vector.
     Libm {
         name: String,
         /// If the call may set `errno`: its time in the original order, since the last error wins.
@@ -163,11 +163,11 @@ impl<P> Op<P> {
     }
 
     /// Whether it is a part of the product that the runtime works out where that of two complex numbers gave NaN.
-pub fn is_complex_product(&self) -> bool {
-    matches!(&self.kind, Kind::Libm { name, .. } if name.starts_with("__mul"))
-}
+    pub fn is_complex_product(&self) -> bool {
+        matches!(&self.kind, Kind::Libm { name, .. } if name.starts_with("__mul"))
+    }
 
-/// Whether it must run even if nothing uses its value.
+    /// Whether it must run even if nothing uses its value.
     pub fn has_effect(&self) -> bool {
         self.is_store() || self.sets_errno() || matches!(self.kind, Kind::Digest)
     }
@@ -284,34 +284,34 @@ impl<P: Clone + PartialEq> Computation<P> {
     }
 
     /// With the choices and guards that constants decide taken out. `known` may say what a truth value always is.
-pub fn folded(&self, mut known: impl FnMut(&Computation<P>, &Op<P>) -> Option<bool>) -> Computation<P> {
-    let (mut body, mut moved) = (Computation::<P>::default(), Vec::new());
-    for op in &self.ops {
-        let mut op = op.clone().rewired(|input| moved[input]);
-        let truth = |at: usize| match body.ops[at] {
-            Op { kind: Kind::Constant(bits), ty: Type::BOOL, .. } => Some(bits & 1 == 1),
-            _ => None,
-        };
-        let guard = op.guard.and_then(truth);
-        op.guard = op.guard.filter(|_| guard.is_none());
-        let constant = |holds: bool| Op::new(Kind::Constant(if holds { u64::MAX } else { 0 }), op.ty, &[]);
-        let position = match (&op.kind, &op.args.iter().map(|&arg| truth(arg)).collect::<Vec<_>>()[..]) {
-            _ if guard == Some(false) => body.push(constant(false)),
-            (Kind::Select, &[Some(holds), ..]) => op.args[2 - usize::from(holds)],
-            (Kind::Binary(Binary::Xor), &[Some(a), Some(b)]) => body.push(constant(a != b)),
-            (Kind::Binary(Binary::And), both) if both.contains(&Some(false)) => body.push(constant(false)),
-            (Kind::Binary(Binary::Or), both) if both.contains(&Some(true)) => body.push(constant(true)),
-            _ => match known(&body, &op) {
-                Some(holds) => body.push(constant(holds)),
-                None => body.push(op),
-            },
-        };
-        moved.push(position);
+    pub fn folded(&self, mut known: impl FnMut(&Computation<P>, &Op<P>) -> Option<bool>) -> Computation<P> {
+        let (mut body, mut moved) = (Computation::<P>::default(), Vec::new());
+        for op in &self.ops {
+            let mut op = op.clone().rewired(|input| moved[input]);
+            let truth = |at: usize| match body.ops[at] {
+                Op { kind: Kind::Constant(bits), ty: Type::BOOL, .. } => Some(bits & 1 == 1),
+                _ => None,
+            };
+            let guard = op.guard.and_then(truth);
+            op.guard = op.guard.filter(|_| guard.is_none());
+            let constant = |holds: bool| Op::new(Kind::Constant(if holds { u64::MAX } else { 0 }), op.ty, &[]);
+            let position = match (&op.kind, &op.args.iter().map(|&arg| truth(arg)).collect::<Vec<_>>()[..]) {
+                _ if guard == Some(false) => body.push(constant(false)),
+                (Kind::Select, &[Some(holds), ..]) => op.args[2 - usize::from(holds)],
+                (Kind::Binary(Binary::Xor), &[Some(a), Some(b)]) => body.push(constant(a != b)),
+                (Kind::Binary(Binary::And), both) if both.contains(&Some(false)) => body.push(constant(false)),
+                (Kind::Binary(Binary::Or), both) if both.contains(&Some(true)) => body.push(constant(true)),
+                _ => match known(&body, &op) {
+                    Some(holds) => body.push(constant(holds)),
+                    None => body.push(op),
+                },
+            };
+            moved.push(position);
+        }
+        body.pruned()
     }
-    body.pruned()
-}
 
-/// Only what the effects need, in an order that depends on nothing but the data flow and the effects' order.
+    /// Only what the effects need, in an order that depends on nothing but the data flow and the effects' order.
     pub fn pruned(&self) -> Computation<P> {
         let mut needed = vec![false; self.ops.len()];
         for (position, op) in self.ops.iter().enumerate().rev() {

@@ -109,12 +109,12 @@ impl Index {
     }
 
     /// What multiplies `var` and what is left, for an index that is linear in it.
-pub fn split_at(&self, var: Var) -> (Index, Index) {
-    let rest = self.with(var, &0.into());
-    (self.with(var, &1.into()) - &rest, rest)
-}
+    pub fn split_at(&self, var: Var) -> (Index, Index) {
+        let rest = self.with(var, &0.into());
+        (self.with(var, &1.into()) - &rest, rest)
+    }
 
-/// `None` unless the divisor divides every coefficient.
+    /// `None` unless the divisor divides every coefficient.
     pub fn exact_div(&self, divisor: i64) -> Option<Index> {
         let divide = |(f, c): (&Vec<Atom>, &i64)| (c.checked_rem(divisor)? == 0).then(|| (f.clone(), c / divisor));
         self.0.iter().map(divide).collect::<Option<_>>().map(Index)

@@ -30,7 +30,7 @@ pub struct Check {
     pub meaning: String,
     /// Run first, and bind variables of this check and the later ones.
     pub inspections: Vec<Inspection>,
-pub spans: Option<Spans>,
+    pub spans: Option<Spans>,
 }
 
 impl Check {
@@ -253,12 +253,12 @@ impl Launch {
 
 impl Plan {
     /// If a buffer's rows come from a table: the parameter that stands for them, and the table.
-pub fn rows_of(&self, buffer: usize) -> Option<(usize, &RowTable)> {
-    let &Buffer::Memory { base, .. } = self.buffers.get(buffer)? else { return None };
-    Some((base, self.parameters[base].row_table()?))
-}
+    pub fn rows_of(&self, buffer: usize) -> Option<(usize, &RowTable)> {
+        let &Buffer::Memory { base, .. } = self.buffers.get(buffer)? else { return None };
+        Some((base, self.parameters[base].row_table()?))
+    }
 
-/// The body of the GPU version, and what it needs.
+    /// The body of the GPU version, and what it needs.
     pub fn offload(&self) -> Option<(&Node, &Offload)> {
         self.versions.iter().find_map(|version| Some((&version.body, version.offload.as_ref()?)))
     }

@@ -187,14 +187,14 @@ impl Display for Plan {
                 Source::Argument => writeln!(f, "p{number} = {};", parameter.name)?,
                 Source::Derived(index) => writeln!(f, "p{number} = {index};")?,
                 Source::Loaded { base, offset, .. } => writeln!(f, "p{number} = *(p{base} + {offset});")?,
-Source::Rows(table) => writeln!(f, "p{number} = rows_from(p{} + {});", table.base, table.start)?,
-Source::Pitch => writeln!(f, "p{number} = pitch();")?,
+                Source::Rows(table) => writeln!(f, "p{number} = rows_from(p{} + {});", table.base, table.start)?,
+                Source::Pitch => writeln!(f, "p{number} = pitch();")?,
             }
         }
         for Check { cond, meaning, inspections, spans } in &self.guard {
-if let Some(spans) = spans {
-    self.print_nested(f, 0, &format!("{} = are_apart", spans.are_apart), &spans.walk)?;
-}
+            if let Some(spans) = spans {
+                self.print_nested(f, 0, &format!("{} = are_apart", spans.are_apart), &spans.walk)?;
+            }
             for inspection in inspections {
                 self.print_nested(
                     f,

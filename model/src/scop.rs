@@ -25,14 +25,16 @@ pub struct Scop {
     /// What must hold of the parameters for this description to be true, to be tested in order.
     pub assumptions: Vec<Cond>,
     /// That arrays which are only read have their subscripts inside their rows. That is usual, and only a device needs it.
-pub expectations: Vec<Cond>,
-/// Statements without effect whose last operation is assumed to be false in every instance, to be tested in order.
-pub data_checks: Vec<(Statement, &'static str)>,
-/// A step or stride that is assumed to be one of [`COMMON_STEPS`].
-pub step: Option<usize>,
-/// The local arrays that each iteration of so many outer loops has afresh.
-pub scratch: Vec<(usize, usize)>,
-/// Further assumptions, which are not affine.
+    pub expectations: Vec<Cond>,
+    /// Statements without effect whose last operation is assumed to be false in every instance, to be tested in order.
+    pub data_checks: Vec<(Statement, &'static str)>,
+    /// A step or stride that is assumed to be one of [`COMMON_STEPS`].
+    pub step: Option<usize>,
+    /// The local arrays that each iteration of so many outer loops has afresh.
+    pub scratch: Vec<(usize, usize)>,
+    /// The statements that have been split off for the edges of a grid, and have few instances.
+    pub borders: Vec<usize>,
+    /// Further assumptions, which are not affine.
     pub sum_checks: Vec<SumCheck>,
     /// Pairs of arrays that are assumed not to overlap, where nothing proves it.
     pub assumed_apart: Vec<(usize, usize)>,
@@ -62,10 +64,10 @@ pub enum Source {
     Derived(Index),
     /// Read from memory that the region is assumed not to write. The read is safe where `when` holds.
     Loaded { base: usize, offset: Index, when: Cond },
-/// Stands for the start of an array whose rows come from a table of pointers, and has no value.
-Rows(RowTable),
-/// Stands for the bytes from one such row to the next, so that addresses have their usual form.
-Pitch,
+    /// Stands for the start of an array whose rows come from a table of pointers, and has no value.
+    Rows(RowTable),
+    /// Stands for the bytes from one such row to the next, so that addresses have their usual form.
+    Pitch,
 }
 
 /// Where the pointers to an array's rows lie.
@@ -215,24 +217,26 @@ impl Scop {
     }
 
     /// The region for each value of its step, with the condition for that. Without a step, just the region.
-pub fn cases(&self) -> Vec<(Cond, Scop)> {
-    let Some(step) = self.step.map(Var::Param) else { return vec![(Cond::TRUE, self.clone())] };
-    let case = |value: i64| {
-        let (is_so, mut scop) = (Index::from(step).equals(value), Scop { step: None, ..self.clone() });
-        scop.statements.iter_mut().for_each(|own| *own = own.substitute(&|var| (var == step).then(|| value.into())));
-        scop.assumptions.push(is_so.clone());
-        (is_so, scop)
-    };
-    COMMON_STEPS.map(case).into()
-}
+    pub fn cases(&self) -> Vec<(Cond, Scop)> {
+        let Some(step) = self.step.map(Var::Param) else { return vec![(Cond::TRUE, self.clone())] };
+        let case = |value: i64| {
+            let (is_so, mut scop) = (Index::from(step).equals(value), Scop { step: None, ..self.clone() });
+            scop.statements
+                .iter_mut()
+                .for_each(|own| *own = own.substitute(&|var| (var == step).then(|| value.into())));
+            scop.assumptions.push(is_so.clone());
+            (is_so, scop)
+        };
+        COMMON_STEPS.map(case).into()
+    }
 
-/// The table that an array's rows come from, if they do.
-pub fn row_table(&self, array: usize) -> Option<&RowTable> {
-    let Storage::Memory { base, .. } = self.arrays[array].storage else { return None };
-    self.parameters.get(base)?.row_table()
-}
+    /// The table that an array's rows come from, if they do.
+    pub fn row_table(&self, array: usize) -> Option<&RowTable> {
+        let Storage::Memory { base, .. } = self.arrays[array].storage else { return None };
+        self.parameters.get(base)?.row_table()
+    }
 
-/// Whether a statement may store to the array.
+    /// Whether a statement may store to the array.
     pub fn writes(&self, array: usize) -> bool {
         self.statements.iter().any(|statement| statement.body.stores().any(|(_, access)| access.array == array))
     }

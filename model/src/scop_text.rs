@@ -12,8 +12,8 @@ impl Scop {
             Source::Argument => format!("{name}: {}", parameter.ty),
             Source::Derived(index) => format!("{name} = {}", notation.index(index)),
             Source::Pitch => format!("{name}: a pitch"),
-Source::Rows(table) => format!("{name}: rows from {}", notation.parameters[table.base]),
-Source::Loaded { base, offset, .. } => {
+            Source::Rows(table) => format!("{name}: rows from {}", notation.parameters[table.base]),
+            Source::Loaded { base, offset, .. } => {
                 format!("{name}: {} at byte {} of {}", parameter.ty, notation.index(offset), notation.parameters[*base])
             }
         }))
@@ -39,8 +39,8 @@ impl Display for Scop {
         }
         self.assumptions.iter().try_for_each(|cond| writeln!(f, "assume {}", notation.cond(cond)))?;
         self.expectations.iter().try_for_each(|cond| writeln!(f, "expect {}", notation.cond(cond)))?;
-self.data_checks.iter().try_for_each(|(_, meaning)| writeln!(f, "assume {meaning}"))?;
-for &(a, b) in &self.assumed_apart {
+        self.data_checks.iter().try_for_each(|(_, meaning)| writeln!(f, "assume {meaning}"))?;
+        for &(a, b) in &self.assumed_apart {
             writeln!(f, "assume {} and {} are apart", notation.arrays[a], notation.arrays[b])?;
         }
         // Places count instructions, and only their order matters.

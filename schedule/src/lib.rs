@@ -48,8 +48,8 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         return Err(Declined::NothingToGain);
     }
     let cases = cases(scop, options);
-let planner = Planner::new(&cases[0].1, machine, options)?;
-let (guard, buffers) = planner.guard(scop)?;
+    let planner = Planner::new(&cases[0].1, machine, options)?;
+    let (guard, buffers) = planner.guard(scop)?;
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
@@ -75,21 +75,23 @@ let (guard, buffers) = planner.guard(scop)?;
         }
     }
     plan.versions.retain(|version| !version.condition.is_false());
-let restrict = |versions: &mut Vec<Version>, case: &Cond| versions.iter_mut().for_each(|own| own.condition = own.condition.clone() & case.clone());
-on_cpu.iter_mut().chain([&mut plan.versions]).for_each(|versions| restrict(versions, &cases[0].0));
-for (case, scop) in cases.iter().skip(1).filter(|_| on_cpu.is_ok()).collect::<Vec<_>>() {
-    let planner = Planner::new(scop, machine, options);
-    match planner.and_then(|planner| planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut Vec::new())) {
-        Ok(mut versions) => {
-            restrict(&mut versions, case);
-            on_cpu.iter_mut().for_each(|all| all.append(&mut versions));
+    let restrict = |versions: &mut Vec<Version>, case: &Cond| {
+        versions.iter_mut().for_each(|own| own.condition = own.condition.clone() & case.clone())
+    };
+    on_cpu.iter_mut().chain([&mut plan.versions]).for_each(|versions| restrict(versions, &cases[0].0));
+    for (case, scop) in cases.iter().skip(1).filter(|_| on_cpu.is_ok()).collect::<Vec<_>>() {
+        let planner = Planner::new(scop, machine, options);
+        match planner.and_then(|planner| planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut Vec::new())) {
+            Ok(mut versions) => {
+                restrict(&mut versions, case);
+                on_cpu.iter_mut().for_each(|all| all.append(&mut versions));
+            }
+            Err(fault @ Declined::Bug(_)) => return Err(fault),
+            Err(_) => {}
         }
-        Err(fault @ Declined::Bug(_)) => return Err(fault),
-        Err(_) => {}
     }
-}
-plan.versions.extend(if plan.versions.is_empty() { on_cpu? } else { on_cpu.unwrap_or_default() });
-// Each condition begins with a least amount of the same work.
+    plan.versions.extend(if plan.versions.is_empty() { on_cpu? } else { on_cpu.unwrap_or_default() });
+    // Each condition begins with a least amount of the same work.
     let amounts =
         plan.versions.iter().map(|version| version.condition.conjuncts().first().cloned().unwrap_or(Cond::TRUE));
     plan.worthwhile = amounts.reduce(weaker).unwrap_or(Cond::FALSE);

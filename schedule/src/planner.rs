@@ -52,11 +52,11 @@ impl<'a> Planner<'a> {
     }
 
     fn recipes<'b>(&'b self, oversized: &'b BTreeSet<usize>) -> CpuRecipes<'b> {
-    CpuRecipes { scop: &self.scop, machine: self.machine, options: self.options, oversized }
-}
+        CpuRecipes { scop: &self.scop, machine: self.machine, options: self.options, oversized }
+    }
 
-pub fn cpu_tree(&self) -> Result<Tree, Declined> {
-    let (Planner { scop, options, .. }, mut oversized) = (self, BTreeSet::new());
+    pub fn cpu_tree(&self) -> Result<Tree, Declined> {
+        let (Planner { scop, options, .. }, mut oversized) = (self, BTreeSet::new());
         loop {
             polyopt_isl::set_budget(budget(scop));
             let tree = timed("schedule", || self.recipes(&oversized).schedule(&self.whole))?;
@@ -117,11 +117,15 @@ pub fn cpu_tree(&self) -> Result<Tree, Declined> {
         body: &Node,
         team: Option<Var>,
         guard: &[Check],
-        buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> { let alone = team.map(|size| Node::Let(size, 1.into()));
-        self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers, taken) }
+        buffers: &[Buffer],
+        taken: &Cond,
+    ) -> Result<Verdict, Declined> {
+        let alone = team.map(|size| Node::Let(size, 1.into()));
+        self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers, taken)
+    }
 
     /// One buffer for each array, and the guard for all cases of a region, which may add its own.
-pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> {
+    pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> {
         let mut buffers = self.scop.arrays.iter().map(own_buffer).collect();
         let mut inspector = guard::Inspector { machine: self.machine, names: &self.names, buffers: &mut buffers };
         Ok((timed("guard", || guard::guard(scop, &self.options.facts, &mut inspector))?, buffers))
@@ -148,8 +152,9 @@ pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> 
             return Err(Declined::NothingToGain);
         }
         let (body, team) = self.lowered(&tree, buffers, false)?;
-        let verdict =
-            (!options.force).then(|| timed("cost", || self.verdict(&body, team, guard, buffers, &Cond::FALSE))).transpose()?;
+        let verdict = (!options.force)
+            .then(|| timed("cost", || self.verdict(&body, team, guard, buffers, &Cond::FALSE)))
+            .transpose()?;
         let (wins, least_work) = match verdict.as_ref().filter(|_| !options.choices.are_tuned()) {
             Some(verdict) => (verdict.wins.clone(), verdict.least_work),
             None => (Cond::TRUE, MIN_WORK),
@@ -165,16 +170,18 @@ pub fn guard(&self, scop: &Scop) -> Result<(Vec<Check>, Vec<Buffer>), Declined> 
             versions.push(Version { condition, body: self.in_team(body, team, shares, false), offload: None });
         }
         let verdict = verdict.filter(|_| !options.choices.are_tuned());
-let alternative = |verdict: &Verdict| self.recipes(&BTreeSet::new()).alternative(&self.whole, &tree, verdict.leaves_large_sizes);
-if let Some(alternative) = verdict.as_ref().and_then(alternative) {
-let taken = Cond::any(versions.iter().map(|version: &Version| version.condition.clone()));
-    match self.version_for(alternative, &taken, guard, buffers, changes) {
-        Err(fault @ Declined::Bug(_)) => return Err(fault),
-        further => versions.extend(further.ok()),
-    }
-}
-if let Some(verdict) = verdict.filter(|verdict| verdict.leaves_large_sizes) {
-if verdict.loses_by_skipping || (versions.is_empty() && verdict.skips_loops) {
+        let alternative = |verdict: &Verdict| {
+            self.recipes(&BTreeSet::new()).alternative(&self.whole, &tree, verdict.leaves_large_sizes)
+        };
+        if let Some(alternative) = verdict.as_ref().and_then(alternative) {
+            let taken = Cond::any(versions.iter().map(|version: &Version| version.condition.clone()));
+            match self.version_for(alternative, &taken, guard, buffers, changes) {
+                Err(fault @ Declined::Bug(_)) => return Err(fault),
+                further => versions.extend(further.ok()),
+            }
+        }
+        if let Some(verdict) = verdict.filter(|verdict| verdict.leaves_large_sizes) {
+            if verdict.loses_by_skipping || (versions.is_empty() && verdict.skips_loops) {
                 return Err(Declined::SkipsWork);
             }
             let repays = if verdict.skips_loops { Cond::FALSE } else { self.threads_repay(guard, buffers)? };
@@ -186,31 +193,44 @@ if verdict.loses_by_skipping || (versions.is_empty() && verdict.skips_loops) {
     }
 
     /// For shapes that are not yet `taken`.
-fn version_for(&self, alternative: Alternative, taken: &Cond, guard: &[Check], buffers: &mut Vec<Buffer>, changes: &mut Vec<String>) -> Result<Version, Declined> {
-    polyopt_isl::set_budget(budget(&self.scop));
-let tree = optional(timed("schedule", || self.recipes(&BTreeSet::new()).schedule_as(alternative, &self.whole)))?;
-let tree = tree.filter(|tree| self.has_room_for(tree)).ok_or(Declined::NothingToGain)?;
-    let (body, team) = self.lowered(&tree, buffers, false)?;
-    let verdict = timed("cost", || self.verdict(&body, team, guard, buffers, taken))?;
-    if verdict.wins.is_false() {
-        return Err(Declined::NothingToGain);
+    fn version_for(
+        &self,
+        alternative: Alternative,
+        taken: &Cond,
+        guard: &[Check],
+        buffers: &mut Vec<Buffer>,
+        changes: &mut Vec<String>,
+    ) -> Result<Version, Declined> {
+        polyopt_isl::set_budget(budget(&self.scop));
+        let tree =
+            optional(timed("schedule", || self.recipes(&BTreeSet::new()).schedule_as(alternative, &self.whole)))?;
+        let tree = tree.filter(|tree| self.has_room_for(tree)).ok_or(Declined::NothingToGain)?;
+        let (body, team) = self.lowered(&tree, buffers, false)?;
+        let verdict = timed("cost", || self.verdict(&body, team, guard, buffers, taken))?;
+        if verdict.wins.is_false() {
+            return Err(Declined::NothingToGain);
+        }
+        changes.push(alternative.change().into());
+        let body = self.in_team(body, team, self.work.floor_div(verdict.work_per_thread), false);
+        Ok(Version { condition: self.has_work(verdict.least_work) & verdict.wins, body, offload: None })
     }
-    changes.push(alternative.change().into());
-let body = self.in_team(body, team, self.work.floor_div(verdict.work_per_thread), false);
-    Ok(Version { condition: self.has_work(verdict.least_work) & verdict.wins, body, offload: None })
-}
 
-fn has_room_for(&self, tree: &Tree) -> bool { liveness::oversized(&self.scop, tree).is_ok_and(|found| found.is_empty()) }
+    fn has_room_for(&self, tree: &Tree) -> bool {
+        liveness::oversized(&self.scop, tree).is_ok_and(|found| found.is_empty())
+    }
 
-fn source_on_threads(
+    fn source_on_threads(
         &self,
         work_per_thread: i64,
         repays: Cond,
         buffers: &mut Vec<Buffer>,
     ) -> Result<Option<Version>, Declined> {
         let (scop, condition) = (&self.scop, self.has_work(work_per_thread) & repays);
-        if condition.is_false() { return Ok(None); }
-polyopt_isl::set_budget(budget(scop)); let tree = optional(self.recipes(&BTreeSet::new()).source_loops_on_threads(&self.whole))?;
+        if condition.is_false() {
+            return Ok(None);
+        }
+        polyopt_isl::set_budget(budget(scop));
+        let tree = optional(self.recipes(&BTreeSet::new()).source_loops_on_threads(&self.whole))?;
         let Some(tree) = tree.filter(|tree| self.has_room_for(tree)) else {
             return Ok(None);
         };
@@ -252,7 +272,9 @@ polyopt_isl::set_budget(budget(scop)); let tree = optional(self.recipes(&BTreeSe
         let (arrays, mut write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
         store_only_changes(&mut write_back, &self.spared);
         let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
-        let condition = self.has_work(gpu::MIN_WORK) & self.has_work(bytes * gpu::WORK_PER_BYTE) & Cond::all(scop.expectations.clone());
+        let condition = self.has_work(gpu::MIN_WORK)
+            & self.has_work(bytes * gpu::WORK_PER_BYTE)
+            & Cond::all(scop.expectations.clone());
         let mut kernels = 0;
         body.walk(&mut |node| kernels += usize::from(matches!(node, Node::Launch(_))));
         changes.push(format!("{kernels} GPU kernel{}", if kernels == 1 { "" } else { "s" }));
@@ -277,5 +299,5 @@ fn own_buffer(array: &polyopt_model::Array) -> Buffer {
 
 fn walks(guard: &[Check]) -> impl Iterator<Item = Node> {
     let sorts = guard.iter().flat_map(|check| &check.spans).flat_map(|spans| [&spans.walk; WALKS_PER_SORT]);
-guard.iter().flat_map(Check::walks).chain(sorts).cloned()
+    guard.iter().flat_map(Check::walks).chain(sorts).cloned()
 }

@@ -40,7 +40,12 @@ pub fn has_loops(function: FunctionValue) -> bool {
 
 /// A search for regions in each wanted function that has loops. It finds none in those with an `exempt` attribute.
 /// The module must be valid, and is not changed.
-pub fn detect<T>(module: &Module, wanted: impl Fn(FunctionValue) -> bool, exempt: &[&'static str], forms: Forms) -> Vec<Search<T>> {
+pub fn detect<T>(
+    module: &Module,
+    wanted: impl Fn(FunctionValue) -> bool,
+    exempt: &[&'static str],
+    forms: Forms,
+) -> Vec<Search<T>> {
     let opted_out = edit::annotated_functions(module, OPT_OUT);
     let with_better_callers = inline::with_better_callers(module);
     let refusal = |function: FunctionValue| match function.get_name().to_str() {

@@ -43,8 +43,8 @@ pub struct Candidate {
     pub scop: Scop,
     /// It lies in a region that was divided.
     pub is_part: bool,
-/// The program's own threads run it.
-pub is_in_team: bool,
+    /// The program's own threads run it.
+    pub is_in_team: bool,
     binding: Binding,
     blocks: Vec<BlockId>,
     nests: Vec<LoopId>,
@@ -66,8 +66,8 @@ pub struct Search<T> {
     /// As normalised, or why it is left alone.
     function: std::result::Result<(Rc<Function>, Rc<Cfg>), Reason>,
     input_loops: Vec<Option<Location>>,
-forms: Forms,
-/// The next is the last.
+    forms: Forms,
+    /// The next is the last.
     pending: Vec<Attempt>,
     findings: Vec<Finding<T>>,
     /// The nests that were in a run that failed.
@@ -92,7 +92,9 @@ impl<T> Search<T> {
     pub(crate) fn new(
         name: String,
         function: std::result::Result<Function, Reason>,
-        input_loops: Vec<Option<Location>>, forms: Forms) -> Search<T> {
+        input_loops: Vec<Option<Location>>,
+        forms: Forms,
+    ) -> Search<T> {
         let function = function.map(|function| (Cfg::of(&function), function));
         let function = function.map(|(cfg, function)| (Rc::new(function), Rc::new(cfg)));
         let (pending, findings, failed_runs, taken, divided) = Default::default();
@@ -106,11 +108,11 @@ impl<T> Search<T> {
         let (function, cfg) = self.function.clone().ok()?;
         while let Some(mut attempt) = self.pending.pop() {
             let nest = attempt.nest;
-if is_loop_over_boxes(&function, &cfg, nest) {
-    self.descend(Some(nest), attempt.reported, attempt.tries);
-    continue;
-}
-if self.taken.contains(&cfg.loops[nest].header) {
+            if is_loop_over_boxes(&function, &cfg, nest) {
+                self.descend(Some(nest), attempt.reported, attempt.tries);
+                continue;
+            }
+            if self.taken.contains(&cfg.loops[nest].header) {
                 continue;
             }
             let run = (!self.failed_runs.contains(&nest)).then(|| Region::of_run(&function, &cfg, nest, &self.taken));
@@ -121,7 +123,8 @@ if self.taken.contains(&cfg.loops[nest].header) {
             match region.and_then(|region| Ok((contained_model(&region, self.forms)?, region))) {
                 Err(rejection) => self.reject(attempt, &nests, rejection),
                 Ok((Model { scop, arguments, live_outs, scopes }, Region { entry, exit, blocks, .. })) => {
-                    let (name, function, is_in_team) = (self.name.clone(), function.clone(), function.shares_loops_with_a_team());
+                    let (name, function, is_in_team) =
+                        (self.name.clone(), function.clone(), function.shares_loops_with_a_team());
                     let binding = Binding { name, function, entry, exit, arguments, live_outs, scopes };
                     let is_part = blocks.iter().any(|block| self.divided.contains(block));
                     let function = self.name.clone();
@@ -186,7 +189,9 @@ if self.taken.contains(&cfg.loops[nest].header) {
         let mut finding = Finding { function: self.name.clone(), location: None, outermost_loops: Vec::new(), outcome };
         if let Ok((function, cfg)) = &self.function {
             let is_top = |id: LoopId| cfg.loops[id].parent.is_none();
-let outermost = nests.iter().filter(|&&nest| cfg.loops[nest].parent.is_none_or(|id| is_top(id) && is_loop_over_boxes(function, cfg, id)));
+            let outermost = nests.iter().filter(|&&nest| {
+                cfg.loops[nest].parent.is_none_or(|id| is_top(id) && is_loop_over_boxes(function, cfg, id))
+            });
             finding.outermost_loops = outermost.map(|&nest| location(function, cfg, nest)).collect();
             finding.location = nests.first().and_then(|&nest| location(function, cfg, nest));
         }

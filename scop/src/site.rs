@@ -48,7 +48,11 @@ pub struct Site<'ctx> {
 }
 
 /// A copy of the module that [`crate::detect`] saw, and the site of each binding in it.
-pub fn open<'ctx>(module: &Module<'ctx>, bindings: &[&Binding], forms: Forms) -> (Module<'ctx>, Vec<Result<Site<'ctx>, Reason>>) {
+pub fn open<'ctx>(
+    module: &Module<'ctx>,
+    bindings: &[&Binding],
+    forms: Forms,
+) -> (Module<'ctx>, Vec<Result<Site<'ctx>, Reason>>) {
     let copy = module.clone();
     let mut names: Vec<String> = bindings.iter().map(|binding| binding.name.clone()).collect();
     names.dedup();

@@ -58,14 +58,14 @@ pub fn operation(op: &Op<Address>, args: &[Operand]) -> String {
         Kind::Intrinsic(name) if !ty.is_floating() => integer_intrinsic(name, ty, args),
         Kind::Intrinsic("minimum") => format!("po_minimum({}, {})", a(), args[1].text),
         Kind::Intrinsic("greater") => format!("({0} > {1} ? {0} : {1})", a(), args[1].text),
-Kind::Intrinsic("maximum") => format!("-po_minimum(-{}, -{})", a(), args[1].text),
+        Kind::Intrinsic("maximum") => format!("-po_minimum(-{}, -{})", a(), args[1].text),
         Kind::Intrinsic(name) => math(name, ty, args),
         Kind::Libm { name, .. } if name.starts_with("__") => {
-    let (callee, part) = name.split_once(['.', '[']).unwrap_or_default();
-    let part = if part.starts_with('0') { "__real__" } else { "__imag__" };
-    format!("{part} {callee}({})", Vec::from_iter(args.iter().map(Operand::signed)).join(", "))
-}
-Kind::Libm { name, .. } => match name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next()) {
+            let (callee, part) = name.split_once(['.', '[']).unwrap_or_default();
+            let part = if part.starts_with('0') { "__real__" } else { "__imag__" };
+            format!("{part} {callee}({})", Vec::from_iter(args.iter().map(Operand::signed)).join(", "))
+        }
+        Kind::Libm { name, .. } => match name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next()) {
             Some(cast @ ("fptosi" | "fptoui")) => format!("po_saturate({}, {})", a(), range(ty, cast == "fptosi")),
             Some(intrinsic) => math(intrinsic, ty, args),
             None => call(name, args),

@@ -49,7 +49,7 @@ impl Writer<'_> {
             Kind::Load(address) | Kind::Store(address) => {
                 let further = args.first().filter(|_| op.is_load()).map(|offset| format!(" + {}", offset.signed()));
                 let (start, offset) = self.place(address);
-let element = format!("PO_AT({}, {start}, {offset}{})", held(op.ty), further.unwrap_or_default());
+                let element = format!("PO_AT({}, {start}, {offset}{})", held(op.ty), further.unwrap_or_default());
                 match op.is_store() {
                     true => format!("{element} = {}", args[0].text),
                     false if op.ty.fills_its_bytes() => element,

@@ -5,7 +5,8 @@ mod compute;
 mod control;
 
 use polyopt_model::{
-    Address, Buffer, Check, Index, NOWHERE, Node, Notation, PARAMETER_LIMIT, Plan, Sharing, Source, Spans, Type, Var, Version, identifier,
+    Address, Buffer, Check, Index, NOWHERE, Node, Notation, PARAMETER_LIMIT, Plan, Sharing, Source, Spans, Type, Var,
+    Version, identifier,
 };
 use std::collections::BTreeMap;
 
@@ -26,10 +27,12 @@ pub struct CFunction<'a> {
 /// A file that compiles on its own, unless no plan has a CPU version.
 pub fn c_source(functions: &[CFunction]) -> Option<String> {
     let (mut text, mut names) = ([include_str!("prelude.h"), FLOATING_POINT].join("\n"), Vec::new());
-if functions.iter().flat_map(|function| &function.plan.guard).any(|check| check.spans.is_some()) { text += SPANS; }
+    if functions.iter().flat_map(|function| &function.plan.guard).any(|check| check.spans.is_some()) {
+        text += SPANS;
+    }
     for function in functions {
         let Some(version) = function.plan.versions.iter().find(|version| version.offload.is_none()) else { continue };
-let name = identifier(&format!("{}_polyopt", function.name), &names);
+        let name = identifier(&format!("{}_polyopt", function.name), &names);
         let mut writer = Writer::new(function);
         writer.function(&name, function, version);
         text += &writer.text;
@@ -123,24 +126,26 @@ impl<'a> Writer<'a> {
     }
 
     fn pointer(&self, address: &Address) -> String {
-    let (start, offset) = self.place(address);
-    format!("{start} + ({offset})")
-}
-
-/// A pointer, and the bytes from there to an address.
-fn place(&self, address: &Address) -> (String, String) {
-    match self.plan.rows_of(address.buffer) {
-        Some((base, _)) => self.place_from(base, &address.offset),
-        None => (self.buffers[address.buffer].clone(), self.index(&address.offset)),
+        let (start, offset) = self.place(address);
+        format!("{start} + ({offset})")
     }
-}
 
-fn place_from(&self, base: usize, offset: &Index) -> (String, String) {
-    let Some(table) = self.plan.parameters[base].row_table() else { return (self.parameters[base].clone(), self.index(offset)) };
-    let (entry, rest) = table.locate(offset);
-    let (start, entry) = self.place_from(table.base, &entry);
-    (format!("PO_AT(char *, {start}, {entry})"), self.index(&rest))
-}
+    /// A pointer, and the bytes from there to an address.
+    fn place(&self, address: &Address) -> (String, String) {
+        match self.plan.rows_of(address.buffer) {
+            Some((base, _)) => self.place_from(base, &address.offset),
+            None => (self.buffers[address.buffer].clone(), self.index(&address.offset)),
+        }
+    }
+
+    fn place_from(&self, base: usize, offset: &Index) -> (String, String) {
+        let Some(table) = self.plan.parameters[base].row_table() else {
+            return (self.parameters[base].clone(), self.index(offset));
+        };
+        let (entry, rest) = table.locate(offset);
+        let (start, entry) = self.place_from(table.base, &entry);
+        (format!("PO_AT(char *, {start}, {entry})"), self.index(&rest))
+    }
 
     /// Names a variable anew if it is bound again.
     fn bind(&mut self, var: Var) -> String {
@@ -195,17 +200,17 @@ fn place_from(&self, base: usize, offset: &Index) -> (String, String) {
                     exact
                 }
                 Source::Loaded { base, offset, when } => {
-    self.require(when, &format!("the source reads {name}"));
-    let (start, offset) = self.place_from(*base, offset);
-    format!("PO_AT({}, {start}, {offset})", passed(parameter.ty).trim_end())
-}
-Source::Rows(_) => continue,
-Source::Pitch => {
-    self.line(format!("const int64_t {name} __attribute__((unused)) = {PARAMETER_LIMIT};"));
-    continue;
-}
-};
-self.line(match parameter.ty {
+                    self.require(when, &format!("the source reads {name}"));
+                    let (start, offset) = self.place_from(*base, offset);
+                    format!("PO_AT({}, {start}, {offset})", passed(parameter.ty).trim_end())
+                }
+                Source::Rows(_) => continue,
+                Source::Pitch => {
+                    self.line(format!("const int64_t {name} __attribute__((unused)) = {PARAMETER_LIMIT};"));
+                    continue;
+                }
+            };
+            self.line(match parameter.ty {
                 Type::Pointer => format!("char *const {name} = (char *){value};"),
                 Type::Int(bits) if !parameter.ty.fills_its_bytes() => {
                     format!("const int64_t {name} = po_signed({value}, {bits});")
@@ -227,15 +232,15 @@ self.line(match parameter.ty {
             }
         }
         if let Some(spans) = &check.spans {
-    let (list, count) = (self.buffers[spans.buffer].clone(), self.wide(|spelling| spans.count.text(spelling)));
-    self.line(format!("char *const {list} = po_allocate({} * ({count}));", 2 * Spans::BYTES));
-    self.line(format!("if (!{list}) return 0;"));
-    self.node(&spans.walk);
-    let name = self.bind(spans.are_apart);
-    self.line(format!("const int64_t {name} = po_are_apart((struct po_span *){list}, {count});"));
-    self.line(format!("free({list});"));
-}
-self.require(&check.cond, &check.meaning);
+            let (list, count) = (self.buffers[spans.buffer].clone(), self.wide(|spelling| spans.count.text(spelling)));
+            self.line(format!("char *const {list} = po_allocate({} * ({count}));", 2 * Spans::BYTES));
+            self.line(format!("if (!{list}) return 0;"));
+            self.node(&spans.walk);
+            let name = self.bind(spans.are_apart);
+            self.line(format!("const int64_t {name} = po_are_apart((struct po_span *){list}, {count});"));
+            self.line(format!("free({list});"));
+        }
+        self.require(&check.cond, &check.meaning);
     }
 
     fn version(&mut self, body: &Node) {

@@ -188,11 +188,13 @@ impl Group {
             cond.any_var(&mut |var| contraction.is_step(var))
                 && cond.vars().iter().filter(|var| matches!(var, Var::Counter(_))).count() > 1
         };
-        if contraction.steps.len() > 1 && instances_of(&self.pieces)?.simplified().to_cond()?.conjuncts().iter().any(couples) {
-    let dim = self.along(outer, sign);
-    return Ok(self.is_forward(&dim)?.then_some(Fit::Stepped(dim)));
-}
-Ok(Some(Fit::Whole(contraction)))
+        if contraction.steps.len() > 1
+            && instances_of(&self.pieces)?.simplified().to_cond()?.conjuncts().iter().any(couples)
+        {
+            let dim = self.along(outer, sign);
+            return Ok(self.is_forward(&dim)?.then_some(Fit::Stepped(dim)));
+        }
+        Ok(Some(Fit::Whole(contraction)))
     }
 
     /// The components in order, with those joined that are halves of one contraction.

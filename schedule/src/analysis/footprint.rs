@@ -2,7 +2,9 @@
 
 use super::bounds::{Bounds, bounds, greatest, least, separate};
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{Access, Address, Atom, Computation, Cond, Index, NOWHERE, Node, Op, Scop, Statement, Storage, Var};
+use polyopt_model::{
+    Access, Address, Atom, Computation, Cond, Index, NOWHERE, Node, Op, Scop, Statement, Storage, Var,
+};
 
 const MAX_STRIDE: i64 = 8;
 
@@ -90,43 +92,46 @@ impl<'a> Footprint<'a> {
     }
 
     /// The same for the box around what is touched, which holds whatever the strides are. Only the dimensions from
-/// `outermost` on count, with the others as [`element`]s that lie in `context`.
-pub fn box_range(&self, outermost: usize, context: &Set) -> Result<(Index, Index)> {
-    let units = self.units(|op| op.is_store() || op.args.is_empty());
-    let (mut first, mut end) = (self.origin.clone(), self.origin + self.scop.arrays[self.array].unit);
-    let mut exists = Cond::TRUE;
-    for (dimension, stride) in self.strides.iter().enumerate().skip(outermost) {
-        let is_other = |var| matches!(var, Var::Later(other) if other >= outermost && other != dimension);
-        let Bounds { first: least, last: most, exists: here, .. } = bounds(&units.exists(is_other), element(dimension), context)?;
-        first = first + Index::select(stride.is_ge(0), least.clone(), most.clone()) * stride;
-        end = end + Index::select(stride.is_ge(0), most.clone(), least.clone()) * stride;
-        exists = exists & here & least.is_le(most);
+    /// `outermost` on count, with the others as [`element`]s that lie in `context`.
+    pub fn box_range(&self, outermost: usize, context: &Set) -> Result<(Index, Index)> {
+        let units = self.units(|op| op.is_store() || op.args.is_empty());
+        let (mut first, mut end) = (self.origin.clone(), self.origin + self.scop.arrays[self.array].unit);
+        let mut exists = Cond::TRUE;
+        for (dimension, stride) in self.strides.iter().enumerate().skip(outermost) {
+            let is_other = |var| matches!(var, Var::Later(other) if other >= outermost && other != dimension);
+            let Bounds { first: least, last: most, exists: here, .. } =
+                bounds(&units.exists(is_other), element(dimension), context)?;
+            first = first + Index::select(stride.is_ge(0), least.clone(), most.clone()) * stride;
+            end = end + Index::select(stride.is_ge(0), most.clone(), least.clone()) * stride;
+            exists = exists & here & least.is_le(most);
+        }
+        Ok((Index::select(exists.clone(), first, NOWHERE.into()), Index::select(exists, end, (-NOWHERE).into())))
     }
-    Ok((Index::select(exists.clone(), first, NOWHERE.into()), Index::select(exists, end, (-NOWHERE).into())))
-}
 
-/// The stride of the rows, if the array has any, and all outer strides are its multiples.
-pub fn pitch(&self) -> Option<&'a Index> {
-    let [outer @ .., pitch, _] = self.strides else { return None };
-    let divides = |stride: &Index| match pitch.terms().collect::<Vec<_>>()[..] {
-        [(each, own)] => stride.terms().all(|(coefficient, factors)| {
-            let count = |factors: &[Atom], atom: &Atom| factors.iter().filter(|&other| other == atom).count();
-            coefficient % each == 0 && own.iter().all(|atom| count(factors, atom) >= count(own, atom))
-        }),
-        _ => false,
-    };
-    outer.iter().all(divides).then_some(pitch)
-}
+    /// The stride of the rows, if the array has any, and all outer strides are its multiples.
+    pub fn pitch(&self) -> Option<&'a Index> {
+        let [outer @ .., pitch, _] = self.strides else { return None };
+        let divides = |stride: &Index| match pitch.terms().collect::<Vec<_>>()[..] {
+            [(each, own)] => stride.terms().all(|(coefficient, factors)| {
+                let count = |factors: &[Atom], atom: &Atom| factors.iter().filter(|&other| other == atom).count();
+                coefficient % each == 0 && own.iter().all(|atom| count(factors, atom) >= count(own, atom))
+            }),
+            _ => false,
+        };
+        outer.iter().all(divides).then_some(pitch)
+    }
 
-/// The offsets of the first byte and the end of the box around the columns, in row 0.
-pub fn columns(&self) -> Result<(Index, Index)> {
-    let (last, unit) = (element(self.strides.len() - 1), self.scop.arrays[self.array].unit);
-    let values = self.units(|op| op.is_store() || op.args.is_empty()).exists(|var| matches!(var, Var::Later(_)) && var != last);
-    let range = bounds(&values, last, &Set::all())?;
-    Ok((range.first * unit + self.origin, (range.last + 1) * unit + self.origin))
-}
+    /// The offsets of the first byte and the end of the box around the columns, in row 0.
+    pub fn columns(&self) -> Result<(Index, Index)> {
+        let (last, unit) = (element(self.strides.len() - 1), self.scop.arrays[self.array].unit);
+        let values = self
+            .units(|op| op.is_store() || op.args.is_empty())
+            .exists(|var| matches!(var, Var::Later(_)) && var != last);
+        let range = bounds(&values, last, &Set::all())?;
+        Ok((range.first * unit + self.origin, (range.last + 1) * unit + self.origin))
+    }
 
-/// For each convex part: when it has elements, and the offset of its first (`sign` 1) or last one.
+    /// For each convex part: when it has elements, and the offset of its first (`sign` 1) or last one.
     fn ends(&self, units: &Set, sign: i64, exact: bool) -> Result<Vec<(Cond, Index)>> {
         let vars: Vec<Var> = (0..self.strides.len()).map(Var::Counter).collect();
         let signed = Cond::all(

@@ -78,8 +78,12 @@ pub fn shape(body: &Computation<Access>) -> Option<Reduction> {
             (Kind::Binary(Binary::Or), _) => "|",
             (Kind::Binary(Binary::Xor), _) => "^",
             // Of numbers without a sign, equal ones have equal bits.
-(Kind::Intrinsic(name @ "maxnum"), _) | (Kind::Intrinsic(name @ "greater"), 1) if is_magnitude(body, body.ops[user].args[1 - side.min(1)]) && body.ops[user].guard.is_none() => name,
-(Kind::Intrinsic(name @ ("smin" | "smax" | "umin" | "umax")), _) => name,
+            (Kind::Intrinsic(name @ "maxnum"), _) | (Kind::Intrinsic(name @ "greater"), 1)
+                if is_magnitude(body, body.ops[user].args[1 - side.min(1)]) && body.ops[user].guard.is_none() =>
+            {
+                name
+            }
+            (Kind::Intrinsic(name @ ("smin" | "smax" | "umin" | "umax")), _) => name,
             _ => return None,
         };
         if operator.replace(name).is_some_and(|earlier| earlier != name) {
@@ -92,7 +96,9 @@ pub fn shape(body: &Computation<Access>) -> Option<Reduction> {
 /// The reduction that a statement is, if its arithmetic or its flags allow any order.
 pub fn reorderable(body: &Computation<Access>) -> Option<Reduction> {
     shape(body).filter(|reduction| {
-        !reduction.operator.1.is_floating() || reduction.is_maximum() || reduction.updates.iter().all(|&update| body.ops[update].may_reassociate())
+        !reduction.operator.1.is_floating()
+            || reduction.is_maximum()
+            || reduction.updates.iter().all(|&update| body.ops[update].may_reassociate())
     })
 }
 

@@ -28,9 +28,11 @@ impl Strides {
             };
             for (op, access) in body.accesses().filter(|(_, access)| loops(access) >= piece.free.len().min(2)) {
                 let strides: Vec<_> = access
-                    .subscripts.iter()
-// A temporary has no room for a dimension that is fixed.
-.filter(|s| scop.arrays[access.array].storage != Storage::Temporary || piece.varies(s)).map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant()))
+                    .subscripts
+                    .iter()
+                    // A temporary has no room for a dimension that is fixed.
+                    .filter(|s| scop.arrays[access.array].storage != Storage::Temporary || piece.varies(s))
+                    .map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant()))
                     .collect();
                 let span = op.ty.bytes() / scop.arrays[access.array].unit;
                 match strides.split_last() {

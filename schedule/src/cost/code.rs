@@ -76,11 +76,17 @@ impl Code {
             level = level.max(scope.level(&place.offset));
         }
         let is_data = op.is_load() || inputs().any(|input| input.is_data);
-        let is_row = lane_stride.as_ref().and_then(Index::as_constant).is_some_and(|stride| stride.abs() == op.ty.bytes());
-let is_register = op.place().is_some_and(|place| scope.is_register(place));
+        let is_row =
+            lane_stride.as_ref().and_then(Index::as_constant).is_some_and(|stride| stride.abs() == op.ty.bytes());
+        let is_register = op.place().is_some_and(|place| scope.is_register(place));
         match &op.kind {
             Kind::Store(place) if op.guard.is_some() && width > 1 => _ = self.masked.insert(place.clone()),
-            Kind::Load(place) if self.masked.remove(place) || (is_row && self.straddles_a_store(place, width * op.ty.bytes(), width)) => self.stalls += 1.0,
+            Kind::Load(place)
+                if self.masked.remove(place)
+                    || (is_row && self.straddles_a_store(place, width * op.ty.bytes(), width)) =>
+            {
+                self.stalls += 1.0
+            }
             _ => {}
         }
         match &op.kind {
@@ -93,7 +99,8 @@ let is_register = op.place().is_some_and(|place| scope.is_register(place));
     }
 
     fn straddles_a_store(&self, load: &Address, bytes: i64, width: i64) -> bool {
-        let is_near = |store: &Address| (&store.offset - &load.offset).as_constant().is_some_and(|gap| gap.abs() < bytes);
+        let is_near =
+            |store: &Address| (&store.offset - &load.offset).as_constant().is_some_and(|gap| gap.abs() < bytes);
         self.stored.keys().any(|(store, lanes)| *lanes == width && store.buffer == load.buffer && is_near(store))
     }
 

@@ -100,7 +100,7 @@ impl<'a> CostModel<'a> {
     }
 
     /// Sizes that are `taken` by an earlier version do not count.
-pub fn compare(&mut self, loops: &Node, buffers: &[Buffer], taken: &Cond) -> Verdict {
+    pub fn compare(&mut self, loops: &Node, buffers: &[Buffer], taken: &Cond) -> Verdict {
         let new = Priced::new(loops, buffers, self.machine, false);
         let squares = self.sizes.squares();
         let examples = Vec::from_iter(squares.into_iter().map(|mut values| {
@@ -117,10 +117,12 @@ pub fn compare(&mut self, loops: &Node, buffers: &[Buffer], taken: &Cond) -> Ver
         let drawn =
             (0..shapes * DRAWS).filter_map(|_| self.sizes.any_shape()).filter(|values| seen.insert(key(values)));
         let mut drawn = Vec::from_iter(drawn.take(shapes));
-drawn.extend(self.sizes.thin_shapes());
+        drawn.extend(self.sizes.thin_shapes());
         samples.retain(|sample| !sample.values.holds(taken));
-samples.extend(drawn.into_iter().filter(|values| !values.holds(taken)).map(|values| self.sample(&new, values, 1.0)));
-let mut wins = learn(&measures, &samples);
+        samples.extend(
+            drawn.into_iter().filter(|values| !values.holds(taken)).map(|values| self.sample(&new, values, 1.0)),
+        );
+        let mut wins = learn(&measures, &samples);
         for _ in 0..ROUNDS {
             // Losers hide beside the narrowest winners.
             let mut inside = Vec::from_iter(samples.iter().filter(|sample| sample.values.holds(&wins)));
@@ -128,7 +130,9 @@ let mut wins = learn(&measures, &samples);
             let neighbours =
                 inside.iter().cycle().take(shapes * DRAWS).filter_map(|sample| self.sizes.near(&sample.values));
             let drawn = Vec::from_iter(
-                neighbours.filter(|values| values.holds(&wins) && !values.holds(taken) && seen.insert(key(values))).take(shapes / 3),
+                neighbours
+                    .filter(|values| values.holds(&wins) && !values.holds(taken) && seen.insert(key(values)))
+                    .take(shapes / 3),
             );
             let known = samples.len();
             samples.extend(drawn.into_iter().map(|values| self.sample(&new, values, 1.0)));
@@ -154,7 +158,8 @@ let mut wins = learn(&measures, &samples);
         };
         Verdict {
             leaves_large_sizes: large.clone().any(|example| !example.0.holds(&wins)),
-            loses_by_skipping: self.original.profiles.len() > 1 && !large.clone().any(|example| example.0.holds(&wins))
+            loses_by_skipping: self.original.profiles.len() > 1
+                && !large.clone().any(|example| example.0.holds(&wins))
                 && large.clone().any(|(_, [old, new])| old.cycles() > CLEAR_GAIN * new.cycles()),
             skips_loops: self.original.has_invariant_conditions,
             least_work: samples

@@ -51,7 +51,7 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, scope: &Scope) -
             let straddles = straddles(source, &gap, &stride);
             let near = (1..=MIN_VECTOR_DISTANCE).find(|&iterations| gap == &stride * iterations);
             let Some(distance) = straddles.then_some(1).or(near) else { continue };
-let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
+            let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
             let is_in_place = read_stride.as_ref().is_some_and(Index::is_zero);
             carried.forbids_vectors |= match path {
                 Some(path) if is_in_place => !path.is_reduction,
@@ -60,7 +60,7 @@ let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
             let is_alone = accesses.iter().all(|other| other.2.buffer != read.buffer || other.2 == *read);
             let forwarding = match code.operations[*to].op.guard {
                 Some(_) if source.width > 1 => STALLED_FORWARDING_LATENCY,
-_ if straddles && !is_source => STALLED_FORWARDING_LATENCY,
+                _ if straddles && !is_source => STALLED_FORWARDING_LATENCY,
                 _ if is_source || source.is_register || (is_in_place && is_alone) => 0.0,
                 _ => FORWARDING_LATENCY,
             };
@@ -150,6 +150,8 @@ fn latency(own: &Operation) -> f64 {
         Kind::Intrinsic("fmuladd" | "fma") | Kind::Cast(_) => MULTIPLY_ADD_LATENCY,
         Kind::Binary(Binary::FMul | Binary::Mul) => MULTIPLY_LATENCY,
         Kind::Binary(Binary::FAdd | Binary::FSub) => ADD_LATENCY,
+        // x86 has no instruction that treats NaN as these do.
+        Kind::Intrinsic("maxnum" | "minnum") => 2.0 * ADD_LATENCY,
         _ if own.width > 1 => ADD_LATENCY,
         _ => 1.0,
     }

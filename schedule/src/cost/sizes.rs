@@ -96,32 +96,41 @@ impl Sizes {
         extents.extend(untold);
 
         let expected = scop.expectations.iter().filter(|cond| !cond.is_false());
-let assumptions = Cond::all(scop.assumptions.iter().chain(expected).cloned().chain(facts)).conjuncts().to_vec();
+        let assumptions = Cond::all(scop.assumptions.iter().chain(expected).cloned().chain(facts)).conjuncts().to_vec();
         let (free, derived, flags, pointers) = Default::default();
         let mut sizes = Sizes { extents, work, free, derived, flags, pointers, assumptions, tests, state: 1 };
         for (number, parameter) in scop.parameters.iter().enumerate() {
             match (&parameter.source, parameter.ty) {
-                (Source::Derived(index), _) if !index.any_var(&mut |var| sizes.pointers.contains(&var)) => sizes.derived.push((Var::Param(number), index.clone())),
+                (Source::Derived(index), _) if !index.any_var(&mut |var| sizes.pointers.contains(&var)) => {
+                    sizes.derived.push((Var::Param(number), index.clone()))
+                }
                 (Source::Pitch, _) => {}
-(_, Type::Int(bits)) => {
+                (_, Type::Int(bits)) => {
                     sizes.free.push(Var::Param(number));
                     sizes.flags.extend((bits == 1).then_some(Var::Param(number)));
                 }
                 (_, Type::Pointer) => sizes.pointers.push(Var::Param(number)),
-                _ => {} } }
-for array in 0..scop.arrays.len() { sizes.derived.extend(pitches(scop, array)?); }
-Ok(sizes) }
-
-/// Each extent in turn very short, beside others that are not.
-pub fn thin_shapes(&mut self) -> Vec<Values> {
-    let steering = Vec::from_iter(self.free.iter().copied().filter(|&var| self.steers(var)));
-    let mut shapes = Vec::new();
-    for (thin, short) in steering.iter().flat_map(|&var| THIN_EXTENTS.map(|short| (var, short))).filter(|_| steering.len() > 1) {
-        let long = LADDER.into_iter().find(|&long| (long as f64).powi(steering.len() as i32 - 1) >= THIN_WORK);
-        shapes.extend(self.with_extents(|_, var| if var == thin { short } else { long.unwrap_or(short) }));
+                _ => {}
+            }
+        }
+        for array in 0..scop.arrays.len() {
+            sizes.derived.extend(pitches(scop, array)?);
+        }
+        Ok(sizes)
     }
-    shapes
-}
+
+    /// Each extent in turn very short, beside others that are not.
+    pub fn thin_shapes(&mut self) -> Vec<Values> {
+        let steering = Vec::from_iter(self.free.iter().copied().filter(|&var| self.steers(var)));
+        let mut shapes = Vec::new();
+        for (thin, short) in
+            steering.iter().flat_map(|&var| THIN_EXTENTS.map(|short| (var, short))).filter(|_| steering.len() > 1)
+        {
+            let long = LADDER.into_iter().find(|&long| (long as f64).powi(steering.len() as i32 - 1) >= THIN_WORK);
+            shapes.extend(self.with_extents(|_, var| if var == thin { short } else { long.unwrap_or(short) }));
+        }
+        shapes
+    }
 
     /// All extents alike, from small to large.
     pub fn squares(&mut self) -> Vec<Values> {

@@ -71,7 +71,7 @@ fn affordable<T>(result: Result<T, impl Into<Declined>>) -> Result<Option<T>, De
 /// `is_offloaded` says that the plan has a GPU version.
 pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: bool) -> Result<Explanation, Declined> {
     let scop = &cases(scop, options).remove(0).1;
-let written = &canonical::with_plain_times(&canonical::as_written(scop, options.fast_math));
+    let written = &canonical::with_plain_times(&canonical::as_written(scop, options.fast_math));
     let afresh = || polyopt_isl::set_budget(2 * budget(scop));
     afresh();
     let statements = describe(written)?;
@@ -112,8 +112,8 @@ let written = &canonical::with_plain_times(&canonical::as_written(scop, options.
 
 /// The tree that the recipes propose for the CPU, one line for each node.
 pub fn tree_text(scop: &Scop, machine: &Machine, options: &Options) -> Result<String, Declined> {
-let scop = &cases(scop, options).remove(0).1;
-let planner = Planner::new(scop, machine, options)?;
+    let scop = &cases(scop, options).remove(0).1;
+    let planner = Planner::new(scop, machine, options)?;
     Ok(Listing::of(&planner.scop, &planner.cpu_tree()?)?.tree)
 }
 

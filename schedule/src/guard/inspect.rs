@@ -18,32 +18,34 @@ pub struct Inspector<'a> {
 
 impl Inspector<'_> {
     /// The part of an array that is read through an index array. `None` if it is only read directly.
-pub fn offsets(&mut self, scop: &Scop, array: usize) -> Result<Option<Inspection>> {
-    let mut statements = Vec::new();
-    for statement in &scop.statements {
-        let is_indirect = |op: &&Op<Access>| op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty());
-        for load in statement.body.ops.iter().filter(is_indirect) {
-            statements.push(extremes_of(statement, load.args[0], load.ty.bytes(), load.guard, self.buffers.len())?);
+    pub fn offsets(&mut self, scop: &Scop, array: usize) -> Result<Option<Inspection>> {
+        let mut statements = Vec::new();
+        for statement in &scop.statements {
+            let is_indirect = |op: &&Op<Access>| {
+                op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
+            };
+            for load in statement.body.ops.iter().filter(is_indirect) {
+                statements.push(extremes_of(statement, load.args[0], load.ty.bytes(), load.guard, self.buffers.len())?);
+            }
         }
+        let name = format!("{}.reach", scop.arrays[array].name);
+        (!statements.is_empty()).then(|| self.inspection(scop, statements, name)).transpose()
     }
-    let name = format!("{}.reach", scop.arrays[array].name);
-    (!statements.is_empty()).then(|| self.inspection(scop, statements, name)).transpose()
-}
 
-/// Its end is positive if a statement's last operation is true in some instance.
-pub fn failures(&mut self, scop: &Scop, statement: &Statement) -> Result<Inspection> {
-    let mut statement = statement.clone();
-    let fails = statement.body.add(Kind::Cast("zext"), Type::INDEX, &[statement.body.ops.len() - 1]);
-    self.inspection(scop, vec![extremes_of(&statement, fails, 0, None, self.buffers.len())?], "failures".into())
-}
+    /// Its end is positive if a statement's last operation is true in some instance.
+    pub fn failures(&mut self, scop: &Scop, statement: &Statement) -> Result<Inspection> {
+        let mut statement = statement.clone();
+        let fails = statement.body.add(Kind::Cast("zext"), Type::INDEX, &[statement.body.ops.len() - 1]);
+        self.inspection(scop, vec![extremes_of(&statement, fails, 0, None, self.buffers.len())?], "failures".into())
+    }
 
-fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
-    // The walk sees its two results as an array in memory, whose buffer is the next to be added.
-    let buffer = self.buffers.len();
-    let storage = Storage::Memory { base: 0, origin: Index::default(), strides: vec![8.into()], aligned: true };
-    let mut arrays = scop.arrays.clone();
-    arrays.resize(buffer + 1, Array { name: String::new(), storage, unit: 8 });
-self.buffers.push(Buffer::Stack { name, bytes: 16 });
+    fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
+        // The walk sees its two results as an array in memory, whose buffer is the next to be added.
+        let buffer = self.buffers.len();
+        let storage = Storage::Memory { base: 0, origin: Index::default(), strides: vec![8.into()], aligned: true };
+        let mut arrays = scop.arrays.clone();
+        arrays.resize(buffer + 1, Array { name: String::new(), storage, unit: 8 });
+        self.buffers.push(Buffer::Stack { name, bytes: 16 });
         let walked = Scop { arrays, statements, ..Scop::default() };
         let tree = Tree::open(&Group::whole(&walked, &[], self.names)?).in_source_order(&walked)?;
         let walk = Lowering::new(&walked, self.machine, &Options::default(), self.names, self.buffers)
@@ -53,7 +55,13 @@ self.buffers.push(Buffer::Stack { name, bytes: 16 });
 }
 
 /// The statement that notes the least value of an operation, and the greatest plus `size`, once for each different one.
-fn extremes_of(statement: &Statement, value: usize, size: i64, guard: Option<usize>, results: usize) -> Result<Statement> {
+fn extremes_of(
+    statement: &Statement,
+    value: usize,
+    size: i64,
+    guard: Option<usize>,
+    results: usize,
+) -> Result<Statement> {
     let mut body = Computation { ops: statement.body.ops.clone() };
     for op in body.ops.iter_mut().filter(|op| op.has_effect()) {
         *op = Op::new(Kind::Constant(0), op.ty, &[]);

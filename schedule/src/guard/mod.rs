@@ -33,7 +33,9 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
     let apart = |a: usize, b: &str| format!("{} and {b} are apart", scop.arrays[a].name);
     for &(a, b) in &scop.assumed_apart {
         let both = extents.get(&a).zip(extents.get(&b));
-        checks.extend(both.map(|(first, second)| Check::new(first.is_apart_from(second), apart(a, &scop.arrays[b].name))));
+        checks.extend(
+            both.map(|(first, second)| Check::new(first.is_apart_from(second), apart(a, &scop.arrays[b].name))),
+        );
     }
     for (name, first, end) in &loaded {
         let misses = |&array: &usize| Some(Check::new(extents.get(&array)?.misses(first, end), apart(array, name)));
@@ -52,7 +54,10 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
     }
     for (statement, meaning) in &scop.data_checks {
         let inspection = inspector.failures(scop, statement)?;
-        checks.push(Check { inspections: vec![inspection.clone()], ..Check::new(Index::from(inspection.end).is_le(0), *meaning) });
+        checks.push(Check {
+            inspections: vec![inspection.clone()],
+            ..Check::new(Index::from(inspection.end).is_le(0), *meaning)
+        });
     }
     let wholes = extents.iter().map(|(&array, extent)| (extent.first.clone(), extent.end.clone(), scop.writes(array)));
     checks.extend(inspector.rows(scop, wholes.chain(loaded.into_iter().map(|(_, first, end)| (first, end, false))))?);
@@ -63,7 +68,9 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
 fn loaded_parameters(scop: &Scop) -> Vec<(&str, Index, Index)> {
     let mut loaded = Vec::new();
     for parameter in &scop.parameters {
-        if let Source::Loaded { base, offset, .. } = &parameter.source && scop.parameters[*base].row_table().is_none() {
+        if let Source::Loaded { base, offset, .. } = &parameter.source
+            && scop.parameters[*base].row_table().is_none()
+        {
             let address = offset + Var::Param(*base);
             loaded.push((parameter.name.as_str(), address.clone(), address + parameter.ty.bytes()));
         }

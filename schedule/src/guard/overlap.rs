@@ -22,14 +22,22 @@ struct Columns {
 impl Extent {
     /// `None` for a temporary, and for an array whose rows come from a table.
     pub fn of(scop: &Scop, array: usize) -> Result<Option<Extent>> {
-        let Some(footprint) = Footprint::of(scop, array).filter(|_| scop.row_table(array).is_none()) else { return Ok(None) };
+        let Some(footprint) = Footprint::of(scop, array).filter(|_| scop.row_table(array).is_none()) else {
+            return Ok(None);
+        };
         let base = Var::Param(footprint.base);
-        let (first, end) = if scop.writes(array) { footprint.range(false)? } else { footprint.box_range(0, &Set::all())? };
+        let (first, end) =
+            if scop.writes(array) { footprint.range(false)? } else { footprint.box_range(0, &Set::all())? };
         let columns = |pitch: &Index| {
             let (first, end) = footprint.columns()?;
             Result::Ok(Columns { width: end - &first, first: first + base, pitch: pitch.clone() })
         };
-        Ok(Some(Extent { first: first + base, end: end + base, base, columns: footprint.pitch().map(columns).transpose()? }))
+        Ok(Some(Extent {
+            first: first + base,
+            end: end + base,
+            base,
+            columns: footprint.pitch().map(columns).transpose()?,
+        }))
     }
 
     pub fn misses(&self, first: &Index, end: &Index) -> Cond {

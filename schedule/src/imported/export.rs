@@ -14,7 +14,14 @@ pub(super) fn array_name(notation: &Notation, array: usize) -> String {
 }
 
 pub(super) fn assumptions(scop: &Scop) -> Set {
-    Set::new(&Cond::all(scop.assumptions.iter().chain(&scop.expectations).filter(|cond| !cond.is_false()).filter(|cond| cond.is_affine()).cloned()))
+    Set::new(&Cond::all(
+        scop.assumptions
+            .iter()
+            .chain(&scop.expectations)
+            .filter(|cond| !cond.is_false())
+            .filter(|cond| cond.is_affine())
+            .cloned(),
+    ))
 }
 
 /// One statement, in isl's notation.

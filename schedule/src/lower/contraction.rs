@@ -66,6 +66,7 @@ impl Lowering<'_> {
                 steps: (first_step, last_step),
                 counters: &steps.counters,
                 valid,
+                lanes: shape.lanes,
             };
             packings.push((range, self.pack(&pack, is_shared)));
             panels.push(panel);
@@ -178,11 +179,17 @@ impl Lowering<'_> {
         let [batch, strip, lane] = [(); 3].map(|()| self.names.fresh());
         let start = Index::from(strip) * panel.width + panel.first;
         let position = &start + lane;
+        // Several steps that count as one are told apart by divisions, which all lanes share.
+        let (mut counters, mut bindings) = (packing.counters.to_vec(), Vec::new());
+        for (_, value) in counters.iter_mut().filter(|_| packing.counters.len() > 1) {
+            let name = self.names.fresh();
+            bindings.push(Node::Let(name, std::mem::replace(value, name.into())));
+        }
         let value = |var: Var| {
             if var == counter {
                 Some(position.clone())
             } else {
-                packing.counters.iter().find(|known| known.0 == var).map(|known| known.1.clone())
+                counters.iter().find(|known| known.0 == var).map(|known| known.1.clone())
             }
         };
         let substitute = |index: &Index| index.substitute(&value);
@@ -210,27 +217,33 @@ impl Lowering<'_> {
             body.pruned()
         };
         let valid = |at: &Index| packing.valid.with(counter, at) & at.is_le(panel.last);
-        let whole = Node::Block(vec![
-            Node::Let(lane, 0.into()),
-            Node::Run(copy(None), Some(Lanes { var: lane, count: panel.width }).filter(|_| panel.width > 1)),
-        ]);
-        let partial = Node::repeat_as(
-            LoopKind::Unrolled(1),
-            lane,
-            0.into(),
-            (panel.width - 1).into(),
-            1,
-            Node::Run(copy(Some(valid(&position))), None),
-        );
-        let one = Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial);
-
-        let over_steps = |body| Node::repeat_as(LoopKind::Unrolled(1), step, steps.0.into(), steps.1.into(), 1, body);
-        let last_strip = (Index::from(batch) + (PACKED_TOGETHER - 1)).at_most(panel.strips() - 1);
-        let over_strips =
-            |body| Node::repeat_as(LoopKind::Unrolled(1), strip, batch.into(), last_strip.clone(), 1, body);
         let runs_across = copy(None).loads().all(|(op, address)| {
             address.offset.stride(lane).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() <= op.ty.bytes())
         });
+        let lanes = Some(Lanes { var: lane, count: panel.width }).filter(|_| panel.width > 1);
+        let whole = Node::Block(vec![Node::Let(lane, 0.into()), Node::Run(copy(None), lanes)]);
+        let partial = match copy(Some(valid(&position))) {
+            masked if runs_across && panel.width % packing.lanes == 0 => {
+                let one = Node::Run(masked, Some(Lanes { var: lane, count: packing.lanes }));
+                Node::repeat_as(LoopKind::Unrolled(1), lane, 0.into(), (panel.width - 1).into(), packing.lanes, one)
+            }
+            tested => Node::repeat_as(
+                LoopKind::Unrolled(1),
+                lane,
+                0.into(),
+                (panel.width - 1).into(),
+                1,
+                Node::Run(tested, None),
+            ),
+        };
+        let one = Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial);
+        let over_steps = |body| {
+            let body = Node::Block([&bindings[..], &[body]].concat());
+            Node::repeat_as(LoopKind::Unrolled(1), step, steps.0.into(), steps.1.into(), 1, body)
+        };
+        let last_strip = (Index::from(batch) + (PACKED_TOGETHER - 1)).at_most(panel.strips() - 1);
+        let over_strips =
+            |body| Node::repeat_as(LoopKind::Unrolled(1), strip, batch.into(), last_strip.clone(), 1, body);
         let body = if runs_across { over_steps(over_strips(one)) } else { over_strips(over_steps(one)) };
         if panel.values.is_empty() {
             return Node::NOTHING;
@@ -292,4 +305,6 @@ struct Packing<'a> {
     counters: &'a [(Var, Index)],
     /// The values of the counter and the step at which some instance reads this side.
     valid: Cond,
+    /// Of one vector.
+    lanes: i64,
 }

@@ -31,15 +31,14 @@ impl Lowering<'_> {
             return Err(malformed("a launch inside a team"));
         };
         let values = union(body);
-let range = bounds(&values, *var, context)?;
+        let range = bounds(&values, *var, context)?;
         if range.exists.is_false() {
             return Ok(Node::NOTHING);
         }
         let inside = context.and(&range.known);
         if *role == Role::Pipelined {
             let work = self.task_work(self.work(&body.pieces)?);
-            return self
-                .pipeline(*var, &values, range, work, |this| this.iteration(tree, context, &inside, inner));
+            return self.pipeline(*var, &values, range, work, |this| this.iteration(tree, context, &inside, inner));
         }
         if *role == Role::Sequential
             && range.first != range.last
@@ -54,9 +53,10 @@ let range = bounds(&values, *var, context)?;
         }
         // Beside inner loops, a tile's few idle iterations do not count.
         let is_tile = node.loop_depth() > 0 && most_trips(&values, *var)?.is_some_and(|trips| trips <= MAX_IDLE_TILE);
-        let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none() && !is_tile;
+        let may_have_gaps =
+            matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none() && !is_tile;
         match if may_have_gaps { separate_ranges(&values, *var, &range, context)? } else { None } {
-Some(ranges) => {
+            Some(ranges) => {
                 let exists = range.exists.clone();
                 let stretch = |this: &mut Self, first, last| {
                     this.repeat(tree, Bounds { first, last, exists: Cond::TRUE, ..range }, node)

@@ -22,8 +22,12 @@ impl Partials {
 
     pub fn clear(&self, partial: Address) -> Computation<Address> {
         let (mut body, ty) = (Computation::default(), self.reduction.operator.1);
-        let start = if self.reduction.is_maximum() { Kind::Load(self.target.clone()) } else { Kind::Constant(self.reduction.algebra::<Address>().0) };
-let neutral = body.add(start, ty, &[]);
+        let start = if self.reduction.is_maximum() {
+            Kind::Load(self.target.clone())
+        } else {
+            Kind::Constant(self.reduction.algebra::<Address>().0)
+        };
+        let neutral = body.add(start, ty, &[]);
         body.add(Kind::Store(partial), ty, &[neutral]);
         body
     }
@@ -38,7 +42,9 @@ let neutral = body.add(start, ty, &[]);
     pub fn join(&self, into: Address, other: Address) -> Node {
         let (mut body, ty) = (Computation::default(), self.reduction.operator.1);
         let mut values = [into.clone(), other].map(|place| body.add(Kind::Load(place), ty, &[]));
-if self.reduction.operator.0 == "greater" { values.reverse(); }
+        if self.reduction.operator.0 == "greater" {
+            values.reverse();
+        }
         let joined = body.add(self.reduction.algebra().1, ty, &values);
         body.add(Kind::Store(into), ty, &[joined]);
         Node::Run(body, None)

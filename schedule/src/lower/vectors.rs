@@ -48,7 +48,11 @@ impl Lowering<'_> {
         let length = &last - &first + 1;
         let stores = || ops.iter().filter(|op| op.is_store()).filter_map(|op| Some((op, op.place()?)));
         let misalignment = stores().find_map(|(op, address)| match self.buffers[address.buffer] {
-            Buffer::Memory { base, .. } if self.scop.row_table(address.buffer).is_none() && op.ty.bytes() == widest && address.offset.slope(var) == Some(widest) => {
+            Buffer::Memory { base, .. }
+                if self.scop.row_table(address.buffer).is_none()
+                    && op.ty.bytes() == widest
+                    && address.offset.slope(var) == Some(widest) =>
+            {
                 Some((-address.offset.with(var, &first) - Var::Param(base)).floor_div(widest).modulo(count))
             }
             _ => None,

@@ -17,13 +17,14 @@ pub fn prepare(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> 
     let unrolled = |nest: &[Statement]| unroll::unroll_outer_loop(nest, rotation_period(nest)?);
     scop.statements = nests.flat_map(|nest| unrolled(nest).unwrap_or_else(|| nest.to_vec())).collect();
     restrict::drop_idle_instances(&mut scop)?;
-if_convert::mask_holes(&mut scop)?;
-promote::accumulate_in_temporaries(&mut scop)?;
-let spared = if_convert::make_unconditional(&mut scop)?;
+    if_convert::mask_holes(&mut scop)?;
+    promote::accumulate_in_temporaries(&mut scop)?;
+    let spared = if_convert::make_unconditional(&mut scop)?;
     locals::replace_by_temporaries(&mut scop)?;
-privatize::expand_scratch_arrays(&mut scop)?;
-borders::split_off(&mut scop)?;
+    privatize::expand_scratch_arrays(&mut scop)?;
+
     rename::save_pivot_rows(&mut scop)?;
+    borders::split_off(&mut scop)?;
     Ok((as_written(&scop, fast_math), spared))
 }
 

@@ -25,15 +25,21 @@ pub fn split_off(scop: &mut Scop) -> Result<()> {
         }
         let (domain, mut margins) = (Set::new(&statement.domain), windows(&statement)?);
         let subscripts = statement.body.accesses().flat_map(|(_, access)| &access.subscripts);
-BTreeSet::from_iter(subscripts).into_iter().try_for_each(|subscript| choices(subscript, &domain, &mut margins))?;
-for test in comparisons(&statement) {
-    margins.extend(margin(&domain, &test)?.map_or_else(|| margin(&domain, &!test), |found| Ok(Some(found)))?);
-}
+        BTreeSet::from_iter(subscripts)
+            .into_iter()
+            .try_for_each(|subscript| choices(subscript, &domain, &mut margins))?;
+        for test in comparisons(&statement) {
+            margins.extend(margin(&domain, &test)?.map_or_else(|| margin(&domain, &!test), |found| Ok(Some(found)))?);
+        }
         let Some(cell) = margins.iter().map(|margin| margin.cell).max() else { continue };
         let inside = Cond::all(margins.into_iter().filter(|margin| margin.cell == cell).map(|margin| margin.inside));
         let [interior, border] = [domain.given(&inside), domain.given(&!inside)].map(|part| part.simplified());
         if is_wide(&interior, cell)? && !border.is_empty()? {
-            scop.statements.splice(position..=position, [restricted(&statement, &interior)?, Statement { domain: border.to_cond()?, ..statement }]);
+            scop.statements.splice(
+                position..=position,
+                [restricted(&statement, &interior)?, Statement { domain: border.to_cond()?, ..statement }],
+            );
+            scop.borders = scop.borders.iter().map(|later| later + 1).chain([position + 1]).collect();
         }
     }
     Ok(())
@@ -88,7 +94,7 @@ fn choices(index: &Index, domain: &Set, margins: &mut Vec<Margin>) -> Result<()>
         for (side, value) in [(cond.clone(), then), (!cond, otherwise)] {
             if domain.implies(&side)? {
                 choices(value, domain, margins)?;
-break;
+                break;
             } else if let Some(found) = margin(domain, &side)? {
                 choices(value, &domain.given(&found.inside), margins)?;
                 margins.push(found);

@@ -51,8 +51,10 @@ fn name_minima_and_maxima(body: &mut Computation<Access>) {
         let is_straight = *compared == [a, b];
         let name = match (&predicate[..2], is_straight) {
             _ if !is_straight && *compared != [b, a] => continue,
-_ if matches!((*predicate, is_straight), ("ogt", true) | ("olt", false)) && is_magnitude(body, a) => "greater",
-_ if !matches!(body.ops[position].ty, Type::Int(_)) => continue,
+            _ if matches!((*predicate, is_straight), ("ogt", true) | ("olt", false)) && is_magnitude(body, a) => {
+                "greater"
+            }
+            _ if !matches!(body.ops[position].ty, Type::Int(_)) => continue,
             ("sl", true) | ("sg", false) => "smin",
             ("sg", true) | ("sl", false) => "smax",
             ("ul", true) | ("ug", false) => "umin",

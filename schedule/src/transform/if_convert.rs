@@ -28,9 +28,14 @@ fn select_instead(statement: &mut Statement, scop: &Scop) -> Option<usize> {
     let (guard, element) = (store.guard?, Access::new(target.array, target.subscripts.clone()));
     let is_old = |op: &Op<Access>| op.is_load() && op.place() == Some(&element) && op.ty == store.ty;
     let is_temporary = scop.arrays[target.array].storage == Storage::Temporary;
-let reads_old = |op: &Op<Access>| op.is_load() && op.place().is_some_and(|own| (own.array, &own.subscripts) == (element.array, &element.subscripts));
-let old = statement.body.ops.iter().position(|op| is_old(op) && op.guard.is_none());
-if old.is_none() && !(is_temporary && statement.body.ops.iter().any(reads_old)) { return None; }
+    let reads_old = |op: &Op<Access>| {
+        op.is_load()
+            && op.place().is_some_and(|own| (own.array, &own.subscripts) == (element.array, &element.subscripts))
+    };
+    let old = statement.body.ops.iter().position(|op| is_old(op) && op.guard.is_none());
+    if old.is_none() && !(is_temporary && statement.body.ops.iter().any(reads_old)) {
+        return None;
+    }
     let is_repeated = statement.counters().any(|counter| !target.uses(counter));
     let is_plain = store.ty.fills_its_bytes() && store.ty != Type::Pointer && target.when == Cond::TRUE;
     if !is_repeated || !is_plain || !statement.body.ops.last()?.is_store() {
@@ -38,7 +43,7 @@ if old.is_none() && !(is_temporary && statement.body.ops.iter().any(reads_old)) 
     }
     let store = statement.body.ops.pop()?;
     let old = old.unwrap_or_else(|| statement.body.add(Kind::Load(element.clone()), store.ty, &[]));
-let value = statement.body.add(Kind::Select, store.ty, &[guard, store.args[0], old]);
+    let value = statement.body.add(Kind::Select, store.ty, &[guard, store.args[0], old]);
     statement.body.add(Kind::Store(element.clone()), store.ty, &[value]);
     Some(element.array)
 }
@@ -50,9 +55,9 @@ pub fn mask_holes(scop: &mut Scop) -> Result<()> {
     for statement in scop.statements.iter_mut().filter(|own| own.depth > 1 && matches!(own.domain, Cond::Any(_))) {
         let (term, domain) = (Var::Counter(statement.depth - 1), Set::new(&statement.domain));
         let whole = domain.hull().and(&domain.without_counters().hull());
-let Cond::Zero(hole) = whole.minus(&domain).simplified().equalities().to_cond()? else { continue };
+        let Cond::Zero(hole) = whole.minus(&domain).simplified().equalities().to_cond()? else { continue };
         let is_sum = hole.uses(term) && statement.body.stores().all(|(_, target)| !target.uses(term));
-        
+
         let is_term = !hole.equals(0);
         if is_sum && whole.given(&is_term).equals(&domain)? && reads_only_what_exists(&original, statement, &whole)? {
             (statement.body, statement.domain) = (only_if(&statement.body, is_term), whole.to_cond()?);
@@ -80,7 +85,8 @@ fn only_if(computation: &Computation<Access>, cond: Cond) -> Computation<Access>
     for op in &computation.ops {
         let is_felt = op.has_effect() || computation.is_risky(op) || computation.may_raise(op);
         let mut op = op.clone().rewired(|input| moved[input]);
-        op.guard = op.guard.map(|own| body.add(Kind::Select, Type::BOOL, &[holds, own, never])).or(is_felt.then_some(holds));
+        op.guard =
+            op.guard.map(|own| body.add(Kind::Select, Type::BOOL, &[holds, own, never])).or(is_felt.then_some(holds));
         if let Kind::Store(target) = &mut op.kind {
             target.is_sure = false;
         }

@@ -14,11 +14,17 @@ pub fn accumulate_in_temporaries(scop: &mut Scop) -> Result<()> {
         let [(store, target)] = statement.body.stores().collect::<Vec<_>>()[..] else { continue };
         let (levels, inner) = (statement.depth - 1, Var::Counter(statement.depth - 1));
         let is_member = matches!(&target.subscripts[..], [only] if only.slope(Var::Counter(levels - 1)).is_some_and(|slope| slope.abs() > store.ty.bytes() / original.arrays[target.array].unit));
-        if store.guard.is_none() || !is_member || target.uses(inner) || !target.when.is_true() || !is_alone(&original, position, (store, target))? {
+        if store.guard.is_none()
+            || !is_member
+            || target.uses(inner)
+            || !target.when.is_true()
+            || !is_alone(&original, position, (store, target))?
+        {
             continue;
         }
         let outer = Vec::from_iter((0..levels).map(|level| Index::from(Var::Counter(level))));
-        let (element, copy) = (Access::new(target.array, target.subscripts.clone()), Access::new(scop.arrays.len(), outer));
+        let (element, copy) =
+            (Access::new(target.array, target.subscripts.clone()), Access::new(scop.arrays.len(), outer));
         let name = format!("{}.sum", original.arrays[target.array].name);
         scop.arrays.push(Array { name, storage: Storage::Temporary, unit: store.ty.bytes() });
         let redirect = |access: &Access| match is_same(access, target) {
@@ -29,7 +35,12 @@ pub fn accumulate_in_temporaries(scop: &mut Scop) -> Result<()> {
         let domain = Set::new(&statement.domain).exists(|var| var == inner).convex_if_possible()?.to_cond()?;
         for (offset, from, to) in [(-1, &element, &copy), (1, &copy, &element)] {
             let time = [&statement.time[..2 * levels], &[&statement.time[2 * levels] + offset]].concat();
-            copies.push(Statement { depth: levels, domain: domain.clone(), time, body: Computation::copy(from.clone(), to.clone(), store.ty) });
+            copies.push(Statement {
+                depth: levels,
+                domain: domain.clone(),
+                time,
+                body: Computation::copy(from.clone(), to.clone(), store.ty),
+            });
         }
     }
     for copy in copies {
@@ -45,7 +56,9 @@ fn is_same(a: &Access, b: &Access) -> bool {
 
 /// Whether the region is sure to write the element, and nothing else touches it while the statement's loop runs.
 fn is_alone(scop: &Scop, position: usize, (store, target): (&Op<Access>, &Access)) -> Result<bool> {
-    let (statement, Some(footprint)) = (&scop.statements[position], Footprint::of(scop, target.array)) else { return Ok(false) };
+    let (statement, Some(footprint)) = (&scop.statements[position], Footprint::of(scop, target.array)) else {
+        return Ok(false);
+    };
     let (domain, loops) = (Set::new(&statement.domain), &statement.time[..2 * statement.depth - 1]);
     let written = footprint.units(|op| op.is_store() && op.place().is_some_and(|access| access.is_sure));
     if !elements(scop, statement, &domain, target.array, Op::is_store).is_subset(&written)? {
@@ -53,7 +66,11 @@ fn is_alone(scop: &Scop, position: usize, (store, target): (&Op<Access>, &Access
     }
     for (number, other) in scop.statements.iter().enumerate().filter(|(_, other)| other.time.starts_with(loops)) {
         let together = domain.and(&Set::new(&other.domain).later()).given(&Cond::all_equal(loops, &later(loops)));
-        for (op, access) in other.body.accesses().filter(|(op, access)| !(number == position && is_same(access, target) && op.ty == store.ty)) {
+        for (op, access) in other
+            .body
+            .accesses()
+            .filter(|(op, access)| !(number == position && is_same(access, target) && op.ty == store.ty))
+        {
             if conflict(scop, (store, target), (op, access)).map_or(Ok(false), |shared| together.admits(&shared))? {
                 return Ok(false);
             }

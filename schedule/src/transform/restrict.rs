@@ -16,9 +16,12 @@ pub fn restricted(statement: &Statement, instances: &Set) -> Result<Statement> {
     let mut body = statement.body.clone();
     for op in &mut body.ops {
         match &mut op.kind {
-            Kind::Test(cond) => *cond = if cond.is_affine() && !instances.admits(cond)? { Cond::FALSE } else { simplified(cond)? },
+            Kind::Test(cond) => {
+                *cond = if cond.is_affine() && !instances.admits(cond)? { Cond::FALSE } else { simplified(cond)? }
+            }
             Kind::Load(access) | Kind::Store(access) => {
-                access.subscripts = access.subscripts.iter().map(|subscript| instances.simplify(subscript)).collect::<Result<_>>()?;
+                access.subscripts =
+                    access.subscripts.iter().map(|subscript| instances.simplify(subscript)).collect::<Result<_>>()?;
                 access.when = simplified(&access.when)?;
             }
             _ => {}
@@ -46,7 +49,9 @@ pub fn drop_idle_instances(scop: &mut Scop) -> Result<()> {
 fn where_it_changes(statement: &Statement) -> Option<Cond> {
     let ops = &statement.body.ops;
     let [store] = Vec::from_iter(ops.iter().filter(|op| op.has_effect()))[..] else { return None };
-    let (Kind::Store(target), Op { kind: Kind::Select, args, .. }) = (&store.kind, &ops[*store.args.first()?]) else { return None };
+    let (Kind::Store(target), Op { kind: Kind::Select, args, .. }) = (&store.kind, &ops[*store.args.first()?]) else {
+        return None;
+    };
     let is_old = |at: usize| ops[at].kind == Kind::Load(target.clone()) && ops[at].guard.is_none();
     match &ops[args[0]].kind {
         Kind::Test(cond) if cond.is_affine() && is_old(args[1]) => Some(!cond.clone()),

@@ -92,14 +92,14 @@ impl Group {
     }
 
     /// The same, without the pieces that have no such instance.
-pub fn part_where(&self, cond: impl Fn(usize) -> Cond) -> Result<Group> {
-    let mut part = self.given(cond)?;
-    part.pieces.iter_mut().for_each(|piece| piece.set = piece.set.simplified());
-    let are_empty = part.pieces.iter().map(|piece| piece.set.is_empty()).collect::<Result<Vec<_>>>()?;
-    Ok(part.select(&Vec::from_iter((0..are_empty.len()).filter(|&piece| !are_empty[piece]))))
-}
+    pub fn part_where(&self, cond: impl Fn(usize) -> Cond) -> Result<Group> {
+        let mut part = self.given(cond)?;
+        part.pieces.iter_mut().for_each(|piece| piece.set = piece.set.simplified());
+        let are_empty = part.pieces.iter().map(|piece| piece.set.is_empty()).collect::<Result<Vec<_>>>()?;
+        Ok(part.select(&Vec::from_iter((0..are_empty.len()).filter(|&piece| !are_empty[piece]))))
+    }
 
-/// One iteration of a loop over tiles of a dimension.
+    /// One iteration of a loop over tiles of a dimension.
     pub fn iteration(&self, dim: &[Index], size: i64, var: Var) -> Result<Group> {
         self.given(|piece| in_tile(&dim[piece], size, var))
     }

@@ -78,7 +78,8 @@ impl Memory {
         }
         if variable.shape.is_none() {
             let pitches = variable.base.map(|base| parameters.pitches(base)).unwrap_or_default();
-variable.shape = Shape::find(&variable.touches, &variable.declared_rows, pitches, false, parameters, assumptions)?;
+            variable.shape =
+                Shape::find(&variable.touches, &variable.declared_rows, pitches, false, parameters, assumptions)?;
         }
         let not_affine = || Reason::Subscript(variable.name.clone());
         let shape = variable.shape.as_ref().ok_or_else(not_affine)?;

@@ -24,16 +24,27 @@ pub struct Shape {
     /// Outermost first. The last is a constant, `unit`.
     pub strides: Vec<Index>,
     pub unit: i64,
-/// Of the subscripts that pick a row from a table. These come before the others.
-pub pitches: Vec<Var>,
+    /// Of the subscripts that pick a row from a table. These come before the others.
+    pub pitches: Vec<Var>,
 }
 
 impl Shape {
     /// The shape with the most dimensions whose rows the accesses can stay inside, which is then assumed. Failing that,
-/// rows that overlap will do if `may_overlap`, and then nothing meets the assumptions.
-pub fn find(touches: &[Touch], declared_rows: &[i64], pitches: Vec<Var>, may_overlap: bool, parameters: &mut Parameters, assumptions: &mut Assumptions) -> Result<Option<Shape>> {
-    let in_row = |touch: &Touch| Touch { offset: split_rows(&touch.offset, &pitches).1, domain: touch.domain.clone(), ..*touch };
-    let touches = &Vec::from_iter(touches.iter().map(in_row));
+    /// rows that overlap will do if `may_overlap`, and then nothing meets the assumptions.
+    pub fn find(
+        touches: &[Touch],
+        declared_rows: &[i64],
+        pitches: Vec<Var>,
+        may_overlap: bool,
+        parameters: &mut Parameters,
+        assumptions: &mut Assumptions,
+    ) -> Result<Option<Shape>> {
+        let in_row = |touch: &Touch| Touch {
+            offset: split_rows(&touch.offset, &pitches).1,
+            domain: touch.domain.clone(),
+            ..*touch
+        };
+        let touches = &Vec::from_iter(touches.iter().map(in_row));
         let origin = common_offset(touches);
         let offsets: Vec<Index> = touches.iter().map(|touch| &touch.offset - &origin).collect();
         let unit =
@@ -48,9 +59,14 @@ pub fn find(touches: &[Touch], declared_rows: &[i64], pitches: Vec<Var>, may_ove
                 return Ok(Some(Shape { pitches, ..shape }));
             }
             if !variable.is_empty() && constant.iter().any(|&row| row >= SHORTEST_UNDECLARED_ROW * unit) {
-                break; } }
-if may_overlap { assumptions.forbid(parameters, &Set::all())?; }
-Ok(may_overlap.then(|| Shape { origin, strides: [variable, vec![unit.into()]].concat(), unit, pitches })) }
+                break;
+            }
+        }
+        if may_overlap {
+            assumptions.forbid(parameters, &Set::all())?;
+        }
+        Ok(may_overlap.then(|| Shape { origin, strides: [variable, vec![unit.into()]].concat(), unit, pitches }))
+    }
 
     /// What keeps the accesses inside the rows, unless that leaves no room for the loops to run.
     fn fit(&mut self, touches: &[Touch], parameters: &mut Parameters) -> Result<Option<Assumptions>> {
@@ -109,7 +125,7 @@ Ok(may_overlap.then(|| Shape { origin, strides: [variable, vec![unit.into()]].co
     /// `None` if a subscript is not affine.
     pub fn subscripts(&self, offset: &Index, domain: &Set, parameters: &mut Parameters) -> Result<Option<Vec<Index>>> {
         let (rows, rest) = split_rows(offset, &self.pitches);
-let mut rest = rest - &self.origin;
+        let mut rest = rest - &self.origin;
         let mut subscripts = Vec::new();
         for stride in &self.strides {
             let quotient = quotient(&rest, stride);
@@ -131,7 +147,8 @@ let mut rest = rest - &self.origin;
                 subscripts[dimension - 1] = &subscripts[dimension - 1] - 1;
             }
         }
-        Ok(rows.iter().all(Index::is_affine).then(|| [rows, subscripts].concat())) }
+        Ok(rows.iter().all(Index::is_affine).then(|| [rows, subscripts].concat()))
+    }
 
     /// How many steps of an inner dimension fit into one step of the next outer, and whether they fill it.
     fn size(&self, dimension: usize, parameters: &mut Parameters) -> (Index, bool) {
@@ -143,7 +160,7 @@ let mut rest = rest - &self.origin;
 
     pub fn inside_rows(&self, subscripts: &[Index], bytes: i64, parameters: &mut Parameters) -> Cond {
         let subscripts = &subscripts[self.pitches.len()..];
-Cond::all((1..subscripts.len()).map(|dimension| {
+        Cond::all((1..subscripts.len()).map(|dimension| {
             let span = if dimension + 1 == subscripts.len() { bytes / self.unit } else { 1 };
             subscripts[dimension].within(0, self.size(dimension, parameters).0 - span)
         }))

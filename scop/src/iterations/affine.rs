@@ -8,9 +8,9 @@ use super::assumptions::limited;
 use super::parameters::{Parameters, Read};
 use super::steps::Steps;
 use super::tables::Tables;
-use crate::normalize::Forms;
 use crate::llvm::cfg::LoopId;
 use crate::llvm::ir::{BlockId, Def, Value, ValueId};
+use crate::normalize::Forms;
 use crate::regions::region::Region;
 use polyopt_isl::Set;
 use polyopt_model::{Binary, Cond, Index, Type, Var};
@@ -33,11 +33,11 @@ pub struct Evaluator<'a> {
     pub parameters: Parameters,
     known: HashMap<ValueId, Option<Affine>>,
     pub(crate) nesting: usize,
-pub forms: Forms,
-pub tables: Tables,
-pub(super) steps: Steps,
-/// The parameters that the loops' ends depend on.
-pub(super) bounds: BTreeSet<Var>,
+    pub forms: Forms,
+    pub tables: Tables,
+    pub(super) steps: Steps,
+    /// The parameters that the loops' ends depend on.
+    pub(super) bounds: BTreeSet<Var>,
 }
 
 impl Affine {
@@ -106,21 +106,21 @@ pub fn fits(index: &Index, bits: u32, may_be_negative: bool) -> Cond {
 
 impl<'a> Evaluator<'a> {
     pub fn new(region: &'a Region<'a>, forms: Forms) -> Evaluator<'a> {
-    let (parameters, known, tables, steps, bounds) = Default::default();
-    let mut values = Evaluator { region, parameters, known, nesting: 0, forms, tables, steps, bounds };
-    if forms == Forms::All {
-        values.find_tables();
-        values.find_steps();
+        let (parameters, known, tables, steps, bounds) = Default::default();
+        let mut values = Evaluator { region, parameters, known, nesting: 0, forms, tables, steps, bounds };
+        if forms == Forms::All {
+            values.find_tables();
+            values.find_steps();
+        }
+        values
     }
-    values
-}
 
-/// Drops all values, for when more is known of the region.
-pub(super) fn start_afresh(&mut self) {
-    self.known.clear();
-}
+    /// Drops all values, for when more is known of the region.
+    pub(super) fn start_afresh(&mut self) {
+        self.known.clear();
+    }
 
-pub fn at(&self, value: ValueId) -> &'a Value {
+    pub fn at(&self, value: ValueId) -> &'a Value {
         &self.region.function.values[value]
     }
 
@@ -135,12 +135,12 @@ pub fn at(&self, value: ValueId) -> &'a Value {
             .then(|| self.evaluate(id, inside))
             .flatten()
             .map(|affine| self.steps.applied_to(affine))
-.filter(|affine| affine.index.size() + affine.needs.size() <= MAX_SIZE)
-// Rows lie anywhere, so the distance between two is no multiple of a pitch.
-.filter(|affine| {
-    let is_address = ty == Type::Pointer || matches!(self.at(id).def, Def::Cast { name: "ptrtoint", .. });
-    is_address || !affine.index.any_var(&mut |var| self.parameters.is_pitch(var))
-});
+            .filter(|affine| affine.index.size() + affine.needs.size() <= MAX_SIZE)
+            // Rows lie anywhere, so the distance between two is no multiple of a pitch.
+            .filter(|affine| {
+                let is_address = ty == Type::Pointer || matches!(self.at(id).def, Def::Cast { name: "ptrtoint", .. });
+                is_address || !affine.index.any_var(&mut |var| self.parameters.is_pitch(var))
+            });
         self.nesting -= 1;
         let affine = match seen_through {
             _ if inside.is_some() => seen_through,
@@ -157,10 +157,11 @@ pub fn at(&self, value: ValueId) -> &'a Value {
         match value.def {
             Def::Constant(_) | Def::Offset { .. } => true,
             // Addresses are too large for parameters, and only their distance is not.
-Def::Binary { .. } if self.forms == Forms::All => {
-    !value.operands.iter().any(|&operand| matches!(self.at(operand).def, Def::Cast { name: "ptrtoint", .. }))
-}
-Def::Binary { .. } => true,
+            Def::Binary { .. } if self.forms == Forms::All => !value
+                .operands
+                .iter()
+                .any(|&operand| matches!(self.at(operand).def, Def::Cast { name: "ptrtoint", .. })),
+            Def::Binary { .. } => true,
             Def::Cast { name, .. } => name != "ptrtoint" && self.at(value.operands[0]).bits() >= Some(32),
             _ => false,
         }
@@ -220,9 +221,9 @@ Def::Binary { .. } => true,
         Some(match op {
             Binary::Add => arithmetic(&a.index + &b.index),
             Binary::Sub if self.forms == Forms::All && self.parameters.has_pointer(&b.index) => {
-    a.with(self.parameters.with_distance(&(&a.index - &b.index)), true, false)
-}
-Binary::Sub => arithmetic(&a.index - &b.index),
+                a.with(self.parameters.with_distance(&(&a.index - &b.index)), true, false)
+            }
+            Binary::Sub => arithmetic(&a.index - &b.index),
             Binary::Mul => arithmetic(&a.index * &b.index),
             Binary::Shl => arithmetic(&a.index * power?),
             Binary::Or if disjoint => a.with(&a.index + &b.index, signed, unsigned),
@@ -305,7 +306,7 @@ Binary::Sub => arithmetic(&a.index - &b.index),
         let outer_knowledge = self.known.clone();
         self.known.insert(id, Some(Affine { index: current.into(), needs: Cond::TRUE, ..first }));
         let next = phi.incoming_from(cfg.loops[looped].latches[0]).and_then(|next| self.value(next));
-let next = next.map(|next| self.if_it_continues(next, looped));
+        let next = next.map(|next| self.if_it_continues(next, looped));
         self.known = outer_knowledge;
         let next = next?;
 
@@ -325,14 +326,14 @@ let next = next.map(|next| self.if_it_continues(next, looped));
     }
 
     /// A counter may stand still in its last iteration, as in `i > 0 && i--`.
-fn if_it_continues(&mut self, next: Affine, looped: LoopId) -> Affine {
-    let is_choice = self.forms == Forms::All && next.index.divisions() > 0 && next.index.is_affine();
-    let continues = is_choice.then(|| self.continues(looped)).flatten();
-    let simpler = continues.and_then(|continues| Set::new(&continues).simplify(&next.index).ok());
-    Affine { index: simpler.unwrap_or(next.index), ..next }
-}
+    fn if_it_continues(&mut self, next: Affine, looped: LoopId) -> Affine {
+        let is_choice = self.forms == Forms::All && next.index.divisions() > 0 && next.index.is_affine();
+        let continues = is_choice.then(|| self.continues(looped)).flatten();
+        let simpler = continues.and_then(|continues| Set::new(&continues).simplify(&next.index).ok());
+        Affine { index: simpler.unwrap_or(next.index), ..next }
+    }
 
-/// A phi after a loop or after a branch.
+    /// A phi after a loop or after a branch.
     fn merge(&mut self, phi: &Value, block: BlockId) -> Option<Affine> {
         let mut merged: Option<Affine> = None;
         for (incoming, from) in phi
@@ -384,47 +385,56 @@ fn if_it_continues(&mut self, next: Affine, looped: LoopId) -> Affine {
     }
 
     /// Whether the region plainly stores to what a load reads.
-pub(super) fn is_overwritten(&self, load: &Value) -> bool {
-    let function = self.region.function;
-    self.region.instructions().map(|id| self.at(id)).any(|store| {
-        matches!(store.def, Def::Store { .. })
-            && self.at(store.operands[0]).ty == load.ty
-            && function.root(store.operands[1]) == function.root(load.operands[0])
-    })
-}
-
-/// Whether the guard can tell that a block will run: no data decides that, nor a check that may end the program.
-pub(super) fn is_foreseeable(&mut self, block: BlockId) -> Option<bool> {
-    let (region, rank) = (self.region, &self.region.cfg.rank);
-    for &check in region.blocks.iter().chain([&region.entry]).filter(|&&other| rank[other] < rank[block] && region.aborts(other)) {
-        if self.forms == Forms::Literal || self.aborting(check).is_none() {
-            return Some(false);
-        }
+    pub(super) fn is_overwritten(&self, load: &Value) -> bool {
+        let function = self.region.function;
+        self.region.instructions().map(|id| self.at(id)).any(|store| {
+            matches!(store.def, Def::Store { .. })
+                && self.at(store.operands[0]).ty == load.ty
+                && function.root(store.operands[1]) == function.root(load.operands[0])
+        })
     }
-    Some(self.data_guard(block)?.is_none())
-}
 
-fn invariant_load(&mut self, id: ValueId, block: BlockId) -> Option<Affine> {
+    /// Whether the guard can tell that a block will run: no data decides that, nor a check that may end the program.
+    pub(super) fn is_foreseeable(&mut self, block: BlockId) -> Option<bool> {
+        let (region, rank) = (self.region, &self.region.cfg.rank);
+        for &check in region
+            .blocks
+            .iter()
+            .chain([&region.entry])
+            .filter(|&&other| rank[other] < rank[block] && region.aborts(other))
+        {
+            if self.forms == Forms::Literal || self.aborting(check).is_none() {
+                return Some(false);
+            }
+        }
+        Some(self.data_guard(block)?.is_none())
+    }
+
+    fn invariant_load(&mut self, id: ValueId, block: BlockId) -> Option<Affine> {
         let load = self.at(id);
-let ty = load.scalar()?;
+        let ty = load.scalar()?;
         let address = self.value(load.operands[0])?;
         let is_fixed = |var| matches!(var, Var::Param(_));
         if address.index.any_var(&mut |var| !is_fixed(var)) || address.needs.any_var(&mut |var| !is_fixed(var)) {
             return None;
         }
         let (base, offset) = self.parameters.split_address(&address.index)?;
-if self.is_overwritten(load) || self.parameters.list[base].row_table().is_some() { return None; }
-let size = self.parameters.values[base].and_then(|base| match self.at(base).def {
+        if self.is_overwritten(load) || self.parameters.list[base].row_table().is_some() {
+            return None;
+        }
+        let size = self.parameters.values[base].and_then(|base| match self.at(base).def {
             Def::Global { bytes } => bytes,
             Def::Argument { dereferenceable, .. } => Some(dereferenceable),
-Def::Alloca { bytes } if self.forms == Forms::All => Some(bytes),
+            Def::Alloca { bytes } if self.forms == Forms::All => Some(bytes),
             _ => None,
         });
         let always_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| at >= 0 && at <= size - ty.bytes());
-        if !always_exists && !self.is_foreseeable(block)? { return None; }
-let param = self.parameters.loaded(base, offset, ty);
-let read = Read { parameter: param, load: id, always_exists, is_sample: false };
-if !self.parameters.reads.contains(&read) {
+        if !always_exists && !self.is_foreseeable(block)? {
+            return None;
+        }
+        let param = self.parameters.loaded(base, offset, ty);
+        let read = Read { parameter: param, load: id, always_exists, is_sample: false };
+        if !self.parameters.reads.contains(&read) {
             self.parameters.reads.push(read);
         }
         Some(Affine::exact(Var::Param(param)).needing(&address.needs))

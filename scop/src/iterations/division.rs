@@ -16,7 +16,9 @@ impl Evaluator<'_> {
         let Def::Binary { op, .. } = value.def else { return None };
         let (is_signed, bits) = (matches!(op, Binary::SDiv | Binary::SRem), value.bits()?);
         let mut operand = |position: usize| {
-            let affine = self.value(value.operands[position]).filter(|own| own.is_moderate() && !self.parameters.has_pointer(&own.index))?;
+            let affine = self
+                .value(value.operands[position])
+                .filter(|own| own.is_moderate() && !self.parameters.has_pointer(&own.index))?;
             Some(if is_signed { affine.as_signed(bits) } else { affine.as_unsigned(bits) })
         };
         let (a, b) = op.can_trap().then(|| operand(0).zip(operand(1)))??;
@@ -24,7 +26,9 @@ impl Evaluator<'_> {
             return None;
         }
         let (index, needs) = match op {
-            Binary::SDiv | Binary::UDiv if is_fixed(&a.index) => (self.fixed_quotient(&a.index, &b.index), a.index.is_ge(0)),
+            Binary::SDiv | Binary::UDiv if is_fixed(&a.index) => {
+                (self.fixed_quotient(&a.index, &b.index), a.index.is_ge(0))
+            }
             _ if is_fixed(&a.index) => (self.parameters.derived(a.index.modulo(b.index.at_least(1))), a.index.is_ge(0)),
             Binary::SDiv | Binary::UDiv => self.exact_quotient(&a.index, &b.index)?,
             _ => self.wrapped(id, &a.index, &b.index)?,
@@ -43,7 +47,8 @@ impl Evaluator<'_> {
         let (mut quotient, rest) = dividend.split_at(size);
         let mut multipliers = BTreeMap::<Vec<Atom>, Index>::new();
         for (coefficient, factors) in rest.terms() {
-            let (fixed, varying): (Vec<Atom>, Vec<Atom>) = factors.iter().cloned().partition(|atom| is_fixed(&atom.clone().into()));
+            let (fixed, varying): (Vec<Atom>, Vec<Atom>) =
+                factors.iter().cloned().partition(|atom| is_fixed(&atom.clone().into()));
             let multiplier = multipliers.entry(varying).or_default();
             *multiplier = &*multiplier + Index::term(coefficient, &fixed);
         }
@@ -62,7 +67,8 @@ impl Evaluator<'_> {
     /// A neighbour on a periodic grid, which is assumed to lie less than one period outside it.
     fn wrapped(&self, id: ValueId, position: &Index, period: &Index) -> Option<(Index, Cond)> {
         let function = self.region.function;
-        let is_tested = function.values.iter().any(|user| matches!(user.def, Def::Compare { .. }) && user.operands.contains(&id));
+        let is_tested =
+            function.values.iter().any(|user| matches!(user.def, Def::Compare { .. }) && user.operands.contains(&id));
         let has_period = period.vars().into_iter().all(|var| position.coefficient(var) == period.coefficient(var));
         let is_extent = period.vars().is_subset(&self.bounds) || function.shares_loops_with_a_team();
         let is_neighbour = position.is_affine() && period.is_affine() && position.terms().count() > 1;
@@ -80,7 +86,9 @@ impl Evaluator<'_> {
         let Cond::NonNegative(index) = &cond else { return (cond, needs) };
         let varying = Vec::from_iter(index.vars().into_iter().filter(|var| !matches!(var, Var::Param(_))));
         let (&[counter @ Var::Counter(_)], Forms::All) = (&varying[..], self.forms) else { return (cond, needs) };
-        let Some(stride) = index.stride(counter).filter(|stride| stride.as_constant().is_none()) else { return (cond, needs) };
+        let Some(stride) = index.stride(counter).filter(|stride| stride.as_constant().is_none()) else {
+            return (cond, needs);
+        };
         let sign = stride.terms().last().map_or(1, |term| term.0.signum());
         needs = needs & (&stride * sign).is_ge(1);
         let reach = self.fixed_quotient(&index.with(counter, &0.into()), &(stride * sign));

@@ -7,7 +7,7 @@ use crate::llvm::ir::{BlockId, End};
 use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
-use polyopt_model::{Cond, Index, PARAMETER_LIMIT, Var};
+use polyopt_model::{Cond, Index, PARAMETER_LIMIT, Source, Var};
 use std::collections::HashMap;
 
 const MAX_PIECES: usize = 24;
@@ -102,7 +102,7 @@ fn iterations(
     let started = outer.given(&counter.is_ge(0));
     let earlier = Var::Later(0);
     let is_entered = continues.with(var, &(-1).into());
-let stopped = started.given(&!continues).renamed(|v| if v == var { earlier } else { v });
+    let stopped = started.given(&!continues).renamed(|v| if v == var { earlier } else { v });
     let reached = started.minus(&stopped.given(&counter.is_gt(earlier)).exists(|v| v == earlier)).simplified();
 
     // A `!=` test never stops a loop that starts beyond its bound.
@@ -122,14 +122,16 @@ let stopped = started.given(&!continues).renamed(|v| if v == var { earlier } els
     }
     // A rotated loop also runs once for sizes that no program means, such as negative ones.
     let pieces = bounded.convex_if_possible()?.pieces()?;
-if pieces.len() > 1 && values.forms == Forms::All &&  !is_entered.any_var(&mut |var| !matches!(var, Var::Param(_))) {
-    let usual = bounded.given(&is_entered).convex_if_possible()?;
-    if usual.pieces()?.len() == 1 {
-        assumptions.require(&mut values.parameters, &outer, &is_entered)?;
-        return Ok(usual);
+    let is_given = |var| matches!(var, Var::Param(param) if values.parameters.list[param].source == Source::Argument);
+    let is_tested_last = region.cfg.loops[id].latches == [exiting] && values.forms == Forms::All;
+    if pieces.len() > 1 && is_tested_last && is_entered.vars().into_iter().all(is_given) {
+        let usual = bounded.given(&is_entered).convex_if_possible()?;
+        if usual.pieces()?.len() == 1 {
+            assumptions.require(&mut values.parameters, &outer, &is_entered)?;
+            return Ok(usual);
+        }
     }
-}
-let mut kept = Set::none();
+    let mut kept = Set::none();
     for piece in &pieces {
         let repeats = || bounded.given(&counter.is_ge(1)).without_counters();
         if pieces.len() > 1 && !repeats().is_empty()? && piece.without_counters().and(&repeats().hull()).is_empty()? {

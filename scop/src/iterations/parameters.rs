@@ -18,8 +18,8 @@ pub struct Read {
     pub load: ValueId,
     /// It may be read whether or not the original does.
     pub always_exists: bool,
-/// Only the first iteration's is. The others are assumed to find the same value.
-pub is_sample: bool,
+    /// Only the first iteration's is. The others are assumed to find the same value.
+    pub is_sample: bool,
 }
 
 /// 1 if an index grows with its counters, or else -1.
@@ -51,70 +51,84 @@ impl Parameters {
     }
 
     pub fn derived(&mut self, index: Index) -> Index {
-        Var::Param(self.named(index)).into() }
+        Var::Param(self.named(index)).into()
+    }
 
-/// The number of the parameter for a function of others.
-pub fn named(&mut self, index: Index) -> usize {
-    self.add(String::new(), Type::INDEX, Source::Derived(index), None)
-}
+    /// The number of the parameter for a function of others.
+    pub fn named(&mut self, index: Index) -> usize {
+        self.add(String::new(), Type::INDEX, Source::Derived(index), None)
+    }
 
     /// The array whose rows lie at every `step` bytes of a table from `start` on, with its pitches.
-pub fn rows(&mut self, table: usize, start: i64, step: i64) -> (usize, Vec<Var>) {
-    let is_known = |own: &Parameter| own.row_table().is_some_and(|own| (own.base, own.start) == (table, start));
-    let rows = self.list.iter().position(is_known).unwrap_or_else(|| {
-        let name = self.list[table].name.clone();
-        let strides = self.pitches(table).into_iter().map(Index::from).chain([step.into()]);
-        let mut pitch = |stride| {
-            self.list.push(Parameter { name: format!("{name}.pitch"), ty: Type::INDEX, source: Source::Pitch, local_bytes: None });
-            self.values.push(None);
-            (self.list.len() - 1, stride)
-        };
-        let dimensions = strides.map(&mut pitch).collect();
-        self.add(format!("{name}.rows"), Type::Pointer, Source::Rows(RowTable { base: table, start, dimensions }), None)
-    });
-    (rows, self.pitches(rows))
-}
+    pub fn rows(&mut self, table: usize, start: i64, step: i64) -> (usize, Vec<Var>) {
+        let is_known = |own: &Parameter| own.row_table().is_some_and(|own| (own.base, own.start) == (table, start));
+        let rows = self.list.iter().position(is_known).unwrap_or_else(|| {
+            let name = self.list[table].name.clone();
+            let strides = self.pitches(table).into_iter().map(Index::from).chain([step.into()]);
+            let mut pitch = |stride| {
+                self.list.push(Parameter {
+                    name: format!("{name}.pitch"),
+                    ty: Type::INDEX,
+                    source: Source::Pitch,
+                    local_bytes: None,
+                });
+                self.values.push(None);
+                (self.list.len() - 1, stride)
+            };
+            let dimensions = strides.map(&mut pitch).collect();
+            self.add(
+                format!("{name}.rows"),
+                Type::Pointer,
+                Source::Rows(RowTable { base: table, start, dimensions }),
+                None,
+            )
+        });
+        (rows, self.pitches(rows))
+    }
 
-/// None, unless the pointer stands for rows from a table.
-pub fn pitches(&self, base: usize) -> Vec<Var> {
-    self.list[base].row_table().iter().flat_map(|table| &table.dimensions).map(|own| Var::Param(own.0)).collect()
-}
+    /// None, unless the pointer stands for rows from a table.
+    pub fn pitches(&self, base: usize) -> Vec<Var> {
+        self.list[base].row_table().iter().flat_map(|table| &table.dimensions).map(|own| Var::Param(own.0)).collect()
+    }
 
-pub fn is_pitch(&self, var: Var) -> bool {
-    matches!(var, Var::Param(param) if self.list[param].source == Source::Pitch)
-}
+    pub fn is_pitch(&self, var: Var) -> bool {
+        matches!(var, Var::Param(param) if self.list[param].source == Source::Pitch)
+    }
 
-/// Whether it says where something lies, and so is no number.
-pub fn is_pointer(&self, var: Var) -> bool {
-    matches!(var, Var::Param(param) if self.list[param].ty == Type::Pointer) || self.is_pitch(var)
-}
+    /// Whether it says where something lies, and so is no number.
+    pub fn is_pointer(&self, var: Var) -> bool {
+        matches!(var, Var::Param(param) if self.list[param].ty == Type::Pointer) || self.is_pitch(var)
+    }
 
-pub fn has_pointer(&self, index: &Index) -> bool {
+    pub fn has_pointer(&self, index: &Index) -> bool {
         index.any_var(&mut |var| self.is_pointer(var))
     }
 
     /// With the distance between two pointers, such as a container's end and start, as a parameter of its own.
-pub fn with_distance(&mut self, index: &Index) -> Index {
-    let pointers = Vec::from_iter(index.vars().into_iter().filter(|&var| self.is_pointer(var)));
-    let is_real = |var: &Var| matches!(var, Var::Param(param) if matches!(self.list[*param].source, Source::Argument | Source::Loaded { .. }));
-    match (&pointers[..], pointers.iter().all(is_real)) {
-        (&[start, end], true) if let Some(sign @ (1 | -1)) = index.slope(end) && index.slope(start) == Some(-sign) => {
-            // A loop's test compares the end with where the loop has got to.
-            let sign = if index.uses_counters() { -counting(index) * sign } else { sign };
-            let distance = (Index::from(end) - start) * sign;
-            let own = index.coefficient(end) * sign;
-            index - &distance * own + self.derived(distance) * own
+    pub fn with_distance(&mut self, index: &Index) -> Index {
+        let pointers = Vec::from_iter(index.vars().into_iter().filter(|&var| self.is_pointer(var)));
+        let is_real = |var: &Var| matches!(var, Var::Param(param) if matches!(self.list[*param].source, Source::Argument | Source::Loaded { .. }));
+        match (&pointers[..], pointers.iter().all(is_real)) {
+            (&[start, end], true)
+                if let Some(sign @ (1 | -1)) = index.slope(end)
+                    && index.slope(start) == Some(-sign) =>
+            {
+                // A loop's test compares the end with where the loop has got to.
+                let sign = if index.uses_counters() { -counting(index) * sign } else { sign };
+                let distance = (Index::from(end) - start) * sign;
+                let own = index.coefficient(end) * sign;
+                index - &distance * own + self.derived(distance) * own
+            }
+            _ => index.clone(),
         }
-        _ => index.clone(),
     }
-}
 
-/// The pointer parameter of an address, and the offset from it.
+    /// The pointer parameter of an address, and the offset from it.
     pub fn split_address(&self, address: &Index) -> Option<(usize, Index)> {
         let base = address.vars().into_iter().find(|&var| self.is_pointer(var) && !self.is_pitch(var))?;
         let (Var::Param(param), offset) = (base, address - base) else { return None };
         let own = self.pitches(param);
-(!offset.any_var(&mut |var| self.is_pointer(var) && !own.contains(&var))).then_some((param, offset))
+        (!offset.any_var(&mut |var| self.is_pointer(var) && !own.contains(&var))).then_some((param, offset))
     }
 
     /// Gives each product of parameters a name of its own, which isl can work with.

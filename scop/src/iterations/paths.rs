@@ -106,8 +106,11 @@ impl Evaluator<'_> {
                 let mut side = |n: usize| self.value(value.operands[n]).filter(Affine::is_moderate);
                 let (a, b) = (side(0)?, side(1)?);
                 let (cond, needs) = compare(predicate, same_sign || is_pointer, &a, &b, bits);
-let is_a_walk = is_pointer && self.forms == Forms::All && (&a.index - &b.index).any_var(&mut |var| !matches!(var, Var::Param(_)));
-(if is_a_walk { cond.map(&mut |index| self.parameters.with_distance(index)) } else { cond }, needs) }
+                let is_a_walk = is_pointer
+                    && self.forms == Forms::All
+                    && (&a.index - &b.index).any_var(&mut |var| !matches!(var, Var::Param(_)));
+                (if is_a_walk { cond.map(&mut |index| self.parameters.with_distance(index)) } else { cond }, needs)
+            }
             Def::Binary { op: op @ (Binary::And | Binary::Or | Binary::Xor), .. } => {
                 let ((a, first_needs), (b, second_needs)) = (operand(0)?, operand(1)?);
                 let cond = match op {
@@ -140,20 +143,21 @@ let is_a_walk = is_pointer && self.forms == Forms::All && (&a.index - &b.index).
     pub fn affine_branch(&mut self, test: ValueId) -> Option<(Cond, Cond)> {
         let (cond, needs) = self.condition(test)?;
         let (cond, needs) = self.solved_for_counters(cond, needs);
-let cond = self.parameters.linearize_cond(&cond); (cond.is_affine() && cond.size() <= MAX_PATH_SIZE).then_some((cond, needs))
+        let cond = self.parameters.linearize_cond(&cond);
+        (cond.is_affine() && cond.size() <= MAX_PATH_SIZE).then_some((cond, needs))
     }
 
     /// When the check at the end of a block may end the program, if that is affine.
-pub fn aborting(&mut self, id: BlockId) -> Option<Cond> {
-    let block = &self.region.function.blocks[id];
-    let End::Branch(test) = block.end else { return None };
-    let (cond, needs) = self.affine_branch(test)?;
-    let passes = if self.region.cfg.successors[id].contains(&block.successors[0]) { cond } else { !cond };
-    let needs = self.parameters.linearize_cond(&needs);
-    needs.is_affine().then(|| !(passes & needs))
-}
+    pub fn aborting(&mut self, id: BlockId) -> Option<Cond> {
+        let block = &self.region.function.blocks[id];
+        let End::Branch(test) = block.end else { return None };
+        let (cond, needs) = self.affine_branch(test)?;
+        let passes = if self.region.cfg.successors[id].contains(&block.successors[0]) { cond } else { !cond };
+        let needs = self.parameters.linearize_cond(&needs);
+        needs.is_affine().then(|| !(passes & needs))
+    }
 
-/// When the branch at the end of `from` goes to `to`. Edges to aborts are assumed not to be taken.
+    /// When the branch at the end of `from` goes to `to`. Edges to aborts are assumed not to be taken.
     pub fn edge(&mut self, from: BlockId, to: BlockId) -> Path {
         let block = &self.region.function.blocks[from];
         let (End::Branch(test), 2) = (block.end, self.region.cfg.successors[from].len()) else { return Path::ALWAYS };

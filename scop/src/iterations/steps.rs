@@ -21,7 +21,12 @@ impl Steps {
             return affine;
         }
         for (coefficient, factors) in affine.index.terms() {
-            let find = |test: &dyn Fn(Var) -> bool| factors.iter().find_map(|atom| match atom { &Atom::Var(var) if test(var) => Some(var), _ => None });
+            let find = |test: &dyn Fn(Var) -> bool| {
+                factors.iter().find_map(|atom| match atom {
+                    &Atom::Var(var) if test(var) => Some(var),
+                    _ => None,
+                })
+            };
             let step = find(&|var| self.strides.contains(&var) || self.dilations.contains(&var));
             let (term, common) = (Index::term(coefficient, factors), Index::from(self.strides[0]));
             let Some((step, counter)) = step.zip(find(&|var| matches!(var, Var::Counter(_)))) else {
@@ -33,14 +38,21 @@ impl Steps {
             let product = if is_stride { Index::select(common.is_le(least), short, long) } else { counter.into() };
             let others = Index::term(coefficient, &without(without(factors.to_vec(), step), counter));
             index = index + others * product;
-            needs = needs & if is_stride { common.within(least, most) & common.equals(step) } else { Index::from(step).equals(1) };
+            needs = needs
+                & if is_stride {
+                    common.within(least, most) & common.equals(step)
+                } else {
+                    Index::from(step).equals(1)
+                };
         }
         affine.with(index, affine.is_signed(), affine.is_unsigned()).needing(&needs)
     }
 }
 
 fn without(mut factors: Vec<Atom>, var: Var) -> Vec<Atom> {
-    if let Some(position) = factors.iter().position(|atom| *atom == Atom::Var(var)) { factors.remove(position); }
+    if let Some(position) = factors.iter().position(|atom| *atom == Atom::Var(var)) {
+        factors.remove(position);
+    }
     factors
 }
 
@@ -56,8 +68,14 @@ impl Evaluator<'_> {
         for &block in &region.blocks {
             let End::Branch(test) = region.function.blocks[block].end else { continue };
             if self.leaves(block) { exits.push(test) } else { tests.push(test) }
-}
-        tests.extend(region.instructions().map(|id| self.at(id)).filter(|value| value.def == Def::Select).map(|value| value.operands[0]));
+        }
+        tests.extend(
+            region
+                .instructions()
+                .map(|id| self.at(id))
+                .filter(|value| value.def == Def::Select)
+                .map(|value| value.operands[0]),
+        );
         let is_risky = |id: ValueId| matches!(region.function.values[id].def, Def::Binary { op, .. } if op.can_trap());
         self.bounds = exits.into_iter().filter_map(|test| self.condition(test)).flat_map(|own| own.0.vars()).collect();
         let mut steps = Steps::default();
@@ -79,7 +97,9 @@ impl Evaluator<'_> {
     /// is a pitch instead.
     fn products(&self, index: &Index) -> Option<Vec<(Var, Var)>> {
         let mut products = Vec::new();
-        for (_, factors) in index.terms().filter(|(_, factors)| factors.len() > 1 && factors.iter().any(Atom::uses_counters)) {
+        for (_, factors) in
+            index.terms().filter(|(_, factors)| factors.len() > 1 && factors.iter().any(Atom::uses_counters))
+        {
             let [Atom::Var(step @ Var::Param(_)), Atom::Var(counter)] = *factors else { return None };
             products.push((!self.bounds.contains(&step)).then_some((counter, step))?);
         }

@@ -24,7 +24,7 @@ pub struct Tables {
     ends: BTreeMap<Field, i64>,
     uniform: BTreeMap<Field, Uniform>,
     /// Each load from a table. Those that find the start of a row assume nothing.
-pub loads: BTreeMap<ValueId, Option<Uniform>>,
+    pub loads: BTreeMap<ValueId, Option<Uniform>>,
 }
 
 /// What a field is assumed to hold in all entries.
@@ -50,14 +50,17 @@ impl Evaluator<'_> {
         let pointers = Vec::from_iter(loads.iter().copied().filter(|&id| self.at(id).scalar() == Some(Type::Pointer)));
         for _ in 0..MAX_LEVELS {
             let (mut steps, mut varying) = (BTreeMap::new(), BTreeSet::new());
-            for (table, offset) in Vec::from_iter(pointers.iter().filter_map(|&id| self.place(self.at(id).operands[0]))) {
+            for (table, offset) in Vec::from_iter(pointers.iter().filter_map(|&id| self.place(self.at(id).operands[0])))
+            {
                 let pitches = self.parameters.pitches(table);
                 varying.extend((offset.uses_counters() || !pitches.is_empty()).then_some(table));
                 let own = pitches.into_iter().fold(offset, |offset, pitch| offset.split_at(pitch).1);
                 let step = steps.entry(table).or_insert(0);
                 *step = gcd(*step, (&own - own.constant_term()).content());
             }
-            steps.retain(|table, step| varying.contains(table) && *step % POINTER_BYTES == 0 && !self.tables.steps.contains_key(table));
+            steps.retain(|table, step| {
+                varying.contains(table) && *step % POINTER_BYTES == 0 && !self.tables.steps.contains_key(table)
+            });
             if steps.is_empty() {
                 break;
             }
@@ -81,13 +84,15 @@ impl Evaluator<'_> {
                 Def::Store { .. } => &value.operands[1..],
                 _ => continue,
             };
-            for &pointer in accessed.iter().filter(|&&pointer| self.region.function.values[pointer].scalar() == Some(Type::Pointer)) {
+            for &pointer in
+                accessed.iter().filter(|&&pointer| self.region.function.values[pointer].scalar() == Some(Type::Pointer))
+            {
                 let table = self.place(pointer).and_then(|(base, _)| self.parameters.list[base].row_table());
                 followed.extend(table.map(|table| (table.base, table.start)));
             }
         }
         self.tables.steps.retain(|table, _| followed.iter().any(|field| field.0 == *table));
-for &end in fields.difference(&followed) {
+        for &end in fields.difference(&followed) {
             let is_start = |start: &&Field| start.0 == end.0 && !self.tables.ends.contains_key(start);
             let start = fields.range(..end).rfind(is_start).map(|start| (end, start.1));
             self.tables.ends.extend(start);
@@ -122,44 +127,52 @@ for &end in fields.difference(&followed) {
         let is_fixed = !address.index.uses_counters() && self.parameters.pitches(field.0).is_empty();
         let uniform = match start {
             None if ty == Type::Pointer => None,
-            None if is_fixed || !self.decides(id, self.region.blocks.iter().copied().filter(|&block| self.leaves(block))) => return None,
+            None if is_fixed
+                || !self.decides(id, self.region.blocks.iter().copied().filter(|&block| self.leaves(block))) =>
+            {
+                return None;
+            }
             _ => Some(self.uniform(id, field, &address.index, start.map(|start| field.1 - start))?),
         };
         self.tables.loads.insert(id, uniform);
         let mut index = uniform.map_or(Index::default(), |own| Var::Param(own.parameter).into());
         if ty == Type::Pointer {
             let (rows, pitches) = self.parameters.rows(field.0, start.unwrap_or(field.1), self.tables.steps[&field.0]);
-            index = row.iter().zip(pitches).map(|(subscript, pitch)| subscript * pitch).sum::<Index>() + Var::Param(rows) + index;
+            index = row.iter().zip(pitches).map(|(subscript, pitch)| subscript * pitch).sum::<Index>()
+                + Var::Param(rows)
+                + index;
         }
         Some(Affine::exact(index).needing(&address.needs))
     }
 
     /// The field is sampled where this load first reads it, unless it has been found elsewhere.
-fn uniform(&mut self, load: ValueId, field: Field, address: &Index, start: Option<i64>) -> Option<Uniform> {
-    let ty = self.at(load).scalar()?;
-    if !self.is_foreseeable(self.region.block_of(load)?)? || self.ends_its_own_loop(load, address) {
-        return None;
+    fn uniform(&mut self, load: ValueId, field: Field, address: &Index, start: Option<i64>) -> Option<Uniform> {
+        let ty = self.at(load).scalar()?;
+        if !self.is_foreseeable(self.region.block_of(load)?)? || self.ends_its_own_loop(load, address) {
+            return None;
+        }
+        if let Some(&known) = self.tables.uniform.get(&field) {
+            return (self.parameters.list[known.parameter].ty == if start.is_some() { Type::INDEX } else { ty })
+                .then_some(known);
+        }
+        let first =
+            (address - Var::Param(field.0)).substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default));
+        if first.any_var(&mut |var| !matches!(var, Var::Param(_))) {
+            return None;
+        }
+        let mut sample = |offset: Index| {
+            let parameter = self.parameters.loaded(field.0, offset, ty);
+            self.parameters.reads.push(Read { parameter, load, always_exists: false, is_sample: true });
+            parameter
+        };
+        let parameter = match (start.map(|bytes| sample(&first - bytes)), sample(first)) {
+            (Some(start), end) => self.parameters.named(Index::from(Var::Param(end)) - Var::Param(start)),
+            (None, value) => value,
+        };
+        Some(*self.tables.uniform.entry(field).or_insert(Uniform { parameter, start }))
     }
-    if let Some(&known) = self.tables.uniform.get(&field) {
-        return (self.parameters.list[known.parameter].ty == if start.is_some() { Type::INDEX } else { ty }).then_some(known);
-    }
-    let first = (address - Var::Param(field.0)).substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default));
-    if first.any_var(&mut |var| !matches!(var, Var::Param(_))) {
-        return None;
-    }
-    let mut sample = |offset: Index| {
-        let parameter = self.parameters.loaded(field.0, offset, ty);
-        self.parameters.reads.push(Read { parameter, load, always_exists: false, is_sample: true });
-        parameter
-    };
-    let parameter = match (start.map(|bytes| sample(&first - bytes)), sample(first)) {
-        (Some(start), end) => self.parameters.named(Index::from(Var::Param(end)) - Var::Param(start)),
-        (None, value) => value,
-    };
-    Some(*self.tables.uniform.entry(field).or_insert(Uniform { parameter, start }))
-}
 
-/// Then the guard could not tell which entries exist before it had read them.
+    /// Then the guard could not tell which entries exist before it had read them.
     fn ends_its_own_loop(&self, load: ValueId, address: &Index) -> bool {
         let (region, cfg) = (self.region, self.region.cfg);
         let Some(&Var::Counter(deepest)) = address.vars().last() else { return false };
@@ -171,7 +184,8 @@ fn uniform(&mut self, load: ValueId, field: Field, address: &Index, start: Optio
     /// Whether a block's branch may end its loop or the program.
     pub(super) fn leaves(&self, block: BlockId) -> bool {
         let (cfg, successors) = (self.region.cfg, &self.region.function.blocks[block].successors);
-        self.region.aborts(block) || cfg.loop_of[block].is_some_and(|id| successors.iter().any(|&next| !cfg.contains(id, next)))
+        self.region.aborts(block)
+            || cfg.loop_of[block].is_some_and(|id| successors.iter().any(|&next| !cfg.contains(id, next)))
     }
 
     /// Whether the branch of one of these blocks depends on a load.

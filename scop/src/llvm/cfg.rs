@@ -122,8 +122,10 @@ impl Cfg {
         for &block in self.order.iter().rev() {
             let next = &self.successors[block];
             // A `throw` is a call that never returns, whoever catches it.
-let throws = function.blocks[block].end == End::Invoke && doomed[next[0]];
-doomed[block] = function.blocks[block].end == End::Dead || throws || (!next.is_empty() && next.iter().all(|&n| doomed[n]));
+            let throws = function.blocks[block].end == End::Invoke && doomed[next[0]];
+            doomed[block] = function.blocks[block].end == End::Dead
+                || throws
+                || (!next.is_empty() && next.iter().all(|&n| doomed[n]));
         }
         // A loop that is followed by `exit(0)` must keep one way out.
         for id in 0..self.loops.len() {

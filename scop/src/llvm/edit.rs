@@ -122,13 +122,16 @@ pub fn ask_to_unroll(latch: BasicBlock, unrolling: Unrolling) {
     let named = |name: &str| context.metadata_string(&format!("llvm.loop.unroll.{name}")).into();
     let wish = match unrolling {
         Unrolling::Full => context.metadata_node(&[named("full")]),
-        Unrolling::By(count) => context.metadata_node(&[named("count"), context.i32_type().const_int(count as u64, false).into()]),
+        Unrolling::By(count) => {
+            context.metadata_node(&[named("count"), context.i32_type().const_int(count as u64, false).into()])
+        }
     };
     let properties = [wish, context.metadata_node(&[named("runtime.disable")])];
     // SAFETY: the block has a terminator. A loop's node begins with itself, for which a temporary node stands in.
     unsafe {
         let itself = LLVMTemporaryMDNode(context.raw(), std::ptr::null_mut(), 0);
-        let mut operands = Vec::from_iter([itself].into_iter().chain(properties.map(|own| LLVMValueAsMetadata(own.as_value_ref()))));
+        let mut operands =
+            Vec::from_iter([itself].into_iter().chain(properties.map(|own| LLVMValueAsMetadata(own.as_value_ref()))));
         let node = LLVMMDNodeInContext2(context.raw(), operands.as_mut_ptr(), operands.len());
         LLVMMetadataReplaceAllUsesWith(itself, node);
         let terminator = LLVMGetBasicBlockTerminator(latch.as_mut_ptr());

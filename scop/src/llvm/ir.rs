@@ -45,8 +45,8 @@ pub struct LoopHints {
     pub no_runtime_unrolling: bool,
     /// A pragma forbids changing it.
     pub hands_off: bool,
-/// A pragma or a pass has said how to unroll or vectorise it.
-pub is_directed: bool,
+    /// A pragma or a pass has said how to unroll or vectorise it.
+    pub is_directed: bool,
 }
 
 /// A place in the source, from debug information.
@@ -119,9 +119,9 @@ pub enum Def {
         non_negative: bool,
     },
     Select,
-Freeze,
-/// One member of a structure or a vector.
-Part(u32),
+    Freeze,
+    /// One member of a structure or a vector.
+    Part(u32),
     /// The block that each operand comes from.
     Phi(Vec<BlockId>),
     /// The first operand, moved by `constant` bytes and by each further operand times its scale.
@@ -216,12 +216,14 @@ impl Function {
     }
 
     /// Whether OpenMP's runtime hands it shares of a loop.
-pub fn shares_loops_with_a_team(&self) -> bool {
-    let asks = |callee: &str| ["__kmpc_for_static_init", "__kmpc_dispatch_init"].iter().any(|start| callee.starts_with(start));
-    self.values.iter().any(|value| matches!(&value.def, Def::Call(call) if asks(&call.callee)))
-}
+    pub fn shares_loops_with_a_team(&self) -> bool {
+        let asks = |callee: &str| {
+            ["__kmpc_for_static_init", "__kmpc_dispatch_init"].iter().any(|start| callee.starts_with(start))
+        };
+        self.values.iter().any(|value| matches!(&value.def, Def::Call(call) if asks(&call.callee)))
+    }
 
-/// The pointer that `pointer` is an offset from.
+    /// The pointer that `pointer` is an offset from.
     pub fn root(&self, mut pointer: ValueId) -> ValueId {
         while matches!(self.values[pointer].def, Def::Offset { .. }) {
             pointer = self.values[pointer].operands[0];

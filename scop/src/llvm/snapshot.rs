@@ -139,11 +139,14 @@ impl Reader {
             }
             _ if !LLVMIsAArgument(handle).is_null() => {
                 let position = (0..LLVMCountParams(self.host)).find(|&n| LLVMGetParam(self.host, n) == handle);
-                let find = |name| Some(LLVMGetEnumAttributeAtIndex(self.host, position? + 1, attribute(name))).filter(|found| !found.is_null());
-let result = find("sret").map(|found| LLVMABISizeOfType(self.layout, LLVMGetTypeAttributeValue(found)));
-let dereferenceable = find("dereferenceable").map(|found| LLVMGetEnumAttributeValue(found)).or(result);
-let (noalias, dereferenceable) = (find("noalias").is_some(), dereferenceable.unwrap_or(0) as i64);
-Def::Argument { position: position.unwrap_or(u32::MAX), noalias, dereferenceable }
+                let find = |name| {
+                    Some(LLVMGetEnumAttributeAtIndex(self.host, position? + 1, attribute(name)))
+                        .filter(|found| !found.is_null())
+                };
+                let result = find("sret").map(|found| LLVMABISizeOfType(self.layout, LLVMGetTypeAttributeValue(found)));
+                let dereferenceable = find("dereferenceable").map(|found| LLVMGetEnumAttributeValue(found)).or(result);
+                let (noalias, dereferenceable) = (find("noalias").is_some(), dereferenceable.unwrap_or(0) as i64);
+                Def::Argument { position: position.unwrap_or(u32::MAX), noalias, dereferenceable }
             }
             _ if !LLVMIsAGlobalVariable(handle).is_null() => {
                 let ty = LLVMGlobalGetValueType(handle);
@@ -217,10 +220,10 @@ Def::Argument { position: position.unwrap_or(u32::MAX), noalias, dereferenceable
             LLVMPtrToInt => cast("ptrtoint"),
             LLVMSelect => Def::Select,
             LLVMFreeze => Def::Freeze,
-LLVMExtractValue if LLVMGetNumIndices(handle) == 1 => Def::Part(*LLVMGetIndices(handle)),
-LLVMExtractElement if !LLVMIsAConstantInt(LLVMGetOperand(handle, 1)).is_null() => {
-    Def::Part(LLVMConstIntGetZExtValue(LLVMGetOperand(handle, 1)) as u32)
-}
+            LLVMExtractValue if LLVMGetNumIndices(handle) == 1 => Def::Part(*LLVMGetIndices(handle)),
+            LLVMExtractElement if !LLVMIsAConstantInt(LLVMGetOperand(handle, 1)).is_null() => {
+                Def::Part(LLVMConstIntGetZExtValue(LLVMGetOperand(handle, 1)) as u32)
+            }
             LLVMAlloca => {
                 let count = LLVMIsAConstantInt(LLVMGetOperand(handle, 0));
                 let count = if count.is_null() { 0 } else { LLVMConstIntGetZExtValue(count) };
@@ -365,7 +368,7 @@ mod read {
             let key = text(LLVMGetMDString(key, &mut length), length as usize);
             let number = parts.get(1).filter(|&&n| !n.is_null() && !LLVMIsAConstantInt(n).is_null());
             hints.is_directed |= key.contains("unroll") || key.contains("vectorize");
-match (key.trim_start_matches("llvm.loop."), number.map(|&n| LLVMConstIntGetZExtValue(n))) {
+            match (key.trim_start_matches("llvm.loop."), number.map(|&n| LLVMConstIntGetZExtValue(n))) {
                 ("isvectorized", _) => hints.vectorized = true,
                 ("unroll.runtime.disable", _) => hints.no_runtime_unrolling = true,
                 ("vectorize.enable" | "distribute.enable", Some(0))

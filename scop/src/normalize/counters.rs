@@ -27,8 +27,8 @@ struct Divided {
     exit: usize,
     /// The counter ends at this bound, plus a constant.
     last: (ValueId, i64),
-/// The test is of the counter's next value.
-tests_next: bool,
+    /// The test is of the counter's next value.
+    tests_next: bool,
 }
 
 /// Splits one counter. Returns whether there was one.
@@ -68,7 +68,7 @@ fn first_division(function: &Function, cfg: &Cfg, id: LoopId) -> Option<ValueId>
         division(&values[value]).is_some() && is_counter(operands[0]) && values[operands[1]].constant().is_none()
     };
     let is_plain = |id: LoopId| screen_values(function, &cfg.loops[id].blocks).is_ok();
-    
+
     let is_outermost = looped.parent.is_none_or(|parent| is_ours(function, cfg, parent, OWN) || !is_plain(parent));
     values_of(function, cfg, id).find(divides).filter(|_| is_outermost && is_plain(id))
 }
@@ -92,11 +92,15 @@ impl Divided {
         let first = &values[first_division(function, cfg, id)?];
         let (counter, divisor, (is_signed, _)) = (first.operands[0], first.operands[1], division(first)?);
         let (&[latch], &[(exiting, exit)]) = (&looped.latches[..], &cfg.exits(id)[..]) else { return None };
-        let (End::Branch(test), next) = (function.blocks[latch].end, values[counter].incoming_from(latch)?) else { return None };
+        let (End::Branch(test), next) = (function.blocks[latch].end, values[counter].incoming_from(latch)?) else {
+            return None;
+        };
         let steps_by_one = matches!(values[next].def, Def::Binary { op: Binary::Add, .. })
             && values[next].operands[0] == counter
             && values[values[next].operands[1]].constant() == Some(1);
-        let (Def::Compare { predicate, .. }, &[tested, bound]) = (&values[test].def, &values[test].operands[..]) else { return None };
+        let (Def::Compare { predicate, .. }, &[tested, bound]) = (&values[test].def, &values[test].operands[..]) else {
+            return None;
+        };
         let stays_if_true = function.blocks[latch].successors[0] == looped.header;
         let reach = match (predicate.trim_start_matches(['s', 'u']), stays_if_true) {
             ("lt" | "ne", true) | ("ge" | "eq", false) => 0,
@@ -107,7 +111,10 @@ impl Divided {
         let is_alike = |&other: &ValueId| {
             division(&values[other]).is_some_and(|own| own.0 == is_signed) && values[other].operands == first.operands
         };
-        let is_regular = steps_by_one && exiting == latch && [counter, next].contains(&tested) && cfg.predecessors[looped.header].len() == 2;
+        let is_regular = steps_by_one
+            && exiting == latch
+            && [counter, next].contains(&tested)
+            && cfg.predecessors[looped.header].len() == 2;
         (is_regular && is_fixed(divisor) && is_fixed(bound)).then(|| Divided {
             looped: id,
             counter,
@@ -117,26 +124,34 @@ impl Divided {
             test,
             exit,
             last: (bound, reach - i64::from(tested == next)),
-tests_next: tested == next,
+            tests_next: tested == next,
         })
     }
 
     fn rewrite(&self, snapshot: &Snapshot, cfg: &Cfg) -> Option<()> {
         let (function, looped) = (&snapshot.function, &cfg.loops[self.looped]);
         let integer = |id: ValueId| IntValue::try_from(snapshot.value(id)?).ok();
-        let phis = |block| function.phis(block).map(|phi| PhiValue::try_from(snapshot.instruction(phi)?).ok()).collect::<Option<Vec<_>>>();
+        let phis = |block| {
+            function
+                .phis(block)
+                .map(|phi| PhiValue::try_from(snapshot.instruction(phi)?).ok())
+                .collect::<Option<Vec<_>>>()
+        };
         let division = |&id: &ValueId| Some((snapshot.instruction(id)?, division(&function.values[id])?.1));
-        let [preheader, header, latch, exit] = [cfg.preheader(self.looped), looped.header, looped.latches[0], self.exit];
+        let [preheader, header, latch, exit] =
+            [cfg.preheader(self.looped), looped.header, looped.latches[0], self.exit];
         let old = Parts {
             blocks: [preheader, header, latch, exit].map(|block| snapshot.blocks[block]),
-            entry: snapshot.blocks[preheader].get_terminator().filter(|_| function.blocks[preheader].end == End::Jump)?,
+            entry: snapshot.blocks[preheader]
+                .get_terminator()
+                .filter(|_| function.blocks[preheader].end == End::Jump)?,
             branch: snapshot.blocks[latch].get_terminator()?,
             carried: phis(header)?,
             results: phis(exit)?,
             counter: function.phis(header).position(|phi| phi == self.counter)?,
             divisions: self.divisions.iter().map(division).collect::<Option<_>>()?,
             values: [integer(self.divisor)?, integer(self.last.0)?],
-predicate: snapshot.instruction(self.test)?.get_icmp_predicate()?,
+            predicate: snapshot.instruction(self.test)?.get_icmp_predicate()?,
             stays_if_true: function.blocks[latch].successors[0] == header,
         };
         self.nest(&old).ok()
@@ -150,12 +165,15 @@ predicate: snapshot.instruction(self.test)?.get_icmp_predicate()?,
         let [box_end, row_end] = [(); 2].map(|()| context.insert_basic_block_after(latch, ""));
         let from = |phi: &PhiValue<'ctx>, block| phi.get_incomings().find(|own| own.1 == block).map(|own| own.0);
         // Each level hands on what the old header carried.
-        let carry = |values: &[Option<BasicValueEnum<'ctx>>], before, after| -> Result<Vec<PhiValue<'ctx>>, BuilderError> {
+        let carry = |values: &[Option<BasicValueEnum<'ctx>>],
+                     before,
+                     after|
+         -> Result<Vec<PhiValue<'ctx>>, BuilderError> {
             let each = |(phi, first): (&PhiValue<'ctx>, &Option<BasicValueEnum<'ctx>>)| {
                 let new = b.build_phi(phi.as_basic_value().get_type(), if after == box_end { BOXES } else { OWN })?;
                 let next = if after == box_end && *phi == old.carried[old.counter] { None } else { from(phi, latch) };
-first.inspect(|first| new.add_incoming(&[(first, before)]));
-next.inspect(|next| new.add_incoming(&[(next, after)]));
+                first.inspect(|first| new.add_incoming(&[(first, before)]));
+                next.inspect(|next| new.add_incoming(&[(next, after)]));
                 Ok(new)
             };
             old.carried.iter().zip(values).map(each).collect()
@@ -165,7 +183,7 @@ next.inspect(|next| new.add_incoming(&[(next, after)]));
         b.position_at_end(boxes);
         let per_box = carry(&Vec::from_iter(old.carried.iter().map(|phi| from(phi, preheader))), preheader, box_end)?;
         let start = per_box[old.counter].as_basic_value().into_int_value();
-let [first_row, first_column, height, width] = self.largest_box(b, old, start)?;
+        let [first_row, first_column, height, width] = self.largest_box(b, old, start)?;
         b.build_unconditional_branch(rows)?;
         b.position_at_end(rows);
         let (per_row, down) = (carry(&held(&per_box), boxes, row_end)?, b.build_phi(ty, OWN)?);
@@ -179,48 +197,74 @@ let [first_row, first_column, height, width] = self.largest_box(b, old, start)?;
         last_phi.get_next_instruction().inspect(|first| b.position_before(first));
         let quotient = add(first_row, down.as_basic_value().into_int_value())?;
         let remainder = add(first_column, across.as_basic_value().into_int_value())?;
-        let product = if self.is_signed { b.build_int_nsw_mul(quotient, divisor, "") } else { b.build_int_nuw_mul(quotient, divisor, "") };
+        let product = if self.is_signed {
+            b.build_int_nsw_mul(quotient, divisor, "")
+        } else {
+            b.build_int_nuw_mul(quotient, divisor, "")
+        };
         let counter = add(product?, remainder)?;
 
         old.entry.erase_from_basic_block();
         b.position_at_end(preheader);
         b.build_unconditional_branch(boxes)?;
         old.branch.erase_from_basic_block();
-        for (phi, count, before, end, again, done) in [(across, width, rows, latch, header, row_end), (down, height, boxes, row_end, rows, box_end)] {
+        for (phi, count, before, end, again, done) in
+            [(across, width, rows, latch, header, row_end), (down, height, boxes, row_end, rows, box_end)]
+        {
             b.position_at_end(end);
             let next = b.build_int_nsw_add(phi.as_basic_value().into_int_value(), one, "")?;
             phi.add_incoming(&[(&ty.const_zero(), before), (&next, end)]);
             b.build_conditional_branch(b.build_int_compare(SLT, next, count, "")?, again, done)?;
         }
         // Worked out afresh, so that nothing of the counter outlives the nest.
-b.position_at_end(box_end);
-let count = b.build_int_add(b.build_int_mul(b.build_int_sub(height, one, "")?, divisor, "")?, width, "")?;
-let next = b.build_int_add(start, count, "")?;
-per_box[old.counter].add_incoming(&[(&next, box_end)]);
-let test = b.build_int_compare(old.predicate, if self.tests_next { next } else { b.build_int_sub(next, one, "")? }, bound, "")?;
-if old.stays_if_true { b.build_conditional_branch(test, boxes, exit) } else { b.build_conditional_branch(test, exit, boxes) }?;
+        b.position_at_end(box_end);
+        let count = b.build_int_add(b.build_int_mul(b.build_int_sub(height, one, "")?, divisor, "")?, width, "")?;
+        let next = b.build_int_add(start, count, "")?;
+        per_box[old.counter].add_incoming(&[(&next, box_end)]);
+        let test = b.build_int_compare(
+            old.predicate,
+            if self.tests_next { next } else { b.build_int_sub(next, one, "")? },
+            bound,
+            "",
+        )?;
+        if old.stays_if_true {
+            b.build_conditional_branch(test, boxes, exit)
+        } else {
+            b.build_conditional_branch(test, exit, boxes)
+        }?;
 
         for result in &old.results {
             b.position_before(&result.as_instruction());
             let new = b.build_phi(result.as_basic_value().get_type(), "")?;
-            result.get_incomings().for_each(|(value, block)| new.add_incoming(&[(&value, if block == latch { box_end } else { block })]));
+            result
+                .get_incomings()
+                .for_each(|(value, block)| new.add_incoming(&[(&value, if block == latch { box_end } else { block })]));
             edit::replace(result.as_instruction(), new.as_basic_value());
         }
         for &(division, is_quotient) in &old.divisions {
             edit::replace(division, if is_quotient { quotient } else { remainder }.into());
         }
         for (position, (phi, new)) in old.carried.iter().zip(per_column).enumerate() {
-            edit::replace(phi.as_instruction(), if position == old.counter { counter.into() } else { new.as_basic_value() });
+            edit::replace(
+                phi.as_instruction(),
+                if position == old.counter { counter.into() } else { new.as_basic_value() },
+            );
         }
         Ok(())
     }
 
     /// Its first row and column, and their numbers. Where a sign is in the way, a box is a single iteration.
-    fn largest_box<'ctx>(&self, b: &Builder<'ctx>, old: &Parts<'ctx>, start: IntValue<'ctx>) -> Result<[IntValue<'ctx>; 4], BuilderError> {
+    fn largest_box<'ctx>(
+        &self,
+        b: &Builder<'ctx>,
+        old: &Parts<'ctx>,
+        start: IntValue<'ctx>,
+    ) -> Result<[IntValue<'ctx>; 4], BuilderError> {
         let ([divisor, bound], ty) = (old.values, start.get_type());
         let [zero, one] = [0, 1].map(|value| ty.const_int(value, false));
         let is = |relation, x, y| b.build_int_compare(relation, x, y, "");
-        let choose = |cond, x: IntValue<'ctx>, y| Ok::<_, BuilderError>(b.build_select(cond, x, y, "")?.into_int_value());
+        let choose =
+            |cond, x: IntValue<'ctx>, y| Ok::<_, BuilderError>(b.build_select(cond, x, y, "")?.into_int_value());
         // The loop may never reach its division.
         let safe = choose(is(EQ, divisor, zero)?, one, divisor)?;
         let (row, column) = match self.is_signed {
@@ -228,12 +272,14 @@ if old.stays_if_true { b.build_conditional_branch(test, boxes, exit) } else { b.
             false => (b.build_int_unsigned_div(start, safe, "")?, b.build_int_unsigned_rem(start, safe, "")?),
         };
         let column = choose(is(EQ, divisor, zero)?, start, column)?;
-        let left = b.build_int_add(b.build_int_sub(bound, start, "")?, ty.const_int((self.last.1 + 1) as u64, true), "")?;
+        let left =
+            b.build_int_add(b.build_int_sub(bound, start, "")?, ty.const_int((self.last.1 + 1) as u64, true), "")?;
         let mut is_regular = is(SGT, left, zero)?;
         for more in [is(SGT, divisor, zero)?, is(SGE, start, zero)?, is(SGE, bound, zero)?] {
             is_regular = b.build_and(is_regular, more, "")?;
         }
-        let (left, rest_of_row) = (choose(is_regular, left, one)?, choose(is_regular, b.build_int_sub(divisor, column, "")?, one)?);
+        let (left, rest_of_row) =
+            (choose(is_regular, left, one)?, choose(is_regular, b.build_int_sub(divisor, column, "")?, one)?);
         let width = choose(is(SLT, left, rest_of_row)?, left, rest_of_row)?;
         let height = choose(is(EQ, width, divisor)?, b.build_int_unsigned_div(left, safe, "")?, one)?;
         Ok([row, column, height, width])
@@ -255,7 +301,7 @@ struct Parts<'ctx> {
     /// Each with whether it is a quotient.
     divisions: Vec<(InstructionValue<'ctx>, bool)>,
     /// The divisor and the bound.
-values: [IntValue<'ctx>; 2],
-predicate: IntPredicate,
+    values: [IntValue<'ctx>; 2],
+    predicate: IntPredicate,
     stays_if_true: bool,
 }

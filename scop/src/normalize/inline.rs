@@ -1,12 +1,12 @@
 //! Inlines the small functions through which loops reach their arrays, and the helpers that hold their inner loops.
 
 use super::Forms;
-use crate::reason::OPT_OUT;
 use crate::llvm::cfg::Cfg;
 use crate::llvm::edit;
 use crate::llvm::has_attribute;
 use crate::llvm::ir::{Def, Value, ValueId};
 use crate::llvm::snapshot::Snapshot;
+use crate::reason::OPT_OUT;
 use crate::regions::calls::classify;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
@@ -36,8 +36,8 @@ struct Role {
 struct Inliner<'ctx> {
     forms: Forms,
     forced: Vec<FunctionValue<'ctx>>,
- opted_out: Vec<String>,
- roles: HashMap<FunctionValue<'ctx>, Role>,
+    opted_out: Vec<String>,
+    roles: HashMap<FunctionValue<'ctx>, Role>,
 }
 
 /// Changes no function but the callers. What becomes of one does not depend on which others there are.
@@ -47,7 +47,8 @@ pub fn inline_callees<'ctx>(module: &Module<'ctx>, callers: &[FunctionValue<'ctx
     // LLVM's inliner would take these into every function, and then delete them with their loops.
     let forced = Vec::from_iter(module.get_functions().filter(|&callee| has_attribute(callee, "alwaysinline")));
     forced.iter().for_each(|callee| callee.remove_enum_attribute(AttributeLoc::Function, kind));
-    let mut inliner = Inliner { forms, forced, opted_out: edit::annotated_functions(module, OPT_OUT), roles: HashMap::new() };
+    let mut inliner =
+        Inliner { forms, forced, opted_out: edit::annotated_functions(module, OPT_OUT), roles: HashMap::new() };
     let mut waiting = Vec::from_iter(callers.iter().map(|&caller| (caller, inliner.reach(caller))));
     while !waiting.is_empty() {
         let needed: HashSet<FunctionValue> = waiting.iter().flat_map(|own| own.1.iter().copied()).collect();
@@ -203,4 +204,3 @@ fn may_merge(caller: FunctionValue, callee: FunctionValue) -> bool {
     let is_unoptimized = has_attribute(caller, "optnone") && has_attribute(callee, "optnone");
     features(callee) == features(caller) && (is_unoptimized || !has_attribute(callee, "noinline"))
 }
-

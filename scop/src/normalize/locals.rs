@@ -17,10 +17,13 @@ pub fn settle<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) -> boo
     let (values, cfg) = (&snapshot.function.values, Cfg::of(&snapshot.function));
     let mut changed = false;
     for (id, value) in values.iter().enumerate() {
-        let Some(&outermost) = value.block.map(|block| cfg.loops_around(block)).unwrap_or_default().first() else { continue };
+        let Some(&outermost) = value.block.map(|block| cfg.loops_around(block)).unwrap_or_default().first() else {
+            continue;
+        };
         let preheader = cfg.preheader(outermost);
         // Only a coroutine can change threads on the way, and it calls something to do so.
-        let finds_a_global = is_intrinsic(value, "threadlocal.address") && !values.iter().any(|other| is_intrinsic(other, "coro"));
+        let finds_a_global =
+            is_intrinsic(value, "threadlocal.address") && !values.iter().any(|other| is_intrinsic(other, "coro"));
         if finds_a_global && snapshot.function.blocks[preheader].end != End::Invoke {
             snapshot.instruction(id).inspect(|&address| edit::move_to_end(address, snapshot.blocks[preheader]));
             changed = true;
@@ -38,13 +41,13 @@ fn fix_frame<'ctx>(module: &Module<'ctx>, snapshot: &Snapshot<'ctx>) -> Option<(
     let (function, values) = (&snapshot.function, &snapshot.function.values);
     let all = |test: &dyn Fn(&Value) -> bool| Vec::from_iter((0..values.len()).filter(|&id| test(&values[id])));
     let arrays = all(&|value| matches!(value.def, Def::Alloca { .. }) && value.block != Some(0));
-    let size = |&array: &ValueId| if let Def::Alloca { bytes: bytes @ 1.. } = values[array].def { Some(bytes) } else { None };
+    let size =
+        |&array: &ValueId| if let Def::Alloca { bytes: bytes @ 1.. } = values[array].def { Some(bytes) } else { None };
     arrays.iter().map(size).sum::<Option<i64>>().filter(|bytes| (1..=MAX_FIXED_BYTES).contains(bytes))?;
     let saves = arrays.iter().map(|&array| save_before(function, array)).collect::<Option<Vec<_>>>()?;
     let restores = all(&|value| is_intrinsic(value, "stackrestore"));
-    let is_only_restored = |save: &ValueId| {
-        values.iter().all(|user| !user.operands.contains(save) || is_intrinsic(user, "stackrestore"))
-    };
+    let is_only_restored =
+        |save: &ValueId| values.iter().all(|user| !user.operands.contains(save) || is_intrinsic(user, "stackrestore"));
     saves.iter().all(is_only_restored).then_some(())?;
     for (&array, save) in arrays.iter().zip(&saves) {
         let (pointer, instruction) = (snapshot.value(array)?, snapshot.instruction(array)?);
@@ -63,12 +66,18 @@ fn fix_frame<'ctx>(module: &Module<'ctx>, snapshot: &Snapshot<'ctx>) -> Option<(
 
 /// The call that notes the stack, so that the array goes when its scope ends.
 fn save_before(function: &Function, array: ValueId) -> Option<ValueId> {
-    let earlier = function.blocks[function.values[array].block?].instructions.iter().copied().take_while(|&id| id != array);
+    let earlier =
+        function.blocks[function.values[array].block?].instructions.iter().copied().take_while(|&id| id != array);
     let last = earlier.filter(|&id| is_intrinsic(&function.values[id], "stack")).last()?;
     is_intrinsic(&function.values[last], "stacksave").then_some(last)
 }
 
-fn mark<'ctx>(module: &Module<'ctx>, marker: &str, array: BasicValueEnum<'ctx>, before: InstructionValue<'ctx>) -> Option<()> {
+fn mark<'ctx>(
+    module: &Module<'ctx>,
+    marker: &str,
+    array: BasicValueEnum<'ctx>,
+    before: InstructionValue<'ctx>,
+) -> Option<()> {
     let (builder, marker) = (module.get_context().create_builder(), Intrinsic::find(marker)?);
     builder.position_before(&before);
     builder.build_call(marker.get_declaration(module, &[array.get_type()])?, &[array.into()], "").ok().map(drop)

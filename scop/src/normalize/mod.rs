@@ -51,7 +51,9 @@ pub fn normalize(module: &Module, names: &[String], forms: Forms) {
             edit::run_passes(function, c"scalarizer<load-store>");
         }
         edit::run_passes(function, CLEAN_UP);
-if forms == Forms::All { reshape(module, function); }
+        if forms == Forms::All {
+            reshape(module, function);
+        }
         let snapshot = Snapshot::of(function);
         hoist_fixed_comparisons(&snapshot);
         let cfg = Cfg::of(&snapshot.function);
@@ -83,7 +85,8 @@ fn reshape<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) {
 
 /// x86-64 passes those as vectors of two.
 fn has_complex_floats(function: &Function) -> bool {
-    function.values.iter().any(|value| value.ty == Ty::Vector && is_complex_call(value)) && !has_target_intrinsics(function)
+    function.values.iter().any(|value| value.ty == Ty::Vector && is_complex_call(value))
+        && !has_target_intrinsics(function)
 }
 
 fn has_target_intrinsics(function: &Function) -> bool {
@@ -96,7 +99,7 @@ fn has_target_intrinsics(function: &Function) -> bool {
 fn has_vectorized_loops(function: &Function) -> bool {
     let cfg = Cfg::of(function);
     let in_loops = || function.values.iter().filter(|value| value.block.is_some_and(|block| cfg.depth(block) > 0));
-    
+
     in_loops().flat_map(|value| &value.operands).any(|&operand| function.values[operand].ty == Ty::Vector)
         && cfg.loops.iter().any(|looped| function.phis(looped.header).next().is_some())
         && !has_target_intrinsics(function)

@@ -15,9 +15,9 @@ pub enum Callee {
         sets_errno: bool,
     },
     /// The runtime's product or quotient of complex numbers, whose parts are then taken.
-Complex,
-Fill,
-Copy {
+    Complex,
+    Fill,
+    Copy {
         may_overlap: bool,
     },
 }
@@ -94,8 +94,10 @@ const LIBM: [&str; 32] = [
 
 pub fn classify(function: &Function, value: &Value) -> Option<Callee> {
     let Def::Call(call) = &value.def else { return None };
-    if is_complex_call(value) { return Some(Callee::Complex); }
-let Some(intrinsic) = value.intrinsic() else {
+    if is_complex_call(value) {
+        return Some(Callee::Complex);
+    }
+    let Some(intrinsic) = value.intrinsic() else {
         let name = call.callee.as_str();
         let known = LIBM.contains(&name) || name.strip_suffix('f').is_some_and(|double| LIBM.contains(&double));
         let is_libm = known && call.is_builtin && value.scalar().is_some_and(|ty| ty.is_floating());
@@ -133,7 +135,7 @@ pub fn screen(function: &Function, value: &Value) -> Result<()> {
     let types = || value.operands.iter().map(|&operand| function.values[operand].ty).chain([value.ty]);
     let reason = match (&value.def, classify(function, value)) {
         (_, Some(Callee::Marker | Callee::Complex)) => return Ok(()),
-(Def::Part(_), _) if is_complex_call(&function.values[value.operands[0]]) => return Ok(()),
+        (Def::Part(_), _) if is_complex_call(&function.values[value.operands[0]]) => return Ok(()),
         (Def::Ordered, _) => Reason::Ordered,
         _ if types().any(|ty| ty == Ty::Vector) => Reason::Vectorized,
         (Def::Call(call), None) if call.callee.is_empty() => Reason::Call("a function pointer or assembly".into()),

@@ -25,23 +25,24 @@ impl Region<'_> {
         let function = self.function;
         let Def::Alloca { bytes: bytes @ 1..=MAX_REGISTER_BYTES } = function.values[array].def else { return None };
         let has_alias = arguments.iter().any(|&other| other != array && function.root(other) == array);
-(!has_alias && !self.escapes(array)).then_some(bytes)
-}
+        (!has_alias && !self.escapes(array)).then_some(bytes)
+    }
 
-/// Whether the function does more with the address of a local array than to load and store there.
-pub fn escapes(&self, array: ValueId) -> bool {
-    let function = self.function;
-    let is_inside = |pointer: &ValueId| function.root(*pointer) == array;
-    let keeps_address = |user: &Value| match user.def {
-        Def::Load { .. } | Def::Offset { .. } => false,
-        Def::Store { .. } => is_inside(&user.operands[0]),
-        _ if user.intrinsic().is_some_and(|name| name.starts_with("lifetime.") || name.starts_with("mem")) => false,
-        _ => user.operands.iter().any(is_inside),
-    };
-    function.values.iter().any(keeps_address) || function.blocks.iter().flat_map(|block| &block.end_operands).any(is_inside)
-}
+    /// Whether the function does more with the address of a local array than to load and store there.
+    pub fn escapes(&self, array: ValueId) -> bool {
+        let function = self.function;
+        let is_inside = |pointer: &ValueId| function.root(*pointer) == array;
+        let keeps_address = |user: &Value| match user.def {
+            Def::Load { .. } | Def::Offset { .. } => false,
+            Def::Store { .. } => is_inside(&user.operands[0]),
+            _ if user.intrinsic().is_some_and(|name| name.starts_with("lifetime.") || name.starts_with("mem")) => false,
+            _ => user.operands.iter().any(is_inside),
+        };
+        function.values.iter().any(keeps_address)
+            || function.blocks.iter().flat_map(|block| &block.end_operands).any(is_inside)
+    }
 
-pub fn scopes(&self) -> Result<Scopes> {
+    pub fn scopes(&self) -> Result<Scopes> {
         let function = self.function;
         let mut markers: BTreeMap<ValueId, Vec<(ValueId, bool)>> = BTreeMap::new();
         for (id, value) in function.values.iter().enumerate() {

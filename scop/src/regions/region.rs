@@ -196,7 +196,7 @@ pub fn screen_values(function: &Function, blocks: &[BlockId]) -> Result<()> {
 /// The tests that need no analysis.
 fn screen_blocks(function: &Function, cfg: &Cfg, blocks: &[BlockId]) -> Result<()> {
     screen_values(function, blocks)?;
-let outside = blocks.iter().map(|&block| cfg.depth(block) - usize::from(cfg.loop_headed_by(block).is_some())).min();
+    let outside = blocks.iter().map(|&block| cfg.depth(block) - usize::from(cfg.loop_headed_by(block).is_some())).min();
     for &block in blocks {
         let here = &function.blocks[block];
         let jumps_back =

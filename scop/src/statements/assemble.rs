@@ -42,8 +42,8 @@ pub fn model(region: &Region, forms: Forms) -> Result<Model> {
     builder.join_statements(&mut statements, &results);
     check_size(&statements)?;
     let (reads, checks) = builder.statements_for_the_guard(&mut statements)?;
-let (working, meanings) = (statements.len(), Vec::from_iter(checks.iter().map(|check| check.1)));
-statements.extend(idle.into_iter().chain(reads).chain(checks.into_iter().map(|check| check.0)));
+    let (working, meanings) = (statements.len(), Vec::from_iter(checks.iter().map(|check| check.1)));
+    statements.extend(idle.into_iter().chain(reads).chain(checks.into_iter().map(|check| check.0)));
 
     let arrays = (0..builder.memory.variables.len())
         .map(|array| builder.shape(array, &mut statements))
@@ -60,14 +60,15 @@ statements.extend(idle.into_iter().chain(reads).chain(checks.into_iter().map(|ch
     }
     scop.assumptions = builder.assumptions.conds()?;
     scop.expectations = builder.expectations.conds()?;
-scop.step = builder.values.step();
-scop.scratch = builder.scratch_arrays(&scopes);
-scop.parameters = builder.values.parameters.list.clone();
+    scop.step = builder.values.step();
+    scop.scratch = builder.scratch_arrays(&scopes);
+    scop.parameters = builder.values.parameters.list.clone();
     scop.loop_names = builder.loop_names();
     scop.sum_checks = builder.assumptions.sum_checks;
     let kept = drop_unused_parameters(&mut scop);
-    scop.data_checks = scop.statements.split_off(scop.statements.len() - meanings.len()).into_iter().zip(meanings).collect();
-scop.idle = scop.statements.split_off(working);
+    scop.data_checks =
+        scop.statements.split_off(scop.statements.len() - meanings.len()).into_iter().zip(meanings).collect();
+    scop.idle = scop.statements.split_off(working);
     let values = Vec::from_iter(kept.into_iter().map(|param| builder.values.parameters.values[param]));
     let arguments = Vec::from_iter(values.iter().flatten().copied());
     for (parameter, value) in scop.parameters.iter_mut().zip(values) {
@@ -96,33 +97,44 @@ fn check_size(statements: &[Statement]) -> Result<()> {
 
 impl Builder<'_> {
     /// Those that only read, and those that test the data, each with what it assumes.
-fn statements_for_the_guard(&mut self, statements: &mut [Statement]) -> Result<(Vec<Statement>, Vec<(Statement, &'static str)>)> {
-    let (lengths, reads): (Vec<_>, Vec<_>) = self.table_reads()?.into_iter().partition(|read| read.1);
-    let mut checks = Vec::from_iter(lengths.into_iter().map(|read| (read.0, "its rows are equally long")));
-    let is_fixed = |array: usize| !self.memory.is_temporary(array) && self.writes.iter().all(|write| write.access.array != array);
-    let depth = statements.iter().map(|statement| statement.depth).max();
-    for statement in statements.iter_mut().filter(|own| Some(own.depth) == depth && own.body.ops.iter().any(Op::is_complex_product)) {
-        for check in drop_rare_paths(statement, &is_fixed) {
-            let is_new = checks.iter().all(|known| (&known.0.domain, &known.0.body) != (&check.domain, &check.body));
-            checks.extend(is_new.then_some((check, "its complex numbers are finite, and far from overflowing")));
+    fn statements_for_the_guard(
+        &mut self,
+        statements: &mut [Statement],
+    ) -> Result<(Vec<Statement>, Vec<(Statement, &'static str)>)> {
+        let (lengths, reads): (Vec<_>, Vec<_>) = self.table_reads()?.into_iter().partition(|read| read.1);
+        let mut checks = Vec::from_iter(lengths.into_iter().map(|read| (read.0, "its rows are equally long")));
+        let is_fixed = |array: usize| {
+            !self.memory.is_temporary(array) && self.writes.iter().all(|write| write.access.array != array)
+        };
+        let depth = statements.iter().map(|statement| statement.depth).max();
+        for statement in statements
+            .iter_mut()
+            .filter(|own| Some(own.depth) == depth && own.body.ops.iter().any(Op::is_complex_product))
+        {
+            for check in drop_rare_paths(statement, &is_fixed) {
+                let is_new =
+                    checks.iter().all(|known| (&known.0.domain, &known.0.body) != (&check.domain, &check.body));
+                checks.extend(is_new.then_some((check, "its complex numbers are finite, and far from overflowing")));
+            }
         }
+        Ok((reads.into_iter().map(|read| read.0).collect(), checks))
     }
-    Ok((reads.into_iter().map(|read| read.0).collect(), checks))
-}
 
-/// The local arrays whose lives begin in one place, each with the loops around that.
-fn scratch_arrays(&self, scopes: &Scopes) -> Vec<(usize, usize)> {
-    let region = self.region;
-    let scratch = |array: usize| {
-        let local = self.values.parameters.values[self.memory.variables[array].base?].filter(|own| scopes.inner.contains(own))?;
-        let mut starts = region.instructions().filter(|&id| region.function.values[id].lifetime_marker() == Some((local, true)));
-        let start = starts.next().filter(|_| starts.next().is_none() && !region.escapes(local))?;
-        Some((array, region.depth(region.block_of(start)?)))
-    };
-    (0..self.memory.variables.len()).filter_map(scratch).collect()
-}
+    /// The local arrays whose lives begin in one place, each with the loops around that.
+    fn scratch_arrays(&self, scopes: &Scopes) -> Vec<(usize, usize)> {
+        let region = self.region;
+        let scratch = |array: usize| {
+            let local = self.values.parameters.values[self.memory.variables[array].base?]
+                .filter(|own| scopes.inner.contains(own))?;
+            let mut starts =
+                region.instructions().filter(|&id| region.function.values[id].lifetime_marker() == Some((local, true)));
+            let start = starts.next().filter(|_| starts.next().is_none() && !region.escapes(local))?;
+            Some((array, region.depth(region.block_of(start)?)))
+        };
+        (0..self.memory.variables.len()).filter_map(scratch).collect()
+    }
 
-/// clang names a counter's phi after its variable, as in `k.0`.
+    /// clang names a counter's phi after its variable, as in `k.0`.
     fn loop_names(&mut self) -> BTreeMap<i64, String> {
         let (region, mut names) = (self.region, BTreeMap::new());
         for &header in region.blocks.iter().filter(|&&block| region.cfg.loop_headed_by(block).is_some()) {
@@ -153,15 +165,16 @@ fn scratch_arrays(&self, scopes: &Scopes) -> Vec<(usize, usize)> {
                 touches.push(Touch { offset: domain.simplify(&access.subscripts[0])?, bytes: op.ty.bytes(), domain });
             }
         }
-        let is_only_read = self.values.forms == Forms::All && self.writes.iter().all(|write| write.access.array != array);
-let assumptions = if is_only_read { &mut self.expectations } else { &mut self.assumptions };
-let parameters = &mut self.values.parameters;
-let pitches = parameters.pitches(base);
-let shape = match touches.is_empty() {
-    true => Some(Shape { origin: Index::default(), strides: vec![1.into()], unit: 1, pitches }),
-    false => Shape::find(&touches, &variable.declared_rows, pitches, is_only_read, parameters, assumptions)?,
-};
-let not_affine = || Reason::Subscript(name.clone());
+        let is_only_read =
+            self.values.forms == Forms::All && self.writes.iter().all(|write| write.access.array != array);
+        let assumptions = if is_only_read { &mut self.expectations } else { &mut self.assumptions };
+        let parameters = &mut self.values.parameters;
+        let pitches = parameters.pitches(base);
+        let shape = match touches.is_empty() {
+            true => Some(Shape { origin: Index::default(), strides: vec![1.into()], unit: 1, pitches }),
+            false => Shape::find(&touches, &variable.declared_rows, pitches, is_only_read, parameters, assumptions)?,
+        };
+        let not_affine = || Reason::Subscript(name.clone());
         let shape = shape.ok_or_else(not_affine)?;
         let mut touches = touches.iter();
         for op in statements.iter_mut().flat_map(|statement| &mut statement.body.ops) {
@@ -174,7 +187,7 @@ let not_affine = || Reason::Subscript(name.clone());
             }
         }
         let strides = shape.pitches.into_iter().map(Index::from).chain(shape.strides).collect();
-let storage = Storage::Memory { base, origin: shape.origin, strides, aligned: variable.aligned };
+        let storage = Storage::Memory { base, origin: shape.origin, strides, aligned: variable.aligned };
         Ok(Array { name, storage, unit: shape.unit })
     }
 
@@ -196,7 +209,7 @@ let storage = Storage::Memory { base, origin: shape.origin, strides, aligned: va
             for &other in used.iter().filter(|&&other| other != written && !are_distinct(written, other)) {
                 // The guard can work out the offsets ahead, if the region does not change what they come from.
                 let has_rows = !self.values.tables.loads.is_empty();
-if is_indirect(other) && (has_rows || !has_fixed_offsets(scop, other)) {
+                if is_indirect(other) && (has_rows || !has_fixed_offsets(scop, other)) {
                     return Err(Reason::IndirectOverlap(scop.arrays[other].name.clone()).into());
                 }
                 if !pairs.contains(&(other, written)) {
@@ -255,10 +268,13 @@ fn renumber_source(source: &mut Source, number: &dyn Fn(usize) -> usize) {
     let rename = renaming(number);
     match source {
         Source::Argument | Source::Pitch => {}
-Source::Rows(table) => {
-    table.base = number(table.base);
-    table.dimensions.iter_mut().for_each(|(pitch, stride)| (*pitch, *stride) = (number(*pitch), stride.substitute(&rename)));
-}
+        Source::Rows(table) => {
+            table.base = number(table.base);
+            table
+                .dimensions
+                .iter_mut()
+                .for_each(|(pitch, stride)| (*pitch, *stride) = (number(*pitch), stride.substitute(&rename)));
+        }
         Source::Derived(index) => *index = index.substitute(&rename),
         Source::Loaded { base, offset, when } => {
             (*base, *offset, *when) = (number(*base), offset.substitute(&rename), when.substitute(&rename));
@@ -290,6 +306,10 @@ fn renumber_uses(scop: &mut Scop, number: &dyn Fn(usize) -> usize) {
             .for_each(|index| *index = index.substitute(&rename));
     }
     scop.step = scop.step.map(number);
-let conds = scop.assumptions.iter_mut().chain(&mut scop.expectations).chain(scop.sum_checks.iter_mut().map(|check| &mut check.domain));
+    let conds = scop
+        .assumptions
+        .iter_mut()
+        .chain(&mut scop.expectations)
+        .chain(scop.sum_checks.iter_mut().map(|check| &mut check.domain));
     conds.for_each(|cond| *cond = cond.substitute(&rename));
 }

@@ -18,8 +18,8 @@ pub struct Builder<'a> {
     pub region: &'a Region<'a>,
     pub values: Evaluator<'a>,
     pub assumptions: Assumptions,
-/// What would keep the arrays that are only read inside their rows.
-pub expectations: Assumptions,
+    /// What would keep the arrays that are only read inside their rows.
+    pub expectations: Assumptions,
     pub domains: Domains,
     pub memory: Memory,
     /// Where each load, and each call that copies memory, reads.
@@ -55,7 +55,8 @@ impl<'a> Builder<'a> {
         let (mut values, mut assumptions) = (Evaluator::new(region, forms), Assumptions::default());
         let domains = domains(&mut values, &mut assumptions)?;
         let (expectations, memory, reads, writes, mapped_elements) = Default::default();
-        let mut builder = Builder { region, values, assumptions, expectations, domains, memory, reads, writes, mapped_elements };
+        let mut builder =
+            Builder { region, values, assumptions, expectations, domains, memory, reads, writes, mapped_elements };
         region.instructions().try_for_each(|id| builder.survey(id))?;
         region.instructions().try_for_each(|id| builder.survey_bulk(id))?;
         builder.writes.sort_by_key(|write| write.at.place);
@@ -96,14 +97,18 @@ impl<'a> Builder<'a> {
             }
         };
         // The iteration may decide between two arrays.
-let (base, offset) = self.values.parameters.split_address(&at.domain.simplify(&address.index)?).ok_or(Reason::Base)?;
+        let (base, offset) =
+            self.values.parameters.split_address(&at.domain.simplify(&address.index)?).ok_or(Reason::Base)?;
         if let Some(Def::Call(call)) = self.values.parameters.values[base].map(|value| &function.values[value].def)
             && matches!(call.callee.as_str(), "__errno_location" | "__error")
         {
             return Err(Reason::Call("errno".into()).into());
         }
-        if !is_direct && self.values.parameters.list[base].row_table().is_some() { return Err(Reason::Base.into()); }
-self.require(&at.domain, &address.needs)?; let array = self.memory.array(&self.values.parameters, base);
+        if !is_direct && self.values.parameters.list[base].row_table().is_some() {
+            return Err(Reason::Base.into());
+        }
+        self.require(&at.domain, &address.needs)?;
+        let array = self.memory.array(&self.values.parameters, base);
         let mut step = &function.values[pointer];
         while let Def::Offset { scales, .. } = &step.def {
             self.memory.variables[array].declared_rows.extend(scales);

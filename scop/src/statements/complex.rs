@@ -12,7 +12,11 @@ pub fn drop_rare_paths(statement: &mut Statement, is_fixed: &dyn Fn(usize) -> bo
     let (mut leaves, mut most) = (BTreeSet::new(), 1);
     let body = statement.body.folded(|body, op| {
         let mut own = BTreeSet::new();
-        let degrees = op.args.iter().filter(|_| op.kind == Kind::Compare("uno")).map(|&arg| degree(body, arg, is_fixed, &mut own));
+        let degrees = op
+            .args
+            .iter()
+            .filter(|_| op.kind == Kind::Compare("uno"))
+            .map(|&arg| degree(body, arg, is_fixed, &mut own));
         most = most.max(degrees.collect::<Option<Vec<_>>>()?.into_iter().max()?);
         leaves.extend(own);
         Some(false)
@@ -26,7 +30,12 @@ pub fn drop_rare_paths(statement: &mut Statement, is_fixed: &dyn Fn(usize) -> bo
 }
 
 /// Of a value as a polynomial in what the guard can look at, which is added to `leaves`.
-fn degree(body: &Computation<Access>, at: usize, is_fixed: &dyn Fn(usize) -> bool, leaves: &mut BTreeSet<Op<Access>>) -> Option<i64> {
+fn degree(
+    body: &Computation<Access>,
+    at: usize,
+    is_fixed: &dyn Fn(usize) -> bool,
+    leaves: &mut BTreeSet<Op<Access>>,
+) -> Option<i64> {
     let op = Some(&body.ops[at]).filter(|op| op.guard.is_none() && op.ty.is_floating())?;
     let of_args = op.args.iter().map(|&arg| degree(body, arg, is_fixed, leaves)).collect::<Option<Vec<_>>>()?;
     let is_leaf = match &op.kind {
@@ -34,7 +43,10 @@ fn degree(body: &Computation<Access>, at: usize, is_fixed: &dyn Fn(usize) -> boo
         kind => matches!(kind, Kind::Param(_) | Kind::Constant(_)),
     };
     match (&op.kind, &of_args[..]) {
-        _ if is_leaf => { leaves.insert(op.clone()); Some(1) }
+        _ if is_leaf => {
+            leaves.insert(op.clone());
+            Some(1)
+        }
         (Kind::Negate, &[a]) => Some(a),
         (Kind::Binary(Binary::FAdd | Binary::FSub), &[a, b]) => Some(a.max(b)),
         (Kind::Binary(Binary::FMul), &[a, b]) => Some(a + b),

@@ -26,12 +26,18 @@ impl Builder<'_> {
             let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
             let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
             // The domains themselves hold only under the assumptions.
-            let assumed = self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var)));
-let unsure = Set::all().minus(&is_read).or(&self.aborting_before(&points)?).exists(is_unknown).simplified().to_cond()?;
-if unsure.is_true() && self.region.blocks.iter().any(|&block| self.region.aborts(block)) {
-    return Err(Reason::CheckBeforeLoad.into());
-}
-if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
+            let assumed =
+                self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var)));
+            let unsure = Set::all()
+                .minus(&is_read)
+                .or(&self.aborting_before(&points)?)
+                .exists(is_unknown)
+                .simplified()
+                .to_cond()?;
+            if unsure.is_true() && self.region.blocks.iter().any(|&block| self.region.aborts(block)) {
+                return Err(Reason::CheckBeforeLoad.into());
+            }
+            if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
                 *when = !unsure & Cond::all(assumed);
             }
         }
@@ -57,22 +63,26 @@ if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter]
     }
 
     /// The parameters with which a check may end the program while none of `points` has been reached.
-fn aborting_before(&mut self, points: &[Point]) -> Result<Set> {
-    let (region, mut aborting) = (self.region, Set::none());
-    for &block in region.blocks.iter().chain([&region.entry]).filter(|&&block| region.aborts(block)) {
-        let early = before_all(&self.point(block, region.end_of(block)), points);
-        if !early.is_empty()? {
-            aborting = aborting.or(&early.given(&self.values.aborting(block).unwrap_or(Cond::TRUE)).without_counters());
+    fn aborting_before(&mut self, points: &[Point]) -> Result<Set> {
+        let (region, mut aborting) = (self.region, Set::none());
+        for &block in region.blocks.iter().chain([&region.entry]).filter(|&&block| region.aborts(block)) {
+            let early = before_all(&self.point(block, region.end_of(block)), points);
+            if !early.is_empty()? {
+                aborting =
+                    aborting.or(&early.given(&self.values.aborting(block).unwrap_or(Cond::TRUE)).without_counters());
+            }
+        }
+        Ok(aborting)
+    }
+
+    fn point_of_read(&self, read: &Read) -> Point {
+        let point = self.point_of(read.load);
+        let counters = (0..self.region.depth(point.block)).filter(|_| read.is_sample).map(Var::Counter);
+        Point {
+            domain: point.domain.given(&Cond::all(counters.map(|counter| Index::from(counter).equals(0)))),
+            ..point
         }
     }
-    Ok(aborting)
-}
-
-fn point_of_read(&self, read: &Read) -> Point {
-    let point = self.point_of(read.load);
-    let counters = (0..self.region.depth(point.block)).filter(|_| read.is_sample).map(Var::Counter);
-    Point { domain: point.domain.given(&Cond::all(counters.map(|counter| Index::from(counter).equals(0)))), ..point }
-}
 }
 
 /// The instances of `at` that follow an instance of one of `points`.

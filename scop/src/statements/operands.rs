@@ -136,7 +136,8 @@ impl<'f, 'a> Forming<'f, 'a> {
         let is_bound = || index.is_affine() && index.vars().iter().all(|var| self.at.domain.vars().contains(var));
         let is_loose = is_stepped && !(affine.needs.is_true() && (is_linear || is_bound()));
         let is_in_a_row = address.as_ref().is_some_and(|&(base, _)| values.parameters.list[base].row_table().is_some());
-if is_loose || is_in_a_row || values.parameters.has_pointer(index) || (ty == Type::Pointer && address.is_none()) {
+        if is_loose || is_in_a_row || values.parameters.has_pointer(index) || (ty == Type::Pointer && address.is_none())
+        {
             return Ok(None);
         }
         let domain = self.builder.domains[&block].and(&self.at.domain);
@@ -162,13 +163,13 @@ if is_loose || is_in_a_row || values.parameters.has_pointer(index) || (ty == Typ
             (Def::Cast { name, .. }, _) => Kind::Cast(name),
             (Def::Select, _) => Kind::Select,
             (Def::Freeze, _) => Kind::Intrinsic("freeze"),
-(Def::Part(part), _) if self.builder.values.forms == Forms::All => {
-    let call = self.builder.values.at(operands[0]);
-    let Def::Call(Call { callee, .. }) = &call.def else { return Err(Reason::Type.at(&value.location)) };
-    operands = &call.operands;
-    let name = if call.ty == Ty::Vector { format!("{callee}[{part}]") } else { format!("{callee}.{part}") };
-    Kind::Libm { name, errno_time: None }
-}
+            (Def::Part(part), _) if self.builder.values.forms == Forms::All => {
+                let call = self.builder.values.at(operands[0]);
+                let Def::Call(Call { callee, .. }) = &call.def else { return Err(Reason::Type.at(&value.location)) };
+                operands = &call.operands;
+                let name = if call.ty == Ty::Vector { format!("{callee}[{part}]") } else { format!("{callee}.{part}") };
+                Kind::Libm { name, errno_time: None }
+            }
             (_, Some(Callee::Intrinsic { name, arguments })) => {
                 operands = &operands[..arguments];
                 Kind::Intrinsic(name)

@@ -17,7 +17,12 @@ impl Builder<'_> {
             let row = Vec::from_iter((0..entry.row.len()).map(|dimension| Index::from(Var::Later(dimension))));
             let rows = at.domain.given(&Cond::all_equal(&entry.row, &row)).exists(|var| matches!(var, Var::Counter(_)));
             entries.push((entry.field.0, self.values.data_guard(at.block) == Some(None), rows));
-            let statement = Statement { depth: at.time.len() / 2, domain: at.domain.to_cond()?, time: at.time, body: self.read_of(load, uniform) };
+            let statement = Statement {
+                depth: at.time.len() / 2,
+                domain: at.domain.to_cond()?,
+                time: at.time,
+                body: self.read_of(load, uniform),
+            };
             reads.push((entry.row.iter().flat_map(Index::vars).max(), at.place, statement, uniform.is_some()));
         }
         // The guard follows pointers that the original may never read, so they must be there.
@@ -34,7 +39,7 @@ impl Builder<'_> {
     fn read_of(&self, load: ValueId, uniform: Option<Uniform>) -> Computation<Access> {
         let (mut body, entry) = (Computation::default(), &self.reads[&load]);
         let ty = uniform.map_or(Type::INDEX, |own| self.values.parameters.list[own.parameter].ty);
-let mut value = body.add(Kind::Load(entry.clone()), ty, &[]);
+        let mut value = body.add(Kind::Load(entry.clone()), ty, &[]);
         if let Some(bytes) = uniform.and_then(|own| own.start) {
             let start = body.add(Kind::Load(entry.map(&|offset| offset - bytes)), ty, &[]);
             value = body.add(Kind::Binary(Binary::Sub), ty, &[value, start]);

@@ -28,12 +28,17 @@ impl CpuRecipes<'_> {
     /// What is worth pricing after `first`.
     pub fn alternative(&self, whole: &Group, first: &Tree, leaves_large_sizes: bool) -> Option<Alternative> {
         let leader = &self.scop.statements[whole.pieces[whole.leader()].statement];
-        let cells = Vec::from_iter(leader.counters().filter(|&counter| leader.body.stores().any(|(_, target)| target.uses(counter))));
+        let cells = Vec::from_iter(
+            leader.counters().filter(|&counter| leader.body.stores().any(|(_, target)| target.uses(counter))),
+        );
         let has_products = first.any(&|shape| matches!(shape, Shape::Contraction(_)));
         match cells[..] {
             // Many small products, or pixels with a few channels each.
-            [_, .., before, last] if cells.len() < leader.depth => Some(Alternative::Lanes(if has_products { last } else { before })),
-            _ => (leaves_large_sizes && whole.depth() == 2 && first.children().len() > 1 && first.uses_threads()).then_some(Alternative::OnePass),
+            [_, .., before, last] if cells.len() < leader.depth => {
+                Some(Alternative::Lanes(if has_products { last } else { before }))
+            }
+            _ => (leaves_large_sizes && whole.depth() == 2 && first.children().len() > 1 && first.uses_threads())
+                .then_some(Alternative::OnePass),
         }
     }
 
@@ -62,12 +67,19 @@ impl CpuRecipes<'_> {
     /// The leader's range goes into lanes. What lies beyond it, as a border does, runs in scalars.
     fn in_lanes_and_beside(&self, group: &Group, lanes: &Dimension) -> Attempt<Tree> {
         let leader = &group.pieces[group.leader()];
-        let range = values_of(&leader.set, &lanes[group.leader()]).hull().gist(&leader.set.without_counters().hull()).to_cond()?;
+        let range = values_of(&leader.set, &lanes[group.leader()])
+            .hull()
+            .gist(&leader.set.without_counters().hull())
+            .to_cond()?;
         fits(group.is_parallel(lanes)?)?;
-let (inside, beside) = (group.part_where(|piece| range.with(VALUE, &lanes[piece]))?, group.part_where(|piece| !range.with(VALUE, &lanes[piece]))?);
-let lanes = inside.source_dims(self.scop).into_iter().next().ok_or(DoesNotFit)?;
-let mut children = vec![Tree::open(&inside).vectorize(&lanes)?.in_source_order(self.scop)?];
-        children.extend((!beside.pieces.is_empty()).then(|| Tree::open(&beside).in_source_order(self.scop)).transpose()?);
+        let (inside, beside) = (
+            group.part_where(|piece| range.with(VALUE, &lanes[piece]))?,
+            group.part_where(|piece| !range.with(VALUE, &lanes[piece]))?,
+        );
+        let lanes = inside.source_dims(self.scop).into_iter().next().ok_or(DoesNotFit)?;
+        let mut children = vec![Tree::open(&inside).vectorize(&lanes)?.in_source_order(self.scop)?];
+        children
+            .extend((!beside.pieces.is_empty()).then(|| Tree::open(&beside).in_source_order(self.scop)).transpose()?);
         Ok(Tree::sequence(group, children))
     }
 }

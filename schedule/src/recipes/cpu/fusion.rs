@@ -35,7 +35,7 @@ impl CpuRecipes<'_> {
             let (earlier, last) = (&parts[..count - 1], &parts[count - 1]);
             if !earlier.iter().any(|part| self.shared_rows(part, last).is_some()) {
                 if last.depth() >= 2 && count > head + 1 {
-break;
+                    break;
                 }
                 continue;
             }
@@ -120,7 +120,7 @@ break;
         let is_hand_over = |component: &&Vec<usize>| {
             let part = group.select(component);
             let is_copy = |piece: &Piece| self.scop.statements[piece.statement].body.ops.len() == 2;
-            
+
             part.depth() < head.depth()
                 && part.pieces.iter().all(is_copy)
                 && self.shared_rows(&part, &head).is_some_and(|array| self.is_temporary(array))
@@ -129,17 +129,17 @@ break;
         Ok(if count > 0 && head.parallel_dims(self.scop)?.is_empty() { count } else { 0 })
     }
 
-    fn is_temporary(&self, array: usize) -> bool { self.scop.arrays[array].storage == Storage::Temporary }
+    fn is_temporary(&self, array: usize) -> bool {
+        self.scop.arrays[array].storage == Storage::Temporary
+    }
 
-/// A matrix or a temporary that both groups walk through.
+    /// A matrix or a temporary that both groups walk through.
     fn shared_rows(&self, first: &Group, second: &Group) -> Option<usize> {
         let arrays = |group: &Group| -> Vec<usize> {
             let accesses = group.pieces.iter().flat_map(|piece| {
                 self.scop.statements[piece.statement].body.accesses().map(move |(_, access)| (piece, access))
             });
-            let is_large = |array: usize, varying: usize| {
-                varying >= if self.is_temporary(array) { 1 } else { 2 }
-            };
+            let is_large = |array: usize, varying: usize| varying >= if self.is_temporary(array) { 1 } else { 2 };
             accesses
                 .filter(|(piece, access)| {
                     is_large(access.array, access.subscripts.iter().filter(|s| piece.varies(s)).count())

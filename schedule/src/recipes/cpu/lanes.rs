@@ -20,8 +20,8 @@ impl CpuRecipes<'_> {
         let jumps = |(counter, dim): &&(Var, Dimension)| {
             let strides = self.strides(group, dim);
             (!strides.suits_vectors(), strides.scattered, std::cmp::Reverse(*counter))
-};
-let (counter, lanes) = parallel.iter().min_by_key(jumps).ok_or(DoesNotFit)?;
+        };
+        let (counter, lanes) = parallel.iter().min_by_key(jumps).ok_or(DoesNotFit)?;
         if let Some((outer, dim)) = parallel.iter().find(|(other, _)| other != counter) {
             return self
                 .finish(around.spread(group, dim, 1)?.noting_if(outer > counter, INTERCHANGED), around.shared());
@@ -49,6 +49,12 @@ let (counter, lanes) = parallel.iter().min_by_key(jumps).ok_or(DoesNotFit)?;
             _ => around.spread(group, rows, count)?,
         };
         strips.noting(format!("{count} rows jammed")).fill(|strip| self.sink(strip, rows))
+    }
+
+    /// A border is worth little code.
+    pub(super) fn border(&self, group: &Group, _: &[(Var, Dimension)], _: Around) -> Attempt<Tree> {
+        fits(group.pieces.iter().all(|piece| self.scop.borders.contains(&piece.statement)))?;
+        Tree::open(group).in_source_order(self.scop)
     }
 
     pub(super) fn short_rows(&self, group: &Group, parallel: &[(Var, Dimension)], around: Around) -> Attempt<Tree> {

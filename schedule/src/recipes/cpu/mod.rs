@@ -39,7 +39,8 @@ impl<'a> CpuRecipes<'a> {
     /// In the order in which they are tried.
     const FOR_SEVERAL: [(Recipe, ForSeveral<'a>); 2] =
         [(Recipe::StorageContraction, Self::contracted_storage), (Recipe::Fusion, Self::fused)];
-    const FOR_COMPONENTS: [(Recipe, ForComponent<'a>); 9] = [
+    const FOR_COMPONENTS: [(Recipe, ForComponent<'a>); 10] = [
+        (Recipe::Border, Self::border),
         (Recipe::RegisterTiles, Self::contraction),
         (Recipe::PartialSums, Self::partial_sums),
         (Recipe::ShortRows, Self::short_rows),

@@ -7,6 +7,7 @@ use crate::knobs::Knob;
 pub enum Recipe {
     StorageContraction,
     Fusion,
+    Border,
     RegisterTiles,
     PartialSums,
     ShortRows,
@@ -48,6 +49,7 @@ impl Recipe {
             Recipe::PartialSums => {
                 "the terms of this long sum may be reordered, so lanes and threads each take a part."
             }
+            Recipe::Border => "these are the few cells at an edge, where a window is cut off or wraps around.",
             Recipe::ShortRows => "the rows are too short for vectors. The loops keep their order, for LLVM to unroll.",
             Recipe::StepBlocks => {
                 "each step needs the step before, so this is no plain product. Within a block of steps, though, what lies \

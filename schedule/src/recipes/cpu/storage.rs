@@ -25,8 +25,10 @@ impl CpuRecipes<'_> {
             }
         }
         let (long_dimensions, joined) = (long_dimensions.ok_or(DoesNotFit)?, group.join(&components[..count]));
-        if let Some(tree) = optional(self.one_product_at_a_time(&joined, around))? { return Ok((tree, count)); }
-let (dim, leader) = (joined.source_dims(self.scop).into_iter().next().ok_or(DoesNotFit)?, joined.leader());
+        if let Some(tree) = optional(self.one_product_at_a_time(&joined, around))? {
+            return Ok((tree, count));
+        }
+        let (dim, leader) = (joined.source_dims(self.scop).into_iter().next().ok_or(DoesNotFit)?, joined.leader());
         let is_short = joined.pieces[leader].span(&dim[leader])?.is_some_and(|span| span <= FEW_COPIES);
         let size = if is_short || long_dimensions > 2 { 1 } else { FEW_COPIES };
         let tree = match joined.is_parallel(&dim)? {
@@ -43,7 +45,9 @@ let (dim, leader) = (joined.source_dims(self.scop).into_iter().next().ok_or(Does
         let parallel = group.parallel_dims(self.scop)?;
         let along = |counter| parallel.iter().find(|own| own.0 == counter).map(|own| &own.1).ok_or(DoesNotFit);
         fits(group.varies_along(&batch) && !group.is_parallel(&batch)?)?;
-        let tiles = around.spread(group, along(contraction.column)?, SUMMED_TILE_SIDE)?.tile(along(contraction.row)?, SUMMED_TILE_SIDE)?;
+        let tiles = around
+            .spread(group, along(contraction.column)?, SUMMED_TILE_SIDE)?
+            .tile(along(contraction.row)?, SUMMED_TILE_SIDE)?;
         self.finish(tiles.iterate(&batch)?, around.shared().tiled())
     }
 }

@@ -33,9 +33,13 @@ pub fn obstacle(scop: &Scop) -> Option<String> {
         (_, Type::Int(bits)) if ![1, 8, 16, 32, 64].contains(&bits) => Some(format!("it has {bits}-bit integers")),
         (Kind::Load(access) | Kind::Store(access), _) => match &scop.arrays[access.array] {
             array if access.is_indirect(array) => Some(format!("{} is read through an index array", array.name)),
-            array if scop.row_table(access.array).is_some() => Some(format!("the rows of {} come from a table", array.name)),
-_ if scop.expectations.iter().any(Cond::is_false) => Some("it reads an array in windows that overlap".into()),
-array if matches!(array.storage, Storage::Memory { aligned: false, .. }) => {
+            array if scop.row_table(access.array).is_some() => {
+                Some(format!("the rows of {} come from a table", array.name))
+            }
+            _ if scop.expectations.iter().any(Cond::is_false) => {
+                Some("it reads an array in windows that overlap".into())
+            }
+            array if matches!(array.storage, Storage::Memory { aligned: false, .. }) => {
                 Some(format!("{} may be misaligned", array.name))
             }
             _ => None,
