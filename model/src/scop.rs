@@ -26,8 +26,8 @@ pub struct Scop {
     pub assumptions: Vec<Cond>,
     /// That arrays which are only read have their subscripts inside their rows. That is usual, and only a device needs it.
     pub expectations: Vec<Cond>,
-    /// Statements without effect whose last operation is assumed to be false in every instance, to be tested in order.
-    pub data_checks: Vec<(Statement, &'static str)>,
+    /// To be tested in order.
+pub data_checks: Vec<DataCheck>,
     /// A step or stride that is assumed to be one of [`COMMON_STEPS`].
     pub step: Option<usize>,
     /// The local arrays that each iteration of so many outer loops has afresh.
@@ -43,6 +43,9 @@ pub struct Scop {
     /// What the source calls the counter of a loop, by the loop's place in [`Statement::time`].
     pub loop_names: BTreeMap<i64, String>,
 }
+
+/// A statement without effect whose last operation is assumed to be false in every instance, and what that means.
+pub type DataCheck = (Statement, &'static str);
 
 /// A value that is fixed while the region runs. As an [`Index`] it is sign-extended; a pointer is its address.
 #[derive(Clone, Debug, PartialEq)]

@@ -237,7 +237,7 @@ impl Group {
     }
 }
 
-/// Whether the set is one polyhedron without divisions, as are its shadows, so that all bounds on it are exact.
+/// Whether the set is one polyhedron without divisions of counters, as are its shadows, so that all bounds on it are exact.
 fn is_simple(set: &Set, contraction: &Contraction) -> Result<bool> {
     let shadows = [
         set.clone(),
@@ -247,7 +247,7 @@ fn is_simple(set: &Set, contraction: &Contraction) -> Result<bool> {
     ];
     for shadow in shadows {
         let [cond] = &shadow.simplified().piece_conds()?[..] else { return Ok(false) };
-        if cond.divisions() > 0 {
+        if cond.conjuncts().iter().any(|part| part.divisions() > 0 && part.any_var(&mut |var| matches!(var, Var::Counter(_)))) {
             return Ok(false);
         }
     }

@@ -10,7 +10,7 @@ use crate::reason::{Reason, Result};
 use crate::regions::lifetimes::Scopes;
 use crate::regions::region::Region;
 use polyopt_isl::Set;
-use polyopt_model::{Access, Array, Index, Kind, Op, Scop, Source, Statement, Storage, Type, Var};
+use polyopt_model::{Access, Array, DataCheck, Index, Kind, Op, Scop, Source, Statement, Storage, Type, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
 const MAX_STATEMENTS: usize = 64;
@@ -100,7 +100,7 @@ impl Builder<'_> {
     fn statements_for_the_guard(
         &mut self,
         statements: &mut [Statement],
-    ) -> Result<(Vec<Statement>, Vec<(Statement, &'static str)>)> {
+    ) -> Result<(Vec<Statement>, Vec<DataCheck>)> {
         let (lengths, reads): (Vec<_>, Vec<_>) = self.table_reads()?.into_iter().partition(|read| read.1);
         let mut checks = Vec::from_iter(lengths.into_iter().map(|read| (read.0, "its rows are equally long")));
         let is_fixed = |array: usize| {
