@@ -237,21 +237,18 @@ impl Group {
     }
 }
 
-/// Whether the set is one polyhedron without divisions of counters, as are its shadows, so that all bounds on it are exact.
+/// Whether the set and its cells are each one polyhedron without divisions, and its rows and columns have no gaps. All
+/// bounds on it are then exact.
 fn is_simple(set: &Set, contraction: &Contraction) -> Result<bool> {
-    let shadows = [
-        set.clone(),
-        set.exists(|var| contraction.is_step(var)),
-        set.exists(|var| var == contraction.row),
-        set.exists(|var| var == contraction.column),
-    ];
-    for shadow in shadows {
-        let [cond] = &shadow.simplified().piece_conds()?[..] else { return Ok(false) };
-        if cond.conjuncts().iter().any(|part| part.divisions() > 0 && part.any_var(&mut |var| matches!(var, Var::Counter(_)))) {
+    for shadow in [set.clone(), set.exists(|var| contraction.is_step(var))] {
+        if !matches!(&shadow.simplified().piece_conds()?[..], [cond] if cond.divisions() == 0) {
             return Ok(false);
         }
     }
-    Ok(true)
+    [contraction.row, contraction.column].into_iter().try_fold(true, |all, hidden| {
+        let shadow = set.exists(|var| var == hidden).simplified();
+        Ok(all && shadow.hull().and(&set.without_counters()).is_subset(&shadow)?)
+    })
 }
 
 /// The pieces of a contraction as one set, over the counters that vary.
