@@ -11,7 +11,7 @@ fn main() {
     println!("cargo::rustc-env=POLYOPT_COMMIT={}", git(&["rev-parse", "HEAD"]).as_deref().unwrap_or("unknown"));
     let head_log = git(&["rev-parse", "--git-path", "logs/HEAD"]);
     // The folders are embedded whole, so a new file in one must cause a rebuild too.
-    for path in ["kernels", "setups", "driver", "openblas", "cublas", "dashboard", "papers"]
+    for path in ["kernels", "everyday", "setups", "driver", "openblas", "cublas", "dashboard", "papers"]
         .into_iter()
         .chain(head_log.as_deref())
     {

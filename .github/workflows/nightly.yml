@@ -45,9 +45,13 @@ jobs:
         id: nightly
         run: |
           status=0
-          target/release/polyopt nightly --dataset medium --runs 30 --machine github-ubuntu-24.04 \
-            --results history --site site --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
-            --format markdown >>"$GITHUB_STEP_SUMMARY" || status=$?
+          measure() {
+            target/release/polyopt nightly --dataset medium --runs 30 --machine github-ubuntu-24.04 "$@" \
+              --results history --site site --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" \
+              --format markdown >>"$GITHUB_STEP_SUMMARY" || status=$?
+          }
+          measure --suite everyday
+          measure
           echo "status=$status" >>"$GITHUB_OUTPUT"
 
       - name: Store the run

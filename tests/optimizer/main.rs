@@ -12,6 +12,7 @@ mod installation;
 mod languages;
 mod loops;
 mod schedules;
+mod spellings;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;

@@ -12,13 +12,18 @@ mod kernel;
 mod loops;
 mod nest;
 mod shapes;
+mod spellings;
 mod sweeps;
 mod value;
 
 use kernel::Kernel;
 
+/// From this seed on, all programs are of the second kind.
+const ONLY_SPELLINGS: u64 = 1_000_000;
+
 pub fn program(seed: u64) -> String {
-    let mut kernel = Kernel::new(seed);
+    if seed % 3 == 2 || seed >= ONLY_SPELLINGS { return format!("// seed {seed}\n{}", spellings::program(seed)); }
+let mut kernel = Kernel::new(seed);
     let is_shaped = kernel.dice.chance(50);
     for position in 0..kernel.dice.pick(&[1, 1, 1, 2, 2, 3]) {
         kernel.start_nest();

@@ -80,7 +80,7 @@ impl<'a> KernelRun<'a> {
         } else {
             (SHORTEST_PROCESS, "the time includes starting a process")
         };
-        let applies = seconds < shortest && !problem.is_built_in() && self.settings.timer.is_none();
+        let applies = seconds < shortest && !problem.is_built_in() && self.settings.timer().is_none();
         applies
             .then(|| format!("under {} is too short to compare, since {cause}; use larger sizes", duration(shortest)))
     }

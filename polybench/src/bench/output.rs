@@ -29,7 +29,7 @@ struct Times {
 impl OutputFilter {
     pub fn new(settings: &Settings) -> Result<Self> {
         let ignore = settings.ignore.iter().map(|pattern| Regex::new(pattern)).collect::<Result<_, _>>()?;
-        Ok(Self { timer: settings.timer.as_deref().map(Regex::new).transpose()?, ignore })
+        Ok(Self { timer: settings.timer().map(Regex::new).transpose()?, ignore })
     }
 
     /// Fills in the run of a whole program.

@@ -1,5 +1,6 @@
 //! The options that go into a results file.
 
+use crate::problem::everyday;
 use crate::problem::{Dataset, Element, Prototypes, Selection};
 use clap::value_parser;
 use serde::{Deserialize, Serialize};
@@ -34,8 +35,9 @@ pub struct Settings {
     /// Samples for each row [default: from 2 for long kernels to 15 for short ones]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     pub runs: Option<u32>,
-    /// Run a PolyBench checkout, or another folder of programs, instead of the built-in kernels
-    #[arg(long, value_name = "DIR")]
+    /// Run a PolyBench checkout, or another folder of programs, instead of the built-in kernels. `everyday` is the
+/// built-in suite of loops as real programs write them
+#[arg(long, value_name = "DIR")]
     pub suite: Option<PathBuf>,
     /// Take a program's seconds from the text that it prints, such as 'took (\S+) s' [default: PolyBench's timer, or
     /// else the whole run]
@@ -121,7 +123,12 @@ impl Settings {
         }
     }
 
-    pub fn commit(&self) -> &str {
+    /// The pattern of the times that programs print.
+pub fn timer(&self) -> Option<&str> {
+    self.timer.as_deref().or(self.suite.as_deref().is_some_and(everyday::is_named_by).then_some(everyday::TIMER))
+}
+
+pub fn commit(&self) -> &str {
         self.commit.as_deref().unwrap_or(env!("POLYOPT_COMMIT"))
     }
 

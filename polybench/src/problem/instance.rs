@@ -2,9 +2,11 @@
 
 use super::catalogue;
 use super::kinds::{Dataset, Element, Prototypes, in_capitals};
+use crate::process::Scratch;
 use crate::usage::UsageError;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Problem {
@@ -35,6 +37,8 @@ pub struct WholeProgram {
     pub default_macros: Vec<String>,
     /// Definitions of the `min` and `max` that it calls but leaves to a polyhedral compiler, which has them built in.
     pub missing_macros: Vec<String>,
+/// Holds the sources of a built-in suite for as long as they are needed.
+pub own_folder: Option<Arc<Scratch>>,
 }
 
 impl WholeProgram {

@@ -1,6 +1,7 @@
 //! A problem is a kernel or a program, with its element type and sizes chosen.
 
 mod catalogue;
+pub mod everyday;
 mod instance;
 mod kinds;
 mod programs;

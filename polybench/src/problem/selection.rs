@@ -3,7 +3,7 @@
 use super::instance::Problem;
 use super::kinds::{Dataset, Element};
 use super::source::{is_header, is_source};
-use super::{catalogue, programs, suite};
+use super::{catalogue, everyday, programs, suite};
 use crate::usage::{UsageError, find_named, narrow, same_name};
 use anyhow::Result;
 use std::collections::BTreeSet;
@@ -50,7 +50,8 @@ impl Selection<'_> {
 
     fn named_kernels(&self) -> Result<Vec<Problem>> {
         let mut problems = match self.suite {
-            Some(root) => suite::problems(root, self.dataset)?,
+            Some(name) if everyday::is_named_by(name) => everyday::problems(self.dataset)?,
+Some(root) => suite::problems(root, self.dataset)?,
             None => catalogue::KERNELS.iter().map(|kernel| Problem::built_in(kernel, self.dataset)).collect(),
         };
         let is_kernel = |name: &&String| problems.iter().any(|problem| same_name(&problem.name, name));
