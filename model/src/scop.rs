@@ -44,8 +44,16 @@ pub data_checks: Vec<DataCheck>,
     pub loop_names: BTreeMap<i64, String>,
 }
 
-/// A statement without effect whose last operation is assumed to be false in every instance, and what that means.
-pub type DataCheck = (Statement, &'static str);
+/// An assumption on what lies in memory.
+#[derive(Clone, Debug)]
+pub struct DataCheck {
+    /// They have no effect. The last operation of each is assumed to be false in every instance.
+    pub statements: Vec<Statement>,
+    /// In words.
+    pub meaning: &'static str,
+    /// After a failure the source may end, and what it would have read next need not exist.
+    pub stops_at_a_failure: bool,
+}
 
 /// A value that is fixed while the region runs. As an [`Index`] it is sign-extended; a pointer is its address.
 #[derive(Clone, Debug, PartialEq)]

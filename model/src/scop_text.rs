@@ -39,7 +39,7 @@ impl Display for Scop {
         }
         self.assumptions.iter().try_for_each(|cond| writeln!(f, "assume {}", notation.cond(cond)))?;
         self.expectations.iter().try_for_each(|cond| writeln!(f, "expect {}", notation.cond(cond)))?;
-        self.data_checks.iter().try_for_each(|(_, meaning)| writeln!(f, "assume {meaning}"))?;
+        self.data_checks.iter().try_for_each(|check| writeln!(f, "assume {}", check.meaning))?;
         for &(a, b) in &self.assumed_apart {
             writeln!(f, "assume {} and {} are apart", notation.arrays[a], notation.arrays[b])?;
         }

@@ -3,7 +3,7 @@
 use super::bounds::{Bounds, bounds, greatest, least, separate};
 use polyopt_isl::{Error, Result, Set};
 use polyopt_model::{
-    Access, Address, Atom, Computation, Cond, Index, NOWHERE, Node, Op, Scop, Statement, Storage, Var,
+    Access, Address, Computation, Cond, Index, NOWHERE, Node, Op, Scop, Statement, Storage, Var,
 };
 
 const MAX_STRIDE: i64 = 8;
@@ -108,20 +108,12 @@ impl<'a> Footprint<'a> {
         Ok((Index::select(exists.clone(), first, NOWHERE.into()), Index::select(exists, end, (-NOWHERE).into())))
     }
 
-    /// The stride of the rows, if the array has any, and all outer strides are its multiples.
-    pub fn pitch(&self) -> Option<&'a Index> {
-        let [outer @ .., pitch, _] = self.strides else { return None };
-        let divides = |stride: &Index| match pitch.terms().collect::<Vec<_>>()[..] {
-            [(each, own)] => stride.terms().all(|(coefficient, factors)| {
-                let count = |factors: &[Atom], atom: &Atom| factors.iter().filter(|&other| other == atom).count();
-                coefficient % each == 0 && own.iter().all(|atom| count(factors, atom) >= count(own, atom))
-            }),
-            _ => false,
-        };
-        outer.iter().all(divides).then_some(pitch)
-    }
+    /// The stride of the rows, if the array has any, and those outside it.
+pub fn pitch(&self) -> Option<(&'a Index, &'a [Index])> {
+    if let [outer @ .., pitch, _] = self.strides { Some((pitch, outer)) } else { None }
+}
 
-    /// The offsets of the first byte and the end of the box around the columns, in row 0.
+/// The offsets of the first byte and the end of the box around the columns, in row 0.
     pub fn columns(&self) -> Result<(Index, Index)> {
         let (last, unit) = (element(self.strides.len() - 1), self.scop.arrays[self.array].unit);
         let values = self

@@ -6,7 +6,7 @@ use crate::options::Options;
 use crate::tree::{Group, Names, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{
-    Access, Array, Binary, Buffer, Computation, Index, Inspection, Kind, Machine, Op, Scop, Statement, Storage, Type,
+    Access, Array, Binary, Buffer, Computation, Cond, DataCheck, Index, Inspection, Kind, Machine, Op, Scop, Statement, Storage, Type,
     Var,
 };
 
@@ -25,21 +25,33 @@ impl Inspector<'_> {
                 op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
             };
             for load in statement.body.ops.iter().filter(is_indirect) {
-                statements.push(extremes_of(statement, load.args[0], load.ty.bytes(), load.guard, self.buffers.len())?);
+                statements.push(once_each(extremes_of(statement, load.args[0], load.ty.bytes(), load.guard, self.buffers.len()))?);
             }
         }
         let name = format!("{}.reach", scop.arrays[array].name);
         (!statements.is_empty()).then(|| self.inspection(scop, statements, name)).transpose()
     }
 
-    /// Its end is positive if a statement's last operation is true in some instance.
-    pub fn failures(&mut self, scop: &Scop, statement: &Statement) -> Result<Inspection> {
-        let mut statement = statement.clone();
-        let fails = statement.body.add(Kind::Cast("zext"), Type::INDEX, &[statement.body.ops.len() - 1]);
-        self.inspection(scop, vec![extremes_of(&statement, fails, 0, None, self.buffers.len())?], "failures".into())
+    /// Its end is positive if the check fails.
+pub fn failures(&mut self, scop: &Scop, check: &DataCheck) -> Result<Inspection> {
+    let (results, mut statements) = (self.buffers.len(), Vec::new());
+    for statement in &check.statements {
+        let mut body = Computation::default();
+        let guard = check.stops_at_a_failure.then(|| {
+            let both = [Kind::Load(Access::new(results, vec![1.into()])), Kind::Constant(0)].map(|kind| body.add(kind, Type::INDEX, &[]));
+            body.add(Kind::Compare("sle"), Type::BOOL, &both)
+        });
+        let start = body.ops.len();
+        let moved = |op: &Op<Access>| Op { guard: guard.filter(|_| op.is_load()), ..op.clone().rewired(|input| start + input) };
+        body.ops.extend(statement.body.ops.iter().map(moved));
+        let fails = body.add(Kind::Cast("zext"), Type::INDEX, &[body.ops.len() - 1]);
+        let noted = extremes_of(&Statement { body, ..statement.clone() }, fails, 0, guard, results);
+        statements.push(if check.stops_at_a_failure { first_visits(noted)? } else { once_each(noted)? });
     }
+    self.inspection(scop, statements, "failures".into())
+}
 
-    fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
+fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
         // The walk sees its two results as an array in memory, whose buffer is the next to be added.
         let buffer = self.buffers.len();
         let storage = Storage::Memory { base: 0, origin: Index::default(), strides: vec![8.into()], aligned: true };
@@ -54,14 +66,13 @@ impl Inspector<'_> {
     }
 }
 
-/// The statement that notes the least value of an operation, and the greatest plus `size`, once for each different one.
+/// The statement that notes the least value of an operation, and the greatest plus `size`.
 fn extremes_of(
     statement: &Statement,
     value: usize,
     size: i64,
     guard: Option<usize>,
-    results: usize,
-) -> Result<Statement> {
+    results: usize) -> Statement {
     let mut body = Computation { ops: statement.body.ops.clone() };
     for op in body.ops.iter_mut().filter(|op| op.has_effect()) {
         *op = Op::new(Kind::Constant(0), op.ty, &[]);
@@ -75,14 +86,25 @@ fn extremes_of(
         let new = body.add(Kind::Intrinsic(keep), Type::INDEX, &[old, value]);
         body.push(Op { guard, ..Op::new(Kind::Store(place), Type::INDEX, &[new]) });
     }
-    let body = body.pruned();
-    let matters = |var: Var| {
-        body.ops
-            .iter()
-            .any(|op| op.any_var(&mut |other| other == var) || op.place().is_some_and(|access| access.uses(var)))
-    };
-    let idle: Vec<Var> = statement.counters().filter(|&var| !matters(var)).collect();
-    let once = polyopt_model::Cond::all(idle.iter().map(|&var| Index::from(var).equals(0)));
+    Statement { body: body.pruned(), ..statement.clone() }
+}
+
+/// The counters that make no difference to what a statement computes.
+fn idle_counters(statement: &Statement) -> Vec<Var> {
+    let uses = |op: &Op<Access>, var: Var| op.any_var(&mut |other| other == var) || op.place().is_some_and(|access| access.uses(var));
+    statement.counters().filter(|&var| !statement.body.ops.iter().any(|op| uses(op, var))).collect()
+}
+
+/// With one of all instances that compute the same.
+fn once_each(statement: Statement) -> Result<Statement> {
+    let idle = idle_counters(&statement);
+    let once = Cond::all(idle.iter().map(|&var| Index::from(var).equals(0)));
     let domain = Set::new(&statement.domain).exists(|var| idle.contains(&var)).given(&once).simplified().to_cond()?;
-    Ok(Statement { domain, body, ..statement.clone() })
+    Ok(Statement { domain, ..statement })
+}
+
+/// With the first of them, so that nothing is read sooner than the source reads it.
+fn first_visits(statement: Statement) -> Result<Statement> {
+    let domain = Set::new(&statement.domain).lexmin(&idle_counters(&statement))?.simplified().to_cond()?;
+    Ok(Statement { domain, ..statement })
 }

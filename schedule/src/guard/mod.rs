@@ -13,7 +13,7 @@ use polyopt_model::{Check, Cond, Index, PARAMETER_LIMIT, Scop, Source, SumCheck,
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -> Result<Vec<Check>> {
-    let tested = scop.data_checks.iter().map(|check| &check.0);
+    let tested = scop.data_checks.iter().flat_map(|check| &check.statements);
     let statements = scop.statements.iter().chain(&scop.idle).chain(tested).cloned().collect();
     let scop = &Scop { statements, ..scop.clone() };
     let mut checks = vec![Check::new(sizes_in_range(scop), "its sizes are below 2^36")];
@@ -52,11 +52,10 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
             checks.push(Check { inspections: std::mem::take(&mut inspections), ..check });
         }
     }
-    for (statement, meaning) in &scop.data_checks {
-        let inspection = inspector.failures(scop, statement)?;
+    for check in &scop.data_checks { let inspection = inspector.failures(scop, check)?;
         checks.push(Check {
             inspections: vec![inspection.clone()],
-            ..Check::new(Index::from(inspection.end).is_le(0), *meaning)
+            ..Check::new(Index::from(inspection.end).is_le(0), check.meaning)
         });
     }
     let wholes = extents.iter().map(|(&array, extent)| (extent.first.clone(), extent.end.clone(), scop.writes(array)));

@@ -37,7 +37,8 @@ pub fn drop_idle_instances(scop: &mut Scop) -> Result<()> {
         while let Some(cond) = where_it_changes(statement) {
             let instances = Set::new(&statement.domain).given(&cond).convex_if_possible()?;
             let simpler = restricted(statement, &instances)?;
-            if !(1..=MAX_PIECES).contains(&instances.pieces()?.len()) || simpler.body == statement.body {
+            let is_idle = !restricted(statement, &Set::new(&statement.domain).given(&!cond))?.body.ops.iter().any(Op::sets_errno);
+if !is_idle || !(1..=MAX_PIECES).contains(&instances.pieces()?.len()) || simpler.body == statement.body {
                 break;
             }
             *statement = simpler;
@@ -48,7 +49,7 @@ pub fn drop_idle_instances(scop: &mut Scop) -> Result<()> {
 
 fn where_it_changes(statement: &Statement) -> Option<Cond> {
     let ops = &statement.body.ops;
-    let [store] = Vec::from_iter(ops.iter().filter(|op| op.has_effect()))[..] else { return None };
+    let [store] = Vec::from_iter(ops.iter().filter(|op| op.is_store()))[..] else { return None };
     let (Kind::Store(target), Op { kind: Kind::Select, args, .. }) = (&store.kind, &ops[*store.args.first()?]) else {
         return None;
     };

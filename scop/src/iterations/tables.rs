@@ -128,7 +128,7 @@ impl Evaluator<'_> {
         let uniform = match start {
             None if ty == Type::Pointer => None,
             None if is_fixed
-                || !self.decides(id, self.region.blocks.iter().copied().filter(|&block| self.leaves(block))) =>
+                || !self.is_a_length(id) =>
             {
                 return None;
             }
@@ -148,7 +148,7 @@ impl Evaluator<'_> {
     /// The field is sampled where this load first reads it, unless it has been found elsewhere.
     fn uniform(&mut self, load: ValueId, field: Field, address: &Index, start: Option<i64>) -> Option<Uniform> {
         let ty = self.at(load).scalar()?;
-        if !self.is_foreseeable(self.region.block_of(load)?)? || self.ends_its_own_loop(load, address) {
+        if !self.is_foreseeable(self.region.block_of(load)?)?  {
             return None;
         }
         if let Some(&known) = self.tables.uniform.get(&field) {
@@ -172,15 +172,6 @@ impl Evaluator<'_> {
         Some(*self.tables.uniform.entry(field).or_insert(Uniform { parameter, start }))
     }
 
-    /// Then the guard could not tell which entries exist before it had read them.
-    fn ends_its_own_loop(&self, load: ValueId, address: &Index) -> bool {
-        let (region, cfg) = (self.region, self.region.cfg);
-        let Some(&Var::Counter(deepest)) = address.vars().last() else { return false };
-        let loops = region.block_of(load).map(|block| cfg.loops_around(block)).unwrap_or_default();
-        let exits = loops.into_iter().skip(cfg.depth(region.entry)).take(deepest + 1).flat_map(|id| cfg.exits(id));
-        self.decides(load, exits.map(|exit| exit.0))
-    }
-
     /// Whether a block's branch may end its loop or the program.
     pub(super) fn leaves(&self, block: BlockId) -> bool {
         let (cfg, successors) = (self.region.cfg, &self.region.function.blocks[block].successors);
@@ -188,10 +179,11 @@ impl Evaluator<'_> {
             || cfg.loop_of[block].is_some_and(|id| successors.iter().any(|&next| !cfg.contains(id, next)))
     }
 
-    /// Whether the branch of one of these blocks depends on a load.
-    fn decides(&self, load: ValueId, blocks: impl Iterator<Item = BlockId>) -> bool {
-        let tests = blocks.flat_map(|block| &self.region.function.blocks[block].end_operands);
-        let (mut pending, mut seen) = (Vec::from_iter(tests.copied()), BTreeSet::new());
+    /// Whether the end of a loop or a check depends on a load.
+fn is_a_length(&self, load: ValueId) -> bool {
+    let blocks = self.region.blocks.iter().filter(|&&block| self.leaves(block));
+    let tests = blocks.flat_map(|&block| &self.region.function.blocks[block].end_operands);
+let (mut pending, mut seen) = (Vec::from_iter(tests.copied()), BTreeSet::new());
         while let Some(value) = pending.pop() {
             if self.region.block_of(value).is_some() && seen.insert(value) {
                 pending.extend(&self.at(value).operands);

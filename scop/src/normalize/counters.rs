@@ -5,14 +5,15 @@
 
 use crate::llvm::cfg::{Cfg, LoopId};
 use crate::llvm::edit;
-use crate::llvm::ir::{Def, End, Function, Value, ValueId};
+use crate::llvm::ir::{BlockId, Def, End, Function, Value, ValueId};
 use crate::llvm::snapshot::Snapshot;
 use crate::regions::region::screen_values;
-use inkwell::IntPredicate::{self, EQ, SGE, SGT, SLT};
+use inkwell::IntPredicate::{self, EQ, NE, SGE, SGT, SLT};
 use inkwell::basic_block::BasicBlock;
 use inkwell::builder::{Builder, BuilderError};
 use inkwell::values::{BasicValueEnum, FunctionValue, InstructionValue, IntValue, PhiValue};
 use polyopt_model::Binary;
+use std::collections::BTreeSet;
 
 /// A rotated loop that counts up by one, and divides its counter by a value from outside.
 struct Divided {
@@ -59,14 +60,33 @@ fn values_of<'a>(function: &'a Function, cfg: &'a Cfg, id: LoopId) -> impl Itera
     cfg.loops[id].blocks.iter().flat_map(|&block| function.blocks[block].instructions.iter().copied())
 }
 
-/// Of a counter by a value that is no constant. The loop over boxes ends a region, so none may lie around it.
+/// Whether some address is computed from a value.
+fn is_in_a_subscript(function: &Function, value: ValueId) -> bool {
+    let (mut pending, mut seen) = (vec![value], BTreeSet::new());
+    while let Some(value) = pending.pop() {
+        for (id, user) in function.values.iter().enumerate().filter(|(_, user)| user.operands.contains(&value)) {
+            match user.def {
+                Def::Offset { .. } => return true,
+                Def::Binary { .. } | Def::Cast { .. } | Def::Phi(_) if seen.insert(id) => pending.push(id),
+                _ => {}
+            }
+        }
+    }
+    false
+}
+
+/// Of a counter by a value that is no constant, for a subscript. It must be sure to run, since it may trap and is
+/// moved ahead. The loop over boxes ends a region, so none may lie around it.
 fn first_division(function: &Function, cfg: &Cfg, id: LoopId) -> Option<ValueId> {
     let (values, looped) = (&function.values, &cfg.loops[id]);
     let is_counter = |value: ValueId| values[value].is_phi() && values[value].block == Some(looped.header);
-    let divides = |&value: &ValueId| {
+    let has_no_check = |&block: &BlockId| cfg.successors[block].len() == function.blocks[block].successors.len();
+let is_sure = |own: BlockId| {
+    looped.latches.iter().all(|&latch| cfg.dominates(own, latch)) && looped.blocks.iter().take_while(|&&block| block != own).all(has_no_check)
+};
+let divides = |&value: &ValueId| {
         let operands = &values[value].operands;
-        division(&values[value]).is_some() && is_counter(operands[0]) && values[operands[1]].constant().is_none()
-    };
+        division(&values[value]).is_some() && is_counter(operands[0]) && values[operands[1]].constant().is_none() && values[value].block.is_some_and(is_sure) && is_in_a_subscript(function, value) };
     let is_plain = |id: LoopId| screen_values(function, &cfg.loops[id].blocks).is_ok();
 
     let is_outermost = looped.parent.is_none_or(|parent| is_ours(function, cfg, parent, OWN) || !is_plain(parent));
@@ -81,10 +101,10 @@ fn is_ours(function: &Function, cfg: &Cfg, id: LoopId, name: &str) -> bool {
     function.phis(cfg.loops[id].header).any(|phi| function.values[phi].name.starts_with(name))
 }
 
-/// The source has no such loop, and it is in no region.
+/// Or one of ours around such a loop. The source has neither, and they are in no region.
 pub fn is_loop_over_boxes(function: &Function, cfg: &Cfg, id: LoopId) -> bool {
-    is_ours(function, cfg, id, BOXES)
-}
+    let holds_boxes = || cfg.children(Some(id)).into_iter().any(|inner| is_loop_over_boxes(function, cfg, inner));
+is_ours(function, cfg, id, BOXES) || (is_ours(function, cfg, id, OWN) && holds_boxes()) }
 
 impl Divided {
     fn of(function: &Function, cfg: &Cfg, id: LoopId) -> Option<Divided> {
@@ -184,20 +204,20 @@ impl Divided {
         let per_box = carry(&Vec::from_iter(old.carried.iter().map(|phi| from(phi, preheader))), preheader, box_end)?;
         let start = per_box[old.counter].as_basic_value().into_int_value();
         let [first_row, first_column, height, width] = self.largest_box(b, old, start)?;
-        b.build_unconditional_branch(rows)?;
+        // LLVM knows that these do not wrap only if it is told.
+let add = |x, y| if self.is_signed { b.build_int_nsw_add(x, y, "") } else { b.build_int_nuw_add(x, y, "") };
+let [end_row, end_column] = [b.build_int_add(first_row, height, "")?, b.build_int_add(first_column, width, "")?];
+b.build_unconditional_branch(rows)?;
         b.position_at_end(rows);
         let (per_row, down) = (carry(&held(&per_box), boxes, row_end)?, b.build_phi(ty, OWN)?);
         b.build_unconditional_branch(header)?;
         b.position_before(&old.carried[0].as_instruction());
         let (per_column, across) = (carry(&held(&per_row), rows, latch)?, b.build_phi(ty, OWN)?);
 
-        // LLVM knows that these do not wrap only if it is told.
-        let add = |x, y| if self.is_signed { b.build_int_nsw_add(x, y, "") } else { b.build_int_nuw_add(x, y, "") };
         let last_phi = old.carried[old.carried.len() - 1].as_instruction();
         last_phi.get_next_instruction().inspect(|first| b.position_before(first));
-        let quotient = add(first_row, down.as_basic_value().into_int_value())?;
-        let remainder = add(first_column, across.as_basic_value().into_int_value())?;
-        let product = if self.is_signed {
+        let [quotient, remainder] = [down, across].map(|phi| phi.as_basic_value().into_int_value());
+let product = if self.is_signed {
             b.build_int_nsw_mul(quotient, divisor, "")
         } else {
             b.build_int_nuw_mul(quotient, divisor, "")
@@ -208,13 +228,12 @@ impl Divided {
         b.position_at_end(preheader);
         b.build_unconditional_branch(boxes)?;
         old.branch.erase_from_basic_block();
-        for (phi, count, before, end, again, done) in
-            [(across, width, rows, latch, header, row_end), (down, height, boxes, row_end, rows, box_end)]
-        {
+        let levels = [(across, [first_column, end_column], [rows, latch, header, row_end]), (down, [first_row, end_row], [boxes, row_end, rows, box_end])];
+for (phi, [first, beyond], [before, end, again, done]) in levels {
             b.position_at_end(end);
-            let next = b.build_int_nsw_add(phi.as_basic_value().into_int_value(), one, "")?;
-            phi.add_incoming(&[(&ty.const_zero(), before), (&next, end)]);
-            b.build_conditional_branch(b.build_int_compare(SLT, next, count, "")?, again, done)?;
+            let next = b.build_int_add(phi.as_basic_value().into_int_value(), one, "")?;
+            phi.add_incoming(&[(&first, before), (&next, end)]);
+            b.build_conditional_branch(b.build_int_compare(NE, next, beyond, "")?, again, done)?;
         }
         // Worked out afresh, so that nothing of the counter outlives the nest.
         b.position_at_end(box_end);
@@ -265,13 +284,11 @@ impl Divided {
         let is = |relation, x, y| b.build_int_compare(relation, x, y, "");
         let choose =
             |cond, x: IntValue<'ctx>, y| Ok::<_, BuilderError>(b.build_select(cond, x, y, "")?.into_int_value());
-        // The loop may never reach its division.
-        let safe = choose(is(EQ, divisor, zero)?, one, divisor)?;
         let (row, column) = match self.is_signed {
-            true => (b.build_int_signed_div(start, safe, "")?, b.build_int_signed_rem(start, safe, "")?),
-            false => (b.build_int_unsigned_div(start, safe, "")?, b.build_int_unsigned_rem(start, safe, "")?),
+            true => (b.build_int_signed_div(start, divisor, "")?, b.build_int_signed_rem(start, divisor, "")?),
+            false => (b.build_int_unsigned_div(start, divisor, "")?, b.build_int_unsigned_rem(start, divisor, "")?),
         };
-        let column = choose(is(EQ, divisor, zero)?, start, column)?;
+        
         let left =
             b.build_int_add(b.build_int_sub(bound, start, "")?, ty.const_int((self.last.1 + 1) as u64, true), "")?;
         let mut is_regular = is(SGT, left, zero)?;
@@ -281,7 +298,7 @@ impl Divided {
         let (left, rest_of_row) =
             (choose(is_regular, left, one)?, choose(is_regular, b.build_int_sub(divisor, column, "")?, one)?);
         let width = choose(is(SLT, left, rest_of_row)?, left, rest_of_row)?;
-        let height = choose(is(EQ, width, divisor)?, b.build_int_unsigned_div(left, safe, "")?, one)?;
+        let height = choose(is(EQ, width, divisor)?, b.build_int_unsigned_div(left, divisor, "")?, one)?;
         Ok([row, column, height, width])
     }
 }

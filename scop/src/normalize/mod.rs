@@ -19,6 +19,7 @@ use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 use inline::inline_callees;
+use polyopt_model::Type;
 use std::ffi::CStr;
 
 /// No instcombine: it merges loads into loads of a chosen address, and it hides more than it shows.
@@ -55,7 +56,7 @@ pub fn normalize(module: &Module, names: &[String], forms: Forms) {
             reshape(module, function);
         }
         let snapshot = Snapshot::of(function);
-        hoist_fixed_comparisons(&snapshot);
+        hoist_fixed_comparisons(&snapshot, forms);
         let cfg = Cfg::of(&snapshot.function);
         for (id, block) in snapshot.function.blocks.iter().enumerate() {
             if block.end == End::Other && block.successors.len() <= MAX_CHAINED_CASES + 1 && cfg.depth(id) > 0 {
@@ -75,7 +76,8 @@ fn reshape<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) {
     if locals::settle(module, function) {
         edit::run_passes(function, CLEAN_UP);
     }
-    for _ in 0..MAX_RESHAPINGS {
+    unroll::promote_exchanged_pointers(function);
+for _ in 0..MAX_RESHAPINGS {
         if !(unroll::unroll(function) || counters::split(function)) {
             break;
         }
@@ -105,16 +107,17 @@ fn has_vectorized_loops(function: &Function) -> bool {
         && !has_target_intrinsics(function)
 }
 
-/// A test such as `beta == 0` then is a parameter of the loops that it stands in, and no longer a condition on data.
-fn hoist_fixed_comparisons(snapshot: &Snapshot) {
+/// A test such as `beta == 0` or `bias != NULL` then is a parameter of the loops that it stands in, and no longer a condition on data.
+fn hoist_fixed_comparisons(snapshot: &Snapshot, forms: Forms) {
     let (function, cfg) = (&snapshot.function, Cfg::of(&snapshot.function));
     for (id, value) in function.values.iter().enumerate().filter(|(_, value)| matches!(value.def, Def::Compare { .. }))
     {
         let operands = || value.operands.iter().map(|&operand| &function.values[operand]);
         let earliest = operands().filter_map(|operand| operand.block).max_by_key(|&block| cfg.rank[block]).unwrap_or(0);
         let is_deeper = value.block.is_some_and(|block| cfg.depth(block) > 0) && cfg.depth(earliest) == 0;
-        let is_floating = operands().all(|operand| operand.scalar().is_some_and(|ty| ty.is_floating()));
-        if is_deeper && is_floating && function.blocks[earliest].end != End::Invoke {
+        let is_data = |ty: Type| ty.is_floating() || (ty == Type::Pointer && forms == Forms::All);
+let is_on_data = operands().all(|operand| operand.scalar().is_some_and(is_data));
+        if is_deeper && is_on_data && function.blocks[earliest].end != End::Invoke {
             snapshot.instruction(id).inspect(|&comparison| edit::move_to_end(comparison, snapshot.blocks[earliest]));
         }
     }

@@ -45,6 +45,23 @@ pub fn unroll(function: FunctionValue) -> bool {
     is_marked && Snapshot::of(function).function.values.len() != mirror.values.len()
 }
 
+/// Pointers that a time loop exchanges in memory, as members of an object, become variables while it runs.
+pub fn promote_exchanged_pointers(function: FunctionValue) {
+    let mirror = Snapshot::of(function).function;
+    let (values, cfg) = (&mirror.values, Cfg::of(&mirror));
+    let exchanges = |id: LoopId| {
+        let is_fixed = |pointer: ValueId| values[mirror.root(pointer)].block.is_none_or(|block| !cfg.contains(id, block));
+        let moves_a_pointer = |store: &&Value| {
+            matches!((&store.def, &store.operands[..]), (Def::Store { .. }, &[stored, to])
+                if values[stored].scalar() == Some(Type::Pointer) && matches!(values[stored].def, Def::Load { .. }) && is_fixed(to))
+        };
+        own_values(&mirror, &cfg, id).filter(moves_a_pointer).count() > 1
+    };
+    if (0..cfg.loops.len()).any(|id| !cfg.children(Some(id)).is_empty() && exchanges(id) && screen_values(&mirror, &cfg.loops[id].blocks).is_ok()) {
+        edit::run_passes(function, c"loop-mssa(licm,loop-rotate,licm),instsimplify,loop-simplify");
+    }
+}
+
 fn own_values<'a>(function: &'a Function, cfg: &'a Cfg, id: LoopId) -> impl Iterator<Item = &'a Value> {
     let blocks = cfg.loops[id].blocks.iter().filter(move |&&block| cfg.loop_of[block] == Some(id));
     blocks.flat_map(|&block| &function.blocks[block].instructions).map(|&value| &function.values[value])

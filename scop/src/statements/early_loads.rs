@@ -5,6 +5,7 @@
 
 use super::builder::{Builder, Point, Write};
 use crate::iterations::parameters::Read;
+use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
 use polyopt_model::{Cond, Index, Source, Var, later};
@@ -18,12 +19,12 @@ impl Builder<'_> {
                 continue;
             }
             let points: Vec<Point> = own().map(|read| self.point_of_read(read)).collect();
-            for other in reads.iter().filter(|other| other.parameter != parameter) {
-                if self.may_change_before(other, &points)? {
-                    return Err(Reason::ChangingSize.at(&self.values.at(other.load).location));
-                }
-            }
-            let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
+            let mut unchanged = Cond::TRUE;
+for other in reads.iter().filter(|other| other.parameter != parameter) {
+    let kept = self.kept_until(other, &points)?.filter(|cond| cond.vars().last().is_none_or(|&last| last < Var::Param(parameter)));
+    unchanged = unchanged & kept.ok_or(Reason::ChangingSize.at(&self.values.at(other.load).location))?;
+}
+let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
             let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
             // The domains themselves hold only under the assumptions.
             let assumed =
@@ -38,14 +39,15 @@ impl Builder<'_> {
                 return Err(Reason::CheckBeforeLoad.into());
             }
             if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
-                *when = !unsure & Cond::all(assumed);
+                *when = !unsure & Cond::all(assumed) & unchanged;
             }
         }
         Ok(())
     }
 
-    /// Whether `read` may follow a store to its place while none of `points` has been reached.
-    fn may_change_before(&self, read: &Read, points: &[Point]) -> Result<bool> {
+    /// That `read` follows no store to its place while none of `points` has been reached. `None` if that takes more than a
+/// look at where stores first go.
+fn kept_until(&self, read: &Read, points: &[Point]) -> Result<Option<Cond>> {
         let function = self.region.function;
         let root = |access: usize, position: usize| function.root(function.values[access].operands[position]);
         let may_alias = |write: &&Write| {
@@ -53,16 +55,26 @@ impl Builder<'_> {
             !function.are_distinct(target, root(read.load, 0))
                 && !function.have_distinct_types(write.instruction, read.load)
         };
-        let writes: Vec<&Point> = self.writes.iter().filter(may_alias).map(|write| &write.at).collect();
-        if writes.is_empty() {
-            return Ok(false);
-        }
-        let at = self.point_of_read(read);
-        let early = before_all(&at, points);
-        Ok(!early.is_empty()? && !early.and(&after_any(&at, writes)).is_empty()?)
+        let (at, parameters, mut kept) = (self.point_of_read(read), &self.values.parameters, Cond::TRUE);
+let mut early = None;
+for write in self.writes.iter().filter(may_alias) {
+    let early = early.get_or_insert_with(|| before_all(&at, points));
+    if early.is_empty()? || early.and(&after_any(&at, [&write.at])).is_empty()? {
+        continue;
     }
+    let counters = (0..write.at.time.len() / 2).map(|depth| Index::from(Var::Counter(depth)).equals(0));
+    let is_first = before_all(&write.at, points).implies(&Cond::all(counters))? && self.values.forms == Forms::All;
+    let (Source::Loaded { base, offset, .. }, Some(target)) = (&parameters.list[read.parameter].source, self.memory.variables[write.access.array].base) else { return Ok(None) };
+    if !is_first || [*base, target].iter().any(|&own| parameters.list[own].row_table().is_some()) {
+        return Ok(None);
+    }
+    let stored = write.access.subscripts[0].substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default)) + Var::Param(target);
+    kept = kept & !(stored - offset - Var::Param(*base)).within(1 - write.ty.bytes(), parameters.list[read.parameter].ty.bytes() - 1);
+}
+Ok(Some(kept))
+}
 
-    /// The parameters with which a check may end the program while none of `points` has been reached.
+/// The parameters with which a check may end the program while none of `points` has been reached.
     fn aborting_before(&mut self, points: &[Point]) -> Result<Set> {
         let (region, mut aborting) = (self.region, Set::none());
         for &block in region.blocks.iter().chain([&region.entry]).filter(|&&block| region.aborts(block)) {

@@ -1,6 +1,7 @@
 //! What the guard must know of the tables that rows come from.
 
 use super::builder::Builder;
+use super::forming::place;
 use crate::iterations::tables::Uniform;
 use crate::llvm::ir::ValueId;
 use crate::reason::{Reason, Result};
@@ -8,8 +9,7 @@ use polyopt_isl::Set;
 use polyopt_model::{Access, Binary, Computation, Cond, Index, Kind, Statement, Type, Var};
 
 impl Builder<'_> {
-    /// A statement for each load from a table, and whether it tests that the entry is like all others. Those whose rows
-    /// outer loops pick come first, since they may bound the loops that pick the others'.
+    /// A statement for each load from a table, and whether it tests that the entry is like all others.
     pub fn table_reads(&mut self) -> Result<Vec<(Statement, bool)>> {
         let (mut reads, mut entries) = (Vec::new(), Vec::new());
         for (load, uniform) in self.values.tables.loads.clone() {
@@ -23,7 +23,7 @@ impl Builder<'_> {
                 time: at.time,
                 body: self.read_of(load, uniform),
             };
-            reads.push((entry.row.iter().flat_map(Index::vars).max(), at.place, statement, uniform.is_some()));
+            reads.push((statement, uniform.is_some()));
         }
         // The guard follows pointers that the original may never read, so they must be there.
         for (table, _, rows) in entries.iter().filter(|own| !own.1) {
@@ -32,8 +32,8 @@ impl Builder<'_> {
                 return Err(Reason::GuardedRows.into());
             }
         }
-        reads.sort_by_key(|read| (read.0, read.1));
-        Ok(reads.into_iter().map(|read| (read.2, read.3)).collect())
+        reads.sort_by_key(|read| place(&read.0));
+Ok(reads)
     }
 
     fn read_of(&self, load: ValueId, uniform: Option<Uniform>) -> Computation<Access> {

@@ -88,7 +88,7 @@ impl CpuRecipes<'_> {
             ops.any(|op| matches!(op.kind, Kind::Binary(Binary::FDiv) | Kind::Libm { .. }))
         };
         let is_jammed = |part: &Group| -> Result<bool> {
-            Ok(part.pieces.iter().all(|piece| piece.free.len() == 2)
+            Ok(part.pieces.iter().all(|piece| piece.free.len() == 2 && !self.scop.borders.contains(&piece.statement))
                 && part.source_dims(self.scop).len() == 2
                 && !part.dependences.iter().any(|dependence| dependence.commutes)
                 && matches!(&part.parallel_dims(self.scop)?[..], [(_, lanes)]
