@@ -95,7 +95,7 @@ fn reasons_name_the_cause_and_its_line() {
     assert_eq!(each("a[i] = *v;"), "it has a volatile or atomic access (loop.c:3)");
     assert!(each("if (a[i] < 0) break; a[i]++;").starts_with("a loop ends on a condition that is not affine"));
     assert!(each("a[a[i]] = 1;").starts_with("a is written, and also addressed through values read from memory"));
-    assert!(each("rows[i][0] = 1;").starts_with("a pointer changes inside the nest"));
+    assert!(each("rows[a[i]][0] = 1;").starts_with("a pointer changes inside the nest"));
     assert_eq!(each("a[i * i] = 1;"), "a subscript of a is not affine");
 }
 

@@ -102,10 +102,12 @@ fn pixels_and_their_channels_become_one_loop() {
 }
 
 #[test]
-fn many_tiny_products_run_the_original() {
+fn many_tiny_products_get_a_schedule_of_their_own() {
     let body = "FOR(q, 0, 50) FOR(i, 0, n / 30) FOR(j, 0, n / 30) FOR(k, 0, n)
         ((double (*)[16][16])c)[q][i][j] += a[q + i][k] * b[k][j];";
-    assert!(!Built::of(body, "--no-parallel").same_bits("{}").versions("kernel").contains(&"cpu"));
+    let built = Built::of(body, "--no-parallel");
+built.assert_change("an outer loop in vectors where inner ones are short");
+built.same_bits("{}");
 }
 
 #[test]

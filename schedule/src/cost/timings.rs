@@ -19,6 +19,7 @@ pub const INTEGER_DIVISION: f64 = 7.0;
 pub const LIBRARY_CALL: f64 = 25.0;
 /// Of a lane that is loaded or stored by itself, and of the branch before it if it has a condition.
 pub const GATHERED_LANE: f64 = 1.0;
+pub const GATHERED_NARROW_LANE: f64 = 1.6;
 pub const SCATTERED_LANE: f64 = 2.5;
 pub const GUARDED_LANE: f64 = 8.0;
 /// What new code adds to a call, to see whether it sets `errno`.

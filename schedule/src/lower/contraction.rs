@@ -223,7 +223,8 @@ impl Lowering<'_> {
         let lanes = Some(Lanes { var: lane, count: panel.width }).filter(|_| panel.width > 1);
         let whole = Node::Block(vec![Node::Let(lane, 0.into()), Node::Run(copy(None), lanes)]);
         let partial = match copy(Some(valid(&position))) {
-            masked if runs_across && panel.width % packing.lanes == 0 => {
+            // SSE and NEON have no masked loads.
+masked if runs_across && self.machine.vector_bytes > 16 && panel.width % packing.lanes == 0 => {
                 let one = Node::Run(masked, Some(Lanes { var: lane, count: packing.lanes }));
                 Node::repeat_as(LoopKind::Unrolled(1), lane, 0.into(), (panel.width - 1).into(), packing.lanes, one)
             }
