@@ -27,6 +27,6 @@ pub use plan::{
 };
 pub use print::{Spelling, relation};
 pub use scop::{
-    Access, Array, COMMON_STEPS, DataCheck, NOWHERE, PARAMETER_LIMIT, Parameter, RowTable, Scop, Source, Statement, Storage,
-    SumCheck, overlap,
+    Access, Array, COMMON_STEPS, DataCheck, NOWHERE, PARAMETER_LIMIT, Parameter, RowTable, Scop, Source, Statement,
+    Storage, SumCheck, overlap,
 };

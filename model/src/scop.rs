@@ -27,7 +27,7 @@ pub struct Scop {
     /// That arrays which are only read have their subscripts inside their rows. That is usual, and only a device needs it.
     pub expectations: Vec<Cond>,
     /// To be tested in order.
-pub data_checks: Vec<DataCheck>,
+    pub data_checks: Vec<DataCheck>,
     /// A step or stride that is assumed to be one of [`COMMON_STEPS`].
     pub step: Option<usize>,
     /// The local arrays that each iteration of so many outer loops has afresh.

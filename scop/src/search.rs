@@ -189,10 +189,11 @@ impl<T> Search<T> {
         let mut finding = Finding { function: self.name.clone(), location: None, outermost_loops: Vec::new(), outcome };
         if let Ok((function, cfg)) = &self.function {
             let is_outermost = |&&nest: &&LoopId| {
-    std::iter::successors(cfg.loops[nest].parent, |&id| cfg.loops[id].parent).all(|id| is_loop_over_boxes(function, cfg, id))
-};
-let outermost = nests.iter().filter(is_outermost);
-finding.outermost_loops = outermost.map(|&nest| location(function, cfg, nest)).collect();
+                std::iter::successors(cfg.loops[nest].parent, |&id| cfg.loops[id].parent)
+                    .all(|id| is_loop_over_boxes(function, cfg, id))
+            };
+            let outermost = nests.iter().filter(is_outermost);
+            finding.outermost_loops = outermost.map(|&nest| location(function, cfg, nest)).collect();
             finding.location = nests.first().and_then(|&nest| location(function, cfg, nest));
         }
         finding

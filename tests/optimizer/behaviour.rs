@@ -129,7 +129,8 @@ fn a_thin_product_needs_little_memory() {
         }"#;
     let folder = folder();
     folder.write("thin.c", source);
-    let finished = folder.ok("polyopt cc -O2 -w --polyopt-trace --polyopt-no-parallel --polyopt-force thin.c && ./a.out");
+    let finished =
+        folder.ok("polyopt cc -O2 -w --polyopt-trace --polyopt-no-parallel --polyopt-force thin.c && ./a.out");
     assert_eq!(finished.versions("kernel"), ["cpu"]);
 }
 

@@ -7,9 +7,11 @@ use crate::support::{Finished, Folder};
 fn same_output(folder: &Folder, file: &str, flags: &str, environment: &str) -> Finished {
     let (clang, stand_in) = if file.ends_with(".cpp") { ("clang++-22", "c++") } else { ("clang-22", "cc") };
     folder.ok(&format!("test -e original || {clang} -O2 -march=native {flags} {file} -o original -lm"));
-    folder.ok(&format!("test -e new || polyopt {stand_in} --polyopt-trace -O2 -march=native {flags} {file} -o new -lm"));
+    folder
+        .ok(&format!("test -e new || polyopt {stand_in} --polyopt-trace -O2 -march=native {flags} {file} -o new -lm"));
     let [expected, actual] = ["original", "new"].map(|name| folder.ok(&format!("{environment} ./{name}")));
-    let results = |run: &Finished| Vec::from_iter(run.stdout.lines().filter(|line| !line.contains(" took ")).map(String::from));
+    let results =
+        |run: &Finished| Vec::from_iter(run.stdout.lines().filter(|line| !line.contains(" took ")).map(String::from));
     assert!(!results(&expected).is_empty() && results(&actual) == results(&expected), "{file}: {}", actual.stderr);
     actual
 }
@@ -21,7 +23,9 @@ fn ran_new_code(run: &Finished) -> bool {
 #[test]
 fn every_program_of_the_everyday_suite_runs_new_code() {
     let suite = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/polybench/everyday")).unwrap();
-    let paths = suite.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|own| own == "c" || own == "cpp"));
+    let paths = suite
+        .map(|entry| entry.unwrap().path())
+        .filter(|path| path.extension().is_some_and(|own| own == "c" || own == "cpp"));
     for path in paths {
         let file = path.to_str().unwrap();
         let run = same_output(&Folder::new(), file, "-DMEDIUM_DATASET", "");
@@ -84,7 +88,8 @@ fn collapsed_openmp_loops_run_new_code_on_the_programs_own_threads() {
     for (clauses, flags) in [("collapse(2)", "-g"), ("collapse(3)", ""), ("collapse(3) schedule(dynamic, 20000)", "")] {
         let folder = Folder::with("main.c", source.replace("CLAUSES", clauses));
         for threads in 1..=3 {
-            let run = same_output(&folder, "main.c", &format!("-fopenmp {flags}"), &format!("OMP_NUM_THREADS={threads}"));
+            let run =
+                same_output(&folder, "main.c", &format!("-fopenmp {flags}"), &format!("OMP_NUM_THREADS={threads}"));
             assert!(ran_new_code(&run), "{clauses}: {}", run.stderr);
         }
         assert!(!folder.ok("nm new").stdout.contains("polyopt_v2_run_tasks"));
@@ -95,11 +100,15 @@ fn collapsed_openmp_loops_run_new_code_on_the_programs_own_threads() {
 fn a_schedule_for_the_loops_inside_a_larger_region_still_fits() {
     let inner = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) b[i * n + j] = a[j * n + i];";
     let source = |exchange: &str| {
-        format!("void other(void); void kernel(int n, double *a, double *b) {{ for (int t = 0; t < n; t++) {{ {inner} double *c = a; a = b; b = c; {exchange} }} }}")
+        format!(
+            "void other(void); void kernel(int n, double *a, double *b) {{ for (int t = 0; t < n; t++) {{ {inner} double *c = a; a = b; b = c; {exchange} }} }}"
+        )
     };
     let folder = Folder::with("apart.c", source("other();"));
     folder.write("whole.c", source(""));
-    folder.ok("polyopt apart.c --emit schedule -o saved/ && polyopt whole.c --import saved --emit loops --report report.json");
+    folder.ok(
+        "polyopt apart.c --emit schedule -o saved/ && polyopt whole.c --import saved --emit loops --report report.json",
+    );
     assert!(folder.nests().iter().any(|nest| nest["depth"] == 2 && nest["changes"][0] == "the given schedule"));
     folder.ok("polyopt whole.c --force --emit loops --report report.json");
     assert_eq!(folder.nests()[0]["depth"], 3);

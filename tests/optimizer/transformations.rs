@@ -106,8 +106,8 @@ fn many_tiny_products_get_a_schedule_of_their_own() {
     let body = "FOR(q, 0, 50) FOR(i, 0, n / 30) FOR(j, 0, n / 30) FOR(k, 0, n)
         ((double (*)[16][16])c)[q][i][j] += a[q + i][k] * b[k][j];";
     let built = Built::of(body, "--no-parallel");
-built.assert_change("an outer loop in vectors where inner ones are short");
-built.same_bits("{}");
+    built.assert_change("an outer loop in vectors where inner ones are short");
+    built.same_bits("{}");
 }
 
 #[test]

@@ -22,8 +22,10 @@ use kernel::Kernel;
 const ONLY_SPELLINGS: u64 = 1_000_000;
 
 pub fn program(seed: u64) -> String {
-    if seed % 3 == 2 || seed >= ONLY_SPELLINGS { return format!("// seed {seed}\n{}", spellings::program(seed)); }
-let mut kernel = Kernel::new(seed);
+    if seed % 3 == 2 || seed >= ONLY_SPELLINGS {
+        return format!("// seed {seed}\n{}", spellings::program(seed));
+    }
+    let mut kernel = Kernel::new(seed);
     let is_shaped = kernel.dice.chance(50);
     for position in 0..kernel.dice.pick(&[1, 1, 1, 2, 2, 3]) {
         kernel.start_nest();

@@ -36,8 +36,8 @@ pub struct Settings {
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=100_000))]
     pub runs: Option<u32>,
     /// Run a PolyBench checkout, or another folder of programs, instead of the built-in kernels. `everyday` is the
-/// built-in suite of loops as real programs write them
-#[arg(long, value_name = "DIR")]
+    /// built-in suite of loops as real programs write them
+    #[arg(long, value_name = "DIR")]
     pub suite: Option<PathBuf>,
     /// Take a program's seconds from the text that it prints, such as 'took (\S+) s' [default: PolyBench's timer, or
     /// else the whole run]
@@ -124,11 +124,11 @@ impl Settings {
     }
 
     /// The pattern of the times that programs print.
-pub fn timer(&self) -> Option<&str> {
-    self.timer.as_deref().or(self.suite.as_deref().is_some_and(everyday::is_named_by).then_some(everyday::TIMER))
-}
+    pub fn timer(&self) -> Option<&str> {
+        self.timer.as_deref().or(self.suite.as_deref().is_some_and(everyday::is_named_by).then_some(everyday::TIMER))
+    }
 
-pub fn commit(&self) -> &str {
+    pub fn commit(&self) -> &str {
         self.commit.as_deref().unwrap_or(env!("POLYOPT_COMMIT"))
     }
 

@@ -37,8 +37,8 @@ pub struct WholeProgram {
     pub default_macros: Vec<String>,
     /// Definitions of the `min` and `max` that it calls but leaves to a polyhedral compiler, which has them built in.
     pub missing_macros: Vec<String>,
-/// Holds the sources of a built-in suite for as long as they are needed.
-pub own_folder: Option<Arc<Scratch>>,
+    /// Holds the sources of a built-in suite for as long as they are needed.
+    pub own_folder: Option<Arc<Scratch>>,
 }
 
 impl WholeProgram {

@@ -51,7 +51,7 @@ impl Selection<'_> {
     fn named_kernels(&self) -> Result<Vec<Problem>> {
         let mut problems = match self.suite {
             Some(name) if everyday::is_named_by(name) => everyday::problems(self.dataset)?,
-Some(root) => suite::problems(root, self.dataset)?,
+            Some(root) => suite::problems(root, self.dataset)?,
             None => catalogue::KERNELS.iter().map(|kernel| Problem::built_in(kernel, self.dataset)).collect(),
         };
         let is_kernel = |name: &&String| problems.iter().any(|problem| same_name(&problem.name, name));

@@ -95,7 +95,14 @@ impl Source {
             dataset,
             element: self.default_element().unwrap_or(guess),
             sizes: self.sizes(dataset),
-            origin: Origin::Outside(WholeProgram { sources, headers, polybench, default_macros, missing_macros, own_folder: None }),
+            origin: Origin::Outside(WholeProgram {
+                sources,
+                headers,
+                polybench,
+                default_macros,
+                missing_macros,
+                own_folder: None,
+            }),
         }
     }
 

@@ -2,9 +2,7 @@
 
 use super::bounds::{Bounds, bounds, greatest, least, separate};
 use polyopt_isl::{Error, Result, Set};
-use polyopt_model::{
-    Access, Address, Computation, Cond, Index, NOWHERE, Node, Op, Scop, Statement, Storage, Var,
-};
+use polyopt_model::{Access, Address, Computation, Cond, Index, NOWHERE, Node, Op, Scop, Statement, Storage, Var};
 
 const MAX_STRIDE: i64 = 8;
 
@@ -109,11 +107,11 @@ impl<'a> Footprint<'a> {
     }
 
     /// The stride of the rows, if the array has any, and those outside it.
-pub fn pitch(&self) -> Option<(&'a Index, &'a [Index])> {
-    if let [outer @ .., pitch, _] = self.strides { Some((pitch, outer)) } else { None }
-}
+    pub fn pitch(&self) -> Option<(&'a Index, &'a [Index])> {
+        if let [outer @ .., pitch, _] = self.strides { Some((pitch, outer)) } else { None }
+    }
 
-/// The offsets of the first byte and the end of the box around the columns, in row 0.
+    /// The offsets of the first byte and the end of the box around the columns, in row 0.
     pub fn columns(&self) -> Result<(Index, Index)> {
         let (last, unit) = (element(self.strides.len() - 1), self.scop.arrays[self.array].unit);
         let values = self

@@ -114,11 +114,14 @@ impl Sizes {
             }
         }
         // Few draws would meet a condition on a remainder, and it says nothing of the time.
-let is_remainder = |cond: &Cond| {
-    sizes.derived.iter().any(|(var, value)| cond.uses(*var) && value.divisions() > 0 && !sizes.extents.iter().any(|extent| extent.uses(*var)))
-};
-sizes.assumptions = sizes.assumptions.iter().filter(|cond| !is_remainder(cond)).cloned().collect();
-for array in 0..scop.arrays.len() { sizes.derived.extend(pitches(scop, array)?);
+        let is_remainder = |cond: &Cond| {
+            sizes.derived.iter().any(|(var, value)| {
+                cond.uses(*var) && value.divisions() > 0 && !sizes.extents.iter().any(|extent| extent.uses(*var))
+            })
+        };
+        sizes.assumptions = sizes.assumptions.iter().filter(|cond| !is_remainder(cond)).cloned().collect();
+        for array in 0..scop.arrays.len() {
+            sizes.derived.extend(pitches(scop, array)?);
         }
         Ok(sizes)
     }

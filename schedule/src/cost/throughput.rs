@@ -95,7 +95,7 @@ impl Demand {
             stride => {
                 self.plain += if stride.is_some() { 0.0 } else { lanes };
                 let gathered = if bytes < 4 { GATHERED_NARROW_LANE } else { GATHERED_LANE };
-let each = if own.op.is_store() { SCATTERED_LANE } else { gathered };
+                let each = if own.op.is_store() { SCATTERED_LANE } else { gathered };
                 self.slow += lanes * (each + if own.op.guard.is_some() { GUARDED_LANE } else { 0.0 });
                 (lanes, lanes)
             }

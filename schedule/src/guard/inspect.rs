@@ -6,8 +6,8 @@ use crate::options::Options;
 use crate::tree::{Group, Names, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{
-    Access, Array, Binary, Buffer, Computation, Cond, DataCheck, Index, Inspection, Kind, Machine, Op, Scop, Statement, Storage, Type,
-    Var,
+    Access, Array, Binary, Buffer, Computation, Cond, DataCheck, Index, Inspection, Kind, Machine, Op, Scop, Statement,
+    Storage, Type, Var,
 };
 
 pub struct Inspector<'a> {
@@ -25,7 +25,13 @@ impl Inspector<'_> {
                 op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
             };
             for load in statement.body.ops.iter().filter(is_indirect) {
-                statements.push(once_each(extremes_of(statement, load.args[0], load.ty.bytes(), load.guard, self.buffers.len()))?);
+                statements.push(once_each(extremes_of(
+                    statement,
+                    load.args[0],
+                    load.ty.bytes(),
+                    load.guard,
+                    self.buffers.len(),
+                ))?);
             }
         }
         let name = format!("{}.reach", scop.arrays[array].name);
@@ -33,25 +39,29 @@ impl Inspector<'_> {
     }
 
     /// Its end is positive if the check fails.
-pub fn failures(&mut self, scop: &Scop, check: &DataCheck) -> Result<Inspection> {
-    let (results, mut statements) = (self.buffers.len(), Vec::new());
-    for statement in &check.statements {
-        let mut body = Computation::default();
-        let guard = check.stops_at_a_failure.then(|| {
-            let both = [Kind::Load(Access::new(results, vec![1.into()])), Kind::Constant(0)].map(|kind| body.add(kind, Type::INDEX, &[]));
-            body.add(Kind::Compare("sle"), Type::BOOL, &both)
-        });
-        let start = body.ops.len();
-        let moved = |op: &Op<Access>| Op { guard: guard.filter(|_| op.is_load()), ..op.clone().rewired(|input| start + input) };
-        body.ops.extend(statement.body.ops.iter().map(moved));
-        let fails = body.add(Kind::Cast("zext"), Type::INDEX, &[body.ops.len() - 1]);
-        let noted = extremes_of(&Statement { body, ..statement.clone() }, fails, 0, guard, results);
-        statements.push(if check.stops_at_a_failure { first_visits(noted)? } else { once_each(noted)? });
+    pub fn failures(&mut self, scop: &Scop, check: &DataCheck) -> Result<Inspection> {
+        let (results, mut statements) = (self.buffers.len(), Vec::new());
+        for statement in &check.statements {
+            let mut body = Computation::default();
+            let guard = check.stops_at_a_failure.then(|| {
+                let both = [Kind::Load(Access::new(results, vec![1.into()])), Kind::Constant(0)]
+                    .map(|kind| body.add(kind, Type::INDEX, &[]));
+                body.add(Kind::Compare("sle"), Type::BOOL, &both)
+            });
+            let start = body.ops.len();
+            let moved = |op: &Op<Access>| Op {
+                guard: guard.filter(|_| op.is_load()),
+                ..op.clone().rewired(|input| start + input)
+            };
+            body.ops.extend(statement.body.ops.iter().map(moved));
+            let fails = body.add(Kind::Cast("zext"), Type::INDEX, &[body.ops.len() - 1]);
+            let noted = extremes_of(&Statement { body, ..statement.clone() }, fails, 0, guard, results);
+            statements.push(if check.stops_at_a_failure { first_visits(noted)? } else { once_each(noted)? });
+        }
+        self.inspection(scop, statements, "failures".into())
     }
-    self.inspection(scop, statements, "failures".into())
-}
 
-fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
+    fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
         // The walk sees its two results as an array in memory, whose buffer is the next to be added.
         let buffer = self.buffers.len();
         let storage = Storage::Memory { base: 0, origin: Index::default(), strides: vec![8.into()], aligned: true };
@@ -67,12 +77,7 @@ fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) 
 }
 
 /// The statement that notes the least value of an operation, and the greatest plus `size`.
-fn extremes_of(
-    statement: &Statement,
-    value: usize,
-    size: i64,
-    guard: Option<usize>,
-    results: usize) -> Statement {
+fn extremes_of(statement: &Statement, value: usize, size: i64, guard: Option<usize>, results: usize) -> Statement {
     let mut body = Computation { ops: statement.body.ops.clone() };
     for op in body.ops.iter_mut().filter(|op| op.has_effect()) {
         *op = Op::new(Kind::Constant(0), op.ty, &[]);
@@ -91,7 +96,9 @@ fn extremes_of(
 
 /// The counters that make no difference to what a statement computes.
 fn idle_counters(statement: &Statement) -> Vec<Var> {
-    let uses = |op: &Op<Access>, var: Var| op.any_var(&mut |other| other == var) || op.place().is_some_and(|access| access.uses(var));
+    let uses = |op: &Op<Access>, var: Var| {
+        op.any_var(&mut |other| other == var) || op.place().is_some_and(|access| access.uses(var))
+    };
     statement.counters().filter(|&var| !statement.body.ops.iter().any(|op| uses(op, var))).collect()
 }
 

@@ -52,7 +52,8 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
             checks.push(Check { inspections: std::mem::take(&mut inspections), ..check });
         }
     }
-    for check in &scop.data_checks { let inspection = inspector.failures(scop, check)?;
+    for check in &scop.data_checks {
+        let inspection = inspector.failures(scop, check)?;
         checks.push(Check {
             inspections: vec![inspection.clone()],
             ..Check::new(Index::from(inspection.end).is_le(0), check.meaning)

@@ -17,8 +17,8 @@ struct Columns {
     first: Index,
     width: Index,
     pitch: Index,
-/// The outer strides are multiples of the pitch.
-holds: Cond,
+    /// The outer strides are multiples of the pitch.
+    holds: Cond,
 }
 
 impl Extent {
@@ -31,7 +31,7 @@ impl Extent {
         let (first, end) =
             if scop.writes(array) { footprint.range(false)? } else { footprint.box_range(0, &Set::all())? };
         let columns = |(pitch, outer): (&Index, &[Index])| {
-let holds = Cond::all(outer.iter().map(|stride| stride.modulo(pitch.at_least(1)).equals(0)));
+            let holds = Cond::all(outer.iter().map(|stride| stride.modulo(pitch.at_least(1)).equals(0)));
             let (first, end) = footprint.columns()?;
             Result::Ok(Columns { width: end - &first, first: first + base, pitch: pitch.clone(), holds })
         };
@@ -51,7 +51,10 @@ let holds = Cond::all(outer.iter().map(|stride| stride.modulo(pitch.at_least(1))
     pub fn is_apart_from(&self, other: &Extent) -> Cond {
         let side_by_side = self.columns.as_ref().zip(other.columns.as_ref()).map_or(Cond::FALSE, |(own, theirs)| {
             let gap = (&theirs.first - &own.first).modulo(own.pitch.at_least(1));
-            own.holds.clone() & theirs.holds.clone() & own.pitch.equals(&theirs.pitch) & gap.within(&own.width, &own.pitch - &theirs.width)
+            own.holds.clone()
+                & theirs.holds.clone()
+                & own.pitch.equals(&theirs.pitch)
+                & gap.within(&own.width, &own.pitch - &theirs.width)
         });
         self.misses(&other.first, &other.end) | side_by_side
     }

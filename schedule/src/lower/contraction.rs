@@ -224,7 +224,7 @@ impl Lowering<'_> {
         let whole = Node::Block(vec![Node::Let(lane, 0.into()), Node::Run(copy(None), lanes)]);
         let partial = match copy(Some(valid(&position))) {
             // SSE and NEON have no masked loads.
-masked if runs_across && self.machine.vector_bytes > 16 && panel.width % packing.lanes == 0 => {
+            masked if runs_across && self.machine.vector_bytes > 16 && panel.width % packing.lanes == 0 => {
                 let one = Node::Run(masked, Some(Lanes { var: lane, count: packing.lanes }));
                 Node::repeat_as(LoopKind::Unrolled(1), lane, 0.into(), (panel.width - 1).into(), packing.lanes, one)
             }

@@ -37,8 +37,9 @@ pub fn drop_idle_instances(scop: &mut Scop) -> Result<()> {
         while let Some(cond) = where_it_changes(statement) {
             let instances = Set::new(&statement.domain).given(&cond).convex_if_possible()?;
             let simpler = restricted(statement, &instances)?;
-            let is_idle = !restricted(statement, &Set::new(&statement.domain).given(&!cond))?.body.ops.iter().any(Op::sets_errno);
-if !is_idle || !(1..=MAX_PIECES).contains(&instances.pieces()?.len()) || simpler.body == statement.body {
+            let is_idle =
+                !restricted(statement, &Set::new(&statement.domain).given(&!cond))?.body.ops.iter().any(Op::sets_errno);
+            if !is_idle || !(1..=MAX_PIECES).contains(&instances.pieces()?.len()) || simpler.body == statement.body {
                 break;
             }
             *statement = simpler;

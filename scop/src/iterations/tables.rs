@@ -127,9 +127,7 @@ impl Evaluator<'_> {
         let is_fixed = !address.index.uses_counters() && self.parameters.pitches(field.0).is_empty();
         let uniform = match start {
             None if ty == Type::Pointer => None,
-            None if is_fixed
-                || !self.is_a_length(id) =>
-            {
+            None if is_fixed || !self.is_a_length(id) => {
                 return None;
             }
             _ => Some(self.uniform(id, field, &address.index, start.map(|start| field.1 - start))?),
@@ -148,7 +146,7 @@ impl Evaluator<'_> {
     /// The field is sampled where this load first reads it, unless it has been found elsewhere.
     fn uniform(&mut self, load: ValueId, field: Field, address: &Index, start: Option<i64>) -> Option<Uniform> {
         let ty = self.at(load).scalar()?;
-        if !self.is_foreseeable(self.region.block_of(load)?)?  {
+        if !self.is_foreseeable(self.region.block_of(load)?)? {
             return None;
         }
         if let Some(&known) = self.tables.uniform.get(&field) {
@@ -180,10 +178,10 @@ impl Evaluator<'_> {
     }
 
     /// Whether the end of a loop or a check depends on a load.
-fn is_a_length(&self, load: ValueId) -> bool {
-    let blocks = self.region.blocks.iter().filter(|&&block| self.leaves(block));
-    let tests = blocks.flat_map(|&block| &self.region.function.blocks[block].end_operands);
-let (mut pending, mut seen) = (Vec::from_iter(tests.copied()), BTreeSet::new());
+    fn is_a_length(&self, load: ValueId) -> bool {
+        let blocks = self.region.blocks.iter().filter(|&&block| self.leaves(block));
+        let tests = blocks.flat_map(|&block| &self.region.function.blocks[block].end_operands);
+        let (mut pending, mut seen) = (Vec::from_iter(tests.copied()), BTreeSet::new());
         while let Some(value) = pending.pop() {
             if self.region.block_of(value).is_some() && seen.insert(value) {
                 pending.extend(&self.at(value).operands);

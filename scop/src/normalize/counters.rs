@@ -81,12 +81,18 @@ fn first_division(function: &Function, cfg: &Cfg, id: LoopId) -> Option<ValueId>
     let (values, looped) = (&function.values, &cfg.loops[id]);
     let is_counter = |value: ValueId| values[value].is_phi() && values[value].block == Some(looped.header);
     let has_no_check = |&block: &BlockId| cfg.successors[block].len() == function.blocks[block].successors.len();
-let is_sure = |own: BlockId| {
-    looped.latches.iter().all(|&latch| cfg.dominates(own, latch)) && looped.blocks.iter().take_while(|&&block| block != own).all(has_no_check)
-};
-let divides = |&value: &ValueId| {
+    let is_sure = |own: BlockId| {
+        looped.latches.iter().all(|&latch| cfg.dominates(own, latch))
+            && looped.blocks.iter().take_while(|&&block| block != own).all(has_no_check)
+    };
+    let divides = |&value: &ValueId| {
         let operands = &values[value].operands;
-        division(&values[value]).is_some() && is_counter(operands[0]) && values[operands[1]].constant().is_none() && values[value].block.is_some_and(is_sure) && is_in_a_subscript(function, value) };
+        division(&values[value]).is_some()
+            && is_counter(operands[0])
+            && values[operands[1]].constant().is_none()
+            && values[value].block.is_some_and(is_sure)
+            && is_in_a_subscript(function, value)
+    };
     let is_plain = |id: LoopId| screen_values(function, &cfg.loops[id].blocks).is_ok();
 
     let is_outermost = looped.parent.is_none_or(|parent| is_ours(function, cfg, parent, OWN) || !is_plain(parent));
@@ -104,7 +110,8 @@ fn is_ours(function: &Function, cfg: &Cfg, id: LoopId, name: &str) -> bool {
 /// Or one of ours around such a loop. The source has neither, and they are in no region.
 pub fn is_loop_over_boxes(function: &Function, cfg: &Cfg, id: LoopId) -> bool {
     let holds_boxes = || cfg.children(Some(id)).into_iter().any(|inner| is_loop_over_boxes(function, cfg, inner));
-is_ours(function, cfg, id, BOXES) || (is_ours(function, cfg, id, OWN) && holds_boxes()) }
+    is_ours(function, cfg, id, BOXES) || (is_ours(function, cfg, id, OWN) && holds_boxes())
+}
 
 impl Divided {
     fn of(function: &Function, cfg: &Cfg, id: LoopId) -> Option<Divided> {
@@ -205,9 +212,10 @@ impl Divided {
         let start = per_box[old.counter].as_basic_value().into_int_value();
         let [first_row, first_column, height, width] = self.largest_box(b, old, start)?;
         // LLVM knows that these do not wrap only if it is told.
-let add = |x, y| if self.is_signed { b.build_int_nsw_add(x, y, "") } else { b.build_int_nuw_add(x, y, "") };
-let [end_row, end_column] = [b.build_int_add(first_row, height, "")?, b.build_int_add(first_column, width, "")?];
-b.build_unconditional_branch(rows)?;
+        let add = |x, y| if self.is_signed { b.build_int_nsw_add(x, y, "") } else { b.build_int_nuw_add(x, y, "") };
+        let [end_row, end_column] =
+            [b.build_int_add(first_row, height, "")?, b.build_int_add(first_column, width, "")?];
+        b.build_unconditional_branch(rows)?;
         b.position_at_end(rows);
         let (per_row, down) = (carry(&held(&per_box), boxes, row_end)?, b.build_phi(ty, OWN)?);
         b.build_unconditional_branch(header)?;
@@ -217,7 +225,7 @@ b.build_unconditional_branch(rows)?;
         let last_phi = old.carried[old.carried.len() - 1].as_instruction();
         last_phi.get_next_instruction().inspect(|first| b.position_before(first));
         let [quotient, remainder] = [down, across].map(|phi| phi.as_basic_value().into_int_value());
-let product = if self.is_signed {
+        let product = if self.is_signed {
             b.build_int_nsw_mul(quotient, divisor, "")
         } else {
             b.build_int_nuw_mul(quotient, divisor, "")
@@ -228,8 +236,11 @@ let product = if self.is_signed {
         b.position_at_end(preheader);
         b.build_unconditional_branch(boxes)?;
         old.branch.erase_from_basic_block();
-        let levels = [(across, [first_column, end_column], [rows, latch, header, row_end]), (down, [first_row, end_row], [boxes, row_end, rows, box_end])];
-for (phi, [first, beyond], [before, end, again, done]) in levels {
+        let levels = [
+            (across, [first_column, end_column], [rows, latch, header, row_end]),
+            (down, [first_row, end_row], [boxes, row_end, rows, box_end]),
+        ];
+        for (phi, [first, beyond], [before, end, again, done]) in levels {
             b.position_at_end(end);
             let next = b.build_int_add(phi.as_basic_value().into_int_value(), one, "")?;
             phi.add_incoming(&[(&first, before), (&next, end)]);
@@ -288,7 +299,7 @@ for (phi, [first, beyond], [before, end, again, done]) in levels {
             true => (b.build_int_signed_div(start, divisor, "")?, b.build_int_signed_rem(start, divisor, "")?),
             false => (b.build_int_unsigned_div(start, divisor, "")?, b.build_int_unsigned_rem(start, divisor, "")?),
         };
-        
+
         let left =
             b.build_int_add(b.build_int_sub(bound, start, "")?, ty.const_int((self.last.1 + 1) as u64, true), "")?;
         let mut is_regular = is(SGT, left, zero)?;

@@ -77,7 +77,7 @@ fn reshape<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) {
         edit::run_passes(function, CLEAN_UP);
     }
     unroll::promote_exchanged_pointers(function);
-for _ in 0..MAX_RESHAPINGS {
+    for _ in 0..MAX_RESHAPINGS {
         if !(unroll::unroll(function) || counters::split(function)) {
             break;
         }
@@ -116,7 +116,7 @@ fn hoist_fixed_comparisons(snapshot: &Snapshot, forms: Forms) {
         let earliest = operands().filter_map(|operand| operand.block).max_by_key(|&block| cfg.rank[block]).unwrap_or(0);
         let is_deeper = value.block.is_some_and(|block| cfg.depth(block) > 0) && cfg.depth(earliest) == 0;
         let is_data = |ty: Type| ty.is_floating() || (ty == Type::Pointer && forms == Forms::All);
-let is_on_data = operands().all(|operand| operand.scalar().is_some_and(is_data));
+        let is_on_data = operands().all(|operand| operand.scalar().is_some_and(is_data));
         if is_deeper && is_on_data && function.blocks[earliest].end != End::Invoke {
             snapshot.instruction(id).inspect(|&comparison| edit::move_to_end(comparison, snapshot.blocks[earliest]));
         }

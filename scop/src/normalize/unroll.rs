@@ -50,14 +50,17 @@ pub fn promote_exchanged_pointers(function: FunctionValue) {
     let mirror = Snapshot::of(function).function;
     let (values, cfg) = (&mirror.values, Cfg::of(&mirror));
     let exchanges = |id: LoopId| {
-        let is_fixed = |pointer: ValueId| values[mirror.root(pointer)].block.is_none_or(|block| !cfg.contains(id, block));
+        let is_fixed =
+            |pointer: ValueId| values[mirror.root(pointer)].block.is_none_or(|block| !cfg.contains(id, block));
         let moves_a_pointer = |store: &&Value| {
             matches!((&store.def, &store.operands[..]), (Def::Store { .. }, &[stored, to])
                 if values[stored].scalar() == Some(Type::Pointer) && matches!(values[stored].def, Def::Load { .. }) && is_fixed(to))
         };
         own_values(&mirror, &cfg, id).filter(moves_a_pointer).count() > 1
     };
-    if (0..cfg.loops.len()).any(|id| !cfg.children(Some(id)).is_empty() && exchanges(id) && screen_values(&mirror, &cfg.loops[id].blocks).is_ok()) {
+    if (0..cfg.loops.len()).any(|id| {
+        !cfg.children(Some(id)).is_empty() && exchanges(id) && screen_values(&mirror, &cfg.loops[id].blocks).is_ok()
+    }) {
         edit::run_passes(function, c"loop-mssa(licm,loop-rotate,licm),instsimplify,loop-simplify");
     }
 }

@@ -42,9 +42,10 @@ pub fn model(region: &Region, forms: Forms) -> Result<Model> {
     builder.join_statements(&mut statements, &results);
     check_size(&statements)?;
     let (reads, mut data_checks) = builder.statements_for_the_guard(&mut statements)?;
-let working = statements.len();
-statements.extend(idle.into_iter().chain(reads).chain(data_checks.iter().flat_map(|check| check.statements.clone())));
-let arrays = (0..builder.memory.variables.len())
+    let working = statements.len();
+    statements
+        .extend(idle.into_iter().chain(reads).chain(data_checks.iter().flat_map(|check| check.statements.clone())));
+    let arrays = (0..builder.memory.variables.len())
         .map(|array| builder.shape(array, &mut statements))
         .collect::<Result<_>>()?;
     let typed = |array: usize| Ok((array, builder.memory.variables[array].ty.ok_or(Reason::Type)?));
@@ -66,10 +67,10 @@ let arrays = (0..builder.memory.variables.len())
     scop.sum_checks = builder.assumptions.sum_checks;
     let kept = drop_unused_parameters(&mut scop);
     for check in data_checks.iter_mut().rev() {
-    check.statements = scop.statements.split_off(scop.statements.len() - check.statements.len());
-}
-scop.data_checks = data_checks;
-scop.idle = scop.statements.split_off(working);
+        check.statements = scop.statements.split_off(scop.statements.len() - check.statements.len());
+    }
+    scop.data_checks = data_checks;
+    scop.idle = scop.statements.split_off(working);
     let values = Vec::from_iter(kept.into_iter().map(|param| builder.values.parameters.values[param]));
     let arguments = Vec::from_iter(values.iter().flatten().copied());
     for (parameter, value) in scop.parameters.iter_mut().zip(values) {
@@ -98,13 +99,10 @@ fn check_size(statements: &[Statement]) -> Result<()> {
 
 impl Builder<'_> {
     /// Those that only read, and those that test the data.
-    fn statements_for_the_guard(
-        &mut self,
-        statements: &mut [Statement],
-    ) -> Result<(Vec<Statement>, Vec<DataCheck>)> {
+    fn statements_for_the_guard(&mut self, statements: &mut [Statement]) -> Result<(Vec<Statement>, Vec<DataCheck>)> {
         let (lengths, reads): (Vec<_>, Vec<_>) = self.table_reads()?.into_iter().partition(|read| read.1);
         let mut operands = Vec::<Statement>::new();
-let is_fixed = |array: usize| {
+        let is_fixed = |array: usize| {
             !self.memory.is_temporary(array) && self.writes.iter().all(|write| write.access.array != array)
         };
         let depth = statements.iter().map(|statement| statement.depth).max();
@@ -114,18 +112,23 @@ let is_fixed = |array: usize| {
         {
             for check in drop_rare_paths(statement, &is_fixed) {
                 let is_new = operands.iter().all(|known| (&known.domain, &known.body) != (&check.domain, &check.body));
-operands.extend(is_new.then_some(check));
-} }
-let lengths = lengths.into_iter().map(|read| read.0).collect();
-let mut checks = vec![
-    DataCheck { statements: lengths, meaning: "its rows are equally long", stops_at_a_failure: true },
-    DataCheck { statements: operands, meaning: "its complex numbers are finite, and far from overflowing", stops_at_a_failure: false },
-];
-checks.retain(|check| !check.statements.is_empty());
-Ok((reads.into_iter().map(|read| read.0).collect(), checks))
-}
+                operands.extend(is_new.then_some(check));
+            }
+        }
+        let lengths = lengths.into_iter().map(|read| read.0).collect();
+        let mut checks = vec![
+            DataCheck { statements: lengths, meaning: "its rows are equally long", stops_at_a_failure: true },
+            DataCheck {
+                statements: operands,
+                meaning: "its complex numbers are finite, and far from overflowing",
+                stops_at_a_failure: false,
+            },
+        ];
+        checks.retain(|check| !check.statements.is_empty());
+        Ok((reads.into_iter().map(|read| read.0).collect(), checks))
+    }
 
-/// The local arrays whose lives begin in one place, each with the loops around that.
+    /// The local arrays whose lives begin in one place, each with the loops around that.
     fn scratch_arrays(&self, scopes: &Scopes) -> Vec<(usize, usize)> {
         let region = self.region;
         let scratch = |array: usize| {

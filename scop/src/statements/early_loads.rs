@@ -20,11 +20,13 @@ impl Builder<'_> {
             }
             let points: Vec<Point> = own().map(|read| self.point_of_read(read)).collect();
             let mut unchanged = Cond::TRUE;
-for other in reads.iter().filter(|other| other.parameter != parameter) {
-    let kept = self.kept_until(other, &points)?.filter(|cond| cond.vars().last().is_none_or(|&last| last < Var::Param(parameter)));
-    unchanged = unchanged & kept.ok_or(Reason::ChangingSize.at(&self.values.at(other.load).location))?;
-}
-let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
+            for other in reads.iter().filter(|other| other.parameter != parameter) {
+                let kept = self
+                    .kept_until(other, &points)?
+                    .filter(|cond| cond.vars().last().is_none_or(|&last| last < Var::Param(parameter)));
+                unchanged = unchanged & kept.ok_or(Reason::ChangingSize.at(&self.values.at(other.load).location))?;
+            }
+            let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
             let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
             // The domains themselves hold only under the assumptions.
             let assumed =
@@ -46,8 +48,8 @@ let is_read = Set::union_of(points.iter().map(|point| point.domain.without_count
     }
 
     /// That `read` follows no store to its place while none of `points` has been reached. `None` if that takes more than a
-/// look at where stores first go.
-fn kept_until(&self, read: &Read, points: &[Point]) -> Result<Option<Cond>> {
+    /// look at where stores first go.
+    fn kept_until(&self, read: &Read, points: &[Point]) -> Result<Option<Cond>> {
         let function = self.region.function;
         let root = |access: usize, position: usize| function.root(function.values[access].operands[position]);
         let may_alias = |write: &&Write| {
@@ -56,25 +58,34 @@ fn kept_until(&self, read: &Read, points: &[Point]) -> Result<Option<Cond>> {
                 && !function.have_distinct_types(write.instruction, read.load)
         };
         let (at, parameters, mut kept) = (self.point_of_read(read), &self.values.parameters, Cond::TRUE);
-let mut early = None;
-for write in self.writes.iter().filter(may_alias) {
-    let early = early.get_or_insert_with(|| before_all(&at, points));
-    if early.is_empty()? || early.and(&after_any(&at, [&write.at])).is_empty()? {
-        continue;
+        let mut early = None;
+        for write in self.writes.iter().filter(may_alias) {
+            let early = early.get_or_insert_with(|| before_all(&at, points));
+            if early.is_empty()? || early.and(&after_any(&at, [&write.at])).is_empty()? {
+                continue;
+            }
+            let counters = (0..write.at.time.len() / 2).map(|depth| Index::from(Var::Counter(depth)).equals(0));
+            let is_first =
+                before_all(&write.at, points).implies(&Cond::all(counters))? && self.values.forms == Forms::All;
+            let (Source::Loaded { base, offset, .. }, Some(target)) =
+                (&parameters.list[read.parameter].source, self.memory.variables[write.access.array].base)
+            else {
+                return Ok(None);
+            };
+            if !is_first || [*base, target].iter().any(|&own| parameters.list[own].row_table().is_some()) {
+                return Ok(None);
+            }
+            let stored = write.access.subscripts[0]
+                .substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default))
+                + Var::Param(target);
+            kept = kept
+                & !(stored - offset - Var::Param(*base))
+                    .within(1 - write.ty.bytes(), parameters.list[read.parameter].ty.bytes() - 1);
+        }
+        Ok(Some(kept))
     }
-    let counters = (0..write.at.time.len() / 2).map(|depth| Index::from(Var::Counter(depth)).equals(0));
-    let is_first = before_all(&write.at, points).implies(&Cond::all(counters))? && self.values.forms == Forms::All;
-    let (Source::Loaded { base, offset, .. }, Some(target)) = (&parameters.list[read.parameter].source, self.memory.variables[write.access.array].base) else { return Ok(None) };
-    if !is_first || [*base, target].iter().any(|&own| parameters.list[own].row_table().is_some()) {
-        return Ok(None);
-    }
-    let stored = write.access.subscripts[0].substitute(&|var| matches!(var, Var::Counter(_)).then(Index::default)) + Var::Param(target);
-    kept = kept & !(stored - offset - Var::Param(*base)).within(1 - write.ty.bytes(), parameters.list[read.parameter].ty.bytes() - 1);
-}
-Ok(Some(kept))
-}
 
-/// The parameters with which a check may end the program while none of `points` has been reached.
+    /// The parameters with which a check may end the program while none of `points` has been reached.
     fn aborting_before(&mut self, points: &[Point]) -> Result<Set> {
         let (region, mut aborting) = (self.region, Set::none());
         for &block in region.blocks.iter().chain([&region.entry]).filter(|&&block| region.aborts(block)) {

@@ -176,9 +176,10 @@ impl<'f, 'a> Forming<'f, 'a> {
             }
             (_, Some(Callee::Libm { name, sets_errno })) => {
                 let loop_of = &self.builder.region.cfg.loop_of;
-// Its guard then says exactly where the source makes the call.
-let is_beside = self.builder.values.forms == Forms::All && loop_of[block] == loop_of[self.at.block];
-let is_in_place = (block == self.at.block || is_beside) && self.builder.domains[&block].is_subset(&self.at.domain)?;
+                // Its guard then says exactly where the source makes the call.
+                let is_beside = self.builder.values.forms == Forms::All && loop_of[block] == loop_of[self.at.block];
+                let is_in_place =
+                    (block == self.at.block || is_beside) && self.builder.domains[&block].is_subset(&self.at.domain)?;
                 self.temporaries.note_call(
                     id,
                     &name,

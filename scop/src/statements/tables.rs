@@ -33,7 +33,7 @@ impl Builder<'_> {
             }
         }
         reads.sort_by_key(|read| place(&read.0));
-Ok(reads)
+        Ok(reads)
     }
 
     fn read_of(&self, load: ValueId, uniform: Option<Uniform>) -> Computation<Access> {
