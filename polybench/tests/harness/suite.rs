@@ -25,6 +25,14 @@ int main(void) {
 "#;
 
 #[test]
+fn the_everyday_suite_is_built_in() {
+    let rows = Sandbox::new()
+        .bench("torus inner-products --suite everyday --dataset mini --runs 2 --tools clang,gcc --no-fma", 0);
+    assert_eq!(column(&rows, "status"), ["ok"; 4]);
+    assert!(rows.iter().all(|row| row["unchecked"] != true && row["seconds"].as_array().unwrap().len() == 2));
+}
+
+#[test]
 fn an_outside_suite_is_checked_to_the_last_digit() {
     let sandbox = Sandbox::new();
     sandbox.write("own/utilities/polybench.c", TIMER);

@@ -21,6 +21,8 @@ struct Divided {
     counter: ValueId,
     divisor: ValueId,
     is_signed: bool,
+    /// The loop may never reach its division, so the one that is moved ahead must not trap.
+    may_be_skipped: bool,
     /// Its quotients and remainders.
     divisions: Vec<ValueId>,
     /// The latch's test, and the successor that it leaves to.
@@ -75,28 +77,29 @@ fn is_in_a_subscript(function: &Function, value: ValueId) -> bool {
     false
 }
 
-/// Of a counter by a value that is no constant, for a subscript. It must be sure to run, since it may trap and is
-/// moved ahead. The loop over boxes ends a region, so none may lie around it.
+/// Of a counter by a value that is no constant, for a subscript. The loop over boxes ends a region, so none may lie
+/// around it.
 fn first_division(function: &Function, cfg: &Cfg, id: LoopId) -> Option<ValueId> {
     let (values, looped) = (&function.values, &cfg.loops[id]);
     let is_counter = |value: ValueId| values[value].is_phi() && values[value].block == Some(looped.header);
-    let has_no_check = |&block: &BlockId| cfg.successors[block].len() == function.blocks[block].successors.len();
-    let is_sure = |own: BlockId| {
-        looped.latches.iter().all(|&latch| cfg.dominates(own, latch))
-            && looped.blocks.iter().take_while(|&&block| block != own).all(has_no_check)
-    };
     let divides = |&value: &ValueId| {
         let operands = &values[value].operands;
         division(&values[value]).is_some()
             && is_counter(operands[0])
             && values[operands[1]].constant().is_none()
-            && values[value].block.is_some_and(is_sure)
             && is_in_a_subscript(function, value)
     };
     let is_plain = |id: LoopId| screen_values(function, &cfg.loops[id].blocks).is_ok();
 
     let is_outermost = looped.parent.is_none_or(|parent| is_ours(function, cfg, parent, OWN) || !is_plain(parent));
     values_of(function, cfg, id).find(divides).filter(|_| is_outermost && is_plain(id))
+}
+
+/// Whether each iteration of a loop that does not end the program before it runs a block.
+fn always_runs(function: &Function, cfg: &Cfg, id: LoopId, own: BlockId) -> bool {
+    let has_no_check = |&block: &BlockId| cfg.successors[block].len() == function.blocks[block].successors.len();
+    cfg.loops[id].latches.iter().all(|&latch| cfg.dominates(own, latch))
+        && cfg.loops[id].blocks.iter().take_while(|&&block| block != own).all(has_no_check)
 }
 
 /// How the names of the new loops' phis begin, and of those of the loop over boxes.
@@ -117,6 +120,7 @@ impl Divided {
     fn of(function: &Function, cfg: &Cfg, id: LoopId) -> Option<Divided> {
         let (values, looped) = (&function.values, &cfg.loops[id]);
         let first = &values[first_division(function, cfg, id)?];
+        let may_be_skipped = !always_runs(function, cfg, id, first.block?);
         let (counter, divisor, (is_signed, _)) = (first.operands[0], first.operands[1], division(first)?);
         let (&[latch], &[(exiting, exit)]) = (&looped.latches[..], &cfg.exits(id)[..]) else { return None };
         let (End::Branch(test), next) = (function.blocks[latch].end, values[counter].incoming_from(latch)?) else {
@@ -147,6 +151,7 @@ impl Divided {
             counter,
             divisor,
             is_signed,
+            may_be_skipped,
             divisions: values_of(function, cfg, id).filter(is_alike).collect(),
             test,
             exit,
@@ -295,10 +300,18 @@ impl Divided {
         let is = |relation, x, y| b.build_int_compare(relation, x, y, "");
         let choose =
             |cond, x: IntValue<'ctx>, y| Ok::<_, BuilderError>(b.build_select(cond, x, y, "")?.into_int_value());
+        let mut traps = ty.get_context().bool_type().const_zero();
+        if self.may_be_skipped {
+            let least = ty.const_int(1 << (ty.get_bit_width() - 1), false);
+            let overflows = b.build_and(is(EQ, divisor, ty.const_all_ones())?, is(EQ, start, least)?, "")?;
+            traps = b.build_or(is(EQ, divisor, zero)?, if self.is_signed { overflows } else { traps }, "")?;
+        }
+        let safe = choose(traps, one, divisor)?;
         let (row, column) = match self.is_signed {
-            true => (b.build_int_signed_div(start, divisor, "")?, b.build_int_signed_rem(start, divisor, "")?),
-            false => (b.build_int_unsigned_div(start, divisor, "")?, b.build_int_unsigned_rem(start, divisor, "")?),
+            true => (b.build_int_signed_div(start, safe, "")?, b.build_int_signed_rem(start, safe, "")?),
+            false => (b.build_int_unsigned_div(start, safe, "")?, b.build_int_unsigned_rem(start, safe, "")?),
         };
+        let (row, column) = (choose(traps, zero, row)?, choose(traps, start, column)?);
 
         let left =
             b.build_int_add(b.build_int_sub(bound, start, "")?, ty.const_int((self.last.1 + 1) as u64, true), "")?;
@@ -309,7 +322,7 @@ impl Divided {
         let (left, rest_of_row) =
             (choose(is_regular, left, one)?, choose(is_regular, b.build_int_sub(divisor, column, "")?, one)?);
         let width = choose(is(SLT, left, rest_of_row)?, left, rest_of_row)?;
-        let height = choose(is(EQ, width, divisor)?, b.build_int_unsigned_div(left, divisor, "")?, one)?;
+        let height = choose(is(EQ, width, divisor)?, b.build_int_unsigned_div(left, safe, "")?, one)?;
         Ok([row, column, height, width])
     }
 }
