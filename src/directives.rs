@@ -9,6 +9,8 @@ use std::collections::{BTreeSet, HashMap};
 pub struct Directives {
     pub facts: Vec<String>,
     pub schedules: Vec<Saved>,
+    /// The nests are to be written as schedules or as C.
+    pub is_for_export: bool,
     /// Functions with one of these are left alone.
     pub exempt_attributes: &'static [&'static str],
 }

@@ -1,6 +1,6 @@
 //! Plans each region for its function's CPU, with the options and directives that apply to it.
 
-use crate::directives::{Directives, Matcher};
+use crate::directives::{Contents, Directives, Matcher};
 use crate::{Error, Gpu, Options, Threads};
 use polyopt_codegen::Target;
 use polyopt_model::{Backend, Machine, Scop, contained};
@@ -25,18 +25,29 @@ pub struct Model {
 pub struct Scheduler<'a> {
     usual: schedule::Options,
     matcher: Matcher<'a>,
+    /// Schedules as files know no loops that depend on data.
+    is_affine_only: bool,
     machines: HashMap<Target, Result<Machine, String>>,
 }
 
 impl<'a> Scheduler<'a> {
     pub fn new(options: &Options, digests: bool, directives: &'a Directives) -> Scheduler<'a> {
         let usual = schedule_options(options, digests);
-        Scheduler { usual, matcher: Matcher::new(directives), machines: HashMap::new() }
+        let has_orders = directives.schedules.iter().any(|saved| matches!(saved.contents, Contents::Order(_)));
+        Scheduler {
+            usual,
+            is_affine_only: directives.is_for_export || has_orders,
+            matcher: Matcher::new(directives),
+            machines: HashMap::new(),
+        }
     }
 
     /// A panic costs only this region.
     pub fn plan(&mut self, candidate: &Candidate, target: Target) -> Verdict<(Model, Result<Planned, Declined>)> {
         let machine = self.machines.entry(target.clone()).or_insert_with(|| machine_of(&target)).clone();
+        if self.is_affine_only && candidate.scop.depends_on_data() {
+            return Verdict::Split(Reason::DependsOnData);
+        }
         let mut assignment = self.matcher.assign(candidate, &self.usual);
         if candidate.is_in_team {
             assignment.options.threads = schedule::Threads::Off;
@@ -52,6 +63,12 @@ impl<'a> Scheduler<'a> {
             Err(Declined::SkipsWork) => {
                 self.matcher.divide(&assignment);
                 Verdict::Divide(Reason::SkipsLoops)
+            }
+            Err(Declined::NothingToGain | Declined::TooMuchStorage)
+                if candidate.scop.depends_on_data() && candidate.scop.depth() > 2 =>
+            {
+                self.matcher.divide(&assignment);
+                Verdict::Divide(Reason::NothingToGain)
             }
             planned => {
                 self.matcher.settle(&assignment, planned.as_ref().err());

@@ -14,7 +14,29 @@ i32 polyopt_v2_has_own_mode(void) { return (po_get_mode() & PO_ROUNDING_AND_FLUS
 void polyopt_v2_save_flags(void *saved) { po_save_flags(saved); }
 i32 polyopt_v2_restore_flags(const void *saved) { return po_restore_flags(saved); }
 
-__attribute__((noinline)) i64 polyopt_v2_are_apart(struct po_span *spans, i64 count) { return po_are_apart(spans, count); }
+i64 polyopt_v2_is_readable(i64 first, i64 end) { return is_readable(first, end); }
+
+// Sorted spans with less than a page between them are probed together.
+static _Bool are_readable(const struct po_span *spans, i64 count) {
+  enum { NEAR = 4 << 10 };
+  i64 first = 0, end = 0;
+  for (const struct po_span *span = spans; span < spans + count; span++) {
+    if (span->first >= span->end || (span->flags & PO_WHOLE))
+      continue;
+    if (first == end || span->first - end >= NEAR) {
+      if (!is_readable(first, end))
+        return 0;
+      first = end = span->first;
+    }
+    end = greater(end, span->end);
+  }
+  return is_readable(first, end);
+}
+
+__attribute__((noinline)) i64 polyopt_v2_are_apart(struct po_span *spans, i64 count, i64 probes) {
+  spans = po_sorted(spans, count);
+  return po_are_apart(spans, count) && (!probes || are_readable(spans, count));
+}
 
 void polyopt_v1_trace(const char *line, i64 bytes) {
   int saved = *polyopt_v1_errno();

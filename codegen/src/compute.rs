@@ -1,8 +1,9 @@
 //! Writes a computation as scalar or vector instructions.
 
 use crate::emitter::Emitter;
+use crate::rows::TABLES;
 use crate::text::{emit, value};
-use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, Op, Type};
+use polyopt_model::{Address, Binary, Buffer, Computation, Cond, Index, Kind, Lanes, Op, Type, When};
 
 /// The number of `EDOM` on every supported system.
 const DOMAIN_ERROR: i32 = 33;
@@ -41,6 +42,10 @@ fn constant(ty: Type, bits: u64) -> String {
     }
 }
 
+fn is_finite_constant(op: &Op<Address>) -> bool {
+    matches!(op.kind, Kind::Constant(bits) if if op.ty == Type::Float { f32::from_bits(bits as u32).is_finite() } else { f64::from_bits(bits).is_finite() })
+}
+
 /// In simple operations.
 fn cost(op: &Op<Address>) -> i64 {
     match op.kind {
@@ -65,6 +70,21 @@ impl Value {
 impl Emitter<'_> {
     pub fn run(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>) {
         self.run_until(computation.ops.len(), computation, lanes, &mut Vec::new(), None);
+    }
+
+    /// Whether the test of a branch holds, in enough lanes.
+    pub fn holds(&mut self, when: &When) -> String {
+        let mut values = Vec::new();
+        self.run_until(when.test.ops.len(), &when.test, when.lanes.map(|lanes| lanes.0), &mut values, None);
+        match (values.pop(), when.lanes) {
+            (Some(truth @ Value { width: width @ 2.., .. }), Some((_, least @ 2..))) => {
+                let bits = value!(self.f, "bitcast {} to i{width}", truth.typed());
+                let count =
+                    self.call(&format!("i{width}"), &format!("llvm.ctpop.i{width}"), &[format!("i{width} {bits}")]);
+                value!(self.f, "icmp uge i{width} {count}, {least}")
+            }
+            (truth, _) => truth.map_or("%unbound.test".into(), |truth| self.any_lane(&truth)),
+        }
     }
 
     /// Writes the operations that have no value yet. `tested` is a guard that some lane is known to pass.
@@ -106,7 +126,16 @@ impl Emitter<'_> {
             if let Some(mask) = guard.as_ref().filter(|_| is_arithmetic) {
                 for (position, arg) in args.iter_mut().enumerate() {
                     let is_divisor = op.kind == Kind::Binary(Binary::FDiv) && position == 1;
-                    if is_divisor || computation.ops[op.args[position]].guard != op.guard {
+                    let is_factor = op.kind == Kind::Binary(Binary::FMul)
+                        || (op.kind == Kind::Intrinsic("fmuladd") && position < 2);
+                    let input = &computation.ops[op.args[position]];
+                    // The other factor is zero.
+                    let is_harmless = is_factor
+                        && is_finite_constant(input)
+                        && !is_finite_constant(&computation.ops[op.args[1 - position]]);
+                    if is_harmless {
+                        *arg = self.splat(arg, lanes.count);
+                    } else if is_divisor || input.guard != op.guard {
                         *arg = self.masked(arg, mask, is_divisor, lanes.count);
                     }
                 }
@@ -206,8 +235,8 @@ impl Emitter<'_> {
             }
             Kind::Test(cond) => self.cond(cond),
             Kind::Load(address) | Kind::Store(address) => {
-                let further = args.first().filter(|_| op.is_load()).map(|offset| offset.name.as_str());
-                let pointer = self.pointer(address, further);
+                let pointer =
+                    self.pointer(address, args.get(usize::from(op.is_store())).map(|data| data.name.as_str()));
                 self.transfer(op, address, &pointer, 1, args.first())
             }
             Kind::Libm { name, errno_time } => self.libm(op, name, errno_time.as_deref(), args),
@@ -230,8 +259,16 @@ impl Emitter<'_> {
             .sum()
     }
 
-    /// With its type.
-    pub fn pointer(&mut self, address: &Address, further: Option<&str>) -> String {
+    /// With its type. `data` is the data argument of a load or a store.
+    pub fn pointer(&mut self, address: &Address, data: Option<&str>) -> String {
+        let Some((var, value)) = address.offset.data_var().zip(data) else { return self.moved_pointer(address, data) };
+        self.scope.vars.insert(var, value.into());
+        let pointer = self.moved_pointer(address, None);
+        self.scope.vars.remove(&var);
+        pointer
+    }
+
+    fn moved_pointer(&mut self, address: &Address, further: Option<&str>) -> String {
         let unbound = || (format!("%unbound.buffer{}", address.buffer), "0".into());
         let (mut base, first) = self.scope.buffers.get(&address.buffer).cloned().unwrap_or_else(unbound);
         let mut address = address.clone();
@@ -289,7 +326,11 @@ impl Emitter<'_> {
         // Only aligned arrays go to a device; CPUs do not care.
         let (align, tag) = (
             if self.device.is_some() { op.ty.bytes() } else { 1 },
-            self.alias_tag(&format!("buffer {}", address.buffer)),
+            self.alias_tag(&if self.unit.plan.is_table(address.buffer) {
+                TABLES.into()
+            } else {
+                format!("buffer {}", address.buffer)
+            }),
         );
         match stored.filter(|_| op.is_store()) {
             Some(stored) => emit!(self.f, "store {}, {pointer}, align {align}{tag}", stored.typed()),
@@ -404,17 +445,20 @@ impl Emitter<'_> {
         let stride = |index: &Index| index.stride(lanes.var).and_then(|stride| stride.as_constant());
         let wide = |emitter: &mut Self| args.iter().map(|arg| emitter.splat(arg, width)).collect::<Vec<_>>();
         let name = match &op.kind {
-            Kind::Load(address) | Kind::Store(address) => match stride(&address.offset) {
-                Some(stride)
-                    if stride.abs() == op.ty.bytes()
-                        && op.ty.fills_its_bytes()
-                        && args.len() == usize::from(op.is_store()) =>
-                {
-                    let (stored, mask) = (wide(self).pop(), guard.map(|guard| self.splat(&guard, width)));
-                    return self.consecutive(op, address, stored, mask, lanes, stride < 0);
-                }
-                _ => return self.lane_by_lane(op, args, guard, lanes),
-            },
+            Kind::Load(address) | Kind::Store(address) => {
+                let data = args.get(usize::from(op.is_store()));
+                let is_row = |stride: &i64| {
+                    stride.abs() == op.ty.bytes() && op.ty.fills_its_bytes() && data.is_none_or(|data| data.width == 1)
+                };
+                let Some(stride) = stride(&address.offset).filter(is_row) else {
+                    return self.lane_by_lane(op, args, guard, lanes);
+                };
+                let lowest = Address { offset: &address.offset + stride.min(0) * (width - 1), ..*address };
+                let pointer = self.pointer(&lowest, data.map(|data| data.name.as_str()));
+                let inputs = [args.first().filter(|_| op.is_store()), guard.as_ref()]
+                    .map(|input| input.map(|input| self.splat(input, width)));
+                return self.consecutive(op, (address, pointer), inputs, width, stride < 0);
+            }
             Kind::Index(index) if stride(index).is_some() => {
                 let (step, start) = (stride(index).unwrap_or(0), self.scalar(op, &[], None));
                 let steps: Vec<String> = (0..width)
@@ -474,19 +518,15 @@ impl Emitter<'_> {
         Value { name, ty, width }
     }
 
+    /// `pointer` is that of the lowest lane.
     fn consecutive(
         &mut self,
         op: &Op<Address>,
-        address: &Address,
-        stored: Option<Value>,
-        mask: Option<Value>,
-        lanes: Lanes,
+        (address, pointer): (&Address, String),
+        [stored, mask]: [Option<Value>; 2],
+        width: i64,
         backwards: bool,
     ) -> Value {
-        let width = lanes.count;
-        let lowest =
-            Address { offset: &address.offset - i64::from(backwards) * (width - 1) * op.ty.bytes(), ..*address };
-        let pointer = self.pointer(&lowest, None);
         let [stored, mask] =
             [stored, mask].map(|value| value.map(|value| if backwards { self.reversed(&value) } else { value }));
         let (ty, overload) = (shaped(op.ty, width), format!("{}.p0", suffix(op.ty, width)));

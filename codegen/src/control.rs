@@ -2,6 +2,7 @@
 
 use crate::emitter::Emitter;
 
+use crate::region::ABANDON;
 use crate::text::{emit, value};
 use polyopt_model::{Backend, Buffer, Loop, LoopKind, Node};
 
@@ -39,6 +40,13 @@ impl Emitter<'_> {
                 self.either(&cleared, raised, otherwise);
             }
             Node::Run(computation, lanes) => self.run(computation, *lanes),
+            Node::When(when) => {
+                let holds = self.holds(when);
+                self.either(&holds, &when.then, &when.otherwise);
+            }
+            Node::Break => self.jump(&self.scope.loop_exit.clone()),
+            Node::Checkpoint => self.checkpoint(),
+            Node::Abandon => self.jump(ABANDON),
             Node::Prefetch(address) => {
                 let pointer = self.pointer(address, None);
                 self.call("void", "llvm.prefetch.p0", &[pointer, "i32 0".into(), "i32 3".into(), "i32 1".into()]);
@@ -56,6 +64,12 @@ impl Emitter<'_> {
             Node::Barrier => self.block_barrier(),
             Node::Launch(launch) => self.launch(launch),
         }
+    }
+
+    fn jump(&mut self, label: &str) {
+        let unreached = self.f.fresh("unreached");
+        emit!(self.f, "br label {label}");
+        self.f.start(&unreached);
     }
 
     fn either(&mut self, cond: &str, then: &Node, otherwise: &Node) {
@@ -89,11 +103,12 @@ impl Emitter<'_> {
         }
         let outer = self.scope.vars.clone();
         let is_final =
-            self.device.is_none() && repeated.kind != LoopKind::Sequential && repeated.body.loop_depth() == 0;
+            self.device.is_none() && matches!(repeated.kind, LoopKind::Unrolled(_)) && repeated.body.loop_depth() == 0;
         self.scope.fixed = is_final.then(|| outer.keys().copied().collect());
         self.scope.vars.insert(repeated.var, counter);
+        let outer_exit = std::mem::replace(&mut self.scope.loop_exit, done.clone());
         body(self);
-        (self.scope.vars, self.scope.fixed) = (outer, None);
+        (self.scope.vars, self.scope.fixed, self.scope.loop_exit) = (outer, None, outer_exit);
         self.f.flow_into(&latch);
         emit!(self.f, "{next} = add nsw i64 {current}, {step}");
         let again = value!(self.f, "icmp sle i64 {next}, {end}");

@@ -29,6 +29,10 @@ pub struct Scope {
     pub fixed: Option<BTreeSet<Var>>,
     /// Where a failing math function is noted.
     pub errors: String,
+    /// The label after the innermost loop.
+    pub loop_exit: String,
+    /// Where the exception flags and the error of the last checkpoint are kept.
+    pub checkpoint: String,
     /// This thread's number in its team or block.
     pub thread: String,
     /// The runtime's state of the team.

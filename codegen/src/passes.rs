@@ -20,7 +20,7 @@ pub fn attributes_for(body: &Node) -> String {
 
 fn needs_vectorizer(node: &Node) -> bool {
     match node {
-        Node::Loop(inner) if inner.kind == LoopKind::Sequential && inner.body.loop_depth() == 0 => {
+        Node::Loop(inner) if !matches!(inner.kind, LoopKind::Unrolled(_)) && inner.body.loop_depth() == 0 => {
             !inner.body.any(|node| matches!(node, Node::Run(_, Some(_))))
         }
         // They are functions of their own.

@@ -19,6 +19,9 @@ const WORKSPACE_BYTES: i64 = 24;
 /// Slots that escaped would keep LLVM from turning the caller's tail calls into jumps.
 const RESULTS: &str = "ptr captures(none) %results";
 
+/// The label at which a version leaves the rest to the original. A region has one such version at most.
+pub const ABANDON: &str = "%abandon";
+
 /// What the program says about a region while it runs.
 #[derive(Clone, Copy)]
 pub struct Reporting<'a> {
@@ -146,9 +149,18 @@ impl Emitter<'_> {
                     self.f.continue_if(&fits, otherwise);
                     value
                 }
-                Source::Loaded { base, offset, when } => {
+                Source::Loaded { base, offset, when, probe } => {
                     let is_safe = self.checked_cond(when);
-                    self.f.continue_if(&is_safe, otherwise);
+                    let is_unsure = value!(self.f, "xor i1 {is_safe}, true");
+                    self.when(&is_unsure, |emitter| {
+                        let is_worth_it = emitter.checked_cond(probe);
+                        emitter.f.continue_if(&is_worth_it, otherwise);
+                        if !probe.is_false() {
+                            let first = offset + Var::Param(*base);
+                            let is_readable = emitter.is_readable(&[first.clone(), first + parameter.ty.bytes()]);
+                            emitter.f.continue_if(&is_readable, otherwise);
+                        }
+                    });
                     let pointer = self.pointer_from(*base, offset);
                     value!(self.f, "load {}, ptr {pointer}, align 1", parameter.ty)
                 }
@@ -179,7 +191,17 @@ impl Emitter<'_> {
             }
         }
         check.spans.iter().for_each(|spans| self.sort_spans(spans));
-        self.checked_cond(&check.cond)
+        let holds = self.checked_cond(&check.cond);
+        let Some(ends) = &check.probe else { return holds };
+        let is_readable = self.is_readable(ends);
+        value!(self.f, "and i1 {holds}, {is_readable}")
+    }
+
+    /// Of the memory from one address up to another.
+    fn is_readable(&mut self, ends: &[Index; 2]) -> String {
+        let arguments = ends.each_ref().map(|end| format!("i64 {}", self.index(end)));
+        let answer = self.call("i64", "polyopt_v2_is_readable", &arguments);
+        value!(self.f, "icmp ne i64 {answer}, 0")
     }
 
     /// Without memory for them, they count as overlapping.
@@ -189,7 +211,11 @@ impl Emitter<'_> {
         let saved = value!(self.f, "load i32, ptr {errno}");
         let Some((workspace, start)) = self.allocate(&spans.walk, None, &refused) else { return };
         self.node(&spans.walk);
-        let arguments = [format!("ptr {start}"), format!("i64 {}", self.index(&spans.count))];
+        let arguments = [
+            format!("ptr {start}"),
+            format!("i64 {}", self.index(&spans.count)),
+            format!("i64 {}", u8::from(spans.probes)),
+        ];
         let answer = self.call("i64", "polyopt_v2_are_apart", &arguments);
         self.call("void", "polyopt_v2_release", &[workspace]);
         self.scope.buffers.remove(&spans.buffer);
@@ -211,7 +237,8 @@ impl Emitter<'_> {
     }
 
     fn bind_results(&mut self) {
-        for (position, &(buffer, _)) in self.unit.plan.results.iter().enumerate() {
+        let buffers = self.unit.plan.results.iter().map(|result| &result.0).chain(&self.unit.plan.resumed);
+        for (position, &buffer) in buffers.enumerate() {
             let slot = self.f.slot("%results", position);
             self.scope.buffers.insert(buffer, (slot, "0".into()));
         }
@@ -278,23 +305,48 @@ impl Emitter<'_> {
         }
         self.announce(reporting, "cpu");
         self.reserve_stack(&version.body);
+        let may_abandon = version.body.any(|node| matches!(node, Node::Abandon));
+        if team.is_none() {
+            self.scope.team = "null".into();
+        }
+        if may_abandon {
+            self.scope.checkpoint = self.f.alloca(16, 8);
+        }
         self.node(&version.body);
-        if team.is_some() {
-            self.call("void", "polyopt_v2_end_team", &[format!("ptr {}", self.scope.team)]);
-        }
-        if let Some((workspace, _)) = workspace {
-            self.call("void", "polyopt_v2_release", &[workspace]);
-        }
-        let code = value!(self.f, "load i32, ptr {}", self.scope.errors);
-        let none = value!(self.f, "icmp eq i32 {code}, 0");
-        let last = value!(self.f, "select i1 {none}, i32 {saved}, i32 {code}");
-        emit!(self.f, "store i32 {last}, ptr {errno}");
+        let end = |emitter: &mut Self, errors: String| {
+            if team.is_some() {
+                emitter.call("void", "polyopt_v2_end_team", &[format!("ptr {}", emitter.scope.team)]);
+            }
+            if let Some((workspace, _)) = &workspace {
+                emitter.call("void", "polyopt_v2_release", std::slice::from_ref(workspace));
+            }
+            let code = value!(emitter.f, "load i32, ptr {errors}");
+            let none = value!(emitter.f, "icmp eq i32 {code}, 0");
+            let last = value!(emitter.f, "select i1 {none}, i32 {saved}, i32 {code}");
+            emit!(emitter.f, "store i32 {last}, ptr {errno}");
+        };
+        end(self, self.scope.errors.clone());
         emit!(self.f, "ret i1 true");
-
+        if may_abandon {
+            self.f.start(ABANDON);
+            end(self, self.scope.checkpoint.clone());
+            let flags = self.f.slot(&self.scope.checkpoint, 1);
+            self.call("i32", "polyopt_v2_restore_flags", &[format!("ptr {flags}")]);
+            self.note(reporting, "its data leads to an exit, so the original takes over");
+            emit!(self.f, "ret i1 false");
+        }
         self.f.start(&refused);
         self.note(reporting, "there is no memory for its buffers");
         self.f.flow_into(&passed);
         emit!(self.f, "store i32 {saved}, ptr {errno}");
+    }
+
+    /// Keeps the error in the first slot, and the flags in the second.
+    pub fn checkpoint(&mut self) {
+        let (code, flags) =
+            (value!(self.f, "load i32, ptr {}", self.scope.errors), self.f.slot(&self.scope.checkpoint, 1));
+        emit!(self.f, "store i32 {code}, ptr {}", self.scope.checkpoint);
+        self.call("void", "polyopt_v2_save_team_flags", &[format!("ptr {}", self.scope.team), format!("ptr {flags}")]);
     }
 
     /// Carves the heap buffers of a body out of one block, behind the state of a team of this size.

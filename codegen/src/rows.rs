@@ -4,6 +4,9 @@ use crate::emitter::Emitter;
 use crate::text::value;
 use polyopt_model::{Address, Index};
 
+/// What all tables are to LLVM's alias analysis.
+pub const TABLES: &str = "tables";
+
 impl Emitter<'_> {
     /// So many bytes from a pointer parameter.
     pub fn pointer_from(&mut self, base: usize, offset: &Index) -> String {
@@ -21,7 +24,7 @@ impl Emitter<'_> {
     fn row_of(&mut self, base: usize, offset: &Index) -> Option<(String, Index)> {
         let table = self.unit.plan.parameters[base].row_table()?;
         let (entry, rest) = table.locate(offset);
-        let (entry, tag) = (self.pointer_from(table.base, &entry), self.alias_tag("tables"));
+        let (entry, tag) = (self.pointer_from(table.base, &entry), self.alias_tag(TABLES));
         Some((value!(self.f, "load ptr, ptr {entry}, align 1{tag}"), rest))
     }
 }

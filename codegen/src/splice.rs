@@ -54,23 +54,39 @@ impl Splicer<'_, '_> {
             self.call(end, &live_outs, frame);
         }
         let Some(region) = callees.region else { return };
-        let results = self.slots(live_outs.len());
+        let results = self.slots(live_outs.len() + self.site.resumed.len());
         let (original, mut optimized) = (self.split_off_terminator(entry), self.block(c"polyopt.done"));
         LLVMPositionBuilderAtEnd(self.builder, entry);
+        let slot = |position: usize| {
+            let mut index = self.number(position);
+            LLVMBuildGEP2(self.builder, LLVMTypeOf(index), results, &mut index, 1, c"".as_ptr())
+        };
+        let resumed = Vec::from_iter(self.site.resumed.iter().zip(live_outs.len()..).filter_map(|(phi, position)| {
+            let phi = phi.as_value_ref();
+            Some((
+                phi,
+                (0..LLVMCountIncoming(phi)).find(|&n| LLVMGetIncomingBlock(phi, n) == original)?,
+                slot(position),
+            ))
+        }));
+        resumed
+            .iter()
+            .for_each(|&(phi, first, slot)| _ = LLVMBuildStore(self.builder, LLVMGetOperand(phi, first), slot));
         self.mark_lifetimes("llvm.lifetime.start");
         let is_done = self.call(region, &arguments, results);
         self.mark_lifetimes("llvm.lifetime.end");
+        for (phi, first, slot) in resumed {
+            LLVMSetOperand(
+                phi,
+                first,
+                LLVMBuildLoad2(self.builder, LLVMTypeOf(phi), slot, c"polyopt.resumed".as_ptr()),
+            );
+        }
         LLVMBuildCondBr(self.builder, is_done, optimized, original);
         LLVMPositionBuilderAtEnd(self.builder, optimized);
         for (position, &phi) in live_outs.iter().enumerate() {
-            let mut index = self.number(position);
-            let slot = LLVMBuildGEP2(self.builder, LLVMTypeOf(index), results, &mut index, 1, c"".as_ptr());
-            LLVMAddIncoming(
-                phi,
-                &mut LLVMBuildLoad2(self.builder, LLVMTypeOf(phi), slot, c"".as_ptr()),
-                &mut optimized,
-                1,
-            );
+            let mut result = LLVMBuildLoad2(self.builder, LLVMTypeOf(phi), slot(position), c"".as_ptr());
+            LLVMAddIncoming(phi, &mut result, &mut optimized, 1);
         }
         LLVMBuildBr(self.builder, exit);
     }

@@ -75,9 +75,9 @@ pub enum Kind<P> {
     /// Truncated to the operation's type.
     Index(Index),
     Test(Cond),
-    /// An argument, if there is one, is a further offset in bytes that depends on data.
+    /// An argument is the value of the place's [`Var::data`]. If the place has none, it is a further offset in bytes.
     Load(P),
-    /// Stores its argument, whose type the operation has.
+    /// Stores its first argument, whose type the operation has. A second is like that of a load.
     Store(P),
     Binary(Binary),
     Negate,
@@ -100,6 +100,19 @@ pub enum Kind<P> {
     },
     /// Adds its argument to the hash that `--verify` compares.
     Digest,
+    /// The last operation of a statement that does nothing else. Plans have nodes for these.
+    Control(Control),
+}
+
+/// What a statement does to the course of its region.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Control {
+    /// The innermost loop around it ends here, unless the argument holds.
+    Continue,
+    /// Unless the argument holds, the original takes over at the last checkpoint.
+    Expect,
+    /// Memory is as the original leaves it between two iterations of the outermost loop.
+    Checkpoint,
 }
 
 /// One operation. `P` says where a load or a store goes.
@@ -169,7 +182,12 @@ impl<P> Op<P> {
 
     /// Whether it must run even if nothing uses its value.
     pub fn has_effect(&self) -> bool {
-        self.is_store() || self.sets_errno() || matches!(self.kind, Kind::Digest)
+        self.is_store() || self.sets_errno() || matches!(self.kind, Kind::Digest | Kind::Control(_))
+    }
+
+    /// The argument on which the place of a load or a store depends.
+    pub fn data_argument(&self) -> Option<usize> {
+        self.place().and(self.args.get(usize::from(self.is_store())).copied())
     }
 
     /// The arguments and the guard.
@@ -205,6 +223,7 @@ impl<P> Op<P> {
                 errno_time: errno_time.as_ref().map(|time| time.iter().map(index).collect()),
             },
             Kind::Digest => Kind::Digest,
+            Kind::Control(control) => Kind::Control(*control),
         };
         Op { kind, ty: self.ty, args: self.args.clone(), guard: self.guard, fast_math: self.fast_math }
     }
@@ -339,6 +358,29 @@ impl<P: Clone + PartialEq> Computation<P> {
             self.ops[at].inputs().for_each(|input| self.emit(input, into, moved));
             moved[at] = Some(into.push(self.ops[at].clone().rewired(|input| moved[input].unwrap_or(input))));
         }
+    }
+
+    /// Only what one value needs, and then that value. No store may come between its loads.
+    pub fn slice(&self, value: usize) -> Computation<P> {
+        let mut slice = Computation::default();
+        self.emit(value, &mut slice, &mut vec![None; self.ops.len()]);
+        slice
+    }
+
+    /// Whether a value passes a test, or comes from one that does.
+    pub fn depends_on(&self, value: usize, test: impl Fn(&Op<P>) -> bool) -> bool {
+        self.slice(value).ops.iter().any(test)
+    }
+
+    /// What it does to the course of its region.
+    pub fn control(&self) -> Option<Control> {
+        if let Kind::Control(control) = self.ops.last()?.kind { Some(control) } else { None }
+    }
+
+    /// That both hold. The second may be poison where the first does not.
+    pub fn both(&mut self, first: usize, second: usize) -> usize {
+        let never = self.add(Kind::Constant(0), Type::BOOL, &[]);
+        self.add(Kind::Select, Type::BOOL, &[first, second, never])
     }
 
     /// With each place and each index changed.

@@ -19,6 +19,18 @@ pub enum Var {
 }
 
 impl Var {
+    /// Counters from this number on belong to no loop.
+    const FIRST_DATA: usize = 32;
+
+    /// Stands in a subscript for a value that depends on data. To isl it is one more counter of that access.
+    pub fn data(number: usize) -> Var {
+        Var::Counter(Var::FIRST_DATA + number)
+    }
+
+    /// Whether it is a [`Var::data`], of either instance in a relation.
+    pub fn is_data(self) -> bool {
+        matches!(self, Var::Counter(Var::FIRST_DATA..) | Var::Later(Var::FIRST_DATA..))
+    }
     /// The same coordinate of the second instance in a relation.
     pub fn later(self) -> Var {
         match self {
@@ -253,6 +265,11 @@ impl Index {
             false
         });
         vars
+    }
+
+    /// The [`Var::data`] in it, of which there is at most one.
+    pub fn data_var(&self) -> Option<Var> {
+        self.vars().last().copied().filter(|var| var.is_data())
     }
 
     /// Whether isl can represent it: no products of variables, and constant divisors.

@@ -4,6 +4,7 @@
 
 mod computation;
 mod cond;
+mod exchange;
 mod index;
 mod machine;
 mod notation;
@@ -14,8 +15,9 @@ mod print;
 mod scop;
 mod scop_text;
 
-pub use computation::{Binary, Computation, Kind, Op, Type};
+pub use computation::{Binary, Computation, Control, Kind, Op, Type};
 pub use cond::Cond;
+pub use exchange::Exchange;
 pub use index::{Atom, Index, Var, gcd, later};
 pub use machine::Machine;
 pub use notation::{Notation, identifier};
@@ -23,10 +25,10 @@ pub use panics::contained;
 pub use passes::{pass_times, timed};
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
-    Sharing, Spans, Tasks, Version,
+    Sharing, Spans, Tasks, Version, When,
 };
 pub use print::{Spelling, relation};
 pub use scop::{
-    Access, Array, COMMON_STEPS, DataCheck, NOWHERE, PARAMETER_LIMIT, Parameter, RowTable, Scop, Source, Statement,
-    Storage, SumCheck, overlap,
+    Access, Array, COMMON_STEPS, DataCheck, NOWHERE, PARAMETER_LIMIT, Parameter, PointerExchange, RowTable, Scop,
+    Source, Statement, Storage, SumCheck, overlap,
 };

@@ -1,6 +1,6 @@
 //! How a region is to run: every decision made, as loops, conditions and computations.
 
-use crate::{Computation, Cond, Index, Kind, Op, Parameter, RowTable, Type, Var};
+use crate::{Computation, Cond, Control, Index, Kind, Op, Parameter, RowTable, Type, Var};
 use std::collections::BTreeSet;
 
 /// All that code generation needs for one region.
@@ -17,6 +17,8 @@ pub struct Plan {
     pub versions: Vec<Version>,
     /// The buffers that hold the values that are live after the region.
     pub results: Vec<(usize, Type)>,
+    /// Those from which the original takes the state of its outermost loop. They start with the first iteration's.
+    pub resumed: Vec<usize>,
     /// For `--verify`: each array that the region writes, with a walk that digests what was written.
     pub digests: Vec<(String, Node)>,
 }
@@ -31,12 +33,14 @@ pub struct Check {
     /// Run first, and bind variables of this check and the later ones.
     pub inspections: Vec<Inspection>,
     pub spans: Option<Spans>,
+    /// The first address and the end of memory that must be readable.
+    pub probe: Option<[Index; 2]>,
 }
 
 impl Check {
     /// One that looks at no memory.
     pub fn new(cond: Cond, meaning: impl Into<String>) -> Check {
-        Check { cond, meaning: meaning.into(), inspections: Vec::new(), spans: None }
+        Check { cond, meaning: meaning.into(), inspections: Vec::new(), spans: None, probe: None }
     }
 
     /// The loops that it runs.
@@ -53,6 +57,8 @@ pub struct Spans {
     pub walk: Node,
     pub buffer: usize,
     pub count: Index,
+    /// Spans that cannot be read count as overlapping.
+    pub probes: bool,
     /// Becomes 1 or 0.
     pub are_apart: Var,
 }
@@ -157,6 +163,13 @@ pub enum Node {
     If(Cond, Box<Node>, Box<Node>),
     /// Runs a computation once, or for several consecutive values of a variable at a time.
     Run(Computation<Address>, Option<Lanes>),
+    When(Box<When>),
+    /// Leaves the innermost loop.
+    Break,
+    /// Notes the exception flags and `errno`.
+    Checkpoint,
+    /// Brings those back, and leaves the rest of the region to the original. No task may do that.
+    Abandon,
     /// Asks for the cache line of an address, which need not be valid.
     Prefetch(Address),
     /// Straight code and loops as a function, which like ones share. It reaches memory from these addresses.
@@ -189,6 +202,17 @@ pub enum Node {
     Launch(Box<Launch>),
 }
 
+/// A branch on data.
+#[derive(Clone, Debug)]
+pub struct When {
+    /// Its last operation is a truth value.
+    pub test: Computation<Address>,
+    /// With the number of them in which it must hold.
+    pub lanes: Option<(Lanes, i64)>,
+    pub then: Node,
+    pub otherwise: Node,
+}
+
 /// So many consecutive values of a variable, side by side in vectors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lanes {
@@ -215,6 +239,8 @@ pub enum LoopKind {
     Sequential,
     /// Sequential, to be unrolled this many times and otherwise left as it is.
     Unrolled(u32),
+    /// Sequential, and ended by its data, mostly long before its bound.
+    OnData,
 }
 
 /// A loop whose iterations the threads of the team claim as they become free. All have ended when it does.
@@ -258,6 +284,12 @@ impl Plan {
         Some((base, self.parameters[base].row_table()?))
     }
 
+    /// Whether the rows of another come from it.
+    pub fn is_table(&self, buffer: usize) -> bool {
+        let Some(&Buffer::Memory { base, .. }) = self.buffers.get(buffer) else { return false };
+        self.parameters.iter().filter_map(Parameter::row_table).any(|table| table.base == base)
+    }
+
     /// The body of the GPU version, and what it needs.
     pub fn offload(&self) -> Option<(&Node, &Offload)> {
         self.versions.iter().find_map(|version| Some((&version.body, version.offload.as_ref()?)))
@@ -273,9 +305,42 @@ impl Node {
         matches!(self, Node::Block(nodes) if nodes.iter().all(Node::is_nothing))
     }
 
+    /// What one instance of a statement does.
+    pub fn instance(computation: Computation<Address>) -> Node {
+        let unless = |otherwise| {
+            Node::when(computation.slice(computation.ops[computation.ops.len() - 1].args[0]), Node::NOTHING, otherwise)
+        };
+        match computation.control() {
+            Some(Control::Continue) => unless(Node::Break),
+            Some(Control::Expect) => unless(Node::Abandon),
+            Some(Control::Checkpoint) => Node::Checkpoint,
+            None => Node::Run(computation, None),
+        }
+    }
+
+    /// A branch on the last operation of `test`.
+    pub fn when(test: Computation<Address>, then: Node, otherwise: Node) -> Node {
+        Node::When(Box::new(When { test, lanes: None, then, otherwise }))
+    }
+
+    /// Whether it may leave the loop around it.
+    pub fn breaks(&self) -> bool {
+        matches!(self, Node::Break) || (!matches!(self, Node::Loop(_)) && self.children().into_iter().any(Node::breaks))
+    }
+
+    /// What it computes itself.
+    pub fn computation(&self) -> Option<&Computation<Address>> {
+        match self {
+            Node::Run(computation, _) => Some(computation),
+            Node::When(when) => Some(&when.test),
+            _ => None,
+        }
+    }
+
     /// A loop that is left to LLVM.
     pub fn repeat(var: Var, first: impl Into<Index>, last: impl Into<Index>, step: i64, body: Node) -> Node {
-        Node::repeat_as(LoopKind::Sequential, var, first.into(), last.into(), step, body)
+        let kind = if body.breaks() { LoopKind::OnData } else { LoopKind::Sequential };
+        Node::repeat_as(kind, var, first.into(), last.into(), step, body)
     }
 
     /// A loop of a given kind.
@@ -333,6 +398,7 @@ impl Node {
             Node::Tasks(tasks) => vec![&tasks.repeated.body],
             Node::If(_, then, otherwise) | Node::RestoreFlags(_, then, otherwise) => vec![then, otherwise],
             Node::Team { body, .. } | Node::Single(body) | Node::Procedure(_, body) => vec![body],
+            Node::When(when) => vec![&when.then, &when.otherwise],
             Node::Launch(launch) => vec![&launch.body],
             _ => Vec::new(),
         }
@@ -344,6 +410,7 @@ impl Node {
             Node::Block(nodes) => nodes.iter_mut().collect(),
             Node::Loop(repeated) => vec![&mut repeated.body],
             Node::Tasks(tasks) => vec![&mut tasks.repeated.body],
+            Node::When(when) => vec![&mut when.then, &mut when.otherwise],
             Node::If(_, then, otherwise) | Node::RestoreFlags(_, then, otherwise) => vec![then, otherwise],
             Node::Team { body, .. } | Node::Procedure(_, body) => vec![body],
             _ => Vec::new(),
@@ -382,15 +449,14 @@ impl Node {
 
     fn own_buffers(&self) -> Vec<usize> {
         match self {
-            Node::Run(computation, _) => computation.accesses().map(|(_, address)| address.buffer).collect(),
             Node::Signal(counter, _) => vec![counter.buffer],
-            _ => Vec::new(),
+            _ => self.computation().iter().flat_map(|own| own.accesses()).map(|(_, address)| address.buffer).collect(),
         }
     }
 
     /// Whether an operation in it passes the test.
     pub fn any_op(&self, test: impl Fn(&Op<Address>) -> bool) -> bool {
-        self.any(|node| matches!(node, Node::Run(computation, _) if computation.ops.iter().any(&test)))
+        self.any(|node| node.computation().is_some_and(|computation| computation.ops.iter().any(&test)))
     }
 }
 

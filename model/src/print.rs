@@ -1,7 +1,8 @@
 //! Indices, statements and plans as C-like text, for people to read.
 
 use crate::{
-    Address, Atom, Binary, Check, Computation, Cond, Index, Kind, Launch, Loop, LoopKind, Node, Plan, Source, Type, Var,
+    Address, Atom, Binary, Check, Computation, Cond, Control, Index, Kind, Launch, Loop, LoopKind, Node, Plan, Source,
+    Type, Var,
 };
 use std::fmt::{Display, Formatter, Result};
 
@@ -9,9 +10,13 @@ fn join<T>(items: impl IntoIterator<Item = T>, separator: &str, text: impl Fn(T)
     items.into_iter().map(text).collect::<Vec<_>>().join(separator)
 }
 
+/// Begins the name of a [`Var::data`], and is in no other.
+const DATA: char = '#';
+
 impl Display for Var {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
+            Var::Counter(n) if self.is_data() => write!(f, "{DATA}{n}"),
             Var::Param(n) => write!(f, "p{n}"),
             Var::Local(n) => write!(f, "t{n}"),
             Var::Counter(n) => write!(f, "i{n}"),
@@ -141,6 +146,15 @@ impl<P> Computation<P> {
             let call = |name: &str| {
                 format!("{name}({})", join(&op.args, ", ", |&arg| without_outer_parentheses(&texts[arg]).into()))
             };
+            let element = |at: &P| match op.data_argument().map(|value| without_outer_parentheses(&texts[value])) {
+                Some(value) => match place(at).split_once(DATA) {
+                    Some((before, after)) => {
+                        format!("{before}({value}){}", after.trim_start_matches(|digit: char| digit.is_ascii_digit()))
+                    }
+                    None => format!("*(&{} + {value})", place(at)),
+                },
+                None => place(at),
+            };
             let mut text = match &op.kind {
                 Kind::Constant(bits) if op.ty == Type::Double => format!("{:?}", f64::from_bits(*bits)),
                 Kind::Constant(bits) if op.ty == Type::Float => format!("{:?}f", f32::from_bits(*bits as u32)),
@@ -148,9 +162,8 @@ impl<P> Computation<P> {
                 Kind::Param(param) => name(Var::Param(*param)),
                 Kind::Index(index) => format!("({})", index.text(name)),
                 Kind::Test(cond) => format!("({})", cond.text(name)),
-                Kind::Load(at) if op.args.is_empty() => place(at),
-                Kind::Load(at) => format!("*(&{} + {})", place(at), arg(0)),
-                Kind::Store(at) => format!("{} = {}", place(at), without_outer_parentheses(arg(0))),
+                Kind::Load(at) => element(at),
+                Kind::Store(at) => format!("{} = {}", element(at), without_outer_parentheses(arg(0))),
                 Kind::Binary(binary) => format!("({} {} {})", arg(0), binary.symbol(), arg(1)),
                 Kind::Negate => format!("-{}", arg(0)),
                 Kind::Select => format!("({} ? {} : {})", arg(0), arg(1), arg(2)),
@@ -163,6 +176,9 @@ impl<P> Computation<P> {
                 Kind::Libm { name, .. } => call(name),
                 Kind::Shuffle(order) => call(&format!("shuffle{order:?}")),
                 Kind::Digest => call("digest"),
+                Kind::Control(Control::Continue) => call("break_unless"),
+                Kind::Control(Control::Expect) => call("expect"),
+                Kind::Control(Control::Checkpoint) => call("checkpoint"),
             };
             if let Some(guard) = op.guard {
                 let guard = without_outer_parentheses(&texts[guard]);
@@ -191,7 +207,10 @@ impl Display for Plan {
                 Source::Pitch => writeln!(f, "p{number} = pitch();")?,
             }
         }
-        for Check { cond, meaning, inspections, spans } in &self.guard {
+        for Check { cond, meaning, inspections, spans, probe } in &self.guard {
+            if let Some([first, end]) = probe {
+                writeln!(f, "require(is_readable({first}, {end}));")?;
+            }
             if let Some(spans) = spans {
                 self.print_nested(f, 0, &format!("{} = are_apart", spans.are_apart), &spans.walk)?;
             }
@@ -248,7 +267,7 @@ impl Plan {
             Node::Block(nodes) => nodes.iter().try_for_each(|node| self.print(f, depth, node)),
             Node::Let(var, value) => writeln!(f, "{indent}{var} = {value};"),
             Node::Loop(repeated) => match repeated.kind {
-                LoopKind::Sequential => self.print_loop(f, depth, "", repeated),
+                LoopKind::Sequential | LoopKind::OnData => self.print_loop(f, depth, "", repeated),
                 LoopKind::Unrolled(times) => self.print_loop(f, depth, &format!("unrolled({times}) "), repeated),
             },
             Node::Tasks(tasks) => {
@@ -270,6 +289,25 @@ impl Plan {
                 let lines = computation.lines(|address| self.address(address), &numbered);
                 lines.iter().try_for_each(|line| writeln!(f, "{indent}{line}{lanes}"))
             }
+            Node::When(when) => {
+                let mut lines = when.test.lines(|address| self.address(address), &numbered);
+                let test = lines.pop().unwrap_or_default();
+                lines.iter().try_for_each(|line| writeln!(f, "{indent}{line}"))?;
+                let lanes = when
+                    .lanes
+                    .map(|(lanes, least)| format!(" in {least} of {} lanes", lanes.count))
+                    .unwrap_or_default();
+                self.print_nested(
+                    f,
+                    depth,
+                    &format!("if ({}{lanes})", without_outer_parentheses(test.trim_end_matches(';'))),
+                    &when.then,
+                )?;
+                if when.otherwise.is_nothing() { Ok(()) } else { self.print_nested(f, depth, "else", &when.otherwise) }
+            }
+            Node::Break => writeln!(f, "{indent}break;"),
+            Node::Checkpoint => writeln!(f, "{indent}checkpoint();"),
+            Node::Abandon => writeln!(f, "{indent}resume_the_original();"),
             Node::Prefetch(address) => writeln!(f, "{indent}prefetch({});", self.address(address)),
             Node::Await(counter, value) => writeln!(f, "{indent}await({} >= {value});", self.address(counter)),
             Node::Signal(counter, value) => writeln!(f, "{indent}signal({} = {value});", self.address(counter)),

@@ -1,6 +1,6 @@
 //! The description of one affine region: a static control part.
 
-use crate::{Computation, Cond, Index, Type, Var};
+use crate::{Computation, Cond, Control, Index, Op, Type, Var};
 use std::collections::BTreeMap;
 
 /// An offset beyond any array, with room to add an address.
@@ -11,6 +11,9 @@ pub const PARAMETER_LIMIT: i64 = 1 << 36;
 
 /// The values of a step that get versions of their own.
 pub const COMMON_STEPS: [i64; 2] = [1, 2];
+
+/// Index arrays that the guard follows from one to the next.
+const MAX_INDIRECTIONS: usize = 3;
 
 /// What a region computes, and what that description assumes.
 #[derive(Clone, Debug, Default)]
@@ -40,8 +43,23 @@ pub struct Scop {
     pub assumed_apart: Vec<(usize, usize)>,
     /// The temporaries without dimensions that hold the values that are live after the region.
     pub results: Vec<(usize, Type)>,
+    /// Those that hold the values with which the original goes on after a [`Control::Expect`] has failed.
+    pub resumed: Vec<(usize, Type)>,
+    /// What it touches may not exist, since the source may stop short of that.
+    pub may_overreach: bool,
+    pub exchange_by_pointers: Option<PointerExchange>,
+    /// For each statement, how many of the first entries of its time all schedules must keep. Empty if none.
+    pub pinned: Vec<usize>,
     /// What the source calls the counter of a loop, by the loop's place in [`Statement::time`].
     pub loop_names: BTreeMap<i64, String>,
+}
+
+/// The source exchanges two entries of a table of rows. The matrix's [`crate::Exchange`] says what that means for its
+/// elements, and needs no code.
+#[derive(Clone, Copy, Debug)]
+pub struct PointerExchange {
+    pub table: usize,
+    pub matrix: usize,
 }
 
 /// An assumption on what lies in memory.
@@ -74,7 +92,13 @@ pub enum Source {
     /// A function of earlier parameters that is not affine, or the distance between two pointers.
     Derived(Index),
     /// Read from memory that the region is assumed not to write. The read is safe where `when` holds.
-    Loaded { base: usize, offset: Index, when: Cond },
+    Loaded {
+        base: usize,
+        offset: Index,
+        when: Cond,
+        /// Where else it is worth asking the system whether it is.
+        probe: Cond,
+    },
     /// Stands for the start of an array whose rows come from a table of pointers, and has no value.
     Rows(RowTable),
     /// Stands for the bytes from one such row to the next, so that addresses have their usual form.
@@ -177,14 +201,32 @@ impl Access {
         Access { subscripts, when: self.when.map(&mut |index| change(index)), ..*self }
     }
 
-    /// The subscripts are unknown: the load has an argument that gives its offset from the base.
-    pub fn is_indirect(&self, array: &Array) -> bool {
-        self.subscripts.is_empty() && array.storage != Storage::Temporary
+    /// Whether both name the same element.
+    pub fn is_at(&self, other: &Access) -> bool {
+        (self.array, &self.subscripts) == (other.array, &other.subscripts)
+    }
+
+    /// The one in its subscripts. Where its range is known, `when` has that.
+    pub fn data_var(&self) -> Option<Var> {
+        self.subscripts.iter().find_map(Index::data_var)
     }
 
     /// Whether a subscript has the variable.
     pub fn uses(&self, var: Var) -> bool {
         self.subscripts.iter().any(|subscript| subscript.uses(var))
+    }
+}
+
+impl Op<Access> {
+    /// Whether a variable is in it or in its subscripts.
+    pub fn uses(&self, var: Var) -> bool {
+        self.any_var(&mut |other| other == var) || self.place().is_some_and(|access| access.uses(var))
+    }
+
+    /// Whether it reads through an index array, so that only a look at the data tells how far it reaches.
+    pub fn is_indirect(&self) -> bool {
+        let is_bounded = |access: &Access| access.data_var().is_some_and(|var| access.when.uses(var));
+        self.data_argument().is_some() && !self.place().is_some_and(is_bounded)
     }
 }
 
@@ -202,6 +244,11 @@ impl Statement {
     /// Outermost first.
     pub fn counters(&self) -> impl DoubleEndedIterator<Item = Var> + use<> {
         (0..self.depth).map(Var::Counter)
+    }
+
+    /// Whether it lies in the innermost loop around another statement.
+    pub fn is_in_loop_of(&self, other: &Statement) -> bool {
+        self.depth >= other.depth && (0..other.depth).all(|level| self.time[2 * level] == other.time[2 * level])
     }
 
     /// 1 if the source counts a counter upwards, -1 if downwards.
@@ -245,6 +292,58 @@ impl Scop {
     pub fn row_table(&self, array: usize) -> Option<&RowTable> {
         let Storage::Memory { base, .. } = self.arrays[array].storage else { return None };
         self.parameters.get(base)?.row_table()
+    }
+
+    /// The statements that do this to its course.
+    pub fn controls(&self, control: Control) -> impl Iterator<Item = &Statement> + Clone {
+        self.statements.iter().filter(move |statement| statement.body.control() == Some(control))
+    }
+
+    /// Whether a counter of a statement is that of a loop which may end on data.
+    pub fn ends_on_data(&self, statement: &Statement, counter: Var) -> bool {
+        self.controls(Control::Continue)
+            .any(|exit| Var::Counter(exit.depth - 1) == counter && statement.is_in_loop_of(exit))
+    }
+
+    /// Whether data decides where a loop ends, where a store goes, or which element of a known range is read.
+    pub fn depends_on_data(&self) -> bool {
+        let is_steered = |op: &Op<Access>| op.data_argument().is_some() && !op.is_indirect();
+        self.may_overreach
+            || self.statements.iter().any(|own| own.body.control().is_some() || own.body.ops.iter().any(is_steered))
+    }
+
+    /// Whether the code around the region gets to see a temporary.
+    pub fn is_result(&self, array: usize) -> bool {
+        self.results.iter().chain(&self.resumed).any(|result| result.0 == array)
+    }
+
+    /// How many arrays in a row, this one included, are read through an index in order to find an element of it. `None`
+    /// if the guard cannot work that out ahead: the region may change it, or it may trap.
+    pub fn indirections(&self, array: usize) -> Option<usize> {
+        self.indirections_within(array, MAX_INDIRECTIONS)
+    }
+
+    fn indirections_within(&self, array: usize, limit: usize) -> Option<usize> {
+        let mut most = 0;
+        for statement in &self.statements {
+            let exits = self.controls(Control::Continue).filter(|exit| statement.is_in_loop_of(exit));
+            for (load, _) in statement.body.loads().filter(|(load, access)| access.array == array && load.is_indirect())
+            {
+                let slices = load.inputs().map(|input| statement.body.slice(input));
+                for slice in slices.chain(exits.clone().map(|exit| exit.body.clone())) {
+                    most = most.max(1);
+                    for op in &slice.ops {
+                        let source = op.place().map(|access| access.array);
+                        if slice.is_risky(op) || source.is_some_and(|source| self.writes(source)) {
+                            return None;
+                        } else if let Some(source) = source.filter(|_| op.is_indirect()) {
+                            most = most.max(1 + self.indirections_within(source, limit.checked_sub(1)?)?);
+                        }
+                    }
+                }
+            }
+        }
+        Some(most)
     }
 
     /// Whether a statement may store to the array.

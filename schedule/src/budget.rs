@@ -6,11 +6,14 @@ use polyopt_model::{Index, Scop, Statement};
 pub const ISL_OPERATIONS: u64 = 1_200_000;
 /// Operations on more variables than this take longer, so such regions get fewer.
 const USUAL_VARIABLES: u64 = 12;
+/// Blocks of steps are several regions in one.
+const BUDGETS_IN_BLOCKS: u64 = 3;
 const MAX_COUNTED_DIVISIONS: usize = 6;
 
 /// For its dependences, and again for each candidate.
 pub fn budget(scop: &Scop) -> u64 {
-    scop.statements.iter().map(of_statement).min().unwrap_or(ISL_OPERATIONS)
+    let each = scop.statements.iter().map(of_statement).min().unwrap_or(ISL_OPERATIONS);
+    if scop.pinned.is_empty() { each } else { BUDGETS_IN_BLOCKS * each }
 }
 
 /// Where coefficients grow, as with divisions and skewed subscripts, time goes with the cube of the variables.

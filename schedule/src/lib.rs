@@ -49,7 +49,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     }
     let cases = cases(scop, options);
     let planner = Planner::new(&cases[0].1, machine, options)?;
-    let (guard, buffers) = planner.guard(scop)?;
+    let (guard, buffers) = planner.guard(&Scop { may_overreach: planner.scop.may_overreach, ..scop.clone() })?;
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
@@ -57,6 +57,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         worthwhile: Cond::TRUE,
         versions: Vec::new(),
         results: scop.results.clone(),
+        resumed: scop.resumed.iter().map(|own| own.0).collect(),
         digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
     };
     let (mut changes, mut not_offloaded) = (Vec::new(), None);

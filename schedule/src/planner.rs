@@ -17,7 +17,7 @@ use crate::transform::canonical::as_written;
 use crate::transform::optional;
 use crate::tree::{Dependence, Group, Names, Shape, Tree};
 use crate::{guard, verify};
-use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Offload, Scop, Storage, Var, Version, timed};
+use polyopt_model::{Buffer, Check, Cond, Control, Index, Machine, Node, Offload, Scop, Storage, Var, Version, timed};
 use std::collections::BTreeSet;
 
 /// How many budgets of isl operations the GPU version gets.
@@ -42,8 +42,11 @@ impl<'a> Planner<'a> {
         polyopt_isl::set_budget(budget(original));
         let (scop, spared) = match options.order {
             Some(_) => (as_written(original, options.fast_math), BTreeSet::new()),
-            None => timed("prepare", || prepare(original, options.fast_math))?,
+            None => timed("prepare", || prepare(original, options))?,
         };
+        if !scop.pinned.is_empty() {
+            polyopt_isl::set_budget(budget(&scop));
+        }
         let dependences = timed("dependences", || dependences::dependences(&scop))?;
         let names = Names::default();
         let (whole, work) = (Group::whole(&scop, &dependences, &names)?, work::work(original)?);
@@ -99,16 +102,16 @@ impl<'a> Planner<'a> {
         Ok((body, team))
     }
 
-    fn compare(&self, new: Vec<Node>, buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> {
+    fn compare(&self, new: Vec<Node>, guard: &[Check], buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> {
         polyopt_isl::set_budget(budget(self.original));
-        let mut model = CostModel::new(self.original, buffers, &self.work, &self.options.facts, self.machine)?;
+        let mut model = CostModel::new(self.original, buffers, &self.work, guard, &self.options.facts, self.machine)?;
         Ok(model.compare(&Node::Block(new), buffers, taken))
     }
 
     /// The caller runs the guard's walks alone, so they must take well under what a second thread saves.
     fn threads_repay(&self, guard: &[Check], buffers: &[Buffer]) -> Result<Cond, Declined> {
         let walks = Vec::from_iter((0..WALKS_PER_ORIGINAL).flat_map(|_| walks(guard)));
-        Ok(if walks.is_empty() { Cond::TRUE } else { self.compare(walks, buffers, &Cond::FALSE)?.wins })
+        Ok(if walks.is_empty() { Cond::TRUE } else { self.compare(walks, guard, buffers, &Cond::FALSE)?.wins })
     }
 
     /// How the recipes' schedule compares with the original.
@@ -121,7 +124,7 @@ impl<'a> Planner<'a> {
         taken: &Cond,
     ) -> Result<Verdict, Declined> {
         let alone = team.map(|size| Node::Let(size, 1.into()));
-        self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), buffers, taken)
+        self.compare(walks(guard).chain(alone).chain([body.clone()]).collect(), guard, buffers, taken)
     }
 
     /// One buffer for each array, and the guard for all cases of a region, which may add its own.
@@ -151,6 +154,11 @@ impl<'a> Planner<'a> {
         if self.scop.depth() < 2 && !options.force && !is_sum {
             return Err(Declined::NothingToGain);
         }
+        // Otherwise blocks of steps only add copies.
+        let is_in_blocks = !self.scop.pinned.is_empty();
+        if is_in_blocks && !options.force && !tree.any(&|shape| matches!(shape, Shape::Contraction(_))) {
+            return Err(Declined::NothingToGain);
+        }
         let (body, team) = self.lowered(&tree, buffers, false)?;
         let verdict = (!options.force)
             .then(|| timed("cost", || self.verdict(&body, team, guard, buffers, &Cond::FALSE)))
@@ -169,7 +177,11 @@ impl<'a> Planner<'a> {
                 .map_or(i64::from(i32::MAX).into(), |verdict| self.work.floor_div(verdict.work_per_thread));
             versions.push(Version { condition, body: self.in_team(body, team, shares, false), offload: None });
         }
-        let verdict = verdict.filter(|_| !options.choices.are_tuned());
+        // The nests inside may gain more than threads around them would.
+        let has_inner_nests = self.scop.depends_on_data()
+            && self.scop.controls(Control::Continue).next().is_none()
+            && self.scop.depth() > 2;
+        let verdict = verdict.filter(|_| !options.choices.are_tuned() && !has_inner_nests);
         let alternative = |verdict: &Verdict| {
             self.recipes(&BTreeSet::new()).alternative(&self.whole, &tree, verdict.leaves_large_sizes)
         };

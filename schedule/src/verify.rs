@@ -6,7 +6,7 @@ use crate::analysis::reductions::updates_one_element;
 use crate::declined::Declined;
 use crate::tree::{Contraction, Dependence, Piece, Role, Shape, Tree, in_tile};
 use polyopt_isl::Set;
-use polyopt_model::{Cond, Index, Scop};
+use polyopt_model::{Cond, Control, Index, Scop};
 use std::collections::BTreeMap;
 
 type Checked = Result<(), Declined>;
@@ -18,6 +18,8 @@ type Instances = BTreeMap<usize, Set>;
 pub fn verify(scop: &Scop, dependences: &[Dependence], tree: &Tree) -> Checked {
     keeps_values_aside_safely(scop, tree)?;
     uses_each_thread_once(tree, 1)?;
+    keeps_exits(scop, tree, &mut Vec::new())?;
+    ensure(keeps_pinned(scop, tree, 0), "changes the order of phases")?;
     let all = scop.statements.iter().enumerate().map(|(statement, described)| (statement, Set::new(&described.domain)));
     covers(&all.collect(), &tree.pieces.iter().collect::<Vec<_>>())?;
     node(tree, dependences)
@@ -34,6 +36,62 @@ fn keeps_values_aside_safely(scop: &Scop, tree: &Tree) -> Checked {
         ensure(!is_bypassed(&transposed.scop, &tree.pieces, transposed.array)?, "uses an element beside its copy")?;
     }
     tree.children().iter().try_for_each(|child| keeps_values_aside_safely(scop, child))
+}
+
+/// Whether a tree begins with the loops and sequences of its statements' pinned times, from a position in those on.
+fn keeps_pinned(scop: &Scop, tree: &Tree, level: usize) -> bool {
+    if tree.pieces.iter().all(|piece| scop.pinned.get(piece.statement).is_none_or(|&pinned| pinned <= level)) {
+        return true;
+    }
+    let entries = |tree: &Tree| {
+        Vec::from_iter(tree.pieces.iter().map(|piece| scop.statements[piece.statement].time[level].clone()))
+    };
+    let place = |tree: &Tree| {
+        entries(tree).into_iter().map(|place| place.as_constant()).reduce(|a, b| a.filter(|_| a == b)).flatten()
+    };
+    match &tree.shape {
+        _ if place(tree).is_some() => keeps_pinned(scop, tree, level + 1),
+        Shape::Sequence(children) => {
+            children.iter().map(place).is_sorted_by(|a, b| a < b)
+                && children.iter().all(|child| place(child).is_some() && keeps_pinned(scop, child, level))
+        }
+        Shape::Loop { dim, size: 1, role: Role::Sequential, body, .. } => {
+            *dim == entries(tree) && keeps_pinned(scop, body, level + 1)
+        }
+        _ => false,
+    }
+}
+
+/// That each exit lies directly in a loop over just its own iterations, and that no task gives up the region.
+fn keeps_exits<'a>(scop: &Scop, tree: &'a Tree, around: &mut Vec<&'a Tree>) -> Checked {
+    for piece in tree.pieces.iter().filter(|_| tree.children().is_empty()) {
+        let exit = &scop.statements[piece.statement];
+        match exit.body.control() {
+            Some(Control::Continue) => ensure(
+                around.last().is_some_and(|own| is_loop_of(scop, own, piece.statement)),
+                "takes a loop with an exit apart",
+            )?,
+            Some(_) => ensure(around.iter().all(|own| !own.shape.is_shared()), "has a task give up the region")?,
+            None => {}
+        }
+    }
+    let depth = around.len();
+    around.extend(matches!(tree.shape, Shape::Loop { .. } | Shape::Ranges { .. }).then_some(tree));
+    tree.children().iter().try_for_each(|child| keeps_exits(scop, child, around))?;
+    around.truncate(depth);
+    Ok(())
+}
+
+fn is_loop_of(scop: &Scop, tree: &Tree, exit: usize) -> bool {
+    let (Shape::Loop { dim, size: 1, role: Role::Sequential, .. }, exit) = (&tree.shape, &scop.statements[exit]) else {
+        return false;
+    };
+    tree.pieces.iter().zip(dim).all(|(piece, position)| {
+        let (own, level) = (&scop.statements[piece.statement], 2 * exit.depth - 1);
+        own.is_in_loop_of(exit)
+            && own.time[level] == *position
+            && !own.time[..level].iter().any(|outer| piece.varies(outer))
+    })
 }
 
 /// That nested loops over a block's threads divide them up exactly. `left` of them are still to be told apart.

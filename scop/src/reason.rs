@@ -28,8 +28,10 @@ pub enum Reason {
     ControlFlow,
     #[error("a pointer changes inside the nest, or depends on data")]
     Base,
-    #[error("a table of rows is read only under a condition on data")]
-    GuardedRows,
+    #[error("no schedule is expected to beat the original loops")]
+    NothingToGain,
+    #[error("its loops or subscripts depend on data, which schedule files and C output cannot express")]
+    DependsOnData,
     #[error("a subscript of {0} is not affine")]
     Subscript(String),
     #[error("{0} is written, and also addressed through values read from memory")]
@@ -84,7 +86,7 @@ impl Reason {
             Reason::Bound | Reason::Exits => "replace `break` and `return` by bounds that are known before the loop",
             Reason::Rounding => "compile with -ffp-contract=off, or compute the product in a statement of its own",
             Reason::BetterCaller => "write the loops in the function that has the `target` attribute",
-            Reason::Base | Reason::GuardedRows => "keep the array in one block of memory",
+            Reason::Base => "keep the array in one block of memory",
             Reason::IndirectOverlap(_) => "declare the pointers `restrict`",
             Reason::Budget(_) => "split the nest; unrolled loops shrink with -fno-unroll-loops",
             _ => return None,

@@ -6,6 +6,7 @@ use crate::normalize::Forms;
 use crate::normalize::counters::is_loop_over_boxes;
 use crate::normalize::devectorize::vector_copies;
 use crate::reason::{ISL_BUDGET, Reason, Rejection, Result};
+use crate::regions::exits;
 use crate::regions::region::Region;
 use crate::site::Binding;
 use crate::statements::assemble::{Model, model};
@@ -118,14 +119,23 @@ impl<T> Search<T> {
             let run = (!self.failed_runs.contains(&nest)).then(|| Region::of_run(&function, &cfg, nest, &self.taken));
             let run = run.flatten();
             attempt.is_run = run.is_some();
-            let region = run.map_or_else(|| Region::of_nest(&function, &cfg, nest), Ok);
-            let nests = region.as_ref().map(Region::nests).unwrap_or_default();
+            let mirror =
+                (run.is_none() && self.forms == Forms::All).then(|| exits::simplified(&function, &cfg, nest)).flatten();
+            let mirror = mirror.map(|mirror| (Cfg::of(&mirror), mirror));
+            let nests = run.as_ref().map_or(vec![nest], Region::nests);
+            let region = match (run, &mirror) {
+                (Some(run), _) => Ok(run),
+                (None, Some((own, mirror))) => own
+                    .loop_headed_by(cfg.loops[nest].header)
+                    .map_or(Err(Reason::Exits.into()), |nest| Region::of_nest(mirror, own, nest)),
+                (None, None) => Region::of_nest(&function, &cfg, nest),
+            };
             match region.and_then(|region| Ok((contained_model(&region, self.forms)?, region))) {
                 Err(rejection) => self.reject(attempt, &nests, rejection),
-                Ok((Model { scop, arguments, live_outs, scopes }, Region { entry, exit, blocks, .. })) => {
+                Ok((Model { scop, arguments, live_outs, resumed, scopes }, Region { entry, exit, blocks, .. })) => {
                     let (name, function, is_in_team) =
                         (self.name.clone(), function.clone(), function.shares_loops_with_a_team());
-                    let binding = Binding { name, function, entry, exit, arguments, live_outs, scopes };
+                    let binding = Binding { name, function, entry, exit, arguments, live_outs, resumed, scopes };
                     let is_part = blocks.iter().any(|block| self.divided.contains(block));
                     let function = self.name.clone();
                     return Some(Candidate { function, scop, is_part, is_in_team, binding, blocks, nests, attempt });

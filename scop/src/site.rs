@@ -19,6 +19,7 @@ pub struct Binding {
     pub(crate) exit: ir::BlockId,
     pub(crate) arguments: Vec<ir::ValueId>,
     pub(crate) live_outs: Vec<ir::ValueId>,
+    pub(crate) resumed: Vec<ir::ValueId>,
     pub(crate) scopes: lifetimes::Scopes,
 }
 
@@ -43,6 +44,8 @@ pub struct Site<'ctx> {
     pub arguments: Vec<BasicValueEnum<'ctx>>,
     /// What the results stand for: phis of `exit`, and values of the region that are used from `exit` on.
     pub live_outs: Vec<BasicValueEnum<'ctx>>,
+    /// The phis of the first loop, if new code may have it start at a later iteration.
+    pub resumed: Vec<BasicValueEnum<'ctx>>,
     /// The local arrays whose lifetimes begin and end inside it.
     pub inner_arrays: Vec<BasicValueEnum<'ctx>>,
 }
@@ -72,6 +75,7 @@ pub fn open<'ctx>(
             exit: snapshot.blocks[binding.exit],
             arguments: values(&binding.arguments)?,
             live_outs: values(&binding.live_outs)?,
+            resumed: values(&binding.resumed)?,
             inner_arrays: values(&binding.scopes.inner)?,
         })
     };

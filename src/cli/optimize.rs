@@ -9,6 +9,7 @@ use super::run::Runner;
 use super::verify::Verifier;
 use super::{drivers, input, ptxas};
 use crate::Gpu;
+use crate::directives::Directives;
 use crate::pipeline::Analysis;
 use anyhow::{Context as _, Result};
 use inkwell::context::Context;
@@ -32,7 +33,8 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     taken.extend(product.iter().map(|(_, path)| path.as_path()));
     let report_file = arguments.report.as_ref().map(|path| Output::claim(path, false, &taken)).transpose()?;
 
-    let (context, directives) = (Context::create(), flags.directives()?);
+    let is_for_export = matches!(product, Some((Emit::Jscop | Emit::Schedule | Emit::C, _)));
+    let (context, directives) = (Context::create(), Directives { is_for_export, ..flags.directives()? });
     let (module, target) = timed("read", || input::load(&context, source, flags, arguments.links()))?;
     let mut analysis = Analysis::with_directives(&module, &target, &options, arguments.verify, &directives)?;
     let builder = Builder::new(source, program, &target)?;

@@ -17,8 +17,10 @@ static inline po_integer po_end_of_run(const struct po_span *spans, po_integer s
   return start < count ? start + 1 : count;
 }
 
-// Merges the runs that are in order already, of which each matrix usually has one. Returns where the result is.
-static inline struct po_span *po_sorted(struct po_span *spans, struct po_span *spare, po_integer count) {
+// Merges the runs that are in order already, of which each matrix usually has one. There must be room for as many
+// spans again. Returns where the result is.
+static inline struct po_span *po_sorted(struct po_span *spans, po_integer count) {
+  struct po_span *spare = spans + count;
   while (po_end_of_run(spans, 0, count) < count) {
     for (po_integer next = 0; next < count;) {
       po_integer left = next, middle = po_end_of_run(spans, left, count), right = middle, end = po_end_of_run(spans, middle, count);
@@ -32,9 +34,8 @@ static inline struct po_span *po_sorted(struct po_span *spans, struct po_span *s
   return spans;
 }
 
-// There must be room for as many spans again.
-static inline po_integer po_are_apart(struct po_span *spans, po_integer count) {
-  spans = po_sorted(spans, spans + count, count);
+// Of sorted spans.
+static inline po_integer po_are_apart(const struct po_span *spans, po_integer count) {
   po_integer ends[PO_KINDS] = {-__INT64_MAX__, -__INT64_MAX__, -__INT64_MAX__, -__INT64_MAX__};
   for (const struct po_span *span = spans; span < spans + count; span++) {
     if (span->first >= span->end)

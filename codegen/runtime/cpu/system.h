@@ -71,6 +71,7 @@ static inline char *map_memory(i64 bytes) {
 
 static inline void unmap_memory(char *start, i64 bytes) { munmap(start, bytes); }
 static inline void ask_for_huge_pages(const char *start, i64 bytes) { (void)start, (void)bytes; }
+static inline _Bool is_readable(i64 first, i64 end) { return first >= end; }
 static inline void write_error(const char *text, i64 bytes) { write(STANDARD_ERROR, text, bytes); }
 #else
 #ifdef __x86_64__
@@ -114,6 +115,13 @@ static inline void unmap_memory(char *start, i64 bytes) { system_call(CALL_MUNMA
 static inline void ask_for_huge_pages(const char *start, i64 bytes) {
   enum { ADVICE = 14 };
   system_call(CALL_MADVISE, (i64)start, bytes, ADVICE, 0);
+}
+
+// From Linux 5.14 on, this advice fails where a read would fault. Earlier kernels refuse it.
+static inline _Bool is_readable(i64 first, i64 end) {
+  enum { POPULATE_READ = 22, SMALLEST_PAGE = 4 << 10 };
+  i64 start = first & -SMALLEST_PAGE;
+  return first >= end || system_call(CALL_MADVISE, start, end - start, POPULATE_READ, 0) == 0;
 }
 
 static inline void write_error(const char *text, i64 bytes) {

@@ -23,6 +23,13 @@ void polyopt_v2_end_team(struct team *team) {
     dismiss(team);
 }
 
+// With those that workers have raised.
+void polyopt_v2_save_team_flags(struct team *team, void *saved) {
+  if (team && team->stacks)
+    po_set_flags(po_get_flags() | __atomic_load_n(&team->flags, __ATOMIC_RELAXED));
+  po_save_flags(saved);
+}
+
 // The caller is about to do so much work by itself.
 __attribute__((noinline)) void polyopt_v2_work_alone(struct team *team, i64 work) {
   if (!team || !team->workers)

@@ -34,8 +34,10 @@ static void run_tasks_as_worker(struct team *team, i64 member) {
 
 static void join_phase(struct team *team, i64 member) {
   __atomic_fetch_sub(&team->absence, 1, __ATOMIC_SEQ_CST);
-  if (__atomic_load_n(&team->is_open, __ATOMIC_SEQ_CST))
+  if (__atomic_load_n(&team->is_open, __ATOMIC_SEQ_CST)) {
     run_tasks_as_worker(team, member);
+    __atomic_fetch_or(&team->flags, po_get_all_flags(), __ATOMIC_RELAXED);
+  }
   if (__atomic_add_fetch(&team->absence, 1, __ATOMIC_SEQ_CST) == 0)
     wake(&team->progress);
 }
@@ -54,7 +56,6 @@ static void *work(void *argument) {
     join_phase(team, member);
     wait_until(&team->call, &team->calls, calls + 1);
   }
-  __atomic_fetch_or(&team->flags, po_get_all_flags(), __ATOMIC_RELAXED);
   return NULL;
 }
 

@@ -21,7 +21,8 @@ impl Value {
 }
 
 impl Writer<'_> {
-    pub(super) fn run(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>) {
+    /// Returns the last value.
+    pub(super) fn run(&mut self, computation: &Computation<Address>, lanes: Option<Lanes>) -> String {
         let mut values: Vec<Value> = Vec::new();
         for (position, op) in computation.ops.iter().enumerate() {
             let varies = |lanes: &Lanes| {
@@ -37,6 +38,7 @@ impl Writer<'_> {
             };
             values.push(Value { text, ty: op.ty, is_vector: lanes.is_some() });
         }
+        values.pop().map(|value| value.text).unwrap_or_default()
     }
 
     fn expression(&self, op: &Op<Address>, args: &[Operand]) -> String {
@@ -47,8 +49,15 @@ impl Writer<'_> {
             Kind::Test(cond) if cond.is_true() || cond.is_false() => u8::from(cond.is_true()).to_string(),
             Kind::Test(cond) => format!("({})", self.cond(cond)),
             Kind::Load(address) | Kind::Store(address) => {
-                let further = args.first().filter(|_| op.is_load()).map(|offset| format!(" + {}", offset.signed()));
-                let (start, offset) = self.place(address);
+                let data = args.get(usize::from(op.is_store())).map(Operand::signed);
+                let (start, mut offset) = self.place(address);
+                let further = match address.offset.data_var().zip(data.as_ref()) {
+                    Some((var, value)) => {
+                        offset = offset.replace(&self.var(var), value);
+                        None
+                    }
+                    None => data.map(|bytes| format!(" + {bytes}")),
+                };
                 let element = format!("PO_AT({}, {start}, {offset}{})", held(op.ty), further.unwrap_or_default());
                 match op.is_store() {
                     true => format!("{element} = {}", args[0].text),
@@ -108,7 +117,7 @@ impl Writer<'_> {
                     self.pointer(address)
                 ));
             }
-            Kind::Store(address) if is_row(address) && arg(0).is_vector => {
+            Kind::Store(address) if is_row(address) && arg(0).is_vector && op.args.len() == 1 => {
                 self.line(format!("__builtin_memcpy({}, &{}, {bytes});", self.pointer(address), arg(0).text));
             }
             Kind::Binary(binary @ (Binary::FAdd | Binary::FSub | Binary::FMul | Binary::FDiv))

@@ -8,7 +8,7 @@ impl Writer<'_> {
     fn body(&mut self, node: &Node) {
         match node {
             Node::Block(nodes) => nodes.iter().for_each(|node| self.node(node)),
-            Node::Run(computation, lanes) => self.run(computation, *lanes),
+            Node::Run(computation, lanes) => drop(self.run(computation, *lanes)),
             other => self.node(other),
         }
     }
@@ -29,6 +29,13 @@ impl Writer<'_> {
                     self.block("else", |writer| writer.body(otherwise));
                 }
             }
+            Node::When(when) => self.block("", |writer| {
+                let holds = writer.run(&when.test, None);
+                writer.block(format!("if ({holds})"), |writer| writer.body(&when.then));
+                writer.block("else", |writer| writer.body(&when.otherwise));
+            }),
+            Node::Break => self.line("break;"),
+            Node::Checkpoint | Node::Abandon => self.line("#error C cannot resume the original"),
             Node::Prefetch(address) => self.line(format!("__builtin_prefetch({});", self.pointer(address))),
             Node::Team { body, .. } => self.node(body),
             Node::Tasks(tasks) => {

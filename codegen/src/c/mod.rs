@@ -199,7 +199,7 @@ impl<'a> Writer<'a> {
                     self.line(format!("if ({exact} != (int64_t)({exact})) return 0;"));
                     exact
                 }
-                Source::Loaded { base, offset, when } => {
+                Source::Loaded { base, offset, when, .. } => {
                     self.require(when, &format!("the source reads {name}"));
                     let (start, offset) = self.place_from(*base, offset);
                     format!("PO_AT({}, {start}, {offset})", passed(parameter.ty).trim_end())
@@ -237,7 +237,9 @@ impl<'a> Writer<'a> {
             self.line(format!("if (!{list}) return 0;"));
             self.node(&spans.walk);
             let name = self.bind(spans.are_apart);
-            self.line(format!("const int64_t {name} = po_are_apart((struct po_span *){list}, {count});"));
+            self.line(format!(
+                "const int64_t {name} = po_are_apart(po_sorted((struct po_span *){list}, {count}), {count});"
+            ));
             self.line(format!("free({list});"));
         }
         self.require(&check.cond, &check.meaning);

@@ -5,7 +5,7 @@ use super::strides::Strides;
 use crate::cost::cpu::{MIN_CONTRACTION_CELLS, MIN_CONTRACTION_STEPS};
 use crate::tree::{Contraction, Dimension, Group, Piece};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Computation, Cond, Index, Scop, Type, Var, later, overlap};
+use polyopt_model::{Access, Computation, Cond, Index, Kind, Op, Scop, Type, Var, later, overlap};
 
 /// What an operation's value varies with, besides the step.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub struct Operands {
     pub sides: Vec<Side>,
     pub target: Access,
     pub ty: Type,
+    /// A test of the row's data, without which a step is skipped. `body` takes it to hold.
+    pub condition: Option<Computation<Access>>,
 }
 
 impl Operands {
@@ -38,18 +40,18 @@ impl Operands {
     fn with(scop: &Scop, piece: &Piece, [row, column]: [Var; 2], steps: Side) -> Option<Operands> {
         let resolve = |index: &Index| piece.resolve(index);
         let body = scop.statements[piece.statement].body.map(|access| access.map(&resolve), resolve);
+        let (body, condition) = unswitched(body, column);
         let [(store, target)] = body.stores().collect::<Vec<_>>()[..] else { return None };
         let mut sides: Vec<Side> = Vec::new();
         for op in &body.ops {
-            let uses =
-                |var: Var| op.place().is_some_and(|access| access.uses(var)) || op.any_var(&mut |other| other == var);
+            let uses = |var: Var| op.uses(var);
             let is_target = op.place() == Some(target) && op.ty == store.ty;
             // Padding lanes compute on made-up values, which must not trap or set errno.
             let is_risky = body.is_risky(op);
             let own = match (uses(row), uses(column)) {
                 _ if is_risky
                     || (op.guard.is_some() && op.place().is_some())
-                    || (op.is_load() && !op.args.is_empty())
+                    || op.data_argument().is_some()
                     || op.ty == Type::Pointer =>
                 {
                     return None;
@@ -70,7 +72,7 @@ impl Operands {
         }
         let (target, ty) = (target.clone(), store.ty);
         let updates = body.loads().any(|(load, access)| *access == target && load.ty == ty);
-        let operands = Operands { body, sides, target, ty };
+        let operands = Operands { body, sides, target, ty, condition };
         let is_storable = |side| operands.packed(side).iter().all(|&op| operands.body.ops[op].ty.fills_its_bytes());
         (updates && is_storable(Side::Row) && is_storable(Side::Column)).then_some(operands)
     }
@@ -96,6 +98,21 @@ impl Operands {
             .max()
             .unwrap_or(8)
     }
+}
+
+/// Takes the guard off an update, if that is the same for all columns.
+fn unswitched(mut body: Computation<Access>, column: Var) -> (Computation<Access>, Option<Computation<Access>>) {
+    let is_unfit = |op: &Op<Access>| op.has_effect() || op.uses(column);
+    let guard = body.stores().next().and_then(|(store, _)| store.guard);
+    let Some(guard) = guard.filter(|&guard| !body.depends_on(guard, is_unfit) && body.depends_on(guard, Op::is_load))
+    else {
+        return (body, None);
+    };
+    let condition = body.slice(guard);
+    for truth in body.conjuncts(guard).into_iter().chain([guard]) {
+        body.ops[truth] = Op::new(Kind::Constant(u64::MAX), Type::BOOL, &[]);
+    }
+    (body.folded(|_, _| None), Some(condition))
 }
 
 /// The roles of a piece's counters, if its statement has the form of a contraction.
@@ -180,6 +197,16 @@ impl Group {
         }
         let union = Set::union_of(self.pieces.iter().map(|piece| piece.set.clone())).convex_if_possible()?;
         if !is_simple(&union, &contraction)? || reads_own_results(scop, &self.pieces)? {
+            return Ok(None);
+        }
+        // A row that takes all its steps then reads all that is packed.
+        let is_conditional =
+            Operands::of(scop, first, contraction.row, contraction.column).is_some_and(|own| own.condition.is_some());
+        let ties_rows = |cond: &Cond| {
+            cond.uses(contraction.row)
+                && cond.any_var(&mut |var| matches!(var, Var::Counter(_)) && var != contraction.row)
+        };
+        if is_conditional && instances_of(&self.pieces)?.simplified().to_cond()?.conjuncts().iter().any(ties_rows) {
             return Ok(None);
         }
         // Several steps become one only where they span a box.

@@ -80,7 +80,7 @@ impl<'a> Footprint<'a> {
     /// The offsets of the first byte and of the one after the last. Reads through an index array are left out.
     /// If `exact`, both lie at elements that are touched.
     pub fn range(&self, exact: bool) -> Result<(Index, Index)> {
-        let units = self.units(|op| op.is_store() || op.args.is_empty());
+        let units = self.units(|op| !op.is_indirect());
         let [first, last] = [1, -1].map(|sign| self.ends(&units, sign, exact));
         let first = least(first?.into_iter().map(|(exists, offset)| Index::select(exists, offset, NOWHERE.into())));
         let end = greatest(last?.into_iter().map(|(exists, offset)| {
@@ -92,7 +92,7 @@ impl<'a> Footprint<'a> {
     /// The same for the box around what is touched, which holds whatever the strides are. Only the dimensions from
     /// `outermost` on count, with the others as [`element`]s that lie in `context`.
     pub fn box_range(&self, outermost: usize, context: &Set) -> Result<(Index, Index)> {
-        let units = self.units(|op| op.is_store() || op.args.is_empty());
+        let units = self.units(|op| !op.is_indirect());
         let (mut first, mut end) = (self.origin.clone(), self.origin + self.scop.arrays[self.array].unit);
         let mut exists = Cond::TRUE;
         for (dimension, stride) in self.strides.iter().enumerate().skip(outermost) {
@@ -114,9 +114,7 @@ impl<'a> Footprint<'a> {
     /// The offsets of the first byte and the end of the box around the columns, in row 0.
     pub fn columns(&self) -> Result<(Index, Index)> {
         let (last, unit) = (element(self.strides.len() - 1), self.scop.arrays[self.array].unit);
-        let values = self
-            .units(|op| op.is_store() || op.args.is_empty())
-            .exists(|var| matches!(var, Var::Later(_)) && var != last);
+        let values = self.units(|op| !op.is_indirect()).exists(|var| matches!(var, Var::Later(_)) && var != last);
         let range = bounds(&values, last, &Set::all())?;
         Ok((range.first * unit + self.origin, (range.last + 1) * unit + self.origin))
     }

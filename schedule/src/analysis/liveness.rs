@@ -69,9 +69,7 @@ fn starts_afresh(scop: &Scop, body: &Tree, array: usize) -> Result<bool> {
 
 /// The temporaries that a version has to allocate, with their ranks.
 pub fn temporaries(scop: &Scop) -> impl Iterator<Item = (usize, usize)> {
-    let is_own = |array: &usize| {
-        scop.arrays[*array].storage == Storage::Temporary && scop.results.iter().all(|result| result.0 != *array)
-    };
+    let is_own = |array: &usize| scop.arrays[*array].storage == Storage::Temporary && !scop.is_result(*array);
     (0..scop.arrays.len()).filter(is_own).filter_map(|array| {
         Some((array, scop.statements.iter().flat_map(|user| accesses(user, array)).next()?.subscripts.len()))
     })
@@ -81,7 +79,10 @@ pub fn temporaries(scop: &Scop) -> impl Iterator<Item = (usize, usize)> {
 pub fn oversized(scop: &Scop, tree: &Tree) -> Result<BTreeSet<usize>> {
     let mut found = BTreeSet::new();
     for (array, rank) in temporaries(scop) {
-        if !has_match(scop, array, &(0..rank).collect())
+        // One of the dimensions is within a block of steps.
+        let is_panel = !scop.pinned.is_empty() && rank <= 2;
+        if !is_panel
+            && !has_match(scop, array, &(0..rank).collect())
             && excess(scop, &Scope::of(scop, tree, array)?.tree.pieces, array)?.is_some()
         {
             found.insert(array);

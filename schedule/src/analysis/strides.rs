@@ -35,7 +35,11 @@ impl Strides {
                     .map(|s| piece.resolve(s).stride(counter).and_then(|s| s.as_constant()))
                     .collect();
                 let span = op.ty.bytes() / scop.arrays[access.array].unit;
+
                 match strides.split_last() {
+                    _ if op.data_argument().is_some_and(|value| body.depends_on(value, |own| own.uses(counter))) => {
+                        counts.scattered += 1 + usize::from(op.is_store())
+                    }
                     _ if strides.iter().all(|&stride| stride == Some(0)) => counts.fixed += 1,
                     Some((Some(last), outer))
                         if last.abs() == span && outer.iter().all(|&stride| stride == Some(0)) =>

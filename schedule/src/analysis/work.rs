@@ -1,8 +1,9 @@
 //! How much a region does, as a formula that is cheap at run time.
 
 use super::bounds::overall;
+use crate::cost::timings::TRIPS_ON_DATA;
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Index, Scop};
+use polyopt_model::{Index, Scop, Statement, Var};
 use std::collections::BTreeSet;
 
 const MAX_MARGIN: i64 = 8;
@@ -16,13 +17,20 @@ pub fn without_margin(extent: &Index) -> Index {
     }
 }
 
+/// About how many values a counter takes at most.
+pub fn extent(scop: &Scop, statement: &Statement, counter: Var) -> Result<Index> {
+    match scop.ends_on_data(statement, counter) {
+        true => Ok(TRIPS_ON_DATA.into()),
+        false => Ok(overall(&Set::new(&statement.domain), &counter.into())?.count()),
+    }
+}
+
 /// About how many statement instances the region runs: the boxes around the deepest domains. It is tested at every
 /// call, so it is cheap, and is anything at all where a loop is empty.
 pub fn work(scop: &Scop) -> Result<Index> {
     let mut boxes = BTreeSet::new();
     for statement in scop.statements.iter().filter(|statement| statement.depth + 1 >= scop.depth()) {
-        let domain = Set::new(&statement.domain);
-        let extents = statement.counters().map(|counter| Ok(overall(&domain, &counter.into())?.count()));
+        let extents = statement.counters().map(|counter| extent(scop, statement, counter));
         let extents = extents.collect::<Result<Vec<_>>>()?;
         boxes.insert((
             statement.depth,

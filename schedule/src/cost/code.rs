@@ -1,7 +1,7 @@
 //! Straight-line code as LLVM leaves it: equal operations merged, stored values forwarded, invariants known.
 
 use super::scope::Scope;
-use polyopt_model::{Address, Computation, Index, Kind, Lanes, Op};
+use polyopt_model::{Address, Computation, Index, Kind, Lanes, Op, Var};
 use std::collections::{HashMap, HashSet};
 
 /// An operation with what its cost depends on.
@@ -50,7 +50,11 @@ impl Code {
                     || written.any_var(&mut |var| var == lanes.var)
                     || written.place().is_some_and(|place| place.offset.uses(lanes.var))
             });
-            let lane_stride = along.and_then(|lanes| stride(written, lanes.var)).map(|step| scope.resolve(&step));
+            let is_gathered = written.data_argument().is_some_and(|value| self.operations[moved[value]].width > 1);
+            let lane_stride = along
+                .filter(|_| !is_gathered)
+                .and_then(|lanes| stride(written, lanes.var))
+                .map(|step| scope.resolve(&step));
             let mut place = |place: &Address| Address { offset: scope.resolve(&place.offset), ..*place };
             let mut op = written.map(&mut place, &|index| scope.resolve(index)).rewired(|input| moved[input]);
             if let (Kind::Libm { errno_time: Some(time), .. }, true) = (&mut op.kind, scope.is_source) {
@@ -104,6 +108,11 @@ impl Code {
         self.stored.keys().any(|(store, lanes)| *lanes == width && store.buffer == load.buffer && is_near(store))
     }
 
+    /// What one iteration of the innermost of so many loops adds to an operation's address or index.
+    pub fn stride(&self, op: &Op<Address>, var: Var, loops: usize) -> Option<Index> {
+        stride(op, var).filter(|_| op.data_argument().is_none_or(|value| self.operations[value].level < loops))
+    }
+
     /// Whether a condition on data can spare it any work.
     pub fn has_data_conditions(&self) -> bool {
         let is_conditional = |own: &Operation| own.op.guard.is_some_and(|guard| self.operations[guard].is_data);
@@ -148,10 +157,9 @@ impl Code {
     }
 }
 
-/// What one step of `var` adds to an operation's address or index.
-pub fn stride(op: &Op<Address>, var: polyopt_model::Var) -> Option<Index> {
+/// What one step of `var` adds to an operation's address or index, whatever the data adds.
+fn stride(op: &Op<Address>, var: Var) -> Option<Index> {
     match &op.kind {
-        Kind::Load(_) if !op.args.is_empty() => None,
         Kind::Load(Address { offset: index, .. }) | Kind::Store(Address { offset: index, .. }) | Kind::Index(index) => {
             if index.uses(var) {
                 index.stride(var)

@@ -106,3 +106,10 @@ pub const MAX_STACK_BYTES: i64 = 512;
 /// Copies of a row, and bytes of a fixed size, up to which a temporary counts as a packing buffer.
 pub const FEW_COPIES: i64 = 8;
 pub const SMALL_TEMPORARY_BYTES: i64 = 1 << 22;
+
+// Loops that depend on their data
+
+/// Lanes for each one that finishes a masked loop by itself: about what vectors take over scalars for one iteration.
+pub const LANES_PER_STRAGGLER: i64 = 12;
+/// Steps that the rest of a panel is updated by at a time, where rows are exchanged in between.
+pub const EXCHANGE_STEPS: i64 = 16;

@@ -4,6 +4,7 @@
 //! bodies, `estimate` sums those and the traffic of the caches at one size, and `condition` learns from many `sizes`
 //! where the new loops win.
 
+mod branches;
 mod code;
 mod condition;
 pub mod cpu;

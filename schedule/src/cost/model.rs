@@ -8,7 +8,7 @@ use super::source::source_loops;
 use super::timings::*;
 use super::values::Values;
 use polyopt_isl::Result;
-use polyopt_model::{Buffer, Cond, Index, Machine, Node, Scop, Var};
+use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Scop, Var};
 use std::collections::BTreeSet;
 
 /// Shapes that are priced for each extent beyond the first, up to a limit, and the draws that may go into one.
@@ -27,6 +27,8 @@ pub struct CostModel<'a> {
     sizes: Sizes,
 
     work: Index,
+    /// The bytes of each array that the guard probes.
+    probed: Vec<Index>,
 }
 
 /// Loops as they run if all conditions on data hold, and if none does where they have any.
@@ -35,6 +37,9 @@ struct Priced {
     /// The bytes of its buffers.
     buffers: Vec<Index>,
     has_invariant_conditions: bool,
+    /// It branches on data.
+    skips: bool,
+    may_hand_over: bool,
 }
 
 /// How new loops compare.
@@ -75,7 +80,9 @@ impl Priced {
         let bytes =
             |buffer: usize| if let Buffer::Heap { bytes, .. } = &buffers[buffer] { Some(bytes.clone()) } else { None };
         let buffers = loops.buffers().into_iter().filter_map(bytes).collect();
-        Priced { profiles, buffers, has_invariant_conditions: profiler.has_invariant_conditions }
+        let skips = loops.any(|node| matches!(node, Node::When(when) if !matches!(when.otherwise, Node::Abandon)));
+        let may_hand_over = loops.any(|node| matches!(node, Node::Abandon));
+        Priced { profiles, buffers, skips, may_hand_over, has_invariant_conditions: profiler.has_invariant_conditions }
     }
 
     fn estimate(&self, case: usize, values: &mut Values, machine: &Machine) -> Estimate {
@@ -91,12 +98,22 @@ impl<'a> CostModel<'a> {
         scop: &Scop,
         buffers: &[Buffer],
         work: &Index,
+        guard: &[Check],
         facts: &[(Cond, String)],
         machine: &'a Machine,
     ) -> Result<Self> {
-        let loops = source_loops(scop)?;
+        let (loops, probed) = (
+            source_loops(scop)?,
+            guard.iter().flat_map(|check| &check.probe).map(|[first, end]| end - first).collect(),
+        );
         let sizes = Sizes::new(scop, &loops, work.clone(), facts.iter().map(|fact| fact.0.clone()))?;
-        Ok(CostModel { machine, original: Priced::new(&loops, buffers, machine, true), sizes, work: work.clone() })
+        Ok(CostModel {
+            machine,
+            original: Priced::new(&loops, buffers, machine, true),
+            sizes,
+            work: work.clone(),
+            probed,
+        })
     }
 
     /// Sizes that are `taken` by an earlier version do not count.
@@ -159,6 +176,7 @@ impl<'a> CostModel<'a> {
         Verdict {
             leaves_large_sizes: large.clone().any(|example| !example.0.holds(&wins)),
             loses_by_skipping: self.original.profiles.len() > 1
+                && !new.skips
                 && !large.clone().any(|example| example.0.holds(&wins))
                 && large.clone().any(|(_, [old, new])| old.cycles() > CLEAR_GAIN * new.cycles()),
             skips_loops: self.original.has_invariant_conditions,
@@ -176,20 +194,25 @@ impl<'a> CostModel<'a> {
     }
 
     fn both(&self, new: &Priced, case: usize, values: &mut Values) -> [Estimate; 2] {
+        let skips = new.skips;
         let (old, mut new) =
             (self.original.estimate(case, values, self.machine), new.estimate(case, values, self.machine));
         // The iterations that were looked at may have missed some of the work.
-        let missed = (old.instances / new.instances.max(1.0)).max(1.0);
+        let missed = if case > 0 && skips { 1.0 } else { (old.instances / new.instances.max(1.0)).max(1.0) };
         (new.operations, new.memory) = (new.operations * missed, new.memory * missed * DOUBT_OF_MISSES);
-        new.preparation += ENTRY;
+        let pages = |bytes: &Index| values.of(bytes).max(0) as f64 / PAGE_BYTES;
+        new.preparation += ENTRY + self.probed.iter().map(|bytes| PROBE_CALL + PROBE_PAGE * pages(bytes)).sum::<f64>();
         [old, new]
     }
 
     /// The worst case of the data counts.
     fn sample(&self, new: &Priced, mut values: Values, weight: f64) -> Sample {
-        let gains = (0..self.original.profiles.len()).map(|case| {
+        // The original takes over where the data lets it skip much.
+        let cases = if new.may_hand_over { 1 } else { self.original.profiles.len() };
+        let gains = (0..cases).map(|case| {
+            let credit = if case > 0 && new.skips { CREDIT_FOR_SKIPPING } else { 1.0 };
             let [old, new] = self.both(new, case, &mut values);
-            old.cycles() / new.cycles()
+            credit * old.cycles() / new.cycles()
         });
         let gain = gains.fold(f64::INFINITY, f64::min);
         Sample { values, gain, weight }

@@ -1,6 +1,7 @@
 //! Loops reduced to what their time depends on. All that does not depend on sizes is worked out here, once.
 
-use super::code::{Code, stride};
+use super::branches::decide;
+use super::code::Code;
 use super::recurrence::{Carried, carried};
 use super::scope::Scope;
 use super::throughput::{Demand, Spread, cond_operations, index_operations};
@@ -76,7 +77,10 @@ impl<'a> Profiler<'a> {
     }
 
     pub fn profile(&mut self, node: &Node) -> Vec<Profile> {
-        self.sequence(&without_short_loops(node))
+        let mut node = node.clone();
+        self.has_data_conditions |= decide(&mut node, self.meets_conditions);
+        unroll(&mut node);
+        self.sequence(&node)
     }
 
     fn sequence(&mut self, node: &Node) -> Vec<Profile> {
@@ -114,6 +118,7 @@ impl<'a> Profiler<'a> {
             Node::Await(..) | Node::Signal(..) => self.pending.1 += TASK_CALL,
             Node::Prefetch(_) => self.pending.1 += 1.0,
             Node::WorkAlone(_) | Node::Single(_) | Node::Barrier | Node::Launch(_) => {}
+            Node::When(_) | Node::Break | Node::Checkpoint | Node::Abandon => {}
         }
     }
 
@@ -157,7 +162,7 @@ impl<'a> Profiler<'a> {
 
     fn repeat(&mut self, looped: &Loop, parts: &mut Vec<Profile>) {
         let Loop { var, step, kind, ref body, .. } = *looped;
-        let (first, last) = (self.scope.resolve(&looped.first), self.scope.resolve(&looped.last));
+        let (first, mut last) = (self.scope.resolve(&looped.first), self.scope.resolve(&looped.last));
         for bound in [&first, &last] {
             self.charge(self.scope.level(bound), (index_operations(bound) - 2.0).max(0.0));
         }
@@ -168,7 +173,11 @@ impl<'a> Profiler<'a> {
         self.scope.steer_by(&(&last - &first));
         self.scope.enter(var, &first, body);
         if body.loop_depth() == 0 {
-            let lanes = if kind == LoopKind::Sequential { self.machine.vector_bytes / widest_access(body) } else { 1 };
+            let lanes = if !matches!(kind, LoopKind::Unrolled(_)) {
+                self.machine.vector_bytes / widest_access(body)
+            } else {
+                1
+            };
             self.innermost = Some(Innermost { var, step, lanes, code: Code::default() });
         }
         let body = self.sequence(body);
@@ -181,8 +190,9 @@ impl<'a> Profiler<'a> {
             let is_spared = !self.meets_conditions
                 && code.has_data_conditions()
                 && !code.operations.iter().zip(&runs).any(is_repeated);
+            // Only its condition is left.
             if is_spared && self.scope.is_source {
-                return;
+                last = first.clone();
             }
             handed_on = carried(&code, &runs, var, step, &self.scope);
             lanes = if handed_on.forbids_vectors { 1 } else { possible };
@@ -230,7 +240,10 @@ impl<'a> Profiler<'a> {
         for (own, _) in
             code.operations.iter().zip(runs).filter(|(own, runs)| *runs && own.level == self.scope.loops.len())
         {
-            let stride = stride(&own.op, var).and_then(|stride| stride.as_constant()).map(|stride| stride * step);
+            let stride = code
+                .stride(&own.op, var, own.level)
+                .and_then(|stride| stride.as_constant())
+                .map(|stride| stride * step);
             let width = if stride == Some(0) { 1 } else { lanes };
             demand.add(code, own, Spread { width, stride, is_interleaved: true }, self.machine, self.scope.is_source);
         }
@@ -269,12 +282,6 @@ fn widest_access(body: &Node) -> i64 {
 }
 
 /// LLVM unrolls short loops of known length before it looks for vectors, and then joins neighbouring accesses.
-fn without_short_loops(node: &Node) -> Node {
-    let mut node = node.clone();
-    unroll(&mut node);
-    node
-}
-
 fn unroll(node: &mut Node) {
     node.host_children_mut().into_iter().for_each(unroll);
     let Node::Loop(looped) = node else { return };

@@ -1,6 +1,6 @@
 //! What one iteration of an innermost loop hands to the next: how long that takes, and whether LLVM can vectorise it.
 
-use super::code::{Code, Operation, stride};
+use super::code::{Code, Operation};
 use super::scope::Scope;
 use super::timings::*;
 use polyopt_model::{Binary, Index, Kind, Var};
@@ -25,7 +25,8 @@ pub struct Carried {
 pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, scope: &Scope) -> Carried {
     let is_source = scope.is_source;
     let accesses = code.operations.iter().enumerate().filter_map(|(at, own)| Some((at, own, own.op.place()?)));
-    let accesses: Vec<_> = accesses.map(|(at, own, place)| (at, own, place, stride(&own.op, var))).collect();
+    let accesses: Vec<_> =
+        accesses.map(|(at, own, place)| (at, own, place, code.stride(&own.op, var, scope.loops.len() + 1))).collect();
     let is_call =
         |own: &Operation| matches!(own.op.kind, Kind::Libm { .. }) && (own.op.sets_errno() || !own.op.is_square_root());
     let deepest = code.operations.iter().map(|own| own.level).max();

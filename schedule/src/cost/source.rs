@@ -17,7 +17,7 @@ fn level(scop: &Scop, statements: &[Statement], depth: usize, context: &Set) -> 
         |a: &Statement, b: &Statement| a.depth.min(b.depth) > depth && a.time[2 * depth] == b.time[2 * depth];
     let nodes = statements.chunk_by(share_a_loop).map(|nest| match nest {
         [statement] if statement.depth == depth => {
-            let run = Node::Run(statement.body.map(|access| address(scop, access), Index::clone), None);
+            let run = Node::instance(statement.body.map(|access| address(scop, access), Index::clone));
             Ok(run.only_if(Set::new(&statement.domain).gist(context).to_cond()?))
         }
         _ => looped(scop, nest, depth, context),

@@ -52,6 +52,10 @@ pub const MISPREDICTION: f64 = 15.0;
 pub const PREDICTED_ITERATIONS: f64 = 64.0;
 /// Of a new loop whose length changes from one run to the next, in mispredictions.
 pub const CHANGING_LENGTH: f64 = 4.0;
+/// Iterations that a loop is taken to run if its data ends it.
+pub const TRIPS_ON_DATA: i64 = 16;
+/// How much longer the slowest of its lanes is taken to run than their mean.
+pub const DIVERGENCE: i64 = 2;
 /// Of a function that runs some of a team's tasks.
 pub const TASK_CALL: f64 = 30.0;
 pub const FLAGS_ACCESS: f64 = 25.0;
@@ -102,5 +106,11 @@ pub const LEAST_GAIN: f64 = 1.2;
 pub const DOUBT_OF_MISSES: f64 = 1.25;
 /// From this gain on, sizes are worth a condition that lets them in.
 pub const CLEAR_GAIN: f64 = 1.35;
+/// Code that branches on data as the source does needs only a tie where no condition holds. Its gain there counts so
+/// many times over.
+pub const CREDIT_FOR_SKIPPING: f64 = 1.6;
+/// Of finding out that a page can be read, and of the call for it.
+pub const PROBE_PAGE: f64 = 300.0;
+pub const PROBE_CALL: f64 = 2500.0;
 /// Statement instances below which no size is tried.
 pub const MIN_WORK: i64 = 1 << 14;

@@ -18,7 +18,7 @@ pub struct Values {
 fn slot(var: Var) -> usize {
     match var {
         Var::Param(number) => 2 * number,
-        Var::Counter(depth) | Var::Later(depth) => 2 * depth + 1,
+        Var::Counter(depth) | Var::Later(depth) => 2 * depth.min(MAX_DEPTH - 1) + 1,
         Var::Local(number) => 2 * (number + MAX_DEPTH) + 1,
     }
 }

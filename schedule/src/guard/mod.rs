@@ -27,7 +27,10 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
     let written = Vec::from_iter((0..scop.arrays.len()).filter(|&array| scop.writes(array)));
     let compared = scop.assumed_apart.iter().flat_map(|&(a, b)| [a, b]);
     let mut extents = BTreeMap::new();
-    for array in BTreeSet::from_iter(compared.chain(written.iter().copied().filter(|_| !loaded.is_empty()))) {
+    let probed = (0..scop.arrays.len()).filter(|_| scop.may_overreach);
+    for array in
+        BTreeSet::from_iter(compared.chain(written.iter().copied().filter(|_| !loaded.is_empty())).chain(probed))
+    {
         extents.extend(Extent::of(scop, array)?.map(|extent| (array, extent)));
     }
     let apart = |a: usize, b: &str| format!("{} and {b} are apart", scop.arrays[a].name);
@@ -42,14 +45,21 @@ pub fn guard(scop: &Scop, facts: &[(Cond, String)], inspector: &mut Inspector) -
         checks.extend(written.iter().filter_map(misses));
     }
     checks.retain(|check| !check.cond.is_true());
+    for (&array, extent) in extents.iter().filter(|_| scop.may_overreach) {
+        let check = Check::new(Cond::TRUE, format!("all of {} exists", scop.arrays[array].name));
+        checks.push(Check { probe: Some([extent.first.clone(), extent.end.clone()]), ..check });
+    }
     // Only now is it known that the region changes neither the index arrays nor the bounds of their walks.
-    for (&array, extent) in &extents {
-        let Some(inspection) = inspector.offsets(scop, array)? else { continue };
-        let [first, end] = [inspection.first, inspection.end].map(|offset| Index::from(offset) + extent.base);
-        let mut inspections = vec![inspection];
-        for &(target, _) in scop.assumed_apart.iter().filter(|pair| pair.1 == array) {
-            let check = Check::new(extents[&target].misses(&first, &end), apart(target, &scop.arrays[array].name));
-            checks.push(Check { inspections: std::mem::take(&mut inspections), ..check });
+    let mut indexed =
+        Vec::from_iter(extents.iter().filter(|own| scop.assumed_apart.iter().any(|pair| pair.1 == *own.0)));
+    indexed.sort_by_key(|own| scop.indirections(*own.0));
+    for (&array, extent) in indexed {
+        for (inspection, offsets) in inspector.reaches(scop, array)? {
+            let ([first, end], mut inspections) = (offsets.map(|offset| offset + extent.base), vec![inspection]);
+            for &(target, _) in scop.assumed_apart.iter().filter(|pair| pair.1 == array) {
+                let check = Check::new(extents[&target].misses(&first, &end), apart(target, &scop.arrays[array].name));
+                checks.push(Check { inspections: std::mem::take(&mut inspections), ..check });
+            }
         }
     }
     for check in &scop.data_checks {

@@ -99,7 +99,13 @@ impl Inspector<'_> {
             bytes: &count * (2 * Spans::BYTES),
             sharing: Sharing::Team,
         });
-        let spans = Spans { walk: Node::Block(walks), buffer, count, are_apart: self.names.fresh() };
+        let spans = Spans {
+            walk: Node::Block(walks),
+            buffer,
+            count,
+            probes: scop.may_overreach,
+            are_apart: self.names.fresh(),
+        };
         let check = Check::new(Index::from(spans.are_apart).is_ge(1), "the rows that it writes overlap nothing");
         Ok(Some(Check { spans: Some(spans), ..check }))
     }

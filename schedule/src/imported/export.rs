@@ -104,7 +104,7 @@ impl Jscop {
             let access = |(op, access): (&polyopt_model::Op<Access>, &Access)| {
                 let (array, target) = (&scop.arrays[access.array], array_name(&notation, access.array));
                 let relation = match &array.storage {
-                    Storage::Memory { strides, .. } if access.is_indirect(array) => {
+                    Storage::Memory { strides, .. } if access.subscripts.is_empty() || access.data_var().is_some() => {
                         let anywhere: Vec<String> = (0..strides.len()).map(|n| format!("po_{n}")).collect();
                         format!("{} -> {target}[{}]", own.tuple(), anywhere.join(", "))
                     }

@@ -4,6 +4,7 @@
 //! tile. A task keeps some column strips in the second-level cache while row strips stream past, and walks along the target's rows.
 
 use super::panel::Panel;
+use super::skips::Density;
 use super::tile::{Tile, padding};
 use super::{Lowering, malformed};
 use crate::analysis::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
@@ -49,7 +50,7 @@ impl Lowering<'_> {
             Some(team) => Index::select(team.is_gt(1), team * COLUMN_TASKS_PER_THREAD, 1.into()),
             None => 1.into(),
         };
-        let (mut panels, mut packings) = (Vec::new(), Vec::new());
+        let (mut panels, mut packings, mut skipping) = (Vec::new(), Vec::new(), None);
         for (side, counter, other, width, strips) in [
             (Side::Row, row, column, shape.rows, (PACKED_ROWS / shape.rows).into()),
             (Side::Column, column, row, shape.columns(), tasks_across * task[1]),
@@ -57,6 +58,9 @@ impl Lowering<'_> {
             let range = bounds(&values_of(&domain, &counter.into()).exists(|var| var == step), VALUE, &context)?;
             let length = extent(&instances, counter)?.ceil_div(width).at_most(strips).at_least(1) * width;
             let panel = self.panel(&operands, side, width, &longest, length);
+            if side == Side::Row {
+                skipping = self.skipping(&operands, contraction, (step, &steps), &panel, &context)?;
+            }
             let valid = steps.domain.exists(|var| var == other).simplified().gist(&context).to_cond()?;
             let pack = Packing {
                 operands: &operands,
@@ -67,6 +71,7 @@ impl Lowering<'_> {
                 counters: &steps.counters,
                 valid,
                 lanes: shape.lanes,
+                density: skipping.as_ref().filter(|_| side == Side::Row).map(|own| &own.density),
             };
             packings.push((range, self.pack(&pack, is_shared)));
             panels.push(panel);
@@ -87,17 +92,37 @@ impl Lowering<'_> {
             lower: of_cell(lower),
             upper: of_cell(upper),
         };
-        let body = self.tile(&tile);
-        let mut body = self.tasks(&tile, task, is_shared, body);
+        let mut body = self.tile(&tile);
+        if let Some(skipping) = &skipping {
+            body = skipping.density.when_dense(Some(tile.strips[0]), body, Node::NOTHING);
+        }
+        body = self.tasks(&tile, task, is_shared, body);
         for (panel, (range, packing)) in panels.iter().zip(packings).rev() {
-            body = self.each_panel(panel, range, Node::Block(vec![packing, body]));
+            body = Node::Block(vec![packing, body]);
+            if let Some(skipping) = skipping.as_ref().filter(|_| panel.buffer == panels[0].buffer) {
+                let [rows, steps] =
+                    [[panel.first, panel.last], [first_step, last_step]].map(|ends| ends.map(Index::from));
+                body = self.by_density(skipping, &rows, &steps, body, is_shared);
+            }
+            body = self.each_panel(panel, range, body);
         }
         let nodes = vec![
             Node::Let(first_step, block.into()),
             Node::Let(last_step, (Index::from(block) + (depth - 1)).at_most(&steps.range.last)),
             body,
         ];
-        let blocks = Node::repeat(block, &steps.range.first, &steps.range.last, depth, Node::Block(nodes));
+        let mut blocks = Node::repeat(block, &steps.range.first, &steps.range.last, depth, Node::Block(nodes));
+        if let Some(skipping) = &skipping {
+            let rows = bounds(&values_of(&instances, &row.into()), VALUE, &context)?;
+            blocks = self.unless_sparse(
+                skipping,
+                &[rows.first, rows.last],
+                &[steps.range.first, steps.range.last],
+                depth,
+                blocks,
+                is_shared,
+            );
+        }
         Ok(Node::Block([steps.bindings, vec![blocks]].concat()).only_if(exists.to_cond()?))
     }
 
@@ -167,7 +192,7 @@ impl Lowering<'_> {
     }
 
     /// A loop from 0, whose iterations have so much work each.
-    fn share(&self, is_shared: bool, var: Var, last: Index, step: i64, work: Index, body: Node) -> Node {
+    pub(super) fn share(&self, is_shared: bool, var: Var, last: Index, step: i64, work: Index, body: Node) -> Node {
         match is_shared {
             true => Node::tasks(var, 0.into(), last, step, self.task_work(work), body),
             false => Node::repeat(var, 0, last, step, body),
@@ -237,7 +262,10 @@ impl Lowering<'_> {
                 Node::Run(tested, None),
             ),
         };
-        let one = Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial);
+        let mut one = Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial);
+        if let Some(density) = packing.density {
+            one = density.when_dense(Some(strip), one, Node::NOTHING);
+        }
         let over_steps = |body| {
             let body = Node::Block([&bindings[..], &[body]].concat());
             Node::repeat_as(LoopKind::Unrolled(1), step, steps.0.into(), steps.1.into(), 1, body)
@@ -308,4 +336,6 @@ struct Packing<'a> {
     valid: Cond,
     /// Of one vector.
     lanes: i64,
+    /// Only dense strips are packed.
+    density: Option<&'a Density>,
 }

@@ -48,6 +48,9 @@ impl Lowering<'_> {
             return Ok(squares.only_if(range.exists));
         }
         let node = self.iteration(tree, context, &inside, inner)?;
+        if node.breaks() {
+            return self.repeat(tree, range, node);
+        }
         if *role == Role::Sequential && range.first == range.last {
             return Ok(Node::Block(vec![Node::Let(*var, range.first), node]).only_if(range.exists));
         }

@@ -5,16 +5,18 @@ mod contraction;
 mod device;
 mod gaps;
 mod loops;
+mod masks;
 mod panel;
 mod pipeline;
 mod reduction;
+mod skips;
 mod storage;
 mod tile;
 pub mod transfer;
 mod transposition;
 mod vectors;
 
-use crate::analysis::bounds;
+use crate::analysis::{bounds, work};
 use crate::cost::cpu::FORCED_TASK_WORK;
 use crate::options::Options;
 use crate::tree::{Names, Piece, Shape, Tree};
@@ -115,10 +117,10 @@ impl<'a> Lowering<'a> {
         let depth = pieces.iter().map(|piece| piece.free.len()).max().unwrap_or(0);
         let mut boxes = BTreeSet::new();
         for piece in pieces.iter().filter(|piece| piece.free.len() == depth).take(MAX_COUNTED_PIECES) {
-            let domain = Set::new(&self.scop.statements[piece.statement].domain);
+            let statement = &self.scop.statements[piece.statement];
             let extent = |&counter: &Var| match piece.span(&counter.into())? {
-                Some(span) => Ok(span.into()),
-                None => Ok(bounds::overall(&domain, &counter.into())?.count()),
+                Some(span) if !self.scop.ends_on_data(statement, counter) => Ok(span.into()),
+                _ => work::extent(self.scop, statement, counter),
             };
             boxes.insert(bounds::volume(&piece.free.iter().map(extent).collect::<Result<Vec<_>>>()?));
         }
@@ -150,7 +152,7 @@ impl<'a> Lowering<'a> {
 
     fn instance(&mut self, piece: &Piece, context: &Set) -> Result<Node> {
         let exists = piece.set.without_counters().simplified().gist(context).to_cond()?;
-        Ok(Node::Run(self.computation(piece)?, None).only_if(exists))
+        Ok(Node::instance(self.computation(piece)?).only_if(exists))
     }
 
     /// What a piece without free counters computes.

@@ -47,7 +47,7 @@ impl Lowering<'_> {
             None => !root.any(&|shape| matches!(shape, Shape::Launch { .. })) && (is_private || !scope.uses_threads()),
         };
         // Lanes that lie side by side need no gathers.
-        let along_lanes = self.along_lanes(scope, array);
+        let along_lanes = if self.scop.pinned.is_empty() { self.along_lanes(scope, array) } else { Vec::new() };
         let mut order: Vec<usize> = (0..rank).collect();
         order.sort_by_key(|dimension| along_lanes.iter().filter(|other| *other == dimension).count());
         let name = self.scop.arrays[array].name.clone();

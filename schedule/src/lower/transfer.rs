@@ -1,7 +1,7 @@
 //! What moves to a device and back, and what `--verify` hashes.
 
-use super::changes::guarded;
 use crate::analysis::footprint::Footprint;
+use crate::transform::if_convert::changes_only;
 use polyopt_isl::Result;
 use polyopt_model::{Access, Address, Buffer, Computation, DeviceArray, Index, Kind, Node, Op, Scop, Type, Var};
 use std::collections::BTreeSet;
@@ -57,7 +57,7 @@ pub fn transfers(scop: &Scop, used: &BTreeSet<usize>, buffers: &mut Vec<Buffer>)
                         };
                         write_back.push(footprint.walk(&stores(true), |to| Computation::copy(from_copy(&to), to, ty))?);
                         write_back.push(footprint.walk(&stores(false), |to| {
-                            guarded(&Computation::copy(from_copy(&to), to, ty), &[buffer].into())
+                            changes_only(&Computation::copy(from_copy(&to), to, ty), |_| true)
                         })?);
                     }
                     // The device's copy is aligned as the host's is. The few bytes before the first are on its page.

@@ -9,9 +9,7 @@ impl Lowering<'_> {
     pub(super) fn vector_loop(&mut self, var: Var, range: &Bounds, body: Node) -> Node {
         let mut ops: Vec<&Op<Address>> = Vec::new();
         body.walk(&mut |node| {
-            if let Node::Run(computation, _) = node {
-                ops.extend(&computation.ops);
-            }
+            ops.extend(node.computation().iter().flat_map(|computation| &computation.ops));
         });
         let widest = ops
             .iter()
@@ -24,6 +22,9 @@ impl Lowering<'_> {
         let exactly = |first: Index, last: Index, step, body: &Node| {
             Node::repeat_as(LoopKind::Unrolled(1), var, first, last, step, body.clone())
         };
+        if body.any(|node| matches!(node, Node::Break)) && !self.is_rare {
+            return self.lanes_around_loops(var, range, &body, count);
+        }
         let wide = match body.widened(Lanes { var, count }) {
             _ if self.is_rare => return exactly(range.first.clone(), range.last.clone(), 1, &body),
             Some(wide) => wide,
@@ -50,6 +51,7 @@ impl Lowering<'_> {
         let misalignment = stores().find_map(|(op, address)| match self.buffers[address.buffer] {
             Buffer::Memory { base, .. }
                 if self.scop.row_table(address.buffer).is_none()
+                    && op.data_argument().is_none()
                     && op.ty.bytes() == widest
                     && address.offset.slope(var) == Some(widest) =>
             {
@@ -92,13 +94,14 @@ impl Lowering<'_> {
     }
 
     /// Several vectors at a time hide the latency of the loops inside. Narrower ones take what is left.
-    fn lanes_around_loops(&self, var: Var, range: &Bounds, body: &Node, lanes: i64) -> Node {
+    fn lanes_around_loops(&mut self, var: Var, range: &Bounds, body: &Node, lanes: i64) -> Node {
         let mut widths = vec![(SUM_VECTORS * lanes).min(MAX_SUM_LANES).max(lanes), lanes, lanes.min(4), 1];
         widths.dedup();
         let (mut nodes, mut first) = (Vec::new(), range.first.clone());
         for count in widths {
             let rest = self.names.fresh();
-            let wide = body.widened(Lanes { var, count }).filter(|_| count > 1).unwrap_or_else(|| body.clone());
+            let wide = if count > 1 { self.in_lanes(body, Lanes { var, count }) } else { Some(body.clone()) };
+            let Some(wide) = wide else { continue };
             nodes.push(Node::Let(rest, &first + (&range.last - &first + 1).at_least(0).floor_div(count) * count));
             nodes.push(Node::repeat_as(LoopKind::Unrolled(1), var, first, Index::from(rest) - 1, count, wide));
             first = rest.into();

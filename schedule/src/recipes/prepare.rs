@@ -1,9 +1,15 @@
 //! Rewrites a region, with the same meaning, so that fewer dependences stand in the way of its loops.
 
+use crate::cost::cpu::{BLOCK_STEPS, EXCHANGE_STEPS};
+use crate::declined::Declined;
+use crate::knobs::Knob;
+use crate::options::Options;
 use crate::transform::canonical::as_written;
-use crate::transform::{borders, if_convert, locals, privatize, promote, rename, restrict, unroll};
+use crate::transform::{
+    borders, delay, if_convert, interchange, layout, locals, optional, privatize, promote, rename, restrict, unroll,
+};
 use polyopt_isl::Result;
-use polyopt_model::{Index, Scop, Statement, Var};
+use polyopt_model::{Control, Exchange, Index, Scop, Statement, Var, gcd};
 use std::collections::BTreeSet;
 
 /// Unrolling multiplies statements, and dependences with their square.
@@ -11,7 +17,29 @@ const MAX_PERIOD: i64 = 3;
 const MAX_UNROLLED_STATEMENTS: usize = 12;
 
 /// Also returns the arrays in which only changed elements may be stored.
-pub fn prepare(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> {
+pub fn prepare(scop: &Scop, options: &Options) -> std::result::Result<(Scop, BTreeSet<usize>), Declined> {
+    let needs_blocks = !scop.resumed.is_empty() || scop.exchange_by_pointers.is_some();
+    let has_exits = scop.controls(Control::Continue).next().is_some();
+    if needs_blocks || has_exits || scop.statements.iter().any(|statement| Exchange::of(statement).is_some()) {
+        match optional(delay::in_blocks(scop, block_sizes(options)))? {
+            Some(blocks) => return Ok((blocks, BTreeSet::new())),
+            None if needs_blocks => return Err(Declined::NothingToGain),
+            None if has_exits => {
+                return Ok((interchange::sink_loops_on_data(as_written(scop, options.fast_math))?, BTreeSet::new()));
+            }
+            None => {}
+        }
+    }
+    Ok(rewritten(scop, options.fast_math)?)
+}
+
+/// The steps in a block, and in the blocks inside its panel.
+pub fn block_sizes(options: &Options) -> [i64; 2] {
+    let outer = options.size(0, Knob::BlockSteps, BLOCK_STEPS);
+    [outer, gcd(outer, EXCHANGE_STEPS)]
+}
+
+fn rewritten(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> {
     let mut scop = scop.clone();
     let nests = scop.statements.chunk_by(|a, b| a.time[0] == b.time[0]);
     let unrolled = |nest: &[Statement]| unroll::unroll_outer_loop(nest, rotation_period(nest)?);
@@ -25,7 +53,9 @@ pub fn prepare(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> 
 
     rename::save_pivot_rows(&mut scop)?;
     borders::split_off(&mut scop)?;
-    Ok((as_written(&scop, fast_math), spared))
+    let mut scop = as_written(&scop, fast_math);
+    layout::transpose_reduced_temporaries(&mut scop);
+    Ok((scop, spared))
 }
 
 /// After how many iterations an outer loop is back at the same buffer, as in `a[t % 2][i]`.

@@ -5,7 +5,7 @@
 
 use crate::analysis::footprint::{Footprint, elements};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Computation, Cond, Kind, Op, Scop, Statement, Storage, Type, Var};
+use polyopt_model::{Access, Binary, Computation, Cond, Kind, Op, Scop, Statement, Storage, Type, Var};
 use std::collections::BTreeSet;
 
 /// Returns the arrays in which only changed elements may be stored.
@@ -71,7 +71,7 @@ fn reads_only_what_exists(scop: &Scop, statement: &Statement, instances: &Set) -
         let Some(footprint) = Footprint::of(scop, access.array) else { continue };
         let sure = footprint.units(|op| op.place().is_some_and(|own| own.is_sure && !own.subscripts.is_empty()));
         let needed = elements(scop, statement, instances, access.array, |op| op == load);
-        if access.subscripts.is_empty() || !needed.is_subset(&sure)? {
+        if load.data_argument().is_some() || !needed.is_subset(&sure)? {
             return Ok(false);
         }
     }
@@ -89,6 +89,31 @@ fn only_if(computation: &Computation<Access>, cond: Cond) -> Computation<Access>
             op.guard.map(|own| body.add(Kind::Select, Type::BOOL, &[holds, own, never])).or(is_felt.then_some(holds));
         if let Kind::Store(target) = &mut op.kind {
             target.is_sure = false;
+        }
+        moved.push(body.push(op));
+    }
+    body
+}
+
+/// With each store to the chosen places left out where the bits are there already.
+pub fn changes_only<P: Clone + PartialEq>(
+    computation: &Computation<P>,
+    is_chosen: impl Fn(&P) -> bool,
+) -> Computation<P> {
+    let (mut body, mut moved) = (Computation::default(), Vec::new());
+    for op in &computation.ops {
+        let mut op = op.clone().rewired(|input| moved[input]);
+        if let Kind::Store(address) = &op.kind
+            && is_chosen(address)
+        {
+            let old = body.push(Op { guard: op.guard, ..Op::new(Kind::Load(address.clone()), op.ty, &op.args[1..]) });
+            let bits = Type::Int(8 * op.ty.bytes() as u32);
+            let both = [old, op.args[0]]
+                .map(|value| if op.ty.is_floating() { body.add(Kind::Cast("bitcast"), bits, &[value]) } else { value });
+            let differs = body.add(Kind::Compare("ne"), Type::BOOL, &both);
+            op.guard = Some(
+                op.guard.map_or(differs, |guard| body.add(Kind::Binary(Binary::And), Type::BOOL, &[guard, differs])),
+            );
         }
         moved.push(body.push(op));
     }

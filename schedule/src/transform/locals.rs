@@ -10,7 +10,7 @@ pub fn replace_by_temporaries(scop: &mut Scop) -> Result<()> {
         let Array { name, unit, .. } = scop.arrays[array].clone();
         let users = || scop.statements.iter().filter(|user| operations(user, array).next().is_some());
         let is_plain = |user: &Statement| {
-            operations(user, array).all(|(op, access)| op.ty.bytes() == unit && !access.subscripts.is_empty())
+            operations(user, array).all(|(op, _)| op.ty.bytes() == unit && op.data_argument().is_none())
                 && users().all(|other| other.time.get(..2 * depth).is_some_and(|loops| user.time.starts_with(loops)))
         };
         // An innermost loop may have been rolled up since, and then counts other iterations.
@@ -51,7 +51,7 @@ fn move_into_final_elements(scop: &mut Scop, copy: usize) -> Result<()> {
         return Ok(());
     };
     let uses_of = |array: usize| window.iter().flat_map(move |statement| operations(statement, array));
-    let is_plain = store.guard.is_none()
+    let is_plain = target.is_sure
         && scop.arrays[target.array].storage != Storage::Temporary
         && store.ty.bytes() == scop.arrays[target.array].unit
         && uses_of(target.array).count() == 1

@@ -6,9 +6,12 @@
 
 pub mod borders;
 pub mod canonical;
+pub mod delay;
 mod distribute;
 mod grid;
 pub mod if_convert;
+pub mod interchange;
+pub mod layout;
 pub mod locals;
 mod pack;
 mod parallelize;

@@ -35,11 +35,11 @@ fn candidates(scop: &Scop, array: usize) -> Vec<Vec<Nest>> {
     let users: Vec<&Statement> = positions.iter().map(|&n| &scop.statements[n]).collect();
     let all = || users.iter().flat_map(|user| operations(user, array));
     let Some((first, Access { subscripts, .. })) = all().next() else { return Vec::new() };
-    let is_plain = all().all(|(op, access)| {
+    let is_plain = all().all(|(op, _)| {
         op.guard.is_none()
             && op.ty == first.ty
             && op.ty.bytes() == scop.arrays[array].unit
-            && !access.subscripts.is_empty()
+            && op.data_argument().is_none()
     });
     let is_shared = |level: &usize| {
         users.iter().all(|user| user.depth > *level && user.time[..2 * level + 2] == users[0].time[..2 * level + 2])

@@ -1,15 +1,29 @@
 //! Makes each counter equal to a subscript, so that statements that work on the same rows agree on their names.
 
 use crate::tree::follower;
-use polyopt_model::{Index, Statement, Var};
+use polyopt_model::{Access, Index, Scop, Statement, Storage, Var};
 
 pub fn count_in_subscripts(statement: &Statement) -> Statement {
+    reindexed(statement, |_| true, true)
+}
+
+/// The same for the program's own arrays, and with each loop still at its depth.
+pub fn count_in_elements(scop: &Scop, statement: &Statement) -> Statement {
+    reindexed(statement, |access| scop.arrays[access.array].storage != Storage::Temporary, false)
+}
+
+fn reindexed(statement: &Statement, matter: impl Fn(&Access) -> bool, may_skew: bool) -> Statement {
     statement.counters().fold(statement.clone(), |statement, counter| {
         let is_inner = |var| matches!(var, Var::Counter(_)) && var > counter;
         // A table that is filled by diagonals, as in `a[i][i + length]`, is named by its rows and columns.
-        let tables = statement.body.stores().filter(|(_, access)| access.subscripts.len() > 1);
+        let tables = statement.body.stores().filter(|(_, access)| may_skew && access.subscripts.len() > 1);
         let targets = tables.flat_map(|(_, access)| &access.subscripts);
-        let operands = statement.body.stores().chain(statement.body.loads()).flat_map(|(_, access)| &access.subscripts);
+        let operands = statement
+            .body
+            .stores()
+            .chain(statement.body.loads())
+            .filter(|(_, access)| matter(access))
+            .flat_map(|(_, access)| &access.subscripts);
         let usable: Vec<&Index> = targets
             .chain(operands.filter(|subscript| !subscript.any_var(&mut |var| is_inner(var))))
             .filter(|subscript| subscript.slope(counter).is_some_and(|slope| slope.abs() == 1))
@@ -21,7 +35,11 @@ pub fn count_in_subscripts(statement: &Statement) -> Statement {
             statement.substitute(&|var| (var == counter).then(|| old.clone()))
         };
         let clutter = |statement: &Statement| -> usize {
-            let subscripts = statement.body.accesses().flat_map(|(_, access)| &access.subscripts);
+            let subscripts = statement
+                .body
+                .accesses()
+                .filter(|(_, access)| matter(access))
+                .flat_map(|(_, access)| &access.subscripts);
             subscripts.map(|subscript| subscript.vars().len()).sum()
         };
         let is_alone = |subscript: &Index| !subscript.with(counter, &0.into()).uses_counters();

@@ -19,7 +19,10 @@ pub fn save_pivot_rows(scop: &mut Scop) -> Result<()> {
         let [row, column] = &target.subscripts[..] else { continue };
         let only = |index: &Index, var: Var| index.slope(var) == Some(1) && !index.with(var, &0.into()).uses_counters();
         let is_pivot = |access: &Access| {
-            access.array == target.array && only(&access.subscripts[0], STEP) && access.subscripts[1] == *column
+            access.array == target.array
+                && statement.body.ops.iter().all(|op| op.data_argument().is_none())
+                && only(&access.subscripts[0], STEP)
+                && access.subscripts[1] == *column
         };
         let pivot = statement
             .body

@@ -32,7 +32,8 @@ pub fn with_copy(original: &Scop, strip: &Group, rows: &[Index]) -> Option<(Scop
     let (store, target) = original.statements[strip.pieces[strip.leader()].statement].body.stores().next()?;
     let (array, described) = (target.array, &original.arrays[target.array]);
     let is_plain = |(op, access): (&Op<Access>, &Access)| {
-        access.array != array || (op.guard.is_none() && op.ty == store.ty && access.subscripts.len() == 2)
+        access.array != array
+            || (op.guard.is_none() && op.data_argument().is_none() && op.ty == store.ty && access.subscripts.len() == 2)
     };
     if described.storage == Storage::Temporary || store.ty.bytes() != described.unit {
         return None;

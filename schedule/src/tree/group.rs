@@ -41,19 +41,27 @@ impl Group {
     pub fn whole(scop: &Scop, dependences: &[Dependence], names: &Names) -> Result<Group> {
         const MAX_PARTS: usize = 3;
         let pieces = scop.statements.iter().enumerate().map(|(n, statement)| {
-            let fixed = statement.counters().filter_map(|counter| Some(follower(statement, counter)?.equals(counter)));
+            let fixed = statement
+                .counters()
+                .filter(|_| scop.pinned.is_empty())
+                .filter_map(|counter| Some(follower(statement, counter)?.equals(counter)));
             Ok(Piece::new(n, statement.depth, Set::new(&statement.domain))?.given(&Cond::all(fixed.take(1))))
         });
         let group =
             Group { pieces: pieces.collect::<Result<_>>()?, dependences: dependences.to_vec(), names: names.clone() };
-        group.split(|_, piece| {
+        group.in_convex_parts(if scop.pinned.is_empty() { MAX_PARTS } else { MAX_PARTS + 1 })
+    }
+
+    /// With each piece that has up to so many convex parts split into those.
+    pub fn in_convex_parts(&self, most: usize) -> Result<Group> {
+        self.split(|_, piece| {
             let (mut parts, mut rest) = (Vec::new(), piece.set.clone());
             for part in piece.set.pieces()? {
                 parts.extend(rest.and(&part).simplified().pieces()?);
                 rest = rest.minus(&part);
             }
             let are_disjoint = parts.len() == piece.set.pieces()?.len();
-            Ok(if are_disjoint && (2..=MAX_PARTS).contains(&parts.len()) { parts } else { vec![piece.set.clone()] })
+            Ok(if are_disjoint && (2..=most).contains(&parts.len()) { parts } else { vec![piece.set.clone()] })
         })
     }
 

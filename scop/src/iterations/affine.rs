@@ -5,6 +5,7 @@
 //! that must hold wherever the result is used, and that ends up in the guard.
 
 use super::assumptions::limited;
+use super::data_loops::DataLoops;
 use super::parameters::{Parameters, Read};
 use super::steps::Steps;
 use super::tables::Tables;
@@ -35,6 +36,7 @@ pub struct Evaluator<'a> {
     pub(crate) nesting: usize,
     pub forms: Forms,
     pub tables: Tables,
+    pub data_loops: DataLoops,
     pub(super) steps: Steps,
     /// The parameters that the loops' ends depend on.
     pub(super) bounds: BTreeSet<Var>,
@@ -106,11 +108,12 @@ pub fn fits(index: &Index, bits: u32, may_be_negative: bool) -> Cond {
 
 impl<'a> Evaluator<'a> {
     pub fn new(region: &'a Region<'a>, forms: Forms) -> Evaluator<'a> {
-        let (parameters, known, tables, steps, bounds) = Default::default();
-        let mut values = Evaluator { region, parameters, known, nesting: 0, forms, tables, steps, bounds };
+        let (parameters, known, tables, data_loops, steps, bounds) = Default::default();
+        let mut values = Evaluator { region, parameters, known, nesting: 0, forms, tables, data_loops, steps, bounds };
         if forms == Forms::All {
             values.find_tables();
             values.find_steps();
+            values.find_data_loops();
         }
         values
     }
@@ -118,6 +121,16 @@ impl<'a> Evaluator<'a> {
     /// Drops all values, for when more is known of the region.
     pub(super) fn start_afresh(&mut self) {
         self.known.clear();
+    }
+
+    /// A value, if another that is not affine had this one. All that rests on that is then forgotten.
+    pub(super) fn supposing(&mut self, other: ValueId, stand_in: Affine, value: ValueId) -> Option<Affine> {
+        let knowledge = self.known.clone();
+        self.known.retain(|_, known| known.is_some());
+        self.known.insert(other, Some(stand_in));
+        let affine = self.value(value);
+        self.known = knowledge;
+        affine
     }
 
     pub fn at(&self, value: ValueId) -> &'a Value {
@@ -139,7 +152,7 @@ impl<'a> Evaluator<'a> {
             // Rows lie anywhere, so the distance between two is no multiple of a pitch.
             .filter(|affine| {
                 let is_address = ty == Type::Pointer || matches!(self.at(id).def, Def::Cast { name: "ptrtoint", .. });
-                is_address || !affine.index.any_var(&mut |var| self.parameters.is_pitch(var))
+                is_address || !self.parameters.has_pitch(&affine.index)
             });
         self.nesting -= 1;
         let affine = match seen_through {
@@ -194,6 +207,7 @@ impl<'a> Evaluator<'a> {
                 Some(choose(cond, self.value(operands[1])?, self.value(operands[2])?).needing(&needs))
             }
             Def::Phi(_) => match self.region.cfg.loop_headed_by(block?) {
+                Some(looped) if self.data_loops.endless.contains(&looped) => None,
                 Some(looped) => self.induction(id, looped),
                 None => self.merge(value, block?),
             },
@@ -366,7 +380,7 @@ impl<'a> Evaluator<'a> {
     /// The counter's value when the loop is left, if one comparison decides that.
     fn last_iteration(&mut self, looped: LoopId) -> Option<Index> {
         let counter = self.region.counter(looped);
-        let (index, exactly) = match !self.continues(looped)? {
+        let (index, exactly) = match !self.continues(looped).filter(|_| !self.data_loops.contains(looped))? {
             Cond::Zero(index) => (index, true),
             Cond::NonNegative(index) => (index, false),
             // How `!=` looks when it is negated.
@@ -407,7 +421,8 @@ impl<'a> Evaluator<'a> {
                 return Some(false);
             }
         }
-        Some(self.data_guard(block)?.is_none())
+        let is_first = |id: LoopId| !self.data_loops.contains(id) || region.cfg.loops[id].header == block;
+        Some(region.cfg.loops_around(block).into_iter().all(is_first) && self.data_guard(block)?.is_none())
     }
 
     fn invariant_load(&mut self, id: ValueId, block: BlockId) -> Option<Affine> {
@@ -429,11 +444,12 @@ impl<'a> Evaluator<'a> {
             _ => None,
         });
         let always_exists = offset.as_constant().zip(size).is_some_and(|(at, size)| at >= 0 && at <= size - ty.bytes());
-        if !always_exists && !self.is_foreseeable(block)? {
+        let is_foreseeable = always_exists || self.is_foreseeable(block)?;
+        if !is_foreseeable && self.forms == Forms::Literal {
             return None;
         }
         let param = self.parameters.loaded(base, offset, ty);
-        let read = Read { parameter: param, load: id, always_exists, is_sample: false };
+        let read = Read { parameter: param, load: id, always_exists, is_sample: false, is_foreseeable };
         if !self.parameters.reads.contains(&read) {
             self.parameters.reads.push(read);
         }

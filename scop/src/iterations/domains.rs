@@ -7,7 +7,7 @@ use crate::llvm::ir::{BlockId, End};
 use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
-use polyopt_model::{Cond, Index, PARAMETER_LIMIT, Source, Var};
+use polyopt_model::{Cond, Index, NOWHERE, PARAMETER_LIMIT, Source, Var};
 use std::collections::HashMap;
 
 const MAX_PIECES: usize = 24;
@@ -51,6 +51,7 @@ fn assume_branch(values: &mut Evaluator, assumptions: &mut Assumptions, id: Bloc
             match values.condition(test) {
                 _ if dropped.end == End::Dead && dropped.instructions.is_empty() => Cond::TRUE,
                 Some((cond, needs)) => needs & if kept == first { cond } else { !cond },
+                None if values.forms == Forms::All && values.region.is_resumable() => Cond::TRUE,
                 None => return Err(Reason::DataCheck.at(&block.location)),
             }
         }
@@ -86,6 +87,10 @@ fn iterations(
     let exiting = region.cfg.exits(id)[0].0;
     let continues = values.continues(id).ok_or(Reason::Bound.at(&region.function.blocks[exiting].location))?;
     let (var, counter) = (region.counter(id), Index::from(region.counter(id)));
+
+    if values.data_loops.endless.contains(&id) {
+        return Ok(outer.given(&(counter.within(0, NOWHERE) & (continues | counter.equals(0)))).simplified());
+    }
 
     // A rotated loop runs once whatever its bound, unless the test in front of it is known.
     let mut outer = outer.clone();

@@ -2,6 +2,8 @@
 
 pub mod affine;
 pub mod assumptions;
+pub mod data_loops;
+pub mod data_values;
 mod division;
 pub mod domains;
 pub mod parameters;

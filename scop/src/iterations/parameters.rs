@@ -20,6 +20,8 @@ pub struct Read {
     pub always_exists: bool,
     /// Only the first iteration's is. The others are assumed to find the same value.
     pub is_sample: bool,
+    /// The data has no say in whether the original makes it.
+    pub is_foreseeable: bool,
 }
 
 /// 1 if an index grows with its counters, or else -1.
@@ -47,7 +49,12 @@ impl Parameters {
     }
 
     pub fn loaded(&mut self, base: usize, offset: Index, ty: Type) -> usize {
-        self.add(format!("*{}", self.list[base].name), ty, Source::Loaded { base, offset, when: Cond::TRUE }, None)
+        self.add(
+            format!("*{}", self.list[base].name),
+            ty,
+            Source::Loaded { base, offset, when: Cond::TRUE, probe: Cond::FALSE },
+            None,
+        )
     }
 
     pub fn derived(&mut self, index: Index) -> Index {
@@ -98,6 +105,10 @@ impl Parameters {
     /// Whether it says where something lies, and so is no number.
     pub fn is_pointer(&self, var: Var) -> bool {
         matches!(var, Var::Param(param) if self.list[param].ty == Type::Pointer) || self.is_pitch(var)
+    }
+
+    pub fn has_pitch(&self, index: &Index) -> bool {
+        index.any_var(&mut |var| self.is_pitch(var))
     }
 
     pub fn has_pointer(&self, index: &Index) -> bool {

@@ -157,10 +157,14 @@ impl Evaluator<'_> {
         needs.is_affine().then(|| !(passes & needs))
     }
 
-    /// When the branch at the end of `from` goes to `to`. Edges to aborts are assumed not to be taken.
+    /// When the branch at the end of `from` goes to `to`. Edges to aborts are assumed not to be taken. What
+    /// follows an exit on data needs no condition, since a statement ends the loop there.
     pub fn edge(&mut self, from: BlockId, to: BlockId) -> Path {
         let block = &self.region.function.blocks[from];
         let (End::Branch(test), 2) = (block.end, self.region.cfg.successors[from].len()) else { return Path::ALWAYS };
+        if self.data_loops.exits.get(&from).is_some_and(|&exit| exit != to) {
+            return Path::ALWAYS;
+        }
         let if_true = block.successors[0] == to;
         match self.affine_branch(test) {
             Some((cond, _)) => Path::Affine(if if_true { cond } else { !cond }),
@@ -193,10 +197,11 @@ impl Evaluator<'_> {
         Some(self.path(from, before)?.and(self.edge(before, block)))
     }
 
-    /// When an iteration is followed by another.
-    pub fn continues(&mut self, looped: LoopId) -> Option<Cond> {
-        let looped = &self.region.cfg.loops[looped];
-        self.path_by_edge(looped.header, looped.latches[0], looped.header)?.exact()
+    /// When an iteration is followed by another, as far as that is not left to a statement.
+    pub fn continues(&mut self, id: LoopId) -> Option<Cond> {
+        let looped = &self.region.cfg.loops[id];
+        let path = self.path_by_edge(looped.header, looped.latches[0], looped.header)?;
+        if self.data_loops.contains(id) { Some(path.possible()) } else { path.exact() }
     }
 
     /// What decides, beside its domain, whether a block runs: `Some(None)` if no data does.
@@ -206,6 +211,10 @@ impl Evaluator<'_> {
         }
         let parent = self.region.parent(block);
         let (above, step) = (self.data_guard(parent)?, self.path(parent, block)?);
+        // Where that fails, the test at the top has ended the loop.
+        let is_settled = self.region.cfg.loop_headed_by(parent).is_some_and(|id| self.region.cfg.contains(id, block))
+            && self.data_loops.exits.contains_key(&parent);
+        let above = above.filter(|_| !is_settled);
         Some(match above {
             _ if step.exact().is_some() => above,
             Some(above) => Some(above.and(step)),

@@ -25,6 +25,8 @@ pub struct Tables {
     uniform: BTreeMap<Field, Uniform>,
     /// Each load from a table. Those that find the start of a row assume nothing.
     pub loads: BTreeMap<ValueId, Option<Uniform>>,
+    /// Further loads of a row's start, whose entry depends on data.
+    pub picked_by_data: BTreeSet<ValueId>,
 }
 
 /// What a field is assumed to hold in all entries.
@@ -70,6 +72,7 @@ impl Evaluator<'_> {
         if !self.tables.steps.is_empty() {
             self.find_ends(&pointers);
             self.tables.loads.clear();
+            self.tables.picked_by_data.clear();
             self.start_afresh();
         }
     }
@@ -100,7 +103,7 @@ impl Evaluator<'_> {
     }
 
     fn place(&mut self, pointer: ValueId) -> Option<(usize, Index)> {
-        let address = self.value(pointer)?;
+        let address = self.value(pointer).or_else(|| Some(self.through_data(pointer).pop()?.address))?;
         self.parameters.split_address(&address.index)
     }
 
@@ -119,7 +122,8 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn table_entry(&mut self, id: ValueId) -> Option<Affine> {
-        let Entry { field, row, address } = self.entry(id).filter(|_| !self.is_overwritten(self.at(id)))?;
+        let Entry { field, row, address } =
+            self.entry(id).filter(|_| self.region.is_resumable() || !self.is_overwritten(self.at(id)))?;
         let (ty, start) = (self.at(id).scalar()?, self.tables.ends.get(&field).copied());
         if ty != Type::Pointer && field.1 + ty.bytes() > self.tables.steps[&field.0] {
             return None;
@@ -127,12 +131,17 @@ impl Evaluator<'_> {
         let is_fixed = !address.index.uses_counters() && self.parameters.pitches(field.0).is_empty();
         let uniform = match start {
             None if ty == Type::Pointer => None,
+            _ if address.index.data_var().is_some() => return None,
             None if is_fixed || !self.is_a_length(id) => {
                 return None;
             }
             _ => Some(self.uniform(id, field, &address.index, start.map(|start| field.1 - start))?),
         };
-        self.tables.loads.insert(id, uniform);
+        if address.index.data_var().is_some() {
+            self.tables.picked_by_data.insert(id);
+        } else {
+            self.tables.loads.insert(id, uniform);
+        }
         let mut index = uniform.map_or(Index::default(), |own| Var::Param(own.parameter).into());
         if ty == Type::Pointer {
             let (rows, pitches) = self.parameters.rows(field.0, start.unwrap_or(field.1), self.tables.steps[&field.0]);
@@ -160,7 +169,13 @@ impl Evaluator<'_> {
         }
         let mut sample = |offset: Index| {
             let parameter = self.parameters.loaded(field.0, offset, ty);
-            self.parameters.reads.push(Read { parameter, load, always_exists: false, is_sample: true });
+            self.parameters.reads.push(Read {
+                parameter,
+                load,
+                always_exists: false,
+                is_sample: true,
+                is_foreseeable: true,
+            });
             parameter
         };
         let parameter = match (start.map(|bytes| sample(&first - bytes)), sample(first)) {
@@ -180,13 +195,7 @@ impl Evaluator<'_> {
     /// Whether the end of a loop or a check depends on a load.
     fn is_a_length(&self, load: ValueId) -> bool {
         let blocks = self.region.blocks.iter().filter(|&&block| self.leaves(block));
-        let tests = blocks.flat_map(|&block| &self.region.function.blocks[block].end_operands);
-        let (mut pending, mut seen) = (Vec::from_iter(tests.copied()), BTreeSet::new());
-        while let Some(value) = pending.pop() {
-            if self.region.block_of(value).is_some() && seen.insert(value) {
-                pending.extend(&self.at(value).operands);
-            }
-        }
-        seen.contains(&load)
+        let mut tests = blocks.flat_map(|&block| &self.region.function.blocks[block].end_operands);
+        tests.any(|&test| self.region.sources(test).contains(&load))
     }
 }

@@ -5,14 +5,14 @@ use polyopt_model::{Binary, Type};
 pub type ValueId = usize;
 pub type BlockId = usize;
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Function {
     pub values: Vec<Value>,
     /// The entry block comes first.
     pub blocks: Vec<Block>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Block {
     /// Without the terminator.
     pub instructions: Vec<ValueId>,
@@ -62,7 +62,7 @@ impl std::fmt::Display for Location {
     }
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Value {
     pub name: String,
     pub ty: Ty,

@@ -10,6 +10,8 @@ use std::collections::{BTreeSet, HashMap};
 const MAX_DEPTH: usize = 8;
 const MAX_INSTRUCTIONS: usize = 5000;
 const MAX_NESTS: usize = 16;
+/// Steps, rows and columns.
+const FACTORISATION_DEPTH: usize = 3;
 /// A deeper nest may well spend the budget, and should not do so twice.
 const MAX_DEPTH_IN_RUNS: usize = 6;
 /// How many branches above a nest a region may begin, to take in the nests that follow it.
@@ -48,6 +50,11 @@ impl<'a> Region<'a> {
         let entry = cfg.preheader(nest);
         let (exit, blocks) = cfg.meeting_points(entry).next().ok_or(Reason::Exits)?;
         Ok(Region::new(function, cfg, entry, exit, blocks))
+    }
+
+    /// A loop with whatever exits, which is good only for a look at its values.
+    pub(super) fn of_loop(function: &'a Function, cfg: &'a Cfg, id: LoopId) -> Region<'a> {
+        Region::new(function, cfg, cfg.preheader(id), cfg.loops[id].header, cfg.loops[id].blocks.clone())
     }
 
     /// The longest run of nests that begins with `nest`, if it has more than one. It has no block that is `taken`.
@@ -109,6 +116,28 @@ impl<'a> Region<'a> {
         headed.filter(|&id| self.cfg.loops[id].parent == self.cfg.loop_of[self.entry]).collect()
     }
 
+    /// That lie inside each other.
+    pub fn most_loops(&self) -> usize {
+        self.blocks.iter().map(|&block| self.depth(block)).max().unwrap_or(0)
+    }
+
+    /// Whether it is one nest of the depth of a factorisation, so that the original may take over in the middle.
+    pub fn is_resumable(&self) -> bool {
+        self.most_loops() == FACTORISATION_DEPTH
+            && matches!(self.nests()[..], [nest] if self.cfg.loops[nest].blocks.len() == self.blocks.len())
+    }
+
+    /// A value, and all in the region that it is computed from.
+    pub fn sources(&self, value: ValueId) -> BTreeSet<ValueId> {
+        let (mut pending, mut seen) = (vec![value], BTreeSet::new());
+        while let Some(value) = pending.pop() {
+            if self.block_of(value).is_some() && seen.insert(value) {
+                pending.extend(&self.function.values[value].operands);
+            }
+        }
+        seen
+    }
+
     pub fn has_block(&self, block: BlockId) -> bool {
         self.blocks.binary_search_by_key(&self.cfg.rank[block], |&b| self.cfg.rank[b]).is_ok()
     }
@@ -167,6 +196,11 @@ impl<'a> Region<'a> {
     /// After the block's instructions, with room to spare before the next block.
     pub fn end_of(&self, block: BlockId) -> i64 {
         self.start_of(block) + BLOCK_PLACES / 2
+    }
+
+    /// After what the block hands to the phis of its successors.
+    pub fn branch_of(&self, block: BlockId) -> i64 {
+        self.end_of(block) + BLOCK_PLACES / 4
     }
 
     /// Whether a block ends in a check that may end the program.

@@ -25,6 +25,7 @@ pub struct Model {
     pub scop: Scop,
     pub arguments: Vec<ValueId>,
     pub live_outs: Vec<ValueId>,
+    pub resumed: Vec<ValueId>,
     pub scopes: Scopes,
 }
 
@@ -38,9 +39,20 @@ pub fn model(region: &Region, forms: Forms) -> Result<Model> {
     let mut builder = Builder::new(region, forms)?;
     let (mut statements, results) = builder.statements(&live_outs)?;
     let idle = builder.move_temporaries(&mut statements, &results)?;
-    reroll(&mut builder, &mut statements)?;
+    if statements.iter().all(|statement| statement.body.control().is_none()) {
+        reroll(&mut builder, &mut statements)?;
+    }
     builder.join_statements(&mut statements, &results);
     check_size(&statements)?;
+    if let Some(table) = builder.row_exchange.as_ref().map(|exchange| exchange.arrays.table) {
+        let has = |own: &Statement, is_store: bool| {
+            own.body.accesses().any(|(op, access)| access.array == table && op.is_store() == is_store)
+        };
+        // Entries are exchanged late, so nothing else may look at them.
+        if statements.iter().any(|own| has(own, false) != has(own, true)) {
+            return Err(Reason::Base.into());
+        }
+    }
     let (reads, mut data_checks) = builder.statements_for_the_guard(&mut statements)?;
     let working = statements.len();
     statements
@@ -51,6 +63,10 @@ pub fn model(region: &Region, forms: Forms) -> Result<Model> {
     let typed = |array: usize| Ok((array, builder.memory.variables[array].ty.ok_or(Reason::Type)?));
     let mut scop =
         Scop { arrays, statements, results: results.into_iter().map(typed).collect::<Result<_>>()?, ..Scop::default() };
+    let resumed = builder.resumed();
+    scop.resumed = scop.results.split_off(live_outs.len());
+    scop.exchange_by_pointers = builder.row_exchange.as_ref().map(|exchange| exchange.arrays);
+    scop.may_overreach = builder.may_overreach || !resumed.is_empty() || scop.exchange_by_pointers.is_some();
     scop.assumed_apart = builder.possible_overlaps(&scop)?;
     builder.guard_loaded_parameters()?;
     for deepest in scop.statements.iter().filter(|statement| statement.depth == scop.depth()).take(1) {
@@ -74,9 +90,10 @@ pub fn model(region: &Region, forms: Forms) -> Result<Model> {
     let values = Vec::from_iter(kept.into_iter().map(|param| builder.values.parameters.values[param]));
     let arguments = Vec::from_iter(values.iter().flatten().copied());
     for (parameter, value) in scop.parameters.iter_mut().zip(values) {
-        parameter.local_bytes = value.and_then(|value| region.small_private_array(value, &arguments));
+        parameter.local_bytes =
+            value.filter(|_| resumed.is_empty()).and_then(|value| region.small_private_array(value, &arguments));
     }
-    Ok(Model { scop, arguments, live_outs, scopes })
+    Ok(Model { scop, arguments, live_outs, resumed, scopes })
 }
 
 fn check_size(statements: &[Statement]) -> Result<()> {
@@ -208,7 +225,15 @@ impl Builder<'_> {
             || scop.statements.iter().flat_map(|statement| statement.body.accesses()).map(|(_, access)| access);
         let used: BTreeSet<usize> =
             accesses().map(|access| access.array).filter(|&array| !self.memory.is_temporary(array)).collect();
-        let is_indirect = |array: usize| accesses().any(|access| access.array == array && access.subscripts.is_empty());
+        let is_indirect = |array: usize| {
+            scop.statements
+                .iter()
+                .flat_map(|own| own.body.accesses())
+                .any(|(op, access)| access.array == array && op.is_indirect())
+        };
+        if let Some(&array) = used.iter().find(|&&array| is_indirect(array) && !scop.resumed.is_empty()) {
+            return Err(Reason::Subscript(scop.arrays[array].name.clone()).into());
+        }
         let mut pairs = Vec::new();
         for &written in used.iter().filter(|&&array| scop.writes(array)) {
             if is_indirect(written) {
@@ -217,7 +242,7 @@ impl Builder<'_> {
             for &other in used.iter().filter(|&&other| other != written && !are_distinct(written, other)) {
                 // The guard can work out the offsets ahead, if the region does not change what they come from.
                 let has_rows = !self.values.tables.loads.is_empty();
-                if is_indirect(other) && (has_rows || !has_fixed_offsets(scop, other)) {
+                if is_indirect(other) && (has_rows || scop.indirections(other).is_none()) {
                     return Err(Reason::IndirectOverlap(scop.arrays[other].name.clone()).into());
                 }
                 if !pairs.contains(&(other, written)) {
@@ -227,20 +252,6 @@ impl Builder<'_> {
         }
         Ok(pairs)
     }
-}
-
-/// Whether the indirect reads of an array get their offsets, and their guards, from arrays that are only read directly.
-fn has_fixed_offsets(scop: &Scop, array: usize) -> bool {
-    scop.statements.iter().all(|statement| {
-        let mut is_fixed: Vec<bool> = Vec::new();
-        statement.body.ops.iter().all(|op| {
-            let from_fixed = op.inputs().all(|input| is_fixed[input]);
-            let is_plain = |access: &Access| !access.subscripts.is_empty() && !scop.writes(access.array);
-            let can_fail = statement.body.is_risky(op);
-            is_fixed.push(from_fixed && !can_fail && op.place().is_none_or(is_plain));
-            from_fixed || !op.place().is_some_and(|access| access.array == array && access.subscripts.is_empty())
-        })
-    })
 }
 
 /// Renumbers the parameters that are needed, and returns their old numbers.
@@ -284,7 +295,8 @@ fn renumber_source(source: &mut Source, number: &dyn Fn(usize) -> usize) {
                 .for_each(|(pitch, stride)| (*pitch, *stride) = (number(*pitch), stride.substitute(&rename)));
         }
         Source::Derived(index) => *index = index.substitute(&rename),
-        Source::Loaded { base, offset, when } => {
+        Source::Loaded { base, offset, when, probe } => {
+            *probe = probe.substitute(&rename);
             (*base, *offset, *when) = (number(*base), offset.substitute(&rename), when.substitute(&rename));
         }
     }

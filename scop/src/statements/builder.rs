@@ -1,9 +1,11 @@
 //! The state that the steps of modelling one region share, and the survey of its loads and stores.
 
+use super::row_exchange::RowExchange;
 use crate::arrays::memory::{Extent, Memory};
 use crate::arrays::shape::Touch;
-use crate::iterations::affine::Evaluator;
+use crate::iterations::affine::{Affine, Evaluator};
 use crate::iterations::assumptions::Assumptions;
+use crate::iterations::data_values::{ThroughData, data_var};
 use crate::iterations::domains::{Domains, domains};
 use crate::llvm::ir::{BlockId, Def, ValueId};
 use crate::normalize::Forms;
@@ -28,6 +30,9 @@ pub struct Builder<'a> {
     pub writes: Vec<Write>,
     /// For each phi asked about, the element of memory that holds its value, if one does.
     pub mapped_elements: HashMap<ValueId, Option<Access>>,
+    /// As in [`polyopt_model::Scop`].
+    pub may_overreach: bool,
+    pub row_exchange: Option<RowExchange>,
 }
 
 /// A store, or a `memset` or `memcpy` seen as a loop of stores.
@@ -54,13 +59,31 @@ impl<'a> Builder<'a> {
     pub fn new(region: &'a Region<'a>, forms: Forms) -> Result<Builder<'a>> {
         let (mut values, mut assumptions) = (Evaluator::new(region, forms), Assumptions::default());
         let domains = domains(&mut values, &mut assumptions)?;
-        let (expectations, memory, reads, writes, mapped_elements) = Default::default();
-        let mut builder =
-            Builder { region, values, assumptions, expectations, domains, memory, reads, writes, mapped_elements };
+        let (expectations, memory, reads, writes, mapped_elements, may_overreach, row_exchange) = Default::default();
+        let mut builder = Builder {
+            region,
+            values,
+            assumptions,
+            expectations,
+            domains,
+            memory,
+            reads,
+            writes,
+            mapped_elements,
+            may_overreach,
+            row_exchange,
+        };
         region.instructions().try_for_each(|id| builder.survey(id))?;
         region.instructions().try_for_each(|id| builder.survey_bulk(id))?;
         builder.writes.sort_by_key(|write| write.at.place);
+        builder.row_exchange = builder.find_row_exchange()?;
         Ok(builder)
+    }
+
+    /// Whether a value of this type may be kept in the program's memory. An exchange of pointers needs its pivot before
+    /// that is stored.
+    pub fn may_reload(&self, ty: Type) -> bool {
+        self.row_exchange.is_none() || ty.is_floating()
     }
 
     pub fn point(&self, block: BlockId, place: i64) -> Point {
@@ -82,15 +105,41 @@ impl<'a> Builder<'a> {
     }
 
     pub fn overlap(&mut self, first: Extent, second: Extent) -> Result<Cond> {
-        self.memory.overlap(first, second, &mut self.values.parameters, &mut self.assumptions)
+        let range = |access: &Access| if access.data_var().is_some() { access.when.clone() } else { Cond::TRUE };
+        let (here, there) = (first.2.given(&range(first.0)), second.2.given(&range(second.0)));
+        let (parameters, assumptions) = (&mut self.values.parameters, &mut self.assumptions);
+        let overlap =
+            self.memory.overlap((first.0, first.1, &here), (second.0, second.1, &there), parameters, assumptions)?;
+        Ok(overlap & range(first.0) & range(second.0).map(&mut Index::later))
     }
 
-    /// The array that a pointer points into, and the offset unless that depends on data.
-    fn locate(&mut self, pointer: ValueId, at: &Point) -> Result<Access> {
+    /// An address in terms of a value from the data, with the range of that value if it has one.
+    fn through_data(&mut self, pointer: ValueId, at: &Point, is_write: bool) -> Result<Option<(Affine, Cond)>> {
+        for ThroughData { address, value } in self.values.through_data(pointer).into_iter().rev() {
+            if let Some(range) = self.values.range_of(value, &self.domains, &mut self.assumptions)? {
+                return Ok(Some((address, range.gist(&at.domain).to_cond()?)));
+            }
+            // That is worth knowing where lanes can take a row together.
+            let rest = address.index.with(data_var(value), &0.into());
+            if !is_write
+                && rest.uses_counters()
+                && !self.values.parameters.has_pitch(&address.index)
+                && !address.needs.uses(data_var(value))
+            {
+                return Ok(Some((address, Cond::TRUE)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The array that a pointer points into, and the offset as far as that is known.
+    fn locate(&mut self, pointer: ValueId, at: &Point, is_write: bool) -> Result<Access> {
         let function = self.region.function;
         let (mut known, mut is_direct) = (pointer, true);
+        let found = if self.values.value(pointer).is_none() { self.through_data(pointer, at, is_write)? } else { None };
+        let (steered, when) = found.map_or((None, Cond::TRUE), |(address, range)| (Some(address), range));
         let address = loop {
-            match (self.values.value(known), &function.values[known].def) {
+            match (steered.clone().or_else(|| self.values.value(known)), &function.values[known].def) {
                 (Some(address), _) => break address,
                 (None, Def::Offset { .. }) => (known, is_direct) = (function.values[known].operands[0], false),
                 (None, _) => return Err(Reason::Base.into()),
@@ -107,22 +156,24 @@ impl<'a> Builder<'a> {
         if !is_direct && self.values.parameters.list[base].row_table().is_some() {
             return Err(Reason::Base.into());
         }
-        self.require(&at.domain, &address.needs)?;
+        self.require(&at.domain.given(&when), &address.needs)?;
         let array = self.memory.array(&self.values.parameters, base);
         let mut step = &function.values[pointer];
         while let Def::Offset { scales, .. } = &step.def {
             self.memory.variables[array].declared_rows.extend(scales);
             step = &function.values[step.operands[0]];
         }
-        Ok(Access::new(array, if is_direct { vec![offset] } else { Vec::new() }))
+        Ok(Access { when, ..Access::new(array, if is_direct { vec![offset] } else { Vec::new() }) })
     }
 
     fn touch(&mut self, access: &Access, ty: Type, domain: &Set, is_write: bool) -> Result<()> {
         let variable = &mut self.memory.variables[access.array];
         match access.subscripts.first() {
-            Some(offset) => {
-                variable.touches.push(Touch { offset: offset.clone(), bytes: ty.bytes(), domain: domain.clone() })
-            }
+            Some(offset) => variable.touches.push(Touch {
+                offset: offset.clone(),
+                bytes: ty.bytes(),
+                domain: domain.given(&access.when),
+            }),
             None if is_write => return Err(Reason::IndirectWrite(variable.name.clone()).into()),
             None => {}
         }
@@ -145,7 +196,7 @@ impl<'a> Builder<'a> {
             .filter(|ty| ty.fills_its_bytes())
             .ok_or(Reason::Type.at(&value.location))?;
         let at = self.point_of(id);
-        let access = self.locate(pointer, &at).map_err(here)?;
+        let access = self.locate(pointer, &at, stored.is_some()).map_err(here)?;
         self.touch(&access, ty, &at.domain, stored.is_some()).map_err(here)?;
         let variable = &mut self.memory.variables[access.array];
         variable.aligned &= align >= ty.bytes();
@@ -174,8 +225,8 @@ impl<'a> Builder<'a> {
             .as_unsigned(self.values.at(value.operands[2]).bits().unwrap_or(64));
         self.require(&at.domain, &length.needs)?;
         let length = at.domain.simplify(&length.index)?;
-        let target = self.locate(value.operands[0], &at)?;
-        let source = copies.map(|_| self.locate(value.operands[1], &at)).transpose()?;
+        let target = self.locate(value.operands[0], &at, true)?;
+        let source = copies.map(|_| self.locate(value.operands[1], &at, false)).transpose()?;
         let sides = || [Some(&target), source.as_ref()].into_iter().flatten();
         if sides().any(|side| side.subscripts.is_empty())
             || (copies == Some(true) && sides().all(|side| side.array == target.array))

@@ -10,11 +10,19 @@ use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
 use polyopt_model::{Cond, Index, Source, Var, later};
 
+/// In bytes.
+const SMALLEST_PAGE: i64 = 4096;
+/// Of each loop around a load.
+const TRIPS_FOR_A_PROBE: i64 = 32;
+
 impl Builder<'_> {
     pub fn guard_loaded_parameters(&mut self) -> Result<()> {
         let reads = self.values.parameters.reads.clone();
         for parameter in 0..self.values.parameters.list.len() {
-            let own = || reads.iter().filter(|read| read.parameter == parameter);
+            let own = || reads.iter().filter(|read| read.parameter == parameter && read.is_foreseeable);
+            if own().next().is_none() {
+                self.read_if_it_exists(parameter, &reads)?;
+            }
             if own().next().is_none() || own().any(|read| read.always_exists) {
                 continue;
             }
@@ -43,6 +51,34 @@ impl Builder<'_> {
             if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
                 *when = !unsure & Cond::all(assumed) & unchanged;
             }
+        }
+        Ok(())
+    }
+
+    /// What the original may never read is safe on the page of an earlier parameter. Elsewhere it takes a system call,
+    /// which only long loops repay.
+    fn read_if_it_exists(&mut self, parameter: usize, reads: &[Read]) -> Result<()> {
+        let points = reads.iter().filter(|read| read.parameter == parameter).map(|read| self.point_of_read(read));
+        let Some(deepest) = points.max_by_key(|point| point.time.len()) else { return Ok(()) };
+        let are_long = Cond::all(
+            (0..deepest.time.len() / 2).map(|depth| Index::from(Var::Counter(depth)).is_ge(TRIPS_FOR_A_PROBE - 1)),
+        );
+        let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
+        let long = deepest.domain.given(&are_long).without_counters().exists(is_unknown).simplified();
+        let is_worth_it = long.to_cond()? | long.is_empty()?.into();
+
+        let list = &mut self.values.parameters.list;
+        let page = |number: usize, byte: i64| match &list[number].source {
+            Source::Loaded { base, offset, .. } if list[*base].row_table().is_none() => {
+                Some((offset + Var::Param(*base) + byte).floor_div(SMALLEST_PAGE))
+            }
+            _ => None,
+        };
+        let ends = [0, list[parameter].ty.bytes() - 1].map(|byte| page(parameter, byte));
+        let is_on = |known: Index| Cond::all(ends.iter().flatten().map(|own| own.equals(&known)));
+        let is_beside = Cond::any((0..parameter).filter_map(|other| page(other, 0)).map(is_on));
+        if let Source::Loaded { when, probe, .. } = &mut list[parameter].source {
+            (*when, *probe) = (is_beside, is_worth_it);
         }
         Ok(())
     }

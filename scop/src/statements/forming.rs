@@ -7,6 +7,7 @@ use super::builder::{Builder, Point, Write};
 use super::operands::Forming;
 use super::temporaries::Temporaries;
 use crate::llvm::ir::{BlockId, ValueId};
+use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use crate::regions::calls::{Callee, classify};
 use polyopt_model::{Access, Binary, Kind, Op, Statement, Type};
@@ -15,7 +16,7 @@ use polyopt_model::{Access, Binary, Kind, Op, Statement, Type};
 const MAX_RAW_STATEMENTS: usize = 400;
 
 impl Builder<'_> {
-    /// The statements in order, and the temporaries that end up holding `live_outs`.
+    /// The statements in order, and the temporaries that end up holding `live_outs` and then what is resumed.
     pub fn statements(&mut self, live_outs: &[ValueId]) -> Result<(Vec<Statement>, Vec<usize>)> {
         let (arrays, mut temporaries) = (self.memory.variables.len(), Temporaries::default());
         loop {
@@ -51,6 +52,14 @@ impl Builder<'_> {
             };
             statements.extend(forming.store(Access::new(results[results.len() - 1], Vec::new()), result, None)?);
         }
+        for phi in self.resumed() {
+            results.push(
+                self.memory.temporary(&self.values.at(phi).name, self.values.at(phi).scalar().ok_or(Reason::Type)?),
+            );
+            statements.extend(self.hand_over(phi, results[results.len() - 1], temporaries)?);
+        }
+        statements.extend(self.controls(temporaries)?);
+        statements.extend(self.implied_exchange(temporaries)?);
         let sets_errno = |&id: &ValueId| {
             matches!(
                 classify(region.function, &region.function.values[id]),
@@ -64,7 +73,8 @@ impl Builder<'_> {
             } else if let Some((value, _, is_spill)) = temporaries.unwritten.pop() {
                 let target = temporaries.get(self, value, is_spill)?;
                 if is_spill {
-                    let mut forming = Forming::new(self, temporaries, |b| b.point_after(value));
+                    let at = self.point_of_spill(value)?;
+                    let mut forming = Forming::new(self, temporaries, |_| at);
                     let spilled = forming.afresh(value)?;
                     statements.extend(forming.store(target, spilled, None)?);
                 } else {
@@ -84,12 +94,21 @@ impl Builder<'_> {
         Ok((statements, results))
     }
 
-    fn point_after(&self, value: ValueId) -> Point {
-        let at = self.point_of(value);
+    fn point_of_spill(&mut self, value: ValueId) -> Result<Point> {
+        let (at, cfg) = (self.point_of(value), self.region.cfg);
         // Phis share their block's first place, so their spills line up in the room that the block leaves.
         let phis = self.region.function.phis(at.block);
         let behind = phis.take_while(|&phi| phi != value).count() as i64;
-        self.point(at.block, at.place + 1 + if self.values.at(value).is_phi() { 2 * behind } else { 0 })
+        let is_phi = self.values.at(value).is_phi();
+        // A carried value is needed only once its successor has been written. Inner loops then lie outside its life.
+        if let Some(looped) = cfg.loop_headed_by(at.block).filter(|&id| is_phi && !cfg.children(Some(id)).is_empty())
+            && self.values.forms == Forms::All
+            && self.mapped_element(value)?.is_none()
+        {
+            let latch = cfg.loops[looped].latches[0];
+            return Ok(self.point(latch, self.region.end_of(latch) - 2 - behind));
+        }
+        Ok(self.point(at.block, at.place + 1 + if is_phi { 2 * behind } else { 0 }))
     }
 
     fn write(&mut self, write: &Write, temporaries: &mut Temporaries) -> Result<Option<Statement>> {

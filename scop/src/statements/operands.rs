@@ -2,12 +2,13 @@
 
 use super::builder::{Builder, Point};
 use super::temporaries::Temporaries;
+use crate::iterations::data_values::data_value;
 use crate::iterations::paths::Path;
 use crate::llvm::ir::{BlockId, Call, Def, Ty, ValueId};
 use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use crate::regions::calls::{Callee, classify};
-use polyopt_model::{Access, Atom, Binary, Computation, Cond, Kind, Op, Statement, Type, Var};
+use polyopt_model::{Access, Atom, Binary, Computation, Cond, Control, Index, Kind, Op, Statement, Type, Var};
 use std::collections::HashMap;
 
 const MAX_OPS: usize = 1000;
@@ -43,9 +44,46 @@ impl<'f, 'a> Forming<'f, 'a> {
     pub fn store(mut self, mut target: Access, value: usize, also: Option<Path>) -> Result<Option<Statement>> {
         let own = self.builder.values.data_guard(self.at.block).ok_or(Reason::ControlFlow)?;
         let guard = self.guard(own.into_iter().chain(also).reduce(Path::and))?;
-        target.is_sure = guard.is_none();
-        self.body.push(Op { guard, ..Op::new(Kind::Store(target), self.body.ops[value].ty, &[value]) });
+        let args = Vec::from_iter([value].into_iter().chain(self.data_argument(&target)?));
+        target.is_sure = guard.is_none() && args.len() == 1 && !self.builder.values.may_be_cut_off(self.at.block);
+        self.body.push(Op { guard, ..Op::new(Kind::Store(target), self.body.ops[value].ty, &args) });
         self.finish()
+    }
+
+    /// Makes it the statement that exchanges two elements.
+    pub fn exchange(mut self, places: [Access; 2], ty: Type) -> Result<Option<Statement>> {
+        let guard = self.guard_of(self.at.block)?;
+        let mut sides = Vec::new();
+        for place in places {
+            let (data, place) = (Vec::from_iter(self.data_argument(&place)?), Access { is_sure: false, ..place });
+            sides.push((self.body.push(Op { guard, ..Op::new(Kind::Load(place.clone()), ty, &data) }), place, data));
+        }
+        for (side, (_, place, data)) in sides.iter().enumerate() {
+            self.body.push(Op {
+                guard,
+                ..Op::new(Kind::Store(place.clone()), ty, &[&[sides[1 - side].0], &data[..]].concat())
+            });
+        }
+        self.finish()
+    }
+
+    /// Ends the statement with a control, whose argument is that `required` holds and `leaves` does not.
+    pub fn control(mut self, control: Control, required: Option<Path>, leaves: Path) -> Result<Option<Statement>> {
+        let args = [self.truth(&leaves)?, self.body.add(Kind::Constant(u64::MAX), Type::BOOL, &[])];
+        let stays = self.body.add(Kind::Binary(Binary::Xor), Type::BOOL, &args);
+        let goes_on = self.guard(required)?.map_or(stays, |required| self.body.both(required, stays));
+        self.body.add(Kind::Control(control), Type::BOOL, &[goes_on]);
+        self.finish()
+    }
+
+    fn data_argument(&mut self, access: &Access) -> Result<Option<usize>> {
+        let Some(var) = access.data_var() else { return Ok(None) };
+        let value = self.value(data_value(var))?;
+        Ok(Some(if self.body.ops[value].ty == Type::INDEX {
+            value
+        } else {
+            self.body.add(Kind::Cast("sext"), Type::INDEX, &[value])
+        }))
     }
 
     /// `None` if the statement never runs.
@@ -98,7 +136,13 @@ impl<'f, 'a> Forming<'f, 'a> {
             let offset = access.subscripts.is_empty().then(|| self.data_offset(value.operands[0])).transpose()?;
             return self.load(access, ty, block, offset.as_slice());
         }
-        for (access, since) in self.builder.stores_before(id, &self.at) {
+        for (access, since) in self
+            .builder
+            .stores_before(id, &self.at)
+            .into_iter()
+            .filter(|_| self.builder.may_reload(ty))
+            .collect::<Vec<_>>()
+        {
             if self.builder.is_unchanged(&access, ty, &since, &self.at)? {
                 return self.load(access, ty, since.block, &[]);
             }
@@ -106,6 +150,10 @@ impl<'f, 'a> Forming<'f, 'a> {
         match value.def {
             Def::Load { .. } => self.temporary(id, ty, true),
             Def::Phi(_) => self.phi(id, block),
+            // Under a mask that changes, LLVM could not take it out of the loop again.
+            _ if ty.is_floating() && self.builder.values.enters_a_loop_on_data(block, self.at.block) => {
+                self.temporary(id, ty, true)
+            }
             Def::Call(_) if self.temporaries.shared_calls.contains(&id) => self.temporary(id, ty, true),
 
             Def::Offset { .. } => {
@@ -241,11 +289,15 @@ impl<'f, 'a> Forming<'f, 'a> {
     /// Reads what the original reads, or has written, whenever `block` runs.
     pub fn load(&mut self, mut access: Access, ty: Type, block: BlockId, offset: &[usize]) -> Result<usize> {
         if !self.builder.region.cfg.dominates(block, self.at.block) {
-            access.when = self.builder.domains[&block].gist(&self.at.domain).to_cond()?;
+            let range = if access.data_var().is_some() { access.when } else { Cond::TRUE };
+            access.when = range & self.builder.domains[&block].gist(&self.at.domain).to_cond()?;
         }
         let guard = self.guard_of(block)?;
-        access.is_sure = guard.is_none_or(|guard| matches!(self.body.ops[guard].kind, Kind::Test(_)));
-        Ok(self.body.push(Op { guard, ..Op::new(Kind::Load(access), ty, offset) }))
+        let data = self.data_argument(&access)?;
+        access.is_sure = guard.is_none_or(|guard| matches!(self.body.ops[guard].kind, Kind::Test(_)))
+            && data.is_none()
+            && !self.builder.values.may_be_cut_off(block);
+        Ok(self.body.push(Op { guard, ..Op::new(Kind::Load(access), ty, &[offset, data.as_slice()].concat()) }))
     }
 
     fn temporary(&mut self, id: ValueId, ty: Type, is_spill: bool) -> Result<usize> {
@@ -256,6 +308,13 @@ impl<'f, 'a> Forming<'f, 'a> {
     pub fn phi(&mut self, id: ValueId, block: BlockId) -> Result<usize> {
         let (region, cfg, phi) = (self.builder.region, self.builder.region.cfg, self.builder.values.at(id));
         let ty = phi.scalar().ok_or(Reason::Type)?;
+        if let Some(looped) = cfg.loop_headed_by(block).filter(|&looped| cfg.contains(looped, self.at.block))
+            && let Some((first, step)) = self.builder.values.stepped(id, looped)
+        {
+            let args =
+                [self.value(first)?, self.body.add(Kind::Index(Index::from(region.counter(looped)) * step), ty, &[])];
+            return Ok(self.body.add(Kind::Binary(Binary::Add), ty, &args));
+        }
         if let Some(element) = self.builder.mapped_element(id)? {
             let is_still_there = self.builder.is_unchanged(&element, ty, &self.builder.point_of(id), &self.at)?;
             return if is_still_there { self.load(element, ty, block, &[]) } else { self.temporary(id, ty, true) };

@@ -1,6 +1,7 @@
 //! Gets rid of temporaries: by joining the statements that share one, or by moving it into the element it ends in.
 
 use super::builder::Builder;
+use crate::normalize::Forms;
 use crate::reason::Result;
 use polyopt_isl::Set;
 use polyopt_model::{Access, Computation, Cond, Index, Kind, Op, Statement, Var, later};
@@ -67,15 +68,36 @@ impl Builder<'_> {
         // Branches may end the temporary's life in several statements, which must agree on the element.
         let final_store = |statement: &Statement| match statement.body.stores().collect::<Vec<_>>()[..] {
             [(store, target)]
-                if statement.depth == depth && store.guard.is_none() && store.ty == ty && target.array != array =>
+                if statement.depth == depth
+                    && target.is_sure
+                    && self.may_reload(ty)
+                    && store.ty == ty
+                    && target.array != array =>
             {
                 Some(target.clone())
             }
             _ => None,
         };
-        let Some(target) = final_store(&statements[last]) else { return Ok(None) };
-        let ends: Vec<&Statement> =
-            window.iter().filter(|s| touches(s, array) && final_store(s).as_ref() == Some(&target)).collect();
+        let Some(mut target) = final_store(&statements[last]) else { return Ok(None) };
+        let finals = Vec::from_iter(
+            window.iter().filter(|own| touches(own, array)).filter_map(|own| Some((own, final_store(own)?))),
+        );
+        // Under `i == j`, `a[i][i]` is another name for `a[i][j]`.
+        let ends_in = |target: &Access| -> Result<Vec<&Statement>> {
+            let mut ends = Vec::new();
+            for (end, own) in finals.iter().filter(|own| own.1.array == target.array) {
+                let is_same = own == target || (self.values.forms == Forms::All && coincide(end, own, target)?);
+                ends.extend(is_same.then_some(*end));
+            }
+            Ok(ends)
+        };
+        let mut ends = ends_in(&target)?;
+        for (_, other) in finals.iter().filter(|own| own.1 != target).collect::<Vec<_>>() {
+            let theirs = ends_in(other)?;
+            if theirs.len() > ends.len() && theirs.iter().any(|end| std::ptr::eq(*end, &statements[last])) {
+                (target, ends) = (other.clone(), theirs);
+            }
+        }
         if !Set::union_of(writers().map(outer_part))
             .is_subset(&Set::union_of(ends.iter().map(|end| outer_part(end))))?
         {
@@ -128,10 +150,14 @@ impl Builder<'_> {
             }
             let writes =
                 window.iter().flat_map(|statement| statement.body.stores()).filter(|(_, access)| access.array == array);
-            if writes.count() == 1 && window.iter().all(|statement| statement.domain == head.domain) {
+            if writes.count() == 1 && window.iter().all(|own| own.domain == head.domain && own.body.control().is_none())
+            {
                 let mut joined = head.clone();
                 window[1..].iter().for_each(|statement| joined.body.append(&statement.body));
                 joined.body = forwarded(&joined.body, array);
+                if joined.body.stores().any(|(store, _)| store.data_argument().is_some()) {
+                    joined.body = without_reloads(&joined.body);
+                }
                 statements.splice(first..=last, [joined]);
             } else if head.depth > 0
                 && !statements.iter().any(|other| other.depth > head.depth && other.time.starts_with(loops(head)))
@@ -145,6 +171,12 @@ impl Builder<'_> {
             }
         }
     }
+}
+
+/// Whether two accesses touch the same element in all instances of a statement.
+fn coincide(statement: &Statement, first: &Access, second: &Access) -> Result<bool> {
+    let is_same = Cond::all_equal(&first.subscripts, &second.subscripts);
+    Ok(is_same.is_affine() && Set::new(&statement.domain).implies(&is_same)?)
 }
 
 /// Keeps the copies into a temporary to the iterations in which something reads it.
@@ -193,6 +225,21 @@ fn forwarded(body: &Computation<Access>, array: usize) -> Computation<Access> {
         }
         let position = if is_own { stored } else { result.push(op.clone().rewired(|input| moved[input])) };
         moved.push(position);
+    }
+    result.pruned()
+}
+
+/// A load that no store to its array has followed serves again.
+fn without_reloads(body: &Computation<Access>) -> Computation<Access> {
+    let (mut result, mut moved) = (Computation::<Access>::default(), Vec::new());
+    for op in &body.ops {
+        let op = op.clone().rewired(|input| moved[input]);
+        let spoils = |other: &Op<Access>| {
+            other.is_store() && other.place().map(|own| own.array) == op.place().map(|own| own.array)
+        };
+        let since = result.ops.iter().rposition(spoils).map_or(0, |store| store + 1);
+        let known = (since..result.ops.len()).find(|&earlier| op.is_load() && result.ops[earlier] == op);
+        moved.push(known.unwrap_or_else(|| result.push(op)));
     }
     result.pruned()
 }

@@ -6,7 +6,7 @@ use crate::iterations::tables::Uniform;
 use crate::llvm::ir::ValueId;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
-use polyopt_model::{Access, Binary, Computation, Cond, Index, Kind, Statement, Type, Var};
+use polyopt_model::{Access, Binary, Computation, Cond, Index, Kind, Op, Statement, Type, Var};
 
 impl Builder<'_> {
     /// A statement for each load from a table, and whether it tests that the entry is like all others.
@@ -16,7 +16,11 @@ impl Builder<'_> {
             let (at, entry) = (self.point_of(load), self.values.entry(load).ok_or(Reason::Base)?);
             let row = Vec::from_iter((0..entry.row.len()).map(|dimension| Index::from(Var::Later(dimension))));
             let rows = at.domain.given(&Cond::all_equal(&entry.row, &row)).exists(|var| matches!(var, Var::Counter(_)));
-            entries.push((entry.field.0, self.values.data_guard(at.block) == Some(None), rows));
+            entries.push((
+                entry.field.0,
+                self.values.data_guard(at.block) == Some(None) && !self.values.may_be_cut_off(at.block),
+                rows,
+            ));
             let statement = Statement {
                 depth: at.time.len() / 2,
                 domain: at.domain.to_cond()?,
@@ -25,12 +29,21 @@ impl Builder<'_> {
             };
             reads.push((statement, uniform.is_some()));
         }
-        // The guard follows pointers that the original may never read, so they must be there.
+        // The guard may follow pointers that the original never reads.
         for (table, _, rows) in entries.iter().filter(|own| !own.1) {
             let sure = entries.iter().filter(|own| own.0 == *table && own.1).map(|own| own.2.clone());
-            if !rows.is_subset(&Set::union_of(sure))? {
-                return Err(Reason::GuardedRows.into());
-            }
+            self.may_overreach |= !rows.is_subset(&Set::union_of(sure))?;
+        }
+        for load in self.values.tables.picked_by_data.clone() {
+            let at = self.point_of(load);
+            let mut body = self.read_of(load, None);
+            body.ops[0].args = vec![0];
+            body.ops.insert(0, Op::new(Kind::Constant(0), Type::INDEX, &[]));
+            reads.push((
+                Statement { depth: at.time.len() / 2, domain: at.domain.to_cond()?, time: at.time, body },
+                false,
+            ));
+            self.may_overreach = true;
         }
         reads.sort_by_key(|read| place(&read.0));
         Ok(reads)

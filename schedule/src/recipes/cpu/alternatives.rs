@@ -33,6 +33,7 @@ impl CpuRecipes<'_> {
         );
         let has_products = first.any(&|shape| matches!(shape, Shape::Contraction(_)));
         match cells[..] {
+            _ if self.scop.depends_on_data() => None,
             // Many small products, or pixels with a few channels each.
             [_, .., before, last] if cells.len() < leader.depth => {
                 Some(Alternative::Lanes(if has_products { last } else { before }))

@@ -6,9 +6,11 @@
 mod alternatives;
 mod blocking;
 mod context;
+mod exits;
 mod fusion;
 mod imported;
 mod lanes;
+mod phases;
 mod recipe;
 mod registers;
 mod sequential;
@@ -56,7 +58,10 @@ impl<'a> CpuRecipes<'a> {
     pub fn schedule(&self, group: &Group) -> Attempt<Tree> {
         match &self.options.order {
             Some(order) => self.follow(&Times::start(group, order)?, self.outermost()),
-            None => self.group(group, self.outermost()),
+            None if !self.scop.pinned.is_empty() => {
+                Ok(self.signed(self.in_phases(group, 0, self.outermost())?, Recipe::Phases))
+            }
+            None => self.around_exits(group, self.outermost()),
         }
     }
 
@@ -102,6 +107,9 @@ impl<'a> CpuRecipes<'a> {
         }
         // A single loop beside deeper ones is not worth sharing.
         around.has_threads &= group.depth() > 1 || self.scop.depth() == 1;
+        // Threads that scatter into the same rows would take each other's cache lines.
+        let mut stores = self.scop.statements[group.pieces[group.leader()].statement].body.stores();
+        around.has_threads &= !self.scop.pinned.is_empty() || stores.all(|(store, _)| store.data_argument().is_none());
         let parallel = group.parallel_dims(self.scop)?;
         for (recipe, build) in Self::FOR_COMPONENTS.into_iter().filter(|(recipe, _)| self.allows(*recipe)) {
             if let Some(tree) = optional(build(self, group, &parallel, around))? {

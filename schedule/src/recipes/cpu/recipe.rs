@@ -5,6 +5,8 @@ use crate::knobs::Knob;
 /// In the order in which they are tried.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Recipe {
+    Phases,
+    Exits,
     StorageContraction,
     Fusion,
     Border,
@@ -35,6 +37,11 @@ impl Recipe {
     /// Why it fits, for `polyopt explain`.
     pub fn reason(self) -> &'static str {
         match self {
+            Recipe::Phases => {
+                "the data may end the steps, or picks rows to exchange. Each block of steps first settles that, on a copy of its \
+                 panel. The rest waits until then, and is affine."
+            }
+            Recipe::Exits => "an inner loop ends on its data. It stays whole, and lanes run around it.",
             Recipe::StorageContraction => {
                 "they share a temporary whose copies for all iterations would outgrow the arrays. Their common loop \
                  stays outermost."

@@ -2,10 +2,11 @@
 
 use super::context::{Around, CpuRecipes};
 use crate::analysis::contraction::Roles;
+use crate::analysis::dimensions::Demand;
 use crate::analysis::liveness;
 use crate::cost::cpu::{FEW_COPIES, SUMMED_TILE_SIDE};
 use crate::transform::{Attempt, Refusal::DoesNotFit, fits, optional};
-use crate::tree::{Group, Tree};
+use crate::tree::{Contraction, Group, Tree};
 
 impl CpuRecipes<'_> {
     pub(super) fn contracted_storage(
@@ -38,9 +39,22 @@ impl CpuRecipes<'_> {
         Ok((tree, count))
     }
 
+    /// A product that is only searched or summed along its rows needs room for one tile.
+    fn consumed_by_tiles(&self, group: &Group, contraction: &Contraction, around: Around) -> Attempt<Tree> {
+        let columns = group
+            .extend_dim(self.scop, group.leader(), &contraction.column.into(), Demand::Parallel)?
+            .ok_or(DoesNotFit)?;
+        let rows = group.forward_dim(self.scop, contraction.row)?.ok_or(DoesNotFit)?;
+        let tiles = around.spread(group, &columns, SUMMED_TILE_SIDE)?.tile(&rows, SUMMED_TILE_SIDE)?;
+        self.finish(tiles, around.shared().tiled())
+    }
+
     /// Products that are added up one after another need room for a tile of just one.
     fn one_product_at_a_time(&self, group: &Group, around: Around) -> Attempt<Tree> {
         let Roles { contraction, others } = Roles::of(self.scop, &group.pieces[group.leader()])?.ok_or(DoesNotFit)?;
+        if others.is_empty() {
+            return self.consumed_by_tiles(group, &contraction, around);
+        }
         let batch = group.forward_dim(self.scop, *others.first().ok_or(DoesNotFit)?)?.ok_or(DoesNotFit)?;
         let parallel = group.parallel_dims(self.scop)?;
         let along = |counter| parallel.iter().find(|own| own.0 == counter).map(|own| &own.1).ok_or(DoesNotFit);

@@ -31,6 +31,8 @@ impl CpuRecipes<'_> {
             return Ok(tree);
         }
 
+        // The sizes of blocks make isl's scheduler very slow.
+        fits(self.scop.pinned.is_empty() || group.dependences.is_empty())?;
         let mut band = group.permutable_band(self.scop)?;
         fits(band.len() > 1)?;
         // The member that walks along rows goes innermost, where tiles are long.

@@ -24,6 +24,9 @@ const EXACT_INTRINSICS: [&str; 16] = [
 
 /// Why the region's statements cannot run on a device, if they cannot.
 pub fn obstacle(scop: &Scop) -> Option<String> {
+    if scop.depends_on_data() {
+        return Some("its loops or subscripts depend on data".into());
+    }
     scop.statements.iter().flat_map(|statement| &statement.body.ops).find_map(|op| match (&op.kind, op.ty) {
         (Kind::Libm { name, .. }, _) if !op.is_square_root() => Some(format!("a device may round {name} differently")),
         (Kind::Intrinsic(name), _) if !EXACT_INTRINSICS.contains(name) => {
@@ -32,7 +35,7 @@ pub fn obstacle(scop: &Scop) -> Option<String> {
         (_, Type::Pointer) => Some("it computes with pointers".into()),
         (_, Type::Int(bits)) if ![1, 8, 16, 32, 64].contains(&bits) => Some(format!("it has {bits}-bit integers")),
         (Kind::Load(access) | Kind::Store(access), _) => match &scop.arrays[access.array] {
-            array if access.is_indirect(array) => Some(format!("{} is read through an index array", array.name)),
+            array if op.is_indirect() => Some(format!("{} is read through an index array", array.name)),
             array if scop.row_table(access.array).is_some() => {
                 Some(format!("the rows of {} come from a table", array.name))
             }
