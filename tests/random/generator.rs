@@ -1,4 +1,4 @@
-//! Random affine C programs without undefined behaviour, for comparing polyopt's output with its input.
+//! Random C programs without undefined behaviour, for comparing polyopt's output with its input.
 //!
 //! A program calls its `kernel` a few times, and after each call prints a hash of all its arrays, of the
 //! returned value and of `errno`. It links with `-lm`.
@@ -11,6 +11,7 @@ mod index;
 mod kernel;
 mod loops;
 mod nest;
+mod on_data;
 mod shapes;
 mod spellings;
 mod sweeps;
@@ -18,10 +19,14 @@ mod value;
 
 use kernel::Kernel;
 
-/// From this seed on, all programs are of the second kind.
+/// From these seeds on, all programs are of one kind.
 const ONLY_SPELLINGS: u64 = 1_000_000;
+const ONLY_ON_DATA: u64 = 2_000_000;
 
 pub fn program(seed: u64) -> String {
+    if seed >= ONLY_ON_DATA || (seed < ONLY_SPELLINGS && seed % 5 == 0) {
+        return format!("// seed {seed}\n{}", on_data::program(seed));
+    }
     if seed % 3 == 2 || seed >= ONLY_SPELLINGS {
         return format!("// seed {seed}\n{}", spellings::program(seed));
     }

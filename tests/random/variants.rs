@@ -101,8 +101,9 @@ pub fn iterations(stderr: &str) -> u64 {
 
 /// Writes `counted.c`, the program with a count of its iterations, and `through_c.ll`, which calls the functions of `through_c.c` where it would call polyopt's own code.
 pub fn route_through_c(folder: &Folder, polyopt: &str) -> bool {
-    if folder.run(&format!("{polyopt} --target native -o new.c && {polyopt} --target native -o new.ll")).code != Some(0)
-    {
+    let written = folder.run(&format!("{polyopt} --target native -o new.c && {polyopt} --target native -o new.ll"));
+    // The C then has other regions than the IR.
+    if written.code != Some(0) || written.stderr.contains("C output cannot express") {
         return false;
     }
     let (mut c, mut ir) = (folder.read("new.c"), folder.read("new.ll"));

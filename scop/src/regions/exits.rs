@@ -68,15 +68,22 @@ fn side_edges(function: &Function, cfg: &Cfg, nest: LoopId) -> Vec<Edge> {
     edges
 }
 
-/// Whether a value comes from a load of a type that the region stores.
+/// Whether a value comes from an array that the region stores to.
 fn reads_results(region: &Region, value: ValueId) -> bool {
-    let values = &region.function.values;
-    let is_stored = |ty: Ty| {
-        region
-            .instructions()
-            .any(|id| matches!(values[id].def, Def::Store { .. }) && values[values[id].operands[0]].ty == ty)
+    let function = region.function;
+    // The array of a load or a store, or the table that its row comes from.
+    let origin = |access: ValueId| {
+        let below = |&access: &ValueId| {
+            let own = &function.values[access];
+            matches!(own.def, Def::Load { .. } | Def::Store { .. })
+                .then(|| own.operands.last().map(|&pointer| function.root(pointer)))?
+        };
+        std::iter::successors(below(&access), |root| below(root).filter(|_| region.block_of(*root).is_some())).last()
     };
-    region.sources(value).into_iter().any(|id| matches!(values[id].def, Def::Load { .. }) && is_stored(values[id].ty))
+    let written = BTreeSet::from_iter(
+        region.instructions().filter(|&id| matches!(function.values[id].def, Def::Store { .. })).filter_map(origin),
+    );
+    region.sources(value).into_iter().filter_map(origin).any(|array| written.contains(&array))
 }
 
 /// Takes from the phis what no longer reaches them.

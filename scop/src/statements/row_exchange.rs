@@ -111,7 +111,10 @@ impl Builder<'_> {
             let is_there = own.ok_or_else(|| Reason::Subscript(matrix.name.clone()))?.equals(column);
             columns = columns.or(&touch.domain.given(&is_there).exists(|var| matches!(var, Var::Counter(_))));
         }
-        let columns = columns.simplified().hull().renamed(|var| if var == column { Exchange::COLUMN } else { var });
+        let columns = columns
+            .simplified()
+            .convex_if_possible()?
+            .renamed(|var| if var == column { Exchange::COLUMN } else { var });
         let time = [&at.time[..2], &[(end + 1).into(), Exchange::COLUMN.into(), (end + 1).into()]].concat();
         let place = |(row, when): (Index, Cond)| Access {
             when,
