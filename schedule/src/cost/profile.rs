@@ -218,6 +218,9 @@ impl<'a> Profiler<'a> {
             let stride = own.lane_stride.as_ref().and_then(Index::as_constant);
             let spread = Spread { width: own.width, stride, is_interleaved: false };
             demands[own.level].add(&code, own, spread, self.machine, is_source);
+            if own.op.place().is_some_and(|place| self.scope.is_uneven(&place.offset)) {
+                demands[own.level].plain += UNEVEN_ADDRESS;
+            }
         }
         for (outer, demand) in self.scope.loops.iter_mut().zip(&demands[1..depth.max(1)]) {
             outer.hoisted += demand.cycles();

@@ -105,4 +105,10 @@ impl<'a> Scope<'a> {
     pub fn is_register(&self, place: &Address) -> bool {
         self.is_local(place.buffer) && place.offset.as_constant().is_some()
     }
+
+    /// Whether the innermost loop that changes an index cannot just add a step to it.
+    pub fn is_uneven(&self, index: &Index) -> bool {
+        let level = self.level(index);
+        level > 0 && index.vars().into_iter().any(|var| self.level_of(var) == level && index.stride(var).is_none())
+    }
 }

@@ -10,6 +10,8 @@ pub const LOADS_PER_CYCLE: f64 = 2.0;
 pub const STORES_PER_CYCLE: f64 = 1.3;
 /// Floating-point or vector operations.
 pub const ARITHMETIC_PER_CYCLE: f64 = 2.5;
+/// The operations of an address that is clamped, wraps around or is divided.
+pub const UNEVEN_ADDRESS: f64 = 6.0;
 
 // Cycles for which an operation holds the one unit that can run it
 

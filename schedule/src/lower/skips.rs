@@ -14,9 +14,11 @@ use polyopt_model::{Address, Buffer, Computation, Cond, Index, Kind, LoopKind, N
 
 const FLAG: Type = Type::Int(8);
 
-/// Flags for the strips of a panel of rows that are dense. One more says whether any is.
+/// Flags for the strips of a panel of rows that are dense.
 pub struct Density {
-    buffer: usize,
+    strips: usize,
+    /// Whether any is. It lies on the stack, so that a sparse matrix touches no page of the buffers.
+    any: usize,
 }
 
 /// The loops of the source, over ranges that are still to be given.
@@ -36,7 +38,10 @@ pub struct Skipping {
 
 impl Density {
     fn flag(&self, strip: Option<Var>) -> Address {
-        Address { buffer: self.buffer, offset: strip.map_or(0.into(), |strip| Index::from(strip) + 1) }
+        match strip {
+            Some(strip) => Address { buffer: self.strips, offset: strip.into() },
+            None => Address { buffer: self.any, offset: 0.into() },
+        }
     }
 
     fn set(&self, strip: Option<Var>, is_dense: bool) -> Node {
@@ -114,10 +119,11 @@ impl Lowering<'_> {
             [condition, &operands.body].map(|own| own.map(|access| self.address(&access.map(&named)), named));
         let inside = context.and(&steps.domain.without_counters().hull());
         let columns = bounds(&values_of(&steps.domain, &contraction.column.into()), VALUE, &inside)?;
-        let bytes = rows.length.floor_div(rows.width) + 1;
-        let buffer = self.add_buffer(Buffer::Heap { name: "is_dense".into(), bytes, sharing: self.sharing() });
+        let bytes = rows.length.floor_div(rows.width);
+        let strips = self.add_buffer(Buffer::Heap { name: "is_dense".into(), bytes, sharing: self.sharing() });
+        let any = self.add_buffer(Buffer::Stack { name: "has_dense".into(), bytes: FLAG.bytes() });
         Ok(Some(Skipping {
-            density: Density { buffer },
+            density: Density { strips, any },
             height: rows.width,
             row,
             step,
