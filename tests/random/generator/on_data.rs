@@ -105,6 +105,11 @@ impl Writer {
         exchange += &self.perhaps(if has_vector { 80 } else { 0 }, &swap("T", "V(k)", "V(p)"));
         exchange +=
             &self.perhaps(if has_second { 80 } else { 0 }, &each("j", "BASE", rows, &swap("T", "B(k, j)", "B(p, j)")));
+        // The multipliers may have a matrix of their own.
+        let has_lower = !has_second && self.dice.chance(25);
+        let lower =
+            each("j", "BASE", self.dice.pick(&["k", "k", "k - 1", "k + 1", rows]), &swap("T", "B(k, j)", "B(p, j)"));
+        exchange += &self.perhaps(if has_lower { 90 } else { 0 }, &lower);
         exchange += &self.perhaps(30, &swap("int", "marks[k]", "marks[p]"));
         exchange += &self.perhaps(30, "result = -result;");
         let exchange =
@@ -117,6 +122,20 @@ impl Writer {
         let row =
             |from: &str| format!("{test}\n{}", each("j", from, columns, &format!("A(i, j) -= f * A(k, j){weight};")));
         let update = match self.dice.below(6) {
+            _ if has_lower => {
+                let factor = self
+                    .dice
+                    .pick(&["T f = B(i, k) = A(i, k) / A(k, k);", "B(i, k) = A(i, k) / A(k, k); T f = B(i, k);"]);
+                each(
+                    "i",
+                    "k + 1",
+                    rows,
+                    &format!(
+                        "{factor}\n{}{others}",
+                        row("k").replace("-= f *", self.dice.pick(&["-= f *", "-= B(i, k) *"]))
+                    ),
+                )
+            }
             0 => each("i", "k + 1", rows, &format!("T f = A(i, k) /= A(k, k);\n{}{others}", row("k + 1"))),
             1 => each("i", "k + 1", rows, &format!("T f = A(i, k) / A(k, k);\n{}{others}", row("k"))),
             2 => each(

@@ -51,7 +51,16 @@ pub fn work_on_copies(
         if ty.bytes() != unit || parts.iter().any(has_other_type) {
             return Err(OTHER_FORM);
         }
-        let sides = sides(&touched(scop, parts, array, Op::is_store), rank, division)?;
+        let stored = touched(scop, parts, array, Op::is_store);
+        // Exchanges come before the copies are stored, since they may move whole rows. So they must not meet.
+        for Part { statement, .. } in parts.iter().filter(|part| Phase::Exchanges.has(&part.phases[0])) {
+            let is_own = statement.body.stores().any(|(_, target)| target.array == array);
+            let met = elements(scop, statement, &Set::new(&statement.domain), array, |_| true);
+            if !if is_own { met.and(&stored) } else { met }.is_empty()? {
+                return Err(OTHER_FORM);
+            }
+        }
+        let sides = sides(&stored, rank, division)?;
         // Lanes take the rows that are exchanged, or else those of the block.
         let is_transposed = rank == 2
             && !parts.iter().any(skips_rows)
@@ -64,16 +73,6 @@ pub fn work_on_copies(
             ..access.clone()
         };
         redirect(parts, array, &Cond::all(sides), &in_copy)?;
-        // Exchanges come before the copies are stored, since they may move whole rows.
-        let is_stale = |part: &Part| {
-            let is_own = part.statement.body.stores().any(|(_, target)| target.array == array);
-            Phase::Exchanges.has(&part.phases[0])
-                && !is_own
-                && part.statement.body.loads().any(|(_, access)| access.array == array)
-        };
-        if parts.iter().any(is_stale) {
-            return Err(OTHER_FORM);
-        }
 
         let counted = |set: Set| {
             set.renamed(|var| {

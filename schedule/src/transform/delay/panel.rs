@@ -4,7 +4,7 @@ use super::OTHER_FORM;
 use crate::transform::Attempt;
 use crate::tree::Dependence;
 use polyopt_isl::Set;
-use polyopt_model::{Access, Cond, Index, Scop, Statement, Storage, Var};
+use polyopt_model::{Access, Cond, Exchange, Index, Scop, Statement, Storage, Var};
 
 /// The outermost loop, counted upwards so that step `k` works on the row and column `sign × k`.
 pub struct Steps {
@@ -67,8 +67,16 @@ fn needed(scop: &Scop, dependences: &[Dependence]) -> Vec<bool> {
         own.body.control().is_some() || (cell(scop, own).is_none() && !moves_pointers(scop, own) && is_used(number))
     };
     let mut needed = Vec::from_iter(scop.statements.iter().enumerate().map(decides));
-    while let Some(dependence) = dependences.iter().find(|own| needed[own.sink] && !needed[own.source]) {
-        needed[dependence.source] = true;
+    // What the panel writes lies on a copy, where only the panel can exchange it.
+    let is_exchange = |number: usize| Exchange::of(&scop.statements[number]).is_some();
+    let matrix = |number: usize| cell(scop, &scop.statements[number]).map(|own| own.array);
+    let next = |needed: &[bool], &Dependence { source, sink, .. }: &Dependence| match (needed[source], needed[sink]) {
+        (false, true) => Some(source),
+        (true, false) if is_exchange(sink) && matrix(source) == matrix(sink) => Some(sink),
+        _ => None,
+    };
+    while let Some(number) = dependences.iter().find_map(|dependence| next(&needed, dependence)) {
+        needed[number] = true;
     }
     needed
 }
