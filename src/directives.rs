@@ -11,6 +11,8 @@ pub struct Directives {
     pub schedules: Vec<Saved>,
     /// The nests are to be written as schedules or as C.
     pub is_for_export: bool,
+    /// New loops may use nothing that their function's CPU lacks, even behind a test.
+    pub keeps_cpu: bool,
     /// Functions with one of these are left alone.
     pub exempt_attributes: &'static [&'static str],
 }
@@ -29,6 +31,16 @@ pub enum Addressee {
     Nest(String),
     /// The first nest that it fits, in this function or in any.
     FirstFit(Option<String>),
+}
+
+impl Addressee {
+    /// Where it is known.
+    pub fn function(&self) -> Option<&str> {
+        match self {
+            Addressee::Nest(label) => label.split('#').next(),
+            Addressee::FirstFit(function) => function.as_deref(),
+        }
+    }
 }
 
 #[derive(Clone)]

@@ -86,14 +86,16 @@
 
 #![warn(clippy::print_stderr, clippy::print_stdout, reason = "they panic on a closed pipe")]
 
-mod cc;
 mod cli;
 mod directives;
 mod error;
 mod options;
 mod pipeline;
+mod plugin;
 mod report;
 mod scheduler;
+mod stand_ins;
+mod tools;
 
 #[doc(hidden)]
 pub use cli::command_line;

@@ -33,6 +33,7 @@ pub struct Region {
     pub settings: schedule::Settings,
     binding: Binding,
     target: Target,
+    with_avx2: Option<Target>,
     machine: Machine,
     amd_architectures: Vec<String>,
 }
@@ -44,6 +45,7 @@ impl Region {
             function: &self.function,
             plan: &self.plan,
             target: &self.target,
+            with_avx2: self.with_avx2.as_ref(),
             machine: &self.machine,
             amd_architectures: &self.amd_architectures,
         }
@@ -150,6 +152,7 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                     settings,
                     binding,
                     target,
+                    with_avx2: model.with_avx2.clone(),
                     machine,
                     amd_architectures,
                 }));

@@ -73,6 +73,15 @@ impl Report {
 }
 
 impl Nest {
+    /// What was done, or why nothing was.
+    pub(crate) fn outcome(&self) -> String {
+        match &self.reason {
+            Some(reason) => format!("left alone: {reason}"),
+            None if self.changes.is_empty() => "written out in the same order".into(),
+            None => self.changes.join(", "),
+        }
+    }
+
     pub(crate) fn new(function: &str, location: Option<String>, status: Status) -> Nest {
         let (reason, hint, statements, depth, changes, not_offloaded, kernels, internal_error) = Default::default();
         Nest {
@@ -120,11 +129,7 @@ impl std::fmt::Display for Report {
                 write!(f, "{statements} statement{} in {depth}-deep loops", if statements == 1 { "" } else { "s" })?;
                 write!(f, "{}", if nest.reason.is_some() { " " } else { ": " })?;
             }
-            match &nest.reason {
-                Some(reason) => writeln!(f, "left alone: {reason}")?,
-                None if nest.changes.is_empty() => writeln!(f, "written out in the same order")?,
-                None => writeln!(f, "{}", nest.changes.join(", "))?,
-            }
+            writeln!(f, "{}", nest.outcome())?;
             nest.not_offloaded.iter().try_for_each(|reason| writeln!(f, "  no GPU version: {reason}"))?;
             nest.hint.iter().try_for_each(|hint| writeln!(f, "  hint: {hint}"))?;
         }

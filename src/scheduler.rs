@@ -16,6 +16,8 @@ pub struct Model {
     pub label: String,
     pub scop: Scop,
     pub target: Target,
+    /// That of its new loops, if they go behind a test of the CPU.
+    pub with_avx2: Option<Target>,
     /// `None` if no code can be written for the target.
     pub machine: Option<Machine>,
     pub options: schedule::Options,
@@ -27,6 +29,7 @@ pub struct Scheduler<'a> {
     matcher: Matcher<'a>,
     /// Schedules as files know no loops that depend on data.
     is_affine_only: bool,
+    keeps_cpu: bool,
     machines: HashMap<Target, Result<Machine, String>>,
 }
 
@@ -37,6 +40,7 @@ impl<'a> Scheduler<'a> {
         Scheduler {
             usual,
             is_affine_only: directives.is_for_export || has_orders,
+            keeps_cpu: directives.keeps_cpu || directives.is_for_export,
             matcher: Matcher::new(directives),
             machines: HashMap::new(),
         }
@@ -44,14 +48,16 @@ impl<'a> Scheduler<'a> {
 
     /// A panic costs only this region.
     pub fn plan(&mut self, candidate: &Candidate, target: Target) -> Verdict<(Model, Result<Planned, Declined>)> {
-        let machine = self.machines.entry(target.clone()).or_insert_with(|| machine_of(&target)).clone();
+        let with_avx2 = self.machine(&target).ok().filter(|_| !self.keeps_cpu).and_then(|own| target.with_avx2(&own));
+        let machine = self.machine(with_avx2.as_ref().unwrap_or(&target));
         if self.is_affine_only && candidate.scop.depends_on_data() {
             return Verdict::Split(Reason::DependsOnData);
         }
         let mut assignment = self.matcher.assign(candidate, &self.usual);
-        if candidate.is_in_team {
+        if candidate.is_in_team || candidate.marks.has_no_threads {
             assignment.options.threads = schedule::Threads::Off;
         }
+        assignment.options.force |= candidate.marks.is_forced;
         let plan =
             || schedule::plan(&candidate.scop, &machine.clone().map_err(Declined::Unsupported)?, &assignment.options);
         match contained(Declined::Bug, plan) {
@@ -73,9 +79,16 @@ impl<'a> Scheduler<'a> {
             planned => {
                 self.matcher.settle(&assignment, planned.as_ref().err());
                 let (label, options, scop) = (assignment.label, assignment.options, candidate.scop.clone());
-                Verdict::Keep((Model { number: 0, label, scop, target, machine: machine.ok(), options }, planned))
+                Verdict::Keep((
+                    Model { number: 0, label, scop, target, with_avx2, machine: machine.ok(), options },
+                    planned,
+                ))
             }
         }
+    }
+
+    fn machine(&mut self, target: &Target) -> Result<Machine, String> {
+        self.machines.entry(target.clone()).or_insert_with(|| machine_of(target)).clone()
     }
 
     /// A directive that no region took is an error.
@@ -113,6 +126,8 @@ fn machine_of(target: &Target) -> Result<Machine, String> {
         Err("it is in a GPU module".into())
     } else if !target.is_supported() {
         Err(format!("polyopt writes no code for {}", target.triple))
+    } else if target.forbids_vectors() {
+        Err("its flags forbid vectors".into())
     } else {
         target.machine().map_err(|error| error.to_string())
     }

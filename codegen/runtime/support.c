@@ -1,5 +1,6 @@
 // What optimised regions call on the CPU. This is one translation unit, compiled for each target.
 #include "clock.h"
+#include "cpu/avx2.h"
 #include "cpu/spans.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include)
@@ -13,6 +14,17 @@ i32 polyopt_v2_traps(void) { return po_traps(); }
 i32 polyopt_v2_has_own_mode(void) { return (po_get_mode() & PO_ROUNDING_AND_FLUSHING) != 0; }
 void polyopt_v2_save_flags(void *saved) { po_save_flags(saved); }
 i32 polyopt_v2_restore_flags(const void *saved) { return po_restore_flags(saved); }
+
+#ifdef __x86_64__
+// Asks only once: under a hypervisor `cpuid` takes as long as a small nest.
+__attribute__((noinline)) i32 polyopt_v2_lacks_avx2(void) {
+  enum { UNKNOWN, PRESENT, ABSENT };
+  static int answer;
+  if (__atomic_load_n(&answer, __ATOMIC_RELAXED) == UNKNOWN)
+    __atomic_store_n(&answer, po_has_avx2() ? PRESENT : ABSENT, __ATOMIC_RELAXED);
+  return __atomic_load_n(&answer, __ATOMIC_RELAXED) == ABSENT;
+}
+#endif
 
 i64 polyopt_v2_is_readable(i64 first, i64 end) { return is_readable(first, end); }
 

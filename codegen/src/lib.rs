@@ -12,6 +12,7 @@ mod error;
 mod folding;
 mod kernel;
 mod launches;
+mod lines;
 mod llvm;
 mod lockstep;
 mod offload;
@@ -34,6 +35,7 @@ pub use error::Error;
 pub use folding::{Optimizer, settle_multiply_adds};
 pub use launches::{Kernel, kernels_of};
 pub use llvm::{bitcode, parse};
+pub use passes::shield_vectorized;
 pub use retarget::retarget;
 pub use runtime::HIP_LIBRARIES;
 pub use target::Target;
@@ -72,6 +74,8 @@ pub struct Region<'a> {
     pub function: &'a str,
     pub plan: &'a Plan,
     pub target: &'a Target,
+    /// That of its new loops, if they need AVX2 and the function does not.
+    pub with_avx2: Option<&'a Target>,
     pub machine: &'a Machine,
     /// For HIP, from [`AMD_ARCHITECTURES`]. Empty leaves the choice to this crate.
     pub amd_architectures: &'a [String],
@@ -83,7 +87,8 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
     while program.get_function(&symbol).is_some() {
         symbol.push('_');
     }
-    let (plan, attributes) = (region.plan, region.target.attributes());
+    let (plan, [own, attributes]) =
+        (region.plan, [region.target, region.with_avx2.unwrap_or(region.target)].map(Target::attributes));
     let unit =
         Unit { plan, symbol: &symbol, attributes: &attributes, fuses_multiply_add: region.machine.fuses_multiply_add };
     let (mut text, mut images) = (text::ModuleText::default(), Vec::new());
@@ -98,12 +103,13 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
         region::define_region(
             &unit,
             region::Reporting { function: region.function, trace: instruments.trace, record_as },
+            region.with_avx2.map(|_| own.as_str()),
             &images,
             &mut text,
         );
     }
     if instruments.record {
-        record::define_recorders(&unit, region.number, &mut text);
+        record::define_recorders(&Unit { attributes: &own, ..unit }, region.number, &mut text);
     }
     let layout = program.get_data_layout().as_str().to_string_lossy().into_owned();
     let module = llvm::parse_own(program.get_context(), &text.finish(&Target::of_module(program).triple, &layout))?;
@@ -148,7 +154,7 @@ pub fn install<'ctx>(
         regions.into_iter().map(|(site, code)| ((site, code.symbol, code.frame_slots), code.module)).unzip();
     let Some(generated) = link_all(modules)? else { return Ok(()) };
     if polish {
-        passes::optimize(&generated, "default<O2>", &target.llvm()?)?;
+        passes::optimize(&generated, "default<O2>", target)?;
     }
     llvm::link(module, generated)?;
     runtime::link_runtime(module, target)?;
@@ -163,6 +169,7 @@ pub fn install<'ctx>(
                 recorders: recorders.map(|(begin, end)| (begin, end, *frame_slots)),
             },
         );
+        lines::attribute_to_loop(module, site, symbol);
         forget_inferred_attributes(module, site.function);
     }
     module.verify().map_err(|message| Error::Bug(message.to_string()))
@@ -195,6 +202,6 @@ fn forget_inferred_attributes(module: &Module, function: FunctionValue) {
 /// Runs LLVM's `default<O3>` on the whole module, and returns a position-independent object file.
 pub fn compile_object(module: &Module, target: &Target) -> Result<Vec<u8>, Error> {
     let machine = target.llvm()?;
-    passes::optimize(module, "default<O3>", &machine)?;
+    passes::optimize(module, "default<O3>", target)?;
     timed("LLVM's back end", || llvm::compile(module, &machine, FileType::Object))
 }

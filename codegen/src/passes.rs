@@ -1,10 +1,9 @@
 //! Which of LLVM's passes new code gets. Code that is already in vectors needs few, and all take five times as long.
 
-use crate::{Error, llvm};
+use crate::{Error, Target, llvm};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
-use inkwell::targets::TargetMachine;
 use inkwell::values::FunctionValue;
 use polyopt_model::{LoopKind, Node, timed};
 
@@ -29,19 +28,29 @@ fn needs_vectorizer(node: &Node) -> bool {
     }
 }
 
+fn vectorized<'ctx>(module: &Module<'ctx>) -> impl Iterator<Item = FunctionValue<'ctx>> {
+    module.get_functions().filter(|own| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some())
+}
+
+/// Cleans up the functions that are vectorised already, and marks them `optnone`. That must come off again before the
+/// back end.
+pub fn shield_vectorized(module: &Module, target: &Target) -> Result<(), Error> {
+    let (machine, skipped) = (target.llvm()?, Attribute::get_named_enum_kind_id("optnone"));
+    for function in vectorized(module) {
+        let cleaned = function.run_passes(CLEAN_UP, &machine, PassBuilderOptions::create());
+        cleaned.map_err(|message| Error::Bug(message.to_string()))?;
+        function.add_attribute(AttributeLoc::Function, module.get_context().create_enum_attribute(skipped, 0));
+    }
+    Ok(())
+}
+
 /// Runs a pipeline on a module, but only cleans up its functions that are vectorised already.
-pub fn optimize(module: &Module, pipeline: &str, machine: &TargetMachine) -> Result<(), Error> {
-    let is_vectorized = |own: &FunctionValue| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some();
-    let vectorized = || module.get_functions().filter(is_vectorized);
-    let skipped = Attribute::get_named_enum_kind_id("optnone");
+pub fn optimize(module: &Module, pipeline: &str, target: &Target) -> Result<(), Error> {
     timed("LLVM's optimiser", || {
-        for function in vectorized() {
-            let cleaned = function.run_passes(CLEAN_UP, machine, PassBuilderOptions::create());
-            cleaned.map_err(|message| Error::Bug(message.to_string()))?;
-            function.add_attribute(AttributeLoc::Function, module.get_context().create_enum_attribute(skipped, 0));
-        }
-        llvm::run_passes(module, pipeline, machine)
+        shield_vectorized(module, target)?;
+        llvm::run_passes(module, pipeline, &target.llvm()?)
     })?;
-    vectorized().for_each(|function| function.remove_enum_attribute(AttributeLoc::Function, skipped));
+    let skipped = Attribute::get_named_enum_kind_id("optnone");
+    vectorized(module).for_each(|function| function.remove_enum_attribute(AttributeLoc::Function, skipped));
     Ok(())
 }

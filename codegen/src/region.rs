@@ -44,8 +44,15 @@ pub fn argument_list(unit: &Unit) -> Vec<String> {
 
 /// Defines `i1 symbol(arguments.., ptr results)`, which returns false if the original must run.
 ///
-/// It is small enough to inline, so that a call with little work costs next to nothing.
-pub fn define_region(unit: &Unit, reporting: Reporting, images: &[Image], module: &mut ModuleText) {
+/// It is small enough to inline, so that a call with little work costs next to nothing. With `portable`
+/// attributes for itself, it also asks the CPU for AVX2.
+pub fn define_region(
+    unit: &Unit,
+    reporting: Reporting,
+    portable: Option<&str>,
+    images: &[Image],
+    module: &mut ModuleText,
+) {
     let versions = global(&format!("{}.versions", unit.symbol));
     let mut front = Emitter::new(unit, module);
     let tested =
@@ -56,6 +63,9 @@ pub fn define_region(unit: &Unit, reporting: Reporting, images: &[Image], module
         (front.cond(&unit.plan.worthwhile), front.module.node("!\"branch_weights\", i32 1, i32 100"));
     emit!(front.f, "br i1 {worthwhile}, label %large, label %small, !prof {is_rare}");
     front.f.start("%large");
+    if portable.is_some() {
+        front.continue_unless("polyopt_v2_lacks_avx2", reporting, "this CPU has no AVX2", "%original");
+    }
     front.evaluate_parameters(tested..unit.plan.parameters.len(), "%unsafe");
     let mut copies = Vec::new();
     for (parameter, name) in unit.plan.parameters.iter().zip(&mut front.scope.parameters) {
@@ -80,7 +90,8 @@ pub fn define_region(unit: &Unit, reporting: Reporting, images: &[Image], module
     front.call("void", "llvm.sideeffect", &[]);
     emit!(front.f, "ret i1 false");
     let arguments = [argument_list(unit), vec![RESULTS.into()]].concat().join(", ");
-    let text = front.f.finish(&format!("i1 {}({arguments}) {}", global(unit.symbol), unit.attributes));
+    let text =
+        front.f.finish(&format!("i1 {}({arguments}) {}", global(unit.symbol), portable.unwrap_or(unit.attributes)));
     module.define(&text);
 
     let mut body = Emitter::new(unit, module);

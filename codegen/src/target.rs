@@ -17,6 +17,8 @@ pub struct Target {
     /// Empty for the architecture's baseline.
     pub cpu: String,
     pub features: String,
+    /// The widest vectors that are wanted, in bits.
+    pub preferred_width: Option<i64>,
 }
 
 fn text(triple: &TargetTriple) -> String {
@@ -30,18 +32,24 @@ impl Target {
             triple: text(&TargetMachine::get_default_triple()),
             cpu: TargetMachine::get_host_cpu_name().to_string(),
             features: TargetMachine::get_host_cpu_features().to_string(),
+            preferred_width: None,
         }
     }
 
     /// The baseline CPU of a triple, which may be abbreviated.
     pub fn named(triple: &str) -> Target {
         let triple = text(&TargetMachine::normalize_triple(&TargetTriple::create(triple)));
-        Target { triple, cpu: String::new(), features: String::new() }
+        Target { triple, cpu: String::new(), features: String::new(), preferred_width: None }
     }
 
     /// The module's own triple, which may be empty.
     pub fn of_module(module: &Module) -> Target {
-        Target { triple: text(&module.get_triple()), cpu: String::new(), features: String::new() }
+        Target {
+            triple: text(&module.get_triple()),
+            cpu: String::new(),
+            features: String::new(),
+            preferred_width: None,
+        }
     }
 
     /// This target, with the CPU that a function asks for.
@@ -54,7 +62,27 @@ impl Target {
             triple: self.triple.clone(),
             cpu: attribute("target-cpu", &self.cpu),
             features: attribute("target-features", &self.features),
+            preferred_width: attribute("prefer-vector-width", &String::new()).parse().ok(),
         }
+    }
+
+    fn lacks(&self, feature: &str) -> bool {
+        self.features.split(',').any(|own| own.strip_prefix('-') == Some(feature))
+    }
+
+    /// Whether flags have taken away the vectors that every CPU of its architecture has.
+    pub fn forbids_vectors(&self) -> bool {
+        ["sse", "sse2", "neon", "fp-armv8"].iter().any(|feature| self.lacks(feature))
+    }
+
+    /// This target with AVX2, if it has narrower vectors and no flag rules that out. Multiply-adds round as before.
+    pub fn with_avx2(&self, machine: &Machine) -> Option<Target> {
+        let is_open = self.architecture() == "x86_64"
+            && machine.vector_bytes < 32
+            && self.preferred_width.is_none_or(|bits| bits >= 256)
+            && !["sse3", "ssse3", "sse4.1", "sse4.2", "avx", "avx2"].iter().any(|feature| self.lacks(feature));
+        let features = format!("{},+avx2", self.features).trim_start_matches(',').into();
+        is_open.then(|| Target { features, ..self.clone() })
     }
 
     /// As LLVM names it, such as `aarch64`.
@@ -92,8 +120,14 @@ impl Target {
     pub(crate) fn attributes(&self) -> String {
         let pairs = [("target-cpu", &self.cpu), ("target-features", &self.features)];
         let pairs = pairs.iter().filter(|(_, value)| !value.is_empty());
-        let cpu: String = pairs.map(|(key, value)| format!(" \"{key}\"=\"{}\"", escaped(value.as_bytes()))).collect();
-        format!("nounwind uwtable \"{}\" \"min-legal-vector-width\"=\"512\"{cpu}", polyopt_scop::OPTIMIZED_ATTRIBUTE)
+        let mut cpu: String =
+            pairs.map(|(key, value)| format!(" \"{key}\"=\"{}\"", escaped(value.as_bytes()))).collect();
+        cpu.extend(self.preferred_width.map(|bits| format!(" \"prefer-vector-width\"=\"{bits}\"")));
+        let widest = self.preferred_width.unwrap_or(512);
+        format!(
+            "nounwind uwtable \"{}\" \"min-legal-vector-width\"=\"{widest}\"{cpu}",
+            polyopt_scop::OPTIMIZED_ATTRIBUTE
+        )
     }
 
     /// LLVM's C API does not say which features a CPU's name implies, so this looks at the code that it generates.
@@ -120,7 +154,7 @@ impl Target {
             _ => 256,
         };
         Ok(Machine {
-            vector_bytes,
+            vector_bytes: vector_bytes.min(self.preferred_width.map_or(vector_bytes, |bits| (bits / 8).max(16))),
             vector_registers: if is_arm || vector_bytes == 64 { 32 } else { 16 },
             fuses_multiply_add: assembly.contains("fmadd") || assembly.contains("fmla"),
             l1_bytes: 32 << 10,

@@ -1,14 +1,11 @@
 //! isl's C functions as methods on owned handles. All of isl's `unsafe` is here.
 //!
-//! isl-rs builds and links the library and supplies the context. Its own wrappers return a `Result` from
-//! each step and lack the functions that borrow, so the few that polyopt needs are declared here.
-//!
 //! Safety rests on isl's conventions: every function accepts null for an object and then returns null or
 //! an error value; `take` arguments are consumed and `keep` arguments are not; and positions are checked.
 //! Handles are neither `Send` nor `Sync`, and each thread's context is never freed.
 
 use crate::{Error, Result};
-use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_void};
+use std::ffi::{CStr, CString, c_char, c_int, c_long, c_uint, c_ulong, c_void};
 use std::mem::ManuallyDrop;
 
 type Pointer = *mut c_void;
@@ -18,50 +15,48 @@ pub const IN: c_int = 2;
 pub const SET: c_int = 3;
 pub const DIV: c_int = 4;
 pub const BAND_NODE: c_int = 0;
+const NO_ERROR: c_int = 0;
 
-thread_local! {
-    static CONTEXT: ManuallyDrop<isl_rs::Context> = new_context();
+unsafe extern "C" {
+    safe fn isl_ctx_alloc() -> Pointer;
+    safe fn isl_version() -> *const c_char;
 }
 
-fn new_context() -> ManuallyDrop<isl_rs::Context> {
+thread_local! {
+    static CONTEXT: Ctx = new_context();
+}
+
+fn new_context() -> Ctx {
     const CONTINUE_SILENTLY: c_int = 1;
     const COEFFICIENT_LIMIT: c_int = 20;
-    let context = isl_rs::Context::alloc();
-    let ctx = Ctx(context.ptr as Pointer);
+    let ctx = Ctx(isl_ctx_alloc());
     ctx.on_error(CONTINUE_SILENTLY);
     ctx.max_coefficient(COEFFICIENT_LIMIT);
     ctx.max_constant_term(COEFFICIENT_LIMIT);
     ctx.maximize_band_depth(1);
-    ManuallyDrop::new(context)
+    ctx
 }
 
-/// It ends in `-32` if isl was configured with small integers.
+/// Such as `isl-0.25-IMath-32`.
 pub fn version() -> String {
-    unsafe extern "C" {
-        safe fn isl_version() -> *const c_char;
-    }
     String::wrap(isl_version()).trim().into()
 }
 
 /// Allows this thread so many more isl operations, and forgets an earlier error.
 pub fn set_budget(operations: u64) {
-    CONTEXT.with(|context| {
-        context.reset_error();
-        context.reset_operations();
-        context.set_max_operations(operations);
-    });
+    ctx().reset_error();
+    ctx().reset_operations();
+    ctx().set_max_operations(operations);
 }
 
 /// The error, if any step since the budget was set has failed.
 pub fn status() -> Result<()> {
-    CONTEXT.with(|context| {
-        if context.last_error() == isl_rs::Error::None_ {
-            return Ok(());
-        }
-        let message = ctx().last_message();
-        // A spent budget can surface as another error; only then does a fresh allocation fail too.
-        Err(if is_spent() { Error::Budget } else { Error::Failed(message) })
-    })
+    if ctx().last_error() == NO_ERROR {
+        return Ok(());
+    }
+    let message = ctx().last_message();
+    // A spent budget can surface as another error; only then does a fresh allocation fail too.
+    Err(if is_spent() { Error::Budget } else { Error::Failed(message) })
 }
 
 /// Whether the budget is spent.
@@ -70,7 +65,7 @@ fn is_spent() -> bool {
 }
 
 /// How many operations have run since the budget was set. isl tells only whether a limit has been reached.
-fn operations_so_far(context: &isl_rs::Context, budget: u64) -> u64 {
+fn operations_so_far(context: Ctx, budget: u64) -> u64 {
     let (mut reached, mut open) = (0, budget);
     while open > reached + 1 {
         let limit = reached + (open - reached) / 2;
@@ -86,23 +81,19 @@ fn operations_so_far(context: &isl_rs::Context, budget: u64) -> u64 {
 /// failure unless the whole budget is spent.
 pub fn attempt<T>(operations: u64, step: impl FnOnce() -> T) -> Result<Option<T>> {
     status()?;
-    let succeeded = CONTEXT.with(|context| {
-        let budget = context.get_max_operations();
-        context.set_max_operations(budget.min(operations.saturating_add(operations_so_far(context, budget))));
-        let result = step();
-        let succeeded = context.last_error() == isl_rs::Error::None_;
-
-        context.reset_error();
-        context.set_max_operations(budget);
-        succeeded.then_some(result)
-    });
+    let (context, budget) = (ctx(), ctx().max_operations());
+    context.set_max_operations(budget.min(operations.saturating_add(operations_so_far(context, budget))));
+    let succeeded = Some(step()).filter(|_| context.last_error() == NO_ERROR);
+    context.reset_error();
+    context.set_max_operations(budget);
     if is_spent() { Err(Error::Budget) } else { Ok(succeeded) }
 }
+
 #[derive(Clone, Copy)]
 pub struct Ctx(Pointer);
 
 pub fn ctx() -> Ctx {
-    CONTEXT.with(|context| Ctx(context.ptr as Pointer))
+    CONTEXT.with(|context| *context)
 }
 
 /// How a Rust value is passed to isl: by value it is given away, by reference it is lent.
@@ -128,7 +119,7 @@ macro_rules! plain {
         }
     )*};
 }
-plain!(c_int, c_uint, c_long, ());
+plain!(c_int, c_uint, c_long, c_ulong, ());
 
 impl Argument for Ctx {
     type C = Pointer;
@@ -292,6 +283,11 @@ methods! {
         take max_constant_term = isl_options_set_schedule_max_constant_term(limit: c_int) -> c_int;
         take maximize_band_depth = isl_options_set_schedule_maximize_band_depth(on: c_int) -> c_int;
         take last_message = isl_ctx_last_error_msg() -> String;
+        take last_error = isl_ctx_last_error() -> c_int;
+        take reset_error = isl_ctx_reset_error() -> ();
+        take reset_operations = isl_ctx_reset_operations() -> ();
+        take max_operations = isl_ctx_get_max_operations() -> c_ulong;
+        take set_max_operations = isl_ctx_set_max_operations(most: c_ulong) -> ();
     }
     Val {
         new int = isl_val_int_from_si(ctx: Ctx, value: c_long) -> Val;

@@ -6,6 +6,7 @@
 mod arrays;
 mod iterations;
 mod llvm;
+mod marks;
 mod normalize;
 mod reason;
 mod regions;
@@ -14,6 +15,7 @@ mod site;
 mod statements;
 
 pub use llvm::ir::Location;
+pub use marks::Marks;
 pub use normalize::Forms;
 pub use reason::{ISL_BUDGET, Reason, Rejection};
 pub use search::{Candidate, Finding, Search, Verdict};
@@ -23,9 +25,9 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
 use llvm::snapshot::Snapshot;
-use llvm::{cfg, edit, has_attribute};
+use llvm::{cfg, has_attribute};
+use marks::Marked;
 use normalize::inline;
-use reason::OPT_OUT;
 
 /// The attribute of functions that polyopt wrote or changed.
 pub const OPTIMIZED_ATTRIBUTE: &str = "polyopt-optimized";
@@ -46,11 +48,11 @@ pub fn detect<T>(
     exempt: &[&'static str],
     forms: Forms,
 ) -> Vec<Search<T>> {
-    let opted_out = edit::annotated_functions(module, OPT_OUT);
+    let marked = Marked::in_module(module);
     let with_better_callers = inline::with_better_callers(module);
     let refusal = |function: FunctionValue| match function.get_name().to_str() {
         Ok("") | Err(_) => Some(Reason::Unnamed),
-        Ok(name) if opted_out.iter().any(|other| other == name) => Some(Reason::OptedOut),
+        _ if marked.of(function).is_opted_out => Some(Reason::OptedOut),
         _ if function.get_string_attribute(AttributeLoc::Function, OPTIMIZED_ATTRIBUTE).is_some() => {
             Some(Reason::AlreadyOptimized)
         }
@@ -59,22 +61,32 @@ pub fn detect<T>(
         }
         _ if with_better_callers.contains(&function) => Some(Reason::BetterCaller),
         _ if has_attribute(function, "strictfp") => Some(Reason::StrictFloatingPoint),
-        _ => exempt.iter().copied().find(|name| has_attribute(function, name)).map(Reason::Attribute),
+        _ => exempt
+            .iter()
+            .copied()
+            .chain(["noimplicitfloat"])
+            .find(|name| has_attribute(function, name))
+            .map(Reason::Attribute),
     };
     let mut functions = Vec::new();
     for function in module.get_functions().filter(|&function| function.count_basic_blocks() > 1 && wanted(function)) {
         let loops = search::outermost_loops(&Snapshot::of(function).function);
         if !loops.is_empty() {
-            functions.push((function.get_name().to_string_lossy().into_owned(), refusal(function), loops));
+            functions.push((
+                function.get_name().to_string_lossy().into_owned(),
+                refusal(function),
+                loops,
+                marked.of(function),
+            ));
         }
     }
     let copy = module.clone();
     let names = functions.iter().filter(|function| function.1.is_none()).map(|function| function.0.clone());
     polyopt_model::timed("normalise", || normalize::normalize(&copy, &names.collect::<Vec<_>>(), forms));
 
-    let search = |(name, refusal, loops): (String, Option<Reason>, _)| {
+    let search = |(name, refusal, loops, marks): (String, Option<Reason>, _, _)| {
         let normalized = refusal.map_or_else(|| copy.get_function(&name).ok_or(Reason::Vanished), Err);
-        Search::new(name, normalized.map(|function| Snapshot::of(function).function), loops, forms)
+        Search::new(name, normalized.map(|function| Snapshot::of(function).function), loops, marks, forms)
     };
     functions.into_iter().map(search).collect()
 }

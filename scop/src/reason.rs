@@ -1,9 +1,8 @@
 //! Why a loop nest cannot be modelled.
 
 use crate::llvm::ir::Location;
+use crate::marks::OPT_OUT;
 
-/// `__attribute__((annotate("no_polyopt")))` keeps a function as it is.
-pub const OPT_OUT: &str = "no_polyopt";
 /// What a [`Reason::Budget`] of isl's counts.
 pub const ISL_BUDGET: &str = "isl operations";
 

@@ -2,6 +2,7 @@
 
 use crate::llvm::cfg::{Cfg, LoopId};
 use crate::llvm::ir::{BlockId, Function, Location};
+use crate::marks::Marks;
 use crate::normalize::Forms;
 use crate::normalize::counters::is_loop_over_boxes;
 use crate::normalize::devectorize::vector_copies;
@@ -46,6 +47,7 @@ pub struct Candidate {
     pub is_part: bool,
     /// The program's own threads run it.
     pub is_in_team: bool,
+    pub marks: Marks,
     binding: Binding,
     blocks: Vec<BlockId>,
     nests: Vec<LoopId>,
@@ -67,6 +69,7 @@ pub struct Search<T> {
     /// As normalised, or why it is left alone.
     function: std::result::Result<(Rc<Function>, Rc<Cfg>), Reason>,
     input_loops: Vec<Option<Location>>,
+    marks: Marks,
     forms: Forms,
     /// The next is the last.
     pending: Vec<Attempt>,
@@ -94,12 +97,14 @@ impl<T> Search<T> {
         name: String,
         function: std::result::Result<Function, Reason>,
         input_loops: Vec<Option<Location>>,
+        marks: Marks,
         forms: Forms,
     ) -> Search<T> {
         let function = function.map(|function| (Cfg::of(&function), function));
         let function = function.map(|(cfg, function)| (Rc::new(function), Rc::new(cfg)));
         let (pending, findings, failed_runs, taken, divided) = Default::default();
-        let mut search = Search { name, function, input_loops, forms, pending, findings, failed_runs, taken, divided };
+        let mut search =
+            Search { name, function, input_loops, marks, forms, pending, findings, failed_runs, taken, divided };
         search.descend(None, None, MAX_SPENT_LEVELS);
         search
     }
@@ -135,10 +140,21 @@ impl<T> Search<T> {
                 Ok((Model { scop, arguments, live_outs, resumed, scopes }, Region { entry, exit, blocks, .. })) => {
                     let (name, function, is_in_team) =
                         (self.name.clone(), function.clone(), function.shares_loops_with_a_team());
-                    let binding = Binding { name, function, entry, exit, arguments, live_outs, resumed, scopes };
+                    let latch = cfg.loops[nest].latches[0];
+                    let binding = Binding { name, function, entry, exit, latch, arguments, live_outs, resumed, scopes };
                     let is_part = blocks.iter().any(|block| self.divided.contains(block));
-                    let function = self.name.clone();
-                    return Some(Candidate { function, scop, is_part, is_in_team, binding, blocks, nests, attempt });
+                    let (function, marks) = (self.name.clone(), self.marks);
+                    return Some(Candidate {
+                        function,
+                        scop,
+                        is_part,
+                        is_in_team,
+                        marks,
+                        binding,
+                        blocks,
+                        nests,
+                        attempt,
+                    });
                 }
             }
         }

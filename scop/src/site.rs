@@ -17,6 +17,7 @@ pub struct Binding {
     pub(crate) function: Rc<ir::Function>,
     pub(crate) entry: ir::BlockId,
     pub(crate) exit: ir::BlockId,
+    pub(crate) latch: ir::BlockId,
     pub(crate) arguments: Vec<ir::ValueId>,
     pub(crate) live_outs: Vec<ir::ValueId>,
     pub(crate) resumed: Vec<ir::ValueId>,
@@ -40,6 +41,8 @@ pub struct Site<'ctx> {
     pub function: FunctionValue<'ctx>,
     pub entry: BasicBlock<'ctx>,
     pub exit: BasicBlock<'ctx>,
+    /// Of its first loop. The jump back has the line of the loop's statement.
+    pub latch: BasicBlock<'ctx>,
     /// The values of the parameters that are arguments.
     pub arguments: Vec<BasicValueEnum<'ctx>>,
     /// What the results stand for: phis of `exit`, and values of the region that are used from `exit` on.
@@ -73,6 +76,7 @@ pub fn open<'ctx>(
             function,
             entry: snapshot.blocks[binding.entry],
             exit: snapshot.blocks[binding.exit],
+            latch: snapshot.blocks[binding.latch],
             arguments: values(&binding.arguments)?,
             live_outs: values(&binding.live_outs)?,
             resumed: values(&binding.resumed)?,

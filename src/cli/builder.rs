@@ -1,9 +1,10 @@
 //! Turns an analysis into files.
 
+use super::compilers::{self, Language};
 use super::flags::{Program, Source};
 use super::formats::Emit;
 use super::output::Contents;
-use super::{clang, input, schedule_files};
+use super::schedule_files;
 use crate::pipeline::{Analysis, convert};
 use anyhow::{Context, Result};
 use inkwell::module::Module;
@@ -31,7 +32,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Module<'ctx>> {
         let module = analysis.build(instruments, polish)?;
         // The line numbers were only for the report.
-        if input::is_c(self.source.path()) {
+        if Language::of(self.source.path()).is_some() {
             module.strip_debug_info();
         }
         Ok(module)
@@ -60,7 +61,7 @@ impl<'a> Builder<'a> {
         let (module, executable) = (self.module(analysis, instruments, false)?, self.folder.path().join(name));
         let object = self.folder.path().join("module.o");
         std::fs::write(&object, polyopt_codegen::compile_object(&module, self.target).map_err(convert)?)?;
-        clang::link(self.source, self.program, self.target, &object, &executable)?;
+        compilers::link(self.source, self.program, self.target, &object, &executable)?;
         Ok(executable)
     }
 }

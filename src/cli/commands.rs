@@ -2,7 +2,7 @@
 
 use super::arguments::Arguments;
 use super::{explain, installation, tune};
-use crate::cc;
+use crate::{plugin, stand_ins};
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
 use std::process::ExitCode;
@@ -36,7 +36,9 @@ pub enum Command {
     /// Measure other schedules by running the program, and save the best
     Tune(Box<tune::Arguments>),
     #[command(flatten)]
-    Compiler(cc::Command),
+    Compiler(stand_ins::Command),
+    #[command(flatten)]
+    Plugin(plugin::Command),
     #[command(flatten)]
     Harness(polyopt_polybench::Command),
     #[command(flatten)]
@@ -57,6 +59,7 @@ impl Command {
             Command::Explain(arguments) => explain::run(&arguments),
             Command::Tune(arguments) => tune::run(&arguments),
             Command::Compiler(command) => command.run(),
+            Command::Plugin(command) => command.run(),
             Command::Harness(command) => polyopt_polybench::run(command),
             Command::Installation(command) => command.run(CommandLine::command()),
         }

@@ -11,22 +11,22 @@ use std::path::{Path, PathBuf};
 
 #[derive(Args)]
 pub struct Source {
-    /// LLVM IR (.ll, .bc), C (.c), or - for IR on standard input
+    /// LLVM IR (.ll, .bc), C, C++, Fortran, or - for IR on standard input
     #[arg(required = true)]
     pub file: Option<PathBuf>,
-    /// `native` or a triple [default: the input's own; native for C, for executables, and for IR without one]
+    /// `native` or a triple [default: the input's own; native for sources, for executables, and for IR without one]
     #[arg(long)]
     pub target: Option<String>,
     /// The CPU to generate code for, as clang's -march
     #[arg(long, value_name = "NAME")]
     pub cpu: Option<String>,
-    /// Whether C's `a * b + c` may round once, as clang's -ffp-contract
+    /// Whether a source's `a * b + c` may round once, as clang's -ffp-contract
     #[arg(long, value_parser = ["on", "off"], default_value = "on")]
     pub fp_contract: String,
-    /// Search this folder for C headers
+    /// Search this folder for headers and modules
     #[arg(short = 'I', value_name = "DIR")]
     pub include: Vec<OsString>,
-    /// Define a C macro
+    /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     pub define: Vec<OsString>,
 }
@@ -122,9 +122,10 @@ impl OptimizerFlags {
         self.schedule.iter().chain(&self.import).map(PathBuf::as_path)
     }
 
-    pub fn directives(&self) -> anyhow::Result<Directives> {
+    pub fn directives(&self, source: &Source) -> anyhow::Result<Directives> {
         Ok(Directives {
             facts: self.assume.clone(),
+            keeps_cpu: source.cpu.is_some(),
             schedules: schedule_files::read(self.schedule_files())?,
             ..Directives::default()
         })

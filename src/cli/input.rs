@@ -1,8 +1,7 @@
 //! Reads the input as a valid module, or says what is wrong with it.
 
-use super::clang;
+use super::compilers::{self, Language};
 use super::flags::{OptimizerFlags, Source};
-use super::formats::has_extension;
 use crate::pipeline::convert;
 use anyhow::{Context as _, Result, anyhow, bail};
 use inkwell::context::Context;
@@ -17,10 +16,6 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// How the lines at the top level of a module begin.
 const IR_START: &str =
     r#"^(; ModuleID|source_filename|target (datalayout|triple)|define |declare |module asm|%.* = type |[@$!]\S* = )"#;
-
-pub fn is_c(path: &Path) -> bool {
-    has_extension(path, "c")
-}
 
 /// The input, moved to the target that the options ask for. `links` says that it is to become a program.
 pub fn load<'ctx>(
@@ -39,7 +34,7 @@ pub fn load<'ctx>(
         );
     }
     // LLVM's optimiser is still to come for these.
-    if is_c(source.path()) || links {
+    if Language::of(source.path()).is_some() || links {
         let is_wanted = |function: FunctionValue| {
             let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
             polyopt_scop::has_loops(function) && (flags.functions.is_empty() || flags.functions.iter().any(is_named))
@@ -59,7 +54,7 @@ fn for_target<'ctx>(context: &'ctx Context, source: &Source, links: bool) -> Res
             }
             Some(cpu) => Target { cpu: cpu.into(), features: String::new(), ..target },
         };
-        clang::check_cpu(&target).map(|()| target)
+        compilers::check_cpu(&target).map(|()| target)
     };
     let named = source
         .target
@@ -71,7 +66,7 @@ fn for_target<'ctx>(context: &'ctx Context, source: &Source, links: bool) -> Res
             unsupported.triple
         );
     }
-    if is_c(source.path()) {
+    if Language::of(source.path()).is_some() {
         let target = with_cpu(named.unwrap_or_else(Target::native))?;
         return Ok((read(context, source, &target)?, target));
     }
@@ -99,7 +94,7 @@ fn for_target<'ctx>(context: &'ctx Context, source: &Source, links: bool) -> Res
     Ok((module, target))
 }
 
-/// `target` is what C is compiled for.
+/// `target` is what a source is compiled for.
 fn read<'ctx>(context: &'ctx Context, source: &Source, target: &Target) -> Result<Module<'ctx>> {
     let path = source.path();
     let name = if path == Path::new("-") { "<stdin>".into() } else { path.display().to_string() };
@@ -114,8 +109,8 @@ fn read<'ctx>(context: &'ctx Context, source: &Source, target: &Target) -> Resul
     if bytes.trim_ascii().is_empty() {
         bail!("{name} is empty\n  hint: make IR with `clang -O1 -S -emit-llvm FILE.c`, or name the C file");
     }
-    if is_c(path) {
-        bytes = clang::to_bitcode(source, target)?;
+    if let Some(language) = Language::of(path) {
+        bytes = language.to_bitcode(source, target)?;
     }
     let module =
         polyopt_codegen::parse(context, &bytes).map_err(|message| anyhow!(diagnose(&name, &bytes, &message)))?;
@@ -159,7 +154,7 @@ fn diagnose(name: &str, bytes: &[u8], message: &str) -> String {
         }
         None => {
             format!(
-                "{name}:{line}: this is not LLVM IR\n  hint: polyopt reads .ll, .bc and .c; make IR with `clang -O1 -S -emit-llvm`"
+                "{name}:{line}: this is not LLVM IR\n  hint: polyopt reads .ll, .bc, C, C++ and Fortran; make IR with `clang -O1 -S -emit-llvm`"
             )
         }
         _ if line >= lines.len() || complaint.starts_with("use of undefined") => {

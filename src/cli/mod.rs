@@ -2,9 +2,9 @@
 
 pub(crate) mod arguments;
 mod builder;
-mod clang;
 mod commands;
 mod compare;
+mod compilers;
 mod doctor;
 mod drivers;
 mod exit;
@@ -15,7 +15,7 @@ mod input;
 mod installation;
 mod manual;
 mod optimize;
-mod output;
+pub(crate) mod output;
 mod ptxas;
 mod run;
 mod schedule_files;
@@ -31,7 +31,7 @@ use std::process::ExitCode;
 
 /// Runs the command that this process was started with.
 pub fn command_line() -> ExitCode {
-    let CommandLine { command, optimize: arguments } = CommandLine::parse_from(crate::cc::process_arguments());
+    let CommandLine { command, optimize: arguments } = CommandLine::parse_from(crate::stand_ins::process_arguments());
     if let Some(misuse) = command.as_ref().map_or(arguments.misuse(), commands::Command::misuse) {
         CommandLine::command().error(clap::error::ErrorKind::ArgumentConflict, misuse).exit();
     }

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let report_file = arguments.report.as_ref().map(|path| Output::claim(path, false, &taken)).transpose()?;
 
     let is_for_export = matches!(product, Some((Emit::Jscop | Emit::Schedule | Emit::C, _)));
-    let (context, directives) = (Context::create(), Directives { is_for_export, ..flags.directives()? });
+    let (context, directives) = (Context::create(), Directives { is_for_export, ..flags.directives(source)? });
     let (module, target) = timed("read", || input::load(&context, source, flags, arguments.links()))?;
     let mut analysis = Analysis::with_directives(&module, &target, &options, arguments.verify, &directives)?;
     let builder = Builder::new(source, program, &target)?;

@@ -14,7 +14,7 @@ fn row(table: &str, name: &str) -> String {
 #[test]
 fn the_doctor_tries_each_part() {
     let table = Folder::new().ok("POLYOPT_LLD=absent polyopt doctor").stdout;
-    for start in ["ok LLVM 22.", "ok isl built in, with small", "ok clang 22.", "ok threads", "ok gcc", "ok polly"] {
+    for start in ["ok LLVM 22.", "ok isl isl-0.", "ok clang 22.", "ok threads", "ok gcc", "ok polly"] {
         let row = row(&table, start.split(' ').nth(1).unwrap());
         assert!(row.starts_with(start) && !row.contains("hint"), "{table}");
     }

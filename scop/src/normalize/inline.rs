@@ -6,7 +6,7 @@ use crate::llvm::edit;
 use crate::llvm::has_attribute;
 use crate::llvm::ir::{Def, Value, ValueId};
 use crate::llvm::snapshot::Snapshot;
-use crate::reason::OPT_OUT;
+use crate::marks::{Marked, Marks};
 use crate::regions::calls::classify;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
@@ -36,7 +36,7 @@ struct Role {
 struct Inliner<'ctx> {
     forms: Forms,
     forced: Vec<FunctionValue<'ctx>>,
-    opted_out: Vec<String>,
+    marked: Marked,
     roles: HashMap<FunctionValue<'ctx>, Role>,
 }
 
@@ -47,8 +47,7 @@ pub fn inline_callees<'ctx>(module: &Module<'ctx>, callers: &[FunctionValue<'ctx
     // LLVM's inliner would take these into every function, and then delete them with their loops.
     let forced = Vec::from_iter(module.get_functions().filter(|&callee| has_attribute(callee, "alwaysinline")));
     forced.iter().for_each(|callee| callee.remove_enum_attribute(AttributeLoc::Function, kind));
-    let mut inliner =
-        Inliner { forms, forced, opted_out: edit::annotated_functions(module, OPT_OUT), roles: HashMap::new() };
+    let mut inliner = Inliner { forms, forced, marked: Marked::in_module(module), roles: HashMap::new() };
     let mut waiting = Vec::from_iter(callers.iter().map(|&caller| (caller, inliner.reach(caller))));
     while !waiting.is_empty() {
         let needed: HashSet<FunctionValue> = waiting.iter().flat_map(|own| own.1.iter().copied()).collect();
@@ -151,7 +150,7 @@ impl<'ctx> Inliner<'ctx> {
         let blocks = cfg.order.iter().filter(|&&block| cfg.may_return[block]);
         let is_helper = self.forms == Forms::All
             && frame <= MAX_HELPER_FRAME
-            && !self.opted_out.iter().any(|name| name.as_bytes() == callee.get_name().to_bytes())
+            && self.marked.of(callee) == Marks::default()
             && !calls(callee).any(|call| call.get_called_fn_value() == Some(callee))
             && (blocks.flat_map(|&block| &function.blocks[block].instructions))
                 .all(|&value| self.suits_a_region(callee, &snapshot, value));

@@ -40,16 +40,12 @@ pub fn llvm() -> Finding {
 }
 
 pub fn isl() -> Finding {
-    if polyopt_isl::version().ends_with("-32") {
-        return Finding::works("isl", "built in, with small integers");
-    }
-    let remedy = "build polyopt with CONFIG_SITE set, as docs/install.md shows";
-    Finding { remedy: Some(remedy.into()), ..Finding::works("isl", "built in, but slow: it has no small integers") }
+    Finding::works("isl", polyopt_isl::version())
 }
 
 /// It has to read the IR that polyopt writes, and polyopt its IR.
 pub fn clang() -> Finding {
-    let (program, (wanted, ..)) = (crate::cc::clang_program(), inkwell::support::get_llvm_version());
+    let (program, (wanted, ..)) = (crate::tools::Tool::Clang.program(), inkwell::support::get_llvm_version());
     let (name, remedy) = (program.display(), format!("apt install clang-{wanted}, or name one in POLYOPT_CLANG"));
     match Command::new(&program).arg("-dumpversion").stdin(Stdio::null()).output() {
         Err(error) => Finding::missing("clang", format!("cannot run {name}: {error}"), &remedy),

@@ -51,7 +51,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let Arguments { source, html, flags } = arguments;
     let inputs: Vec<&Path> = flags.schedule_files().chain([source.path()]).collect();
     let output = Output::claim(html.as_deref().unwrap_or(Path::new("-")), false, &inputs)?;
-    let (context, directives) = (Context::create(), flags.directives()?);
+    let (context, directives) = (Context::create(), flags.directives(source)?);
     let (module, target) = input::load(&context, source, flags, false)?;
     let analysis = Analysis::with_directives(&module, &target, &flags.options(None), false, &directives)?;
     let nests = &analysis.report.scops;

@@ -78,7 +78,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         module: &module,
         target: &target,
         options: flags.options(None),
-        facts: flags.directives()?.facts,
+        directives: flags.directives(source)?,
         builder: Builder::new(source, program, &target)?,
         runner: Runner::new(program),
         verifier: Verifier::new(program, flags, &module),

@@ -30,7 +30,7 @@ pub struct Trials<'a, 'ctx> {
     pub module: &'a Module<'ctx>,
     pub target: &'a Target,
     pub options: Options,
-    pub facts: Vec<String>,
+    pub directives: Directives,
     pub builder: Builder<'a>,
     pub runner: Runner<'a>,
     pub verifier: Verifier<'a>,
@@ -40,7 +40,7 @@ pub struct Trials<'a, 'ctx> {
 impl<'a, 'ctx> Trials<'a, 'ctx> {
     pub fn plan(&self, nests: impl IntoIterator<Item = TunedNest>) -> Result<Analysis<'a, 'ctx>> {
         let schedules = nests.into_iter().map(|nest| nest.saved("a candidate")).collect();
-        let directives = Directives { facts: self.facts.clone(), schedules, ..Directives::default() };
+        let directives = Directives { schedules, ..self.directives.clone() };
         Ok(Analysis::with_directives(self.module, self.target, &self.options, true, &directives)?)
     }
 

@@ -35,7 +35,7 @@ fn expand_within(words: Vec<OsString>, is_ours: fn(&OsStr) -> bool, open: &mut V
 }
 
 /// By LLVM's rules for GNU command lines, where a backslash escapes inside either kind of quote too.
-fn split(text: &[u8]) -> Vec<OsString> {
+pub fn split(text: &[u8]) -> Vec<OsString> {
     let (mut words, mut word, mut quote) = (Vec::new(), Vec::new(), None);
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {
