@@ -29,9 +29,9 @@ struct Sequel {
 /// Of the first instruction on a line, or else of the function.
 DiagnosticLocation placeOf(const Function &function, StringRef place) {
   for (const Instruction &instruction : instructions(function))
-    if (const DebugLoc &own = instruction.getDebugLoc())
-      if (place == (own->getFilename() + ":" + Twine(own.getLine())).str())
-        return own;
+    for (DILocation *own = instruction.getDebugLoc(); own; own = own->getInlinedAt())
+      if (place == (own->getFilename() + ":" + Twine(own->getLine())).str())
+        return DebugLoc(own);
   return function.getSubprogram();
 }
 

@@ -5,7 +5,7 @@ use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::LLVMMetadataRef;
 use inkwell::module::Module;
 use inkwell::values::{AsValueRef, CallSiteValue, FunctionValue, InstructionValue};
-use polyopt_scop::Site;
+use polyopt_scop::{Site, users_place};
 use std::ptr::null_mut;
 
 /// The operand of a `DISubprogram` that is its compile unit. LLVM's C API has no other way to it.
@@ -18,9 +18,7 @@ fn instructions(function: FunctionValue) -> impl Iterator<Item = InstructionValu
 /// The region's functions are those named after `symbol`. Without debug information nothing changes.
 pub fn attribute_to_loop(module: &Module, site: &Site, symbol: &str) {
     // SAFETY: it is a live instruction.
-    let place = |own: InstructionValue| {
-        Some(unsafe { LLVMInstructionGetDebugLoc(own.as_value_ref()) }).filter(|own| !own.is_null())
-    };
+    let place = |own: InstructionValue| unsafe { users_place(own.as_value_ref()) }.map(|place| place.0);
     let found = site.latch.get_terminator().into_iter().chain(instructions(site.function)).find_map(place);
     let Some((location, host)) = found.zip(site.function.get_subprogram()) else { return };
     let is_own = |function: &FunctionValue| {

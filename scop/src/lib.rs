@@ -15,6 +15,7 @@ mod site;
 mod statements;
 
 pub use llvm::ir::Location;
+pub use llvm::lines::users_place;
 pub use marks::Marks;
 pub use normalize::Forms;
 pub use reason::{ISL_BUDGET, Reason, Rejection};

@@ -1,11 +1,12 @@
 //! Finds matrix products in the wide sense: any statement that updates one element along a loop, with any
 //! operator, from values that depend on the element's row or on its column but not on both.
 
+use super::footprint::elements;
 use super::strides::Strides;
 use crate::cost::cpu::{MIN_CONTRACTION_CELLS, MIN_CONTRACTION_STEPS};
 use crate::tree::{Contraction, Dimension, Group, Piece};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Computation, Cond, Index, Kind, Op, Scop, Type, Var, later, overlap};
+use polyopt_model::{Access, Computation, Cond, Index, Kind, Op, Scop, Statement, Type, Var, later, overlap};
 
 /// What an operation's value varies with, besides the step.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -87,6 +88,25 @@ impl Operands {
                 .any(|(op, &user)| user == Side::Both && op.inputs().any(|input| input == *position))
         };
         (0..self.sides.len()).filter(|&position| self.sides[position] == side).filter(is_read).collect()
+    }
+
+    /// Whether the columns may be packed whatever the condition says: they raise nothing, and are read in any case.
+    fn may_always_pack(&self, scop: &Scop, update: &Statement) -> Result<bool> {
+        let touched = |own: &Statement, array, wanted: fn(&Op<Access>) -> bool| {
+            elements(scop, own, &Set::new(&own.domain), array, wanted)
+        };
+        for (op, _) in self.body.ops.iter().zip(&self.sides).filter(|(_, side)| **side == Side::Column) {
+            if self.body.may_raise(op) {
+                return Ok(false);
+            }
+            let Some(&Access { array, .. }) = op.place() else { continue };
+            let sure =
+                scop.statements.iter().map(|own| touched(own, array, |op| op.place().is_some_and(|at| at.is_sure)));
+            if !touched(update, array, Op::is_load).is_subset(&Set::union_of(sure))? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// The bytes of the widest value in the register tile, which each packed value gets.
@@ -199,14 +219,17 @@ impl Group {
         if !is_simple(&union, &contraction)? || reads_own_results(scop, &self.pieces)? {
             return Ok(None);
         }
-        // A row that takes all its steps then reads all that is packed.
-        let is_conditional =
-            Operands::of(scop, first, contraction.row, contraction.column).is_some_and(|own| own.condition.is_some());
+        // On a rectangle, a row that takes all its steps reads all that is packed.
+        let conditional =
+            Operands::of(scop, first, contraction.row, contraction.column).filter(|own| own.condition.is_some());
         let ties_rows = |cond: &Cond| {
             cond.uses(contraction.row)
                 && cond.any_var(&mut |var| matches!(var, Var::Counter(_)) && var != contraction.row)
         };
-        if is_conditional && instances_of(&self.pieces)?.simplified().to_cond()?.conjuncts().iter().any(ties_rows) {
+        if let Some(operands) = conditional
+            && instances_of(&self.pieces)?.simplified().to_cond()?.conjuncts().iter().any(ties_rows)
+            && !operands.may_always_pack(scop, &scop.statements[first.statement])?
+        {
             return Ok(None);
         }
         // Several steps become one only where they span a box.

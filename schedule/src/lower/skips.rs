@@ -94,8 +94,9 @@ impl Skipping {
         self.each_row(strip, rows, exactly(self.step, steps.clone(), Node::Block(vec![before_each_step, one_step])))
     }
 
-    fn work(&self, [first, last]: &[Index; 2]) -> Index {
-        (last - first + 1) * self.height * self.columns.with(self.step, first)
+    fn work(&self, rows: &[Index; 2], [first, last]: &[Index; 2]) -> Index {
+        let columns = rows.each_ref().map(|row| self.columns.with(self.step, first).with(self.row, row));
+        (last - first + 1) * self.height * columns[0].at_least(&columns[1])
     }
 }
 
@@ -117,8 +118,10 @@ impl Lowering<'_> {
             |index: &Index| index.substitute(&|var| counters.iter().find(|own| own.0 == var).map(|own| own.1.clone()));
         let [test, update] =
             [condition, &operands.body].map(|own| own.map(|access| self.address(&access.map(&named)), named));
-        let inside = context.and(&steps.domain.without_counters().hull());
-        let columns = bounds(&values_of(&steps.domain, &contraction.column.into()), VALUE, &inside)?;
+        let domain = steps.domain.renamed(|var| if var == contraction.row { row } else { var });
+        let [of_rows, of_steps] = [step, row].map(|other| domain.without_counters().exists(|var| var == other).hull());
+        let inside = context.and(&of_rows).and(&of_steps);
+        let columns = bounds(&values_of(&domain, &contraction.column.into()), VALUE, &inside)?;
         let bytes = rows.length.floor_div(rows.width);
         let strips = self.add_buffer(Buffer::Heap { name: "is_dense".into(), bytes, sharing: self.sharing() });
         let any = self.add_buffer(Buffer::Stack { name: "has_dense".into(), bytes: FLAG.bytes() });
@@ -162,7 +165,7 @@ impl Lowering<'_> {
             density.set(None, false),
             exactly(strip, [0.into(), skipping.last_strip(rows)], Node::Block(sort)),
             density.when_dense(None, tiles, Node::NOTHING),
-            self.share(is_shared, strip, skipping.last_strip(rows), 1, skipping.work(steps), sparse),
+            self.share(is_shared, strip, skipping.last_strip(rows), 1, skipping.work(rows, steps), sparse),
         ])
     }
 
@@ -186,7 +189,7 @@ impl Lowering<'_> {
             density.when_dense(
                 None,
                 blocks,
-                self.share(is_shared, strip, skipping.last_strip(rows), 1, skipping.work(steps), sparse),
+                self.share(is_shared, strip, skipping.last_strip(rows), 1, skipping.work(rows, steps), sparse),
             ),
         ])
     }

@@ -6,7 +6,8 @@ use crate::knobs::Knob;
 use crate::options::Options;
 use crate::transform::canonical::as_written;
 use crate::transform::{
-    borders, delay, if_convert, interchange, layout, locals, optional, privatize, promote, rename, restrict, unroll,
+    borders, delay, if_convert, interchange, layout, locals, optional, privatize, promote, reindex, rename, restrict,
+    unroll,
 };
 use polyopt_isl::Result;
 use polyopt_model::{Control, Exchange, Index, Scop, Statement, Var, gcd};
@@ -54,6 +55,7 @@ fn rewritten(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> {
     rename::save_pivot_rows(&mut scop)?;
     borders::split_off(&mut scop)?;
     let mut scop = as_written(&scop, fast_math);
+    scop.statements = scop.statements.iter().map(|statement| reindex::count_in_results(&scop, statement)).collect();
     layout::transpose_reduced_temporaries(&mut scop);
     Ok((scop, spared))
 }

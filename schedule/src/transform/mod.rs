@@ -18,7 +18,7 @@ mod parallelize;
 pub mod privatize;
 pub mod promote;
 mod refusal;
-mod reindex;
+pub mod reindex;
 pub mod rename;
 pub mod restrict;
 mod source_order;

@@ -4,15 +4,29 @@ use crate::tree::follower;
 use polyopt_model::{Access, Index, Scop, Statement, Storage, Var};
 
 pub fn count_in_subscripts(statement: &Statement) -> Statement {
-    reindexed(statement, |_| true, true)
+    reindexed(statement, |_| 1, true)
 }
 
 /// The same for the program's own arrays, and with each loop still at its depth.
 pub fn count_in_elements(scop: &Scop, statement: &Statement) -> Statement {
-    reindexed(statement, |access| scop.arrays[access.array].storage != Storage::Temporary, false)
+    reindexed(statement, |access| usize::from(scop.arrays[access.array].storage != Storage::Temporary), false)
 }
 
-fn reindexed(statement: &Statement, matter: impl Fn(&Access) -> bool, may_skew: bool) -> Statement {
+/// Where arrays disagree, those of the program that the region writes decide, since blocks are cut along their rows.
+pub fn count_in_results(scop: &Scop, statement: &Statement) -> Statement {
+    let is_result = |array: usize| scop.arrays[array].storage != Storage::Temporary && scop.writes(array);
+    let weight = |access: &Access| if is_result(access.array) { 3 } else { 1 };
+    let counted = reindexed(statement, weight, true);
+    if clutter(&counted, &weight) < clutter(statement, &weight) { counted } else { statement.clone() }
+}
+
+/// The variables in its subscripts.
+fn clutter(statement: &Statement, weight: &impl Fn(&Access) -> usize) -> usize {
+    let of_access = |access: &Access| access.subscripts.iter().map(|subscript| subscript.vars().len()).sum::<usize>();
+    statement.body.accesses().map(|(_, access)| weight(access) * of_access(access)).sum()
+}
+
+fn reindexed(statement: &Statement, weight: impl Fn(&Access) -> usize, may_skew: bool) -> Statement {
     statement.counters().fold(statement.clone(), |statement, counter| {
         let is_inner = |var| matches!(var, Var::Counter(_)) && var > counter;
         // A table that is filled by diagonals, as in `a[i][i + length]`, is named by its rows and columns.
@@ -22,7 +36,7 @@ fn reindexed(statement: &Statement, matter: impl Fn(&Access) -> bool, may_skew: 
             .body
             .stores()
             .chain(statement.body.loads())
-            .filter(|(_, access)| matter(access))
+            .filter(|(_, access)| weight(access) > 0)
             .flat_map(|(_, access)| &access.subscripts);
         let usable: Vec<&Index> = targets
             .chain(operands.filter(|subscript| !subscript.any_var(&mut |var| is_inner(var))))
@@ -34,14 +48,7 @@ fn reindexed(statement: &Statement, matter: impl Fn(&Access) -> bool, may_skew: 
             let old = (Index::from(counter) - subscript.with(counter, &0.into())) * sign;
             statement.substitute(&|var| (var == counter).then(|| old.clone()))
         };
-        let clutter = |statement: &Statement| -> usize {
-            let subscripts = statement
-                .body
-                .accesses()
-                .filter(|(_, access)| matter(access))
-                .flat_map(|(_, access)| &access.subscripts);
-            subscripts.map(|subscript| subscript.vars().len()).sum()
-        };
+        let clutter = |statement: &Statement| clutter(statement, &weight);
         let is_alone = |subscript: &Index| !subscript.with(counter, &0.into()).uses_counters();
         // `2 * x + k` would hide the stride of `x`, unless the two become one loop.
         let hides_a_stride = |subscript: &Index| {

@@ -6,6 +6,7 @@
 
 use super::assumptions::limited;
 use super::data_loops::DataLoops;
+use super::descriptors::Usual;
 use super::parameters::{Parameters, Read};
 use super::steps::Steps;
 use super::tables::Tables;
@@ -38,6 +39,7 @@ pub struct Evaluator<'a> {
     pub tables: Tables,
     pub data_loops: DataLoops,
     pub(super) steps: Steps,
+    pub(super) usual: Usual,
     /// The parameters that the loops' ends depend on.
     pub(super) bounds: BTreeSet<Var>,
 }
@@ -108,10 +110,12 @@ pub fn fits(index: &Index, bits: u32, may_be_negative: bool) -> Cond {
 
 impl<'a> Evaluator<'a> {
     pub fn new(region: &'a Region<'a>, forms: Forms) -> Evaluator<'a> {
-        let (parameters, known, tables, data_loops, steps, bounds) = Default::default();
-        let mut values = Evaluator { region, parameters, known, nesting: 0, forms, tables, data_loops, steps, bounds };
+        let (parameters, known, tables, data_loops, steps, usual, bounds) = Default::default();
+        let mut values =
+            Evaluator { region, parameters, known, nesting: 0, forms, tables, data_loops, steps, usual, bounds };
         if forms == Forms::All {
             values.find_tables();
+            values.find_descriptors();
             values.find_steps();
             values.find_data_loops();
         }
@@ -160,6 +164,7 @@ impl<'a> Evaluator<'a> {
             Some(affine) if self.parameters.has_pointer(&affine.index) == (ty == Type::Pointer) => Some(affine),
             _ => Some(Affine::exact(Var::Param(self.parameters.argument(self.region.function, id, ty)))),
         };
+        let affine = affine.map(|affine| self.usual.applied_to(affine));
         self.known.insert(id, affine.clone());
         affine
     }

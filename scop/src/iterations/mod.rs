@@ -4,6 +4,7 @@ pub mod affine;
 pub mod assumptions;
 pub mod data_loops;
 pub mod data_values;
+mod descriptors;
 mod division;
 pub mod domains;
 pub mod parameters;

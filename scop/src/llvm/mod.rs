@@ -3,6 +3,7 @@
 pub mod cfg;
 pub mod edit;
 pub mod ir;
+pub mod lines;
 pub mod snapshot;
 
 use inkwell::attributes::{Attribute, AttributeLoc};

@@ -269,7 +269,7 @@ impl Reader {
     }
 }
 
-unsafe fn text(start: *const c_char, length: usize) -> String {
+pub(super) unsafe fn text(start: *const c_char, length: usize) -> String {
     // SAFETY: LLVM returned this pointer together with the length.
     let bytes = if start.is_null() { &[] } else { unsafe { std::slice::from_raw_parts(start.cast(), length) } };
     String::from_utf8_lossy(bytes).into_owned()
@@ -289,9 +289,7 @@ mod read {
     }
 
     pub unsafe fn location(instruction: LLVMValueRef) -> Option<Location> {
-        let (line, mut length) = (LLVMGetDebugLocLine(instruction), 0);
-        (line > 0)
-            .then(|| Location { file: text(LLVMGetDebugLocFilename(instruction, &mut length), length as usize), line })
+        crate::llvm::lines::users_place(instruction).map(|place| place.1)
     }
 
     pub unsafe fn type_of(ty: LLVMTypeRef) -> Ty {

@@ -29,7 +29,27 @@ pub fn settle<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) -> boo
             changed = true;
         }
     }
-    fix_frame(module, &snapshot).is_some() || changed
+    changed |= fix_frame(module, &snapshot).is_some();
+    drop_unread_copies(&Snapshot::of(function)) || changed
+}
+
+/// flang copies a whole descriptor for each use, and SROA leaves behind the parts that nothing reads.
+fn drop_unread_copies(snapshot: &Snapshot) -> bool {
+    let values = &snapshot.function.values;
+    let is_copy = |value: &Value| {
+        is_intrinsic(value, "memcpy")
+            && value.operands.last().is_some_and(|&volatile| values[volatile].constant() == Some(0))
+    };
+    let is_unread = |local: ValueId| {
+        let mut users = values.iter().filter(|user| user.operands.contains(&local));
+        matches!(values[local].def, Def::Alloca { .. })
+            && snapshot.function.blocks.iter().all(|block| !block.end_operands.contains(&local))
+            && users.all(|user| user.lifetime_marker().is_some() || (is_copy(user) && user.operands[1] != local))
+    };
+    let copies =
+        Vec::from_iter((0..values.len()).filter(|&id| is_copy(&values[id]) && is_unread(values[id].operands[0])));
+    copies.iter().filter_map(|&copy| snapshot.instruction(copy)).for_each(InstructionValue::erase_from_basic_block);
+    !copies.is_empty()
 }
 
 fn is_intrinsic(value: &Value, name: &str) -> bool {

@@ -46,7 +46,11 @@ impl Builder<'_> {
                 .simplified()
                 .to_cond()?;
             if unsure.is_true() && self.region.blocks.iter().any(|&block| self.region.aborts(block)) {
-                return Err(Reason::CheckBeforeLoad.into());
+                if self.values.forms == Forms::Literal {
+                    return Err(Reason::CheckBeforeLoad.into());
+                }
+                self.read_if_it_exists(parameter, &reads)?;
+                continue;
             }
             if let Source::Loaded { when, .. } = &mut self.values.parameters.list[parameter].source {
                 *when = !unsure & Cond::all(assumed) & unchanged;

@@ -288,8 +288,12 @@ impl Writer {
     fn skipped_zeros(&mut self) -> String {
         let test = self.dice.pick(&["t != 0", "t != 0", "t > -1.99f", "marks[k] != 3"]);
         let (steps, columns) = (self.dice.pick(&["m", "m", "i"]), self.dice.pick(&["0", "0", "0", "k", "i"]));
-        let update =
-            self.dice.pick(&["C(i, j) += t * B(k, j);", "C(i, j) -= B(k, j) / t;", "C(i, j) += v[0] * t * B(j, k);"]);
+        let update = self.dice.pick(&[
+            "C(i, j) += t * B(k, j);",
+            "C(i, j) -= B(k, j) / t;",
+            "C(i, j) += v[0] * t * B(j, k);",
+            "C(i, j) += t * A(j, k);",
+        ]);
         each(
             "i",
             "0",
