@@ -61,7 +61,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
     };
     let (mut changes, mut not_offloaded) = (Vec::new(), None);
-    let mut on_cpu = planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut changes);
+    let mut on_cpu = planner.cpu_versions(&mut plan.guard, &mut plan.buffers, &mut changes);
     if let Err(fault) = &on_cpu
         && !matches!(fault, Declined::NothingToGain | Declined::SkipsWork)
     {
@@ -82,7 +82,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     on_cpu.iter_mut().chain([&mut plan.versions]).for_each(|versions| restrict(versions, &cases[0].0));
     for (case, scop) in cases.iter().skip(1).filter(|_| on_cpu.is_ok()).collect::<Vec<_>>() {
         let planner = Planner::new(scop, machine, options);
-        match planner.and_then(|planner| planner.cpu_versions(&plan.guard, &mut plan.buffers, &mut Vec::new())) {
+        match planner.and_then(|planner| planner.cpu_versions(&mut plan.guard, &mut plan.buffers, &mut Vec::new())) {
             Ok(mut versions) => {
                 restrict(&mut versions, case);
                 on_cpu.iter_mut().for_each(|all| all.append(&mut versions));

@@ -141,10 +141,33 @@ impl<'a> Planner<'a> {
         Ok(self.verdict(&body, team, &guard, &buffers, &Cond::FALSE)?.examples)
     }
 
+    /// Code that skips as the source does may lose only where the data lets it skip much. The guard then keeps that out.
+    fn verdict_on_any_data(
+        &self,
+        body: &Node,
+        team: Option<Var>,
+        guard: &mut Vec<Check>,
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<Verdict, Declined> {
+        let worst = self.verdict(body, team, guard, buffers, &Cond::FALSE)?;
+        let mut inspector = guard::Inspector { machine: self.machine, names: &self.names, buffers };
+        let may_gain = worst.wins.is_false() && body.any(|node| matches!(node, Node::When(_)));
+        let Some(check) = may_gain.then(|| inspector.density(self.original)).transpose()?.flatten() else {
+            return Ok(worst);
+        };
+        let checked = Node::Block(check.walks().cloned().chain([Node::Abandon, body.clone()]).collect());
+        let dense = self.verdict(&checked, team, guard, buffers, &Cond::FALSE)?;
+        if dense.wins.is_false() {
+            return Ok(worst);
+        }
+        guard.push(check);
+        Ok(dense)
+    }
+
     /// The recipes' schedule where it wins, and then the source's loops on threads where only those pay.
     pub fn cpu_versions(
         &self,
-        guard: &[Check],
+        guard: &mut Vec<Check>,
         buffers: &mut Vec<Buffer>,
         changes: &mut Vec<String>,
     ) -> Result<Vec<Version>, Declined> {
@@ -161,7 +184,7 @@ impl<'a> Planner<'a> {
         }
         let (body, team) = self.lowered(&tree, buffers, false)?;
         let verdict = (!options.force)
-            .then(|| timed("cost", || self.verdict(&body, team, guard, buffers, &Cond::FALSE)))
+            .then(|| timed("cost", || self.verdict_on_any_data(&body, team, guard, buffers)))
             .transpose()?;
         let (wins, least_work) = match verdict.as_ref().filter(|_| !options.choices.are_tuned()) {
             Some(verdict) => (verdict.wins.clone(), verdict.least_work),

@@ -119,7 +119,10 @@ impl Walk<'_> {
         // The iteration with the largest footprint stands for all.
         let (start, mut all, mut between) = (self.footprints.len(), Usage::default(), Levels::default());
         self.depth += 1;
-        for (iteration, count, paths) in self.samples(repeated, trips, paths).into_iter().flatten() {
+        let cases = if repeated.enumerates && trips <= FEW_TRIPS { trips } else { 0 };
+        let samples = if cases == 0 { self.samples(repeated, trips, paths) } else { [None; 2] };
+        for (iteration, count, paths) in (0..cases).map(|case| (case, 1.0, paths)).chain(samples.into_iter().flatten())
+        {
             let own = self.footprints.len();
             self.values.set(repeated.var, first + iteration * repeated.step);
             all.add(self.sequence(&repeated.body, paths), count);

@@ -35,6 +35,8 @@ pub struct Repeated {
     pub overhead: f64,
     /// Its iterations differ in what they run.
     pub steers: bool,
+    /// Its counter picks among a few cases, which have nothing in common.
+    pub enumerates: bool,
     /// With which LLVM can vectorise it, or else 1.
     pub lanes: i64,
     pub carried: Carried,
@@ -199,8 +201,21 @@ impl<'a> Profiler<'a> {
             unrolling = if let LoopKind::Unrolled(times) = kind { times.into() } else { INTERLEAVING };
         }
         let overhead = own.hoisted + ITERATION / unrolling;
-        let repeated =
-            Repeated { var, first, last, step, overhead, steers: own.steers, lanes, carried: handed_on, body };
+        let is_choice =
+            |node: &Node| matches!(node, Node::Let(_, value) if value.uses(var) && value.stride(var).is_none());
+        let enumerates = (&last - &first).as_constant().is_some() && looped.body.children().into_iter().any(is_choice);
+        let repeated = Repeated {
+            var,
+            first,
+            last,
+            step,
+            overhead,
+            steers: own.steers,
+            enumerates,
+            lanes,
+            carried: handed_on,
+            body,
+        };
         parts.push(Profile::Loop(Box::new(repeated)));
     }
 

@@ -71,7 +71,7 @@ impl Inspector<'_> {
         self.inspection(scop, statements, "failures".into())
     }
 
-    fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
+    pub(super) fn inspection(&mut self, scop: &Scop, statements: Vec<Statement>, name: String) -> Result<Inspection> {
         // The walk sees its two results as an array in memory, whose buffer is the next to be added.
         let buffer = self.buffers.len();
         let storage = Storage::Memory { base: 0, origin: Index::default(), strides: vec![8.into()], aligned: true };
@@ -110,7 +110,7 @@ fn idle_counters(statement: &Statement) -> Vec<Var> {
 }
 
 /// With one of all instances that compute the same, and with the statements that end their loops.
-fn once_each(scop: &Scop, mut statements: Vec<Statement>) -> Result<Vec<Statement>> {
+pub(super) fn once_each(scop: &Scop, mut statements: Vec<Statement>) -> Result<Vec<Statement>> {
     let is_needed = |exit: &&Statement| statements.iter().any(|own| own.is_in_loop_of(exit));
     let exits = Vec::from_iter(scop.controls(Control::Continue).filter(is_needed).cloned());
     statements.extend(exits.iter().cloned());

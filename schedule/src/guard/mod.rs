@@ -1,5 +1,6 @@
 //! The run-time tests of a region's safety.
 
+mod density;
 mod inspect;
 mod overlap;
 mod rows;

@@ -14,8 +14,11 @@ pub fn count_in_elements(scop: &Scop, statement: &Statement) -> Statement {
 
 /// Where arrays disagree, those of the program that the region writes decide, since blocks are cut along their rows.
 pub fn count_in_results(scop: &Scop, statement: &Statement) -> Statement {
-    let is_result = |array: usize| scop.arrays[array].storage != Storage::Temporary && scop.writes(array);
-    let weight = |access: &Access| if is_result(access.array) { 3 } else { 1 };
+    let weight = |access: &Access| match scop.arrays[access.array].storage {
+        Storage::Temporary => 0,
+        _ if scop.writes(access.array) => 3,
+        _ => 1,
+    };
     let counted = reindexed(statement, weight, true);
     if clutter(&counted, &weight) < clutter(statement, &weight) { counted } else { statement.clone() }
 }
