@@ -78,7 +78,7 @@ pub fn rustc(Invocation { settings, flags, rest }: &Invocation) -> Result<Comman
         command.args([linker, "-Clink-arg=-fuse-ld=lld-22".into(), plugin]);
         command.args(is_optimized.then_some("-Clinker-plugin-lto"));
         // rustc would keep what the linker says to itself.
-        command.args(settings.verbose.then_some("-Wlinker-messages"));
+        command.args(settings.verbose.then_some("--force-warn=linker-messages"));
     }
     command.args(rest);
     Ok(command)

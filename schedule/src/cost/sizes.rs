@@ -44,6 +44,11 @@ fn is_fixed(factors: &[Atom]) -> bool {
     !factors.iter().any(Atom::uses_counters)
 }
 
+/// Whether it only counts in larger units.
+fn is_scaled(index: &Index) -> bool {
+    matches!(index.terms().collect::<Vec<_>>()[..], [(1, [Atom::Div(_, unit)])] if unit.as_constant().is_some())
+}
+
 fn indices(cond: &Cond) -> Vec<Index> {
     let mut indices = Vec::new();
     cond.any_index(&mut |index| {
@@ -116,7 +121,10 @@ impl Sizes {
         // Few draws would meet a condition on a remainder, and it says nothing of the time.
         let is_remainder = |cond: &Cond| {
             sizes.derived.iter().any(|(var, value)| {
-                cond.uses(*var) && value.divisions() > 0 && !sizes.extents.iter().any(|extent| extent.uses(*var))
+                cond.uses(*var)
+                    && value.divisions() > 0
+                    && !is_scaled(value)
+                    && !sizes.extents.iter().any(|extent| extent.uses(*var))
             })
         };
         sizes.assumptions = sizes.assumptions.iter().filter(|cond| !is_remainder(cond)).cloned().collect();

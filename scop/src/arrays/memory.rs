@@ -5,6 +5,7 @@
 use super::shape::{Shape, Touch};
 use crate::iterations::assumptions::Assumptions;
 use crate::iterations::parameters::Parameters;
+use crate::normalize::Forms;
 use crate::reason::{Reason, Result};
 use polyopt_isl::Set;
 use polyopt_model::{Access, Cond, Index, Type, later, overlap};
@@ -66,6 +67,7 @@ impl Memory {
         &mut self,
         first: Extent,
         second: Extent,
+        forms: Forms,
         parameters: &mut Parameters,
         assumptions: &mut Assumptions,
     ) -> Result<Cond> {
@@ -78,8 +80,15 @@ impl Memory {
         }
         if variable.shape.is_none() {
             let pitches = variable.base.map(|base| parameters.pitches(base)).unwrap_or_default();
-            variable.shape =
-                Shape::find(&variable.touches, &variable.declared_rows, pitches, false, parameters, assumptions)?;
+            variable.shape = Shape::find(
+                &variable.touches,
+                &variable.declared_rows,
+                pitches,
+                false,
+                forms,
+                parameters,
+                assumptions,
+            )?;
         }
         let not_affine = || Reason::Subscript(variable.name.clone());
         let shape = variable.shape.as_ref().ok_or_else(not_affine)?;

@@ -2,6 +2,7 @@
 
 use crate::iterations::assumptions::Assumptions;
 use crate::iterations::parameters::Parameters;
+use crate::normalize::Forms;
 use crate::reason::Result;
 use polyopt_isl::Set;
 use polyopt_model::{Atom, Cond, Index, Var, gcd};
@@ -36,6 +37,7 @@ impl Shape {
         declared_rows: &[i64],
         pitches: Vec<Var>,
         may_overlap: bool,
+        forms: Forms,
         parameters: &mut Parameters,
         assumptions: &mut Assumptions,
     ) -> Result<Option<Shape>> {
@@ -54,7 +56,7 @@ impl Shape {
             let rows = constant[..kept].iter().map(|&stride| Index::from(stride));
             let strides = variable.iter().cloned().chain(rows).chain([unit.into()]).collect();
             let mut shape = Shape { origin: origin.clone(), strides, unit, pitches: Vec::new() };
-            if let Some(needed) = shape.fit(touches, parameters)? {
+            if let Some(needed) = shape.fit(touches, forms, parameters)? {
                 assumptions.absorb(parameters, needed)?;
                 return Ok(Some(Shape { pitches, ..shape }));
             }
@@ -69,7 +71,7 @@ impl Shape {
     }
 
     /// What keeps the accesses inside the rows, unless that leaves no room for the loops to run.
-    fn fit(&mut self, touches: &[Touch], parameters: &mut Parameters) -> Result<Option<Assumptions>> {
+    fn fit(&mut self, touches: &[Touch], forms: Forms, parameters: &mut Parameters) -> Result<Option<Assumptions>> {
         let mut all = Vec::new();
         for touch in touches {
             let Some(subscripts) = self.subscripts(&touch.offset, &touch.domain, parameters)? else { return Ok(None) };
@@ -91,8 +93,9 @@ impl Shape {
         }
         // A pointer into the middle of a buffer starts its rows anywhere.
         let mut least = Some(i64::MAX);
+        let is_moved = forms == Forms::All && self.origin.terms().any(|(_, factors)| factors.len() == 1);
         for (touch, subscripts) in touches.iter().zip(&all) {
-            let here = if subscripts[last].constant_term() > SHORTEST_ROW {
+            let here = if is_moved || subscripts[last].constant_term() > SHORTEST_ROW {
                 touch.domain.max(&-subscripts[last].clone())?
             } else {
                 None

@@ -306,6 +306,11 @@ impl<'a> Evaluator<'a> {
             Some(if signed { affine.as_signed(bits) } else { affine.as_unsigned(bits) })
         };
         let (a, b) = (operand(0)?, operand(1)?);
+        // What is left of a slice, cut to the length of a chunk. The last chunk is assumed to be whole too.
+        let mut chunks = [(&a, &b), (&b, &a)].into_iter().filter(|_| name == "umin" && self.forms == Forms::All);
+        if let Some((rest, chunk)) = chunks.find(|(rest, chunk)| shrinks_by(&rest.index, &chunk.index)) {
+            return Some(chunk.clone().needing(&rest.needs).needing(&rest.index.is_ge(&chunk.index)));
+        }
         let index = match name {
             "smin" | "umin" => a.index.at_most(&b.index),
             "smax" | "umax" => a.index.at_least(&b.index),
@@ -460,6 +465,13 @@ impl<'a> Evaluator<'a> {
         }
         Some(Affine::exact(Var::Param(param)).needing(&address.needs))
     }
+}
+
+/// Whether each iteration of some loop takes a parameter from an index.
+fn shrinks_by(index: &Index, step: &Index) -> bool {
+    let is_step = |&var: &Var| index.stride(var).is_some_and(|stride| (stride + step).is_zero());
+    matches!(Vec::from_iter(step.vars())[..], [Var::Param(_)])
+        && index.vars().iter().any(|var| matches!(var, Var::Counter(_)) && is_step(var))
 }
 
 fn choose(cond: Cond, then: Affine, otherwise: Affine) -> Affine {

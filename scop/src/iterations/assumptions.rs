@@ -37,8 +37,10 @@ impl Assumptions {
                 }
                 // Requiring more than is needed is safe.
                 Cond::Any(ways) => {
-                    let way = ways.iter().rfind(|way| !way.is_affine()).ok_or(Reason::Wraps)?;
-                    self.require(parameters, domain, way)?;
+                    let likely =
+                        Vec::from_iter(ways.iter().filter(|way| way.is_affine() || !needs_a_negative(way)).cloned());
+                    let way = likely.iter().rfind(|way| !way.is_affine()).cloned();
+                    self.require(parameters, domain, &way.unwrap_or(Cond::any(likely)))?;
                 }
                 _ => return Err(Reason::Wraps.into()),
             }
@@ -93,6 +95,12 @@ impl Assumptions {
         let limits = self.limited.iter().map(|&var| Ok(Index::from(var).within(-PARAMETER_LIMIT, PARAMETER_LIMIT)));
         limits.chain(self.forbidden.iter().map(|set| Ok(!set.to_cond()?))).collect()
     }
+}
+
+/// Whether it can hold only if some size or counter is negative.
+fn needs_a_negative(cond: &Cond) -> bool {
+    let is_negative = |sum: &Index| sum.constant_term() < 0 && sum.terms().all(|(coefficient, _)| coefficient < 0);
+    cond.conjuncts().iter().any(|part| matches!(part, Cond::NonNegative(sum) if is_negative(sum)))
 }
 
 /// The values that a parameter's type and the guard allow.

@@ -81,7 +81,7 @@ pub fn model(region: &Region, forms: Forms) -> Result<Model> {
     scop.parameters = builder.values.parameters.list.clone();
     scop.loop_names = builder.loop_names();
     scop.sum_checks = builder.assumptions.sum_checks;
-    let kept = drop_unused_parameters(&mut scop);
+    let kept = drop_unused_parameters(&mut scop, forms);
     for check in data_checks.iter_mut().rev() {
         check.statements = scop.statements.split_off(scop.statements.len() - check.statements.len());
     }
@@ -197,7 +197,15 @@ impl Builder<'_> {
         let pitches = parameters.pitches(base);
         let shape = match touches.is_empty() {
             true => Some(Shape { origin: Index::default(), strides: vec![1.into()], unit: 1, pitches }),
-            false => Shape::find(&touches, &variable.declared_rows, pitches, is_only_read, parameters, assumptions)?,
+            false => Shape::find(
+                &touches,
+                &variable.declared_rows,
+                pitches,
+                is_only_read,
+                self.values.forms,
+                parameters,
+                assumptions,
+            )?,
         };
         let not_affine = || Reason::Subscript(name.clone());
         let shape = shape.ok_or_else(not_affine)?;
@@ -255,7 +263,7 @@ impl Builder<'_> {
 }
 
 /// Renumbers the parameters that are needed, and returns their old numbers.
-fn drop_unused_parameters(scop: &mut Scop) -> Vec<usize> {
+fn drop_unused_parameters(scop: &mut Scop, forms: Forms) -> Vec<usize> {
     let used = std::cell::RefCell::new(BTreeSet::new());
     let note = |param| {
         used.borrow_mut().insert(param);
@@ -271,8 +279,9 @@ fn drop_unused_parameters(scop: &mut Scop) -> Vec<usize> {
             renumber_source(&mut scop.parameters[param].source, &note);
         }
     }
-    let kept: Vec<usize> = used.into_inner().into_iter().collect();
-    let new_number = |param| kept.binary_search(&param).unwrap_or(param);
+    let mut kept: Vec<usize> = used.into_inner().into_iter().collect();
+    kept.sort_by_key(|&param| forms == Forms::All && scop.parameters[param].source != Source::Argument);
+    let new_number = |param| kept.iter().position(|&own| own == param).unwrap_or(param);
     scop.parameters = kept.iter().map(|&param| scop.parameters[param].clone()).collect();
     scop.parameters.iter_mut().for_each(|parameter| renumber_source(&mut parameter.source, &new_number));
     renumber_uses(scop, &new_number);

@@ -108,8 +108,13 @@ impl<'a> Builder<'a> {
         let range = |access: &Access| if access.data_var().is_some() { access.when.clone() } else { Cond::TRUE };
         let (here, there) = (first.2.given(&range(first.0)), second.2.given(&range(second.0)));
         let (parameters, assumptions) = (&mut self.values.parameters, &mut self.assumptions);
-        let overlap =
-            self.memory.overlap((first.0, first.1, &here), (second.0, second.1, &there), parameters, assumptions)?;
+        let overlap = self.memory.overlap(
+            (first.0, first.1, &here),
+            (second.0, second.1, &there),
+            self.values.forms,
+            parameters,
+            assumptions,
+        )?;
         Ok(overlap & range(first.0) & range(second.0).map(&mut Index::later))
     }
 

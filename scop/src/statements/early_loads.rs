@@ -35,7 +35,8 @@ impl Builder<'_> {
                 unchanged = unchanged & kept.ok_or(Reason::ChangingSize.at(&self.values.at(other.load).location))?;
             }
             let is_read = Set::union_of(points.iter().map(|point| point.domain.without_counters()));
-            let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
+            let later = self.known_later(parameter);
+            let is_unknown = |var| later.contains(&var);
             // The domains themselves hold only under the assumptions.
             let assumed =
                 self.assumptions.conds()?.into_iter().filter(|cond| !cond.any_var(&mut |var| is_unknown(var)));
@@ -59,6 +60,13 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The parameters that the guard does not have when it reads this one. Arguments will be put first.
+    fn known_later(&self, parameter: usize) -> Vec<Var> {
+        let list = &self.values.parameters.list;
+        let is_later = |&other: &usize| self.values.forms == Forms::Literal || list[other].source != Source::Argument;
+        (parameter..list.len()).filter(is_later).map(Var::Param).collect()
+    }
+
     /// What the original may never read is safe on the page of an earlier parameter. Elsewhere it takes a system call,
     /// which only long loops repay.
     fn read_if_it_exists(&mut self, parameter: usize, reads: &[Read]) -> Result<()> {
@@ -67,7 +75,8 @@ impl Builder<'_> {
         let are_long = Cond::all(
             (0..deepest.time.len() / 2).map(|depth| Index::from(Var::Counter(depth)).is_ge(TRIPS_FOR_A_PROBE - 1)),
         );
-        let is_unknown = |var| matches!(var, Var::Param(other) if other >= parameter);
+        let later = self.known_later(parameter);
+        let is_unknown = |var| later.contains(&var);
         let long = deepest.domain.given(&are_long).without_counters().exists(is_unknown).simplified();
         let is_worth_it = long.to_cond()? | long.is_empty()?.into();
 
