@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 const DOCTOR: &str =
-    "Each part is tried on a small program. Exits 1 if clang or threads do not work; the rest is optional.";
+    "Each part is tried on a small program. Exits 1 if clang, threads or the plugin do not work; the rest is optional.";
 const COMPLETIONS: &str = "Examples:
   polyopt completions bash > ~/.local/share/bash-completion/completions/polyopt
   polyopt completions zsh > ~/.zfunc/_polyopt

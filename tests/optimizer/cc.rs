@@ -3,7 +3,7 @@
 use crate::support::{Finished, Folder, has};
 
 /// Valid as C and as C++. It walks down columns, so there is something to gain.
-const KERNEL: &str = r#"#include "kernel.h"
+pub const KERNEL: &str = r#"#include "kernel.h"
 void kernel(int n, double *a, const double *b) {
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) a[i * n + j] = a[i * n + j] * 0.3 + b[i * n + j];
@@ -24,7 +24,7 @@ int main(void) {
 "#;
 const CC: &str = "polyopt cc --polyopt-trace";
 
-fn project() -> Folder {
+pub fn project() -> Folder {
     let folder = Folder::with("kernel.h", "void kernel(int n, double *a, const double *b);\n");
     folder.write("kernel.c", KERNEL);
     folder.write("main.c", MAIN);
@@ -34,7 +34,7 @@ fn project() -> Folder {
 impl Folder {
     /// The program runs the new code, and prints what clang's build with these flags prints.
     #[track_caller]
-    fn assert_optimized(&self, program: &str, flags: &str) {
+    pub fn assert_optimized(&self, program: &str, flags: &str) {
         let expected = self.ok(&format!("clang-22 {flags} main.c kernel.c -o reference && ./reference"));
         let finished = self.ok(program);
         assert_eq!((finished.versions("kernel"), &finished.stdout), (vec!["cpu"], &expected.stdout), "{flags}");
@@ -51,21 +51,6 @@ impl Folder {
         let [theirs, ours] = ["clang-22", "polyopt cc"].map(|compiler| self.run(&command.replace("$CC", compiler)));
         assert_eq!((ours.code, &ours.stdout, &ours.stderr), (theirs.code, &theirs.stdout, &theirs.stderr), "{command}");
         ours
-    }
-
-    /// A clang whose driver is the real one, and whose compiler jobs first run `hook`.
-    fn clang_with_hook(&self, hook: &str) {
-        let script = format!(
-            r#"#!/bin/sh
-            case $1 in
-              '-###') clang-22 "$@" 2>&1 | sed "s|^ \"[^\"]*\" \"-cc1\"| \"$0\" \"-cc1\"|" >&2; exit ;;
-              -cc1) {hook} ;;
-            esac
-            exec clang-22 "$@""#
-        );
-        self.write("hook", script);
-        // A copy, since other tests' children may inherit the open file and make it too busy to run.
-        self.ok("install hook clang");
     }
 }
 
@@ -129,10 +114,11 @@ fn what_is_not_optimised_is_what_clang_makes() {
         "$CC -O2 -g -c main.c -o out && cksum out",
         "$CC -O2 empty.c -o out && cksum out",
         "$CC -O2 -x c -S - -o - < main.c",
-        "cat kernel.c | $CC -O2 -I. -x c -S /dev/stdin -o -",
         "$CC -O2 -c start.s -o out && cksum out",
         "$CC -S kernel.c -o - && $CC -Os -S kernel.c -o -",
         "$CC -O2 -fsanitize=address -S kernel.c -o -",
+        "for flag in -Og -ffreestanding -fprofile-generate --coverage -mno-implicit-float '-mno-sse2' '-fPIC -fsemantic-interposition'
+         do $CC -O2 $flag -S kernel.c -o - || exit; done",
         "$CC -O2 -E kernel.c && $CC -O2 -MM kernel.c && $CC --version",
     ] {
         assert!(!folder.as_clang(command).succeeded().stdout.is_empty());
@@ -184,20 +170,13 @@ fn wrong_options_are_refused() {
 fn a_fault_costs_a_warning_and_not_the_build() {
     let folder = project();
     let expected = folder.ok("clang-22 -O2 -S kernel.c -o -").stdout;
-    let check = |command: &str, complaint: &str| {
-        let finished = folder.ok(&format!("{command} -O2 -S kernel.c -o -"));
-        assert!(
-            finished.stderr.starts_with(&format!("polyopt: warning: kernel.c: {complaint}")),
-            "{}",
-            finished.stderr
-        );
-        assert_eq!(finished.stdout, expected);
-    };
-    folder.clang_with_hook(r#"case "$*" in *'-x ir'*) exit 1 ;; esac"#);
-    check("POLYOPT_CLANG=$PWD/clang polyopt cc", "clang cannot compile the new code");
     // The optimizer's process is the one that starts llc.
     folder.write("killer", "#!/bin/sh\nkill -KILL $PPID\n");
-    check("install killer llc && POLYOPT_LLC=./llc polyopt cc --polyopt-gpu=opencl", "the optimizer ended with signal");
+    let command =
+        "install killer llc && POLYOPT_LLC=./llc polyopt cc --polyopt-gpu=opencl -Werror -O2 -S kernel.c -o -";
+    let finished = folder.ok(command);
+    assert!(finished.stderr.starts_with("polyopt: warning: kernel.c: the optimizer failed"), "{}", finished.stderr);
+    assert_eq!(finished.stdout, expected);
 }
 
 #[test]

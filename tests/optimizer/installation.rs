@@ -14,7 +14,7 @@ fn row(table: &str, name: &str) -> String {
 #[test]
 fn the_doctor_tries_each_part() {
     let table = Folder::new().ok("POLYOPT_LLD=absent polyopt doctor").stdout;
-    for start in ["ok LLVM 22.", "ok isl isl-0.", "ok clang 22.", "ok threads", "ok gcc", "ok polly"] {
+    for start in ["ok LLVM 22.", "ok isl isl-0.", "ok clang 22.", "ok threads", "ok plugin", "ok gcc", "ok polly"] {
         let row = row(&table, start.split(' ').nth(1).unwrap());
         assert!(row.starts_with(start) && !row.contains("hint"), "{table}");
     }
@@ -58,6 +58,10 @@ fn the_debian_package_works_away_from_the_checkout() {
     assert!(folder.read("root/usr/share/zsh/vendor-completions/_polyopt").starts_with("#compdef polyopt"));
 
     assert!(folder.ok("root/usr/bin/polyopt-c++ --version").stdout.contains("clang version 22"));
+    assert!(folder.ok("root/usr/bin/polyopt plugin").stdout.ends_with("/root/usr/lib/polyopt/polyopt.so\n"));
+    let remarks =
+        folder.ok("root/usr/bin/polyopt-cc -O2 -c -Rpass=polyopt root/usr/share/doc/polyopt/examples/lu.c").stderr;
+    assert!(remarks.contains("remark: optimised"), "{remarks}");
     let table =
         folder.ok("root/usr/bin/polyopt bench atax --dataset mini --runs 1 --tools polyopt --out run.json").stdout;
     assert!(table.contains("atax") && folder.read("run.json").contains(r#""ok""#), "{table}");

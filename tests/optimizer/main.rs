@@ -7,10 +7,13 @@ mod command_line;
 mod compile_time;
 mod detection;
 mod explain;
+mod fortran;
 mod gpu;
 mod installation;
 mod languages;
 mod loops;
+mod plugin;
+mod rust;
 mod schedules;
 mod spellings;
 #[path = "../support/mod.rs"]

@@ -97,6 +97,19 @@ impl Examiner {
         }
     }
 
+    pub fn plugin(&self) -> Finding {
+        let (succeeded, said) =
+            self.polyopt(&["cc", "-O2", "-S", "-o/dev/null", "-Rpass=polyopt", "--polyopt-force"], "probe.c");
+        match succeeded && said.contains("remark: optimised") {
+            true => Finding::works("plugin", "clang loads it"),
+            false => Finding::missing(
+                "plugin",
+                first_complaint(&said),
+                "use the clang of the LLVM that polyopt was built with",
+            ),
+        }
+    }
+
     pub fn gpus(&self) -> [Finding; 3] {
         GPUS.map(|(name, backend, remedy)| {
             match self.run_probe(&[&format!("--gpu={backend}"), "--no-parallel"], backend) {

@@ -12,7 +12,7 @@ pub fn run() -> Result<ExitCode> {
     let clang = checks::clang();
     let has_clang = clang.works;
     let mut needed = vec![checks::llvm(), checks::isl(), clang];
-    needed.extend(has_clang.then(|| examiner.threads()));
+    needed.extend(has_clang.then(|| [examiner.threads(), examiner.plugin()]).into_iter().flatten());
     show("Needed", &needed)?;
     if has_clang {
         show("\nFor --gpu", &examiner.gpus())?;

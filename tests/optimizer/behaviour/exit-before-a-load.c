@@ -1,5 +1,5 @@
 // The first iteration ends the program, and only the second would read the bound.
-// runs: none
+// runs: original
 #define OWN_KERNEL
 #include "nest.h"
 
