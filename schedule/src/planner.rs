@@ -151,13 +151,13 @@ impl<'a> Planner<'a> {
     ) -> Result<Verdict, Declined> {
         let worst = self.verdict(body, team, guard, buffers, &Cond::FALSE)?;
         let mut inspector = guard::Inspector { machine: self.machine, names: &self.names, buffers };
-        let may_gain = worst.wins.is_false() && body.any(|node| matches!(node, Node::When(_)));
+        let may_gain = worst.leaves_large_sizes && body.any(|node| matches!(node, Node::When(_)));
         let Some(check) = may_gain.then(|| inspector.density(self.original)).transpose()?.flatten() else {
             return Ok(worst);
         };
         let checked = Node::Block(check.walks().cloned().chain([Node::Abandon, body.clone()]).collect());
         let dense = self.verdict(&checked, team, guard, buffers, &Cond::FALSE)?;
-        if dense.wins.is_false() {
+        if dense.leaves_large_sizes {
             return Ok(worst);
         }
         guard.push(check);

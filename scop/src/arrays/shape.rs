@@ -52,6 +52,10 @@ impl Shape {
         let unit =
             touches.iter().zip(&offsets).fold(0, |unit, (touch, offset)| gcd(gcd(unit, touch.bytes), offset.content()));
         let (variable, constant) = (variable_strides(&offsets), constant_strides(&offsets, unit, declared_rows));
+        let variable = match &variable[..] {
+            [step] if forms == Forms::All && starts_on_a_diagonal(touches, &offsets, step, unit)? => vec![step - unit],
+            _ => variable,
+        };
         for kept in (0..=constant.len()).rev() {
             let rows = constant[..kept].iter().map(|&stride| Index::from(stride));
             let strides = variable.iter().cloned().chain(rows).chain([unit.into()]).collect();
@@ -230,6 +234,22 @@ fn variable_strides(offsets: &[Index]) -> Vec<Index> {
     }
     strides.sort();
     strides.into_iter().map(|(_, _, stride)| stride).collect()
+}
+
+/// Whether a step is a row and an element, as where each row is walked from the diagonal on. Counted from the rows'
+/// true starts, the accesses then reach no further.
+fn starts_on_a_diagonal(touches: &[Touch], offsets: &[Index], step: &Index, unit: i64) -> Result<bool> {
+    let value = Var::Later(0);
+    for (touch, offset) in touches.iter().zip(offsets) {
+        let row = quotient(offset, step);
+        let column = offset - &row * step;
+        let reach = |column: Index| touch.domain.given(&column.is_ge(value)).without_counters();
+        let is_plain = step.constant_term() > 0 && row.is_affine() && column.is_affine();
+        if !is_plain || !row.uses_counters() || !reach(&column + row * unit).is_subset(&reach(column))? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The constant strides that look like rows, outermost first.
