@@ -56,7 +56,9 @@ pub fn serve() -> Result<()> {
 fn answer(module: &Module, request: &Request, settings: Settings) -> Result<Answer, Error> {
     let (source, verbose) = (module.get_source_file_name().to_string_lossy().into_owned(), settings.verbose);
     if let Some(obstacle) = module::obstacle(module, request) {
-        tell(verbose.then(|| format!("polyopt: {source}: left alone: {obstacle}\n")).unwrap_or_default());
+        if verbose {
+            tell(format!("polyopt: {source}: left alone: {obstacle}\n"));
+        }
         return Ok(Answer::default());
     }
     let (bitcode, report) = module::optimize(module, request, settings)?;

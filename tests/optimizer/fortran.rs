@@ -49,15 +49,22 @@ fn same_bits(own: &str, kernels: &[(&str, &str)], calls: &str) -> Vec<String> {
 #[test]
 fn descriptors_run_new_code_where_they_are_as_usual() {
     let sweep = "do k = 1, 3; c(1:n - 1, :) = b(2:n, :) - b(1:n - 1, :); b(2:n, 2:n) = c(1:n - 1, 2:n) / 2; end do";
+    let in_place = "do k = 1, n / 50; b(2:n, 2:n) = b(1:n - 1, 2:n) / 3 + b(2:n, 3:n + 1) / 2; end do";
     let sums = "do concurrent (j = 1:n, i = 1:n); c(i, j) = sum(a(i, 1:n) * b(1:n, j)); end do";
     let calls = "call kernel0(n, a, b, c); call kernel0(n, a(::2, :), b, c); call kernel0(n, a, b(:, ::2), c(2:, 3:))
         call kernel0(n, a, b, c(n:1:-1, :)); call kernel1(n, a, b, c); call kernel1(n, x, y, z)
-        call kernel2(n, a, b, c); call kernel2(n, x, y, z); call kernel3(n, a, b, c)";
-    let kernels = [(ASSUMED_SHAPE, PRODUCT), (ALLOCATABLE, PRODUCT), (ALLOCATABLE, sweep), (ASSUMED_SHAPE, sums)];
+        call kernel2(n, a, b, c); call kernel2(n, x, y, z); call kernel3(n, a, b, c); call kernel4(n, a, b, c)";
+    let kernels = [
+        (ASSUMED_SHAPE, PRODUCT),
+        (ALLOCATABLE, PRODUCT),
+        (ALLOCATABLE, sweep),
+        (ASSUMED_SHAPE, sums),
+        (ASSUMED_SHAPE, in_place),
+    ];
     if has_flang() {
         assert_eq!(
             same_bits("--polyopt-force", &kernels, calls),
-            ["cpu original cpu original", "cpu cpu", "cpu original", "cpu"]
+            ["cpu original cpu original", "cpu cpu", "cpu original", "cpu", "cpu"]
         );
     }
 }

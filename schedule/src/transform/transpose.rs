@@ -6,13 +6,18 @@ use crate::tree::{Group, Piece, Transposed, Tree};
 use polyopt_isl::{Result, Set};
 use polyopt_model::{Access, Array, Computation, Index, Op, Scop, Statement, Storage, Type};
 
+/// Of what is copied, each convex. A flag or a size of 1 can make it more than one.
+const MAX_PARTS: usize = 3;
 const OTHER_FORM: Refusal = Refusal::OtherForm("updates of a convex part of one matrix, row by row");
 
 /// Its three trees are open, and belong to its own region.
 pub fn transpose(scop: &Scop, strip: &Group, rows: &[Index]) -> Attempt<Transposed> {
     let (mut scop, array, ty) = with_copy(scop, strip, rows).ok_or(OTHER_FORM)?;
     let [touched, written] = [|_: &_| true, Op::is_store].map(|wanted| in_copy(&scop, &strip.pieces, wanted));
-    if touched.pieces()?.len() != 1 || written.pieces()?.len() != 1 || is_bypassed(&scop, &strip.pieces, array)? {
+    if touched.pieces()?.len().max(written.pieces()?.len()) > MAX_PARTS || is_bypassed(&scop, &strip.pieces, array)? {
+        return Err(OTHER_FORM);
+    }
+    if touched.is_empty()? || written.is_empty()? {
         return Err(OTHER_FORM);
     }
     let own = Access::new(array, vec![ROW.into(), COLUMN.into()]);
@@ -20,7 +25,9 @@ pub fn transpose(scop: &Scop, strip: &Group, rows: &[Index]) -> Attempt<Transpos
     let mut mover = |elements: Set, body| -> Result<Tree> {
         let time = vec![0.into(), ROW.into(), 0.into(), COLUMN.into(), 0.into()];
         scop.statements.push(Statement { depth: 2, domain: elements.to_cond()?, time, body });
-        Ok(Tree::open(&strip.beside(vec![Piece::new(scop.statements.len() - 1, 2, elements)?])))
+        let parts =
+            strip.beside(vec![Piece::new(scop.statements.len() - 1, 2, elements)?]).in_convex_parts(MAX_PARTS)?;
+        Ok(Tree::open(&parts))
     };
     let inwards = mover(touched, Computation::copy(own.clone(), copy.clone(), ty))?;
     let outwards = mover(written, Computation::copy(copy, own, ty))?;

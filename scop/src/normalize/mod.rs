@@ -3,6 +3,7 @@
 //! A function that gets new code keeps this form, also outside its regions. So nothing here may undo what the
 //! programmer asked for, or what LLVM would not do again.
 
+mod allocations;
 pub mod counters;
 pub mod devectorize;
 pub mod inline;
@@ -78,7 +79,7 @@ fn reshape<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) {
     }
     unroll::promote_exchanged_pointers(function);
     for _ in 0..MAX_RESHAPINGS {
-        if !(unroll::unroll(function) || counters::split(function)) {
+        if !(allocations::hoist(module, function) || unroll::unroll(function) || counters::split(function)) {
             break;
         }
         edit::run_passes(function, CLEAN_UP);
