@@ -157,7 +157,7 @@ impl<'a> Planner<'a> {
         };
         let checked = Node::Block(check.walks().cloned().chain([Node::Abandon, body.clone()]).collect());
         let dense = self.verdict(&checked, team, guard, buffers, &Cond::FALSE)?;
-        if dense.leaves_large_sizes {
+        if dense.wins.is_false() || (dense.leaves_large_sizes && !worst.wins.is_false()) {
             return Ok(worst);
         }
         guard.push(check);

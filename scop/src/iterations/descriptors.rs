@@ -43,6 +43,9 @@ impl Evaluator<'_> {
             else {
                 continue;
             };
+            if !matches!(self.at(region.function.root(pointer)).def, Def::Load { .. }) {
+                continue;
+            }
             let ty = if is_store { self.at(access.operands[0]).scalar() } else { access.scalar() };
             let Some((address, ty)) = self.value(pointer).map(|own| own.index).zip(ty) else { continue };
             let data = self.parameters.split_address(&address).and_then(|(data, _)| self.place_of(Var::Param(data)));
