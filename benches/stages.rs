@@ -27,7 +27,7 @@ fn stages(criterion: &mut Criterion) {
         (detect(&module).remove(0), target.machine().expect("a supported host"), Default::default());
     let schedule = || polyopt_schedule::plan(&scop, &machine, &options).expect("LU has a schedule").plan;
     let region = Region {
- with_avx2: None,
+        with_avx2: None,
         number: 0,
         function: "kernel_lu",
         plan: &schedule(),

@@ -156,8 +156,7 @@ pub fn install<'ctx>(
     if polish {
         passes::optimize(&generated, "default<O2>", target)?;
     }
-    llvm::link(module, generated)?;
-    runtime::link_runtime(module, target)?;
+    runtime::link_with_runtime(module, generated, target)?;
     for (site, symbol, frame_slots) in sites.iter().rev() {
         let internal =
             |name: String| module.get_function(&name).inspect(|function| function.set_linkage(Linkage::Internal));

@@ -29,7 +29,8 @@ fn needs_vectorizer(node: &Node) -> bool {
 }
 
 fn vectorized<'ctx>(module: &Module<'ctx>) -> impl Iterator<Item = FunctionValue<'ctx>> {
-    module.get_functions().filter(|own| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some())
+    let defined = module.get_functions().filter(|own| own.count_basic_blocks() > 0);
+    defined.filter(|own| own.get_string_attribute(AttributeLoc::Function, VECTORIZED).is_some())
 }
 
 /// Cleans up the functions that are vectorised already, and marks them `optnone`. That must come off again before the

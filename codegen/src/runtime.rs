@@ -6,6 +6,7 @@ use crate::{Error, llvm};
 use inkwell::GlobalVisibility;
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::{Linkage, Module};
+use inkwell::values::GlobalValue;
 
 macro_rules! bitcode {
     ($unit:literal) => {
@@ -18,8 +19,36 @@ macro_rules! bitcode {
 pub const HIP_LIBRARIES: [&str; 4] =
     ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6", "/opt/rocm/lib/libamdhip64.so"];
 
-/// Adds the parts of the support that `module` refers to. Several such modules share one copy when linked.
-pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
+/// How the support's own names begin.
+const PREFIX: &[u8] = b"polyopt_v";
+
+fn symbols<'ctx>(module: &Module<'ctx>) -> impl Iterator<Item = GlobalValue<'ctx>> {
+    module.get_functions().map(|function| function.as_global_value()).chain(module.get_globals())
+}
+
+/// Links new code into a program, with the parts of the support that it refers to. Programs' files share one copy.
+pub fn link_with_runtime<'ctx>(program: &Module<'ctx>, generated: Module<'ctx>, target: &Target) -> Result<(), Error> {
+    // A linker may have dropped or hidden parts of the copy that came with its input, so the new code gets its own.
+    let is_shared = !symbols(program).any(|symbol| symbol.get_name().to_bytes().starts_with(PREFIX));
+    link_runtime(&generated, target)?;
+    for symbol in symbols(&generated) {
+        let name = symbol.get_name().to_string_lossy();
+        let variable =
+            program.get_global(&name).filter(|own| !matches!(own.get_linkage(), Linkage::Internal | Linkage::Private));
+        if symbol.is_declaration() && variable.is_some() && generated.get_function(&name).is_some() {
+            return Err(Error::Bug(format!("the program's variable `{name}` hides a function of the C library")));
+        }
+        if symbol.get_linkage() == Linkage::LinkOnceODR && !is_shared {
+            symbol.set_visibility(GlobalVisibility::Default);
+            symbol.set_linkage(Linkage::Internal);
+        } else if symbol.get_linkage() == Linkage::LinkOnceODR && !target.is_apple() {
+            symbol.set_comdat(generated.get_or_insert_comdat(&name));
+        }
+    }
+    llvm::link(program, generated)
+}
+
+fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
     let context = module.get_context();
     let support: &[u8] = match (target.architecture() == "aarch64", target.is_apple()) {
         (false, false) => bitcode!("x86_64-linux"),
@@ -48,13 +77,11 @@ pub fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
                 context.create_string_attribute(polyopt_scop::OPTIMIZED_ATTRIBUTE, ""),
             );
         }
-        let symbols = unit.get_functions().map(|function| function.as_global_value()).chain(unit.get_globals());
-        for symbol in symbols.filter(|symbol| !symbol.is_declaration() && symbol.get_linkage() == Linkage::External) {
+        for symbol in
+            symbols(&unit).filter(|symbol| !symbol.is_declaration() && symbol.get_linkage() == Linkage::External)
+        {
             symbol.set_linkage(Linkage::LinkOnceODR);
             symbol.set_visibility(GlobalVisibility::Hidden);
-            if !target.is_apple() {
-                symbol.set_comdat(unit.get_or_insert_comdat(&symbol.get_name().to_string_lossy()));
-            }
         }
         llvm::link(module, unit)?;
     }

@@ -36,6 +36,13 @@ pub const OPTIMIZED_ATTRIBUTE: &str = "polyopt-optimized";
 /// The attribute of functions whose multiply-adds would round otherwise with new code in them.
 pub const ROUNDING_ATTRIBUTE: &str = "polyopt-rounds-by-caller";
 
+/// Also where LLVM has since inlined such a function into it.
+fn is_optimized(function: FunctionValue) -> bool {
+    let is_new_code = |callee: FunctionValue| callee.get_name().to_bytes().starts_with(b"polyopt.");
+    function.get_string_attribute(AttributeLoc::Function, OPTIMIZED_ATTRIBUTE).is_some()
+        || inline::calls(function).filter_map(|call| call.get_called_fn_value()).any(is_new_code)
+}
+
 /// False for a declaration.
 pub fn has_loops(function: FunctionValue) -> bool {
     function.count_basic_blocks() > 1 && !cfg::Cfg::of(&Snapshot::of(function).function).loops.is_empty()
@@ -54,9 +61,7 @@ pub fn detect<T>(
     let refusal = |function: FunctionValue| match function.get_name().to_str() {
         Ok("") | Err(_) => Some(Reason::Unnamed),
         _ if marked.of(function).is_opted_out => Some(Reason::OptedOut),
-        _ if function.get_string_attribute(AttributeLoc::Function, OPTIMIZED_ATTRIBUTE).is_some() => {
-            Some(Reason::AlreadyOptimized)
-        }
+        _ if is_optimized(function) => Some(Reason::AlreadyOptimized),
         _ if function.get_string_attribute(AttributeLoc::Function, ROUNDING_ATTRIBUTE).is_some() => {
             Some(Reason::Rounding)
         }

@@ -2,7 +2,7 @@
 
 use crate::llvm::edit;
 use inkwell::module::Module;
-use inkwell::values::FunctionValue;
+use inkwell::values::{BasicValueEnum, FunctionValue, GlobalValue};
 use std::collections::HashSet;
 
 pub const OPT_OUT: &str = "no_polyopt";
@@ -23,8 +23,8 @@ pub struct Marked([HashSet<String>; 3]);
 impl Marked {
     pub fn in_module(module: &Module) -> Marked {
         Marked(WORDS.map(|word| {
-            let in_fortran =
-                module.get_globals().flat_map(|global| procedures_of(&global.get_name().to_string_lossy(), word));
+            let is_true = |global: &GlobalValue| matches!(global.get_initializer(), Some(BasicValueEnum::IntValue(own)) if !own.is_null());
+            let in_fortran = module.get_globals().filter(is_true).flat_map(|global| procedures_of(&global.get_name().to_string_lossy(), word));
             edit::annotated_functions(module, word).into_iter().chain(in_fortran).collect()
         }))
     }

@@ -31,6 +31,34 @@ fn clang_opt_and_lld_load_it() {
 }
 
 #[test]
+fn a_link_optimises_beside_code_that_is_optimised_already() {
+    let folder = project();
+    let first = KERNEL.replace("void kernel(", "void first(");
+    let column = "void column(int n, double *a) { for (int i = 0; i < n; i++) a[i * n] *= 3; }";
+    folder.write("other.c", format!("{first}{column}"));
+    folder.write(
+        "kernel.c",
+        "void first(int, double *, const double *), column(int, double *);
+         __attribute__((noinline)) void second(int n, double *a) { for (int j = 0; j < n; j++) column(n, a + j); }
+         void kernel(int n, double *a, const double *b) { first(n, a, b), second(n, a); }",
+    );
+    let expected = folder.ok("clang-22 -O2 main.c kernel.c other.c && ./a.out").stdout;
+    for kind in ["thin", "full"] {
+        let link = "-fuse-ld=lld-22 -Wl,--load-pass-plugin=$(polyopt plugin) -fno-vectorize -fno-unroll-loops";
+        let run = folder.ok(&format!("{CLANG} -g -flto={kind} {link} main.c kernel.c other.c && ./a.out"));
+        assert_eq!((&run.stdout, &*run.stderr), (&expected, "polyopt: first: cpu\npolyopt: second: cpu\n"), "{kind}");
+    }
+}
+
+#[test]
+fn a_variable_with_a_name_of_the_c_library_costs_only_the_optimisation() {
+    let folder = project();
+    folder.write("own.c", format!("int sysconf[4];\n{KERNEL}"));
+    let said = folder.ok(&format!("{CLANG} main.c own.c && ./a.out")).stderr;
+    assert!(said.contains("variable `sysconf` hides"), "{said}");
+}
+
+#[test]
 fn it_needs_no_home() {
     let folder = project();
     folder.ok("HOME=/dev/null XDG_CACHE_HOME= TMPDIR=$PWD polyopt cc --polyopt-trace -O2 main.c kernel.c");

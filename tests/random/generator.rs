@@ -23,8 +23,12 @@ use kernel::Kernel;
 const ONLY_SPELLINGS: u64 = 1_000_000;
 const ONLY_ON_DATA: u64 = 2_000_000;
 
+pub fn depends_on_data(seed: u64) -> bool {
+    seed >= ONLY_ON_DATA || (seed < ONLY_SPELLINGS && seed.is_multiple_of(5))
+}
+
 pub fn program(seed: u64) -> String {
-    if seed >= ONLY_ON_DATA || (seed < ONLY_SPELLINGS && seed % 5 == 0) {
+    if depends_on_data(seed) {
         return format!("// seed {seed}\n{}", on_data::program(seed));
     }
     if seed % 3 == 2 || seed >= ONLY_SPELLINGS {

@@ -12,6 +12,7 @@ const DIMENSION: i64 = 24;
 const LOWER_BOUND: i64 = 0;
 const STRIDE: i64 = 16;
 const MAX_RANK: i64 = 15;
+const MAX_ELEMENT: i64 = 256;
 
 /// What parameters are assumed to equal.
 #[derive(Default)]

@@ -190,7 +190,7 @@ pub fn with_better_callers<'ctx>(module: &Module<'ctx>) -> HashSet<FunctionValue
     found
 }
 
-fn calls(function: FunctionValue) -> impl Iterator<Item = CallSiteValue> {
+pub fn calls(function: FunctionValue) -> impl Iterator<Item = CallSiteValue> {
     function.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions()).filter_map(edit::call_site)
 }
 

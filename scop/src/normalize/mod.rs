@@ -70,8 +70,12 @@ pub fn normalize(module: &Module, names: &[String], forms: Forms) {
 
 /// Brings loops into forms that are affine, and no slower.
 fn reshape<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) {
-    if has_complex_floats(&Snapshot::of(function).function) {
+    let mirror = Snapshot::of(function).function;
+    if has_complex_floats(&mirror) {
         edit::run_passes(function, c"scalarizer<load-store>");
+        edit::run_passes(function, CLEAN_UP);
+    } else if loads_pairs(&mirror) {
+        edit::run_passes(function, c"instcombine<no-verify-fixpoint>");
         edit::run_passes(function, CLEAN_UP);
     }
     if locals::settle(module, function) {
@@ -90,6 +94,15 @@ fn reshape<'ctx>(module: &Module<'ctx>, function: FunctionValue<'ctx>) {
 fn has_complex_floats(function: &Function) -> bool {
     function.values.iter().any(|value| value.ty == Ty::Vector && is_complex_call(value))
         && !has_target_intrinsics(function)
+}
+
+/// flang loads a complex number whole. Only instcombine takes that apart.
+fn loads_pairs(function: &Function) -> bool {
+    let parts = function.values.iter().filter(|value| matches!(value.def, Def::Part(_)));
+    let mut wholes = parts
+        .filter(|part| part.scalar().is_some_and(Type::is_floating))
+        .map(|part| &function.values[part.operands[0]]);
+    wholes.any(|whole| whole.ty == Ty::Other && matches!(whole.def, Def::Load { .. }))
 }
 
 fn has_target_intrinsics(function: &Function) -> bool {
