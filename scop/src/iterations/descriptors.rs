@@ -63,6 +63,12 @@ impl Evaluator<'_> {
                     .into_iter()
                     .for_each(|field| _ = fields.entry(field).or_default().insert(var));
             }
+            // With strides in bytes, a constant picks a part of the element, as of a complex number.
+            let has_stride = |address: &&Index| {
+                fields.get(&(0, STRIDE)).is_some_and(|vars| vars.iter().any(|&var| address.uses(var)))
+            };
+            let parts = addresses.iter().filter(has_stride).map(Index::constant_term);
+            let element = parts.filter(|part| (0..MAX_ELEMENT).contains(part)).max().unwrap_or(0) + element;
             let counts_bytes =
                 |var: &Var| addresses.iter().any(|address| address.split_at(*var).0.content() % element != 0);
             for (&(dimension, field), vars) in &fields {
