@@ -51,8 +51,8 @@ private:
       if (contents.isOpaque)
         return;
       if (!call) {
-        // A counter that is divided stands for two.
-        contents.repeats |= instruction.isIntDivRem();
+        // A counter that is divided by a size stands for two.
+        contents.repeats |= instruction.isIntDivRem() && !llvm::isa<llvm::Constant>(instruction.getOperand(1));
         contents.isOpaque |= instruction.isAtomic() || instruction.isVolatile();
       } else if (auto *fill = llvm::dyn_cast<llvm::MemIntrinsic>(call)) {
         auto *bytes = llvm::dyn_cast<llvm::ConstantInt>(fill->getLength());
