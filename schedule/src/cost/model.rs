@@ -85,8 +85,12 @@ impl Priced {
         Priced { profiles, buffers, skips, may_hand_over, has_invariant_conditions: profiler.has_invariant_conditions }
     }
 
+    fn bytes(&self, values: &Values) -> f64 {
+        self.buffers.iter().map(|bytes| values.of(bytes).max(0) as f64).sum()
+    }
+
     fn estimate(&self, case: usize, values: &mut Values, machine: &Machine) -> Estimate {
-        let bytes: f64 = self.buffers.iter().map(|bytes| values.of(bytes).max(0) as f64).sum();
+        let bytes = self.bytes(values);
         let preparation = if bytes > KEPT_BYTES { bytes * PAGE_FAULTS } else { 0.0 };
         Estimate { preparation, ..estimate(&self.profiles[case.min(self.profiles.len() - 1)], values, machine) }
     }
@@ -194,12 +198,14 @@ impl<'a> CostModel<'a> {
     }
 
     fn both(&self, new: &Priced, case: usize, values: &mut Values) -> [Estimate; 2] {
-        let skips = new.skips;
+        let (skips, has_copies) = (new.skips, new.bytes(values) > PAGE_BYTES);
         let (old, mut new) =
             (self.original.estimate(case, values, self.machine), new.estimate(case, values, self.machine));
         // The iterations that were looked at may have missed some of the work.
-        let missed = if case > 0 && skips { 1.0 } else { (old.instances / new.instances.max(1.0)).max(1.0) };
-        (new.operations, new.memory) = (new.operations * missed, new.memory * missed * DOUBT_OF_MISSES);
+        let missed = if case > 0 && skips { 1.0 } else { old.instances / new.instances.max(1.0) };
+        // Or they stood for the partial tiles at the edges too. Copies and spare lanes also add instances.
+        let fetched = missed.max(if has_copies { 1.0 } else { LEAST_SHARE_OF_TILES });
+        (new.operations, new.memory) = (new.operations * missed.max(1.0), new.memory * fetched * DOUBT_OF_MISSES);
         let pages = |bytes: &Index| values.of(bytes).max(0) as f64 / PAGE_BYTES;
         new.preparation += ENTRY + self.probed.iter().map(|bytes| PROBE_CALL + PROBE_PAGE * pages(bytes)).sum::<f64>();
         [old, new]

@@ -125,7 +125,8 @@ impl Footprint {
         self.strides[self.used] = (stride, count);
         self.used += 1;
         self.strides[..self.used].sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        while self.used > 0 && self.strides[0].0 <= self.piece.max(LINE) {
+        // Rows with less than a line between them, as a stencil's without its border, are one stretch.
+        while self.used > 0 && self.strides[0].0 < self.piece + LINE {
             self.piece += self.strides[0].0 * (self.strides[0].1 - 1.0);
             self.strides.copy_within(1..self.used, 0);
             self.used -= 1;
