@@ -2,7 +2,7 @@
 
 use crate::analysis::{dependences, liveness, work};
 use crate::budget::budget;
-use crate::cost::timings::{MIN_WORK, WALKS_PER_ORIGINAL, WALKS_PER_SORT};
+use crate::cost::timings::{DENSE_EIGHTHS, MIN_WORK, SPARSE_EIGHTHS, WALKS_PER_ORIGINAL, WALKS_PER_SORT};
 use crate::cost::{CostModel, Example, Verdict, gpu};
 use crate::declined::Declined;
 use crate::imported::refuse_if_illegal;
@@ -141,7 +141,7 @@ impl<'a> Planner<'a> {
         Ok(self.verdict(&body, team, &guard, &buffers, &Cond::FALSE)?.examples)
     }
 
-    /// Code that skips as the source does may lose only where the data lets it skip much. The guard then keeps that out.
+    /// Code that skips as the source does gains nothing on sparse data, and may lose. The guard keeps such data out.
     fn verdict_on_any_data(
         &self,
         body: &Node,
@@ -150,18 +150,15 @@ impl<'a> Planner<'a> {
         buffers: &mut Vec<Buffer>,
     ) -> Result<Verdict, Declined> {
         let worst = self.verdict(body, team, guard, buffers, &Cond::FALSE)?;
-        let mut inspector = guard::Inspector { machine: self.machine, names: &self.names, buffers };
-        let may_gain = worst.leaves_large_sizes && body.any(|node| matches!(node, Node::When(_)));
-        let Some(check) = may_gain.then(|| inspector.density(self.original)).transpose()?.flatten() else {
-            return Ok(worst);
-        };
-        let checked = Node::Block(check.walks().cloned().chain([Node::Abandon, body.clone()]).collect());
-        let dense = self.verdict(&checked, team, guard, buffers, &Cond::FALSE)?;
-        if dense.wins.is_false() || (dense.leaves_large_sizes && !worst.wins.is_false()) {
+        if !body.any(|node| matches!(node, Node::When(_))) {
             return Ok(worst);
         }
+        let mut inspector = guard::Inspector { machine: self.machine, names: &self.names, buffers };
+        let eighths = if worst.leaves_large_sizes { DENSE_EIGHTHS } else { SPARSE_EIGHTHS };
+        let Some(check) = inspector.density(self.original, eighths)? else { return Ok(worst) };
+        let checked = Node::Block(check.walks().cloned().chain([Node::Abandon, body.clone()]).collect());
         guard.push(check);
-        Ok(dense)
+        if worst.leaves_large_sizes { self.verdict(&checked, team, guard, buffers, &Cond::FALSE) } else { Ok(worst) }
     }
 
     /// The recipes' schedule where it wins, and then the source's loops on threads where only those pay.

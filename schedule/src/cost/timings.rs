@@ -113,6 +113,9 @@ pub const CLEAR_GAIN: f64 = 1.35;
 /// Code that branches on data as the source does needs only a tie where no condition holds. Its gain there counts so
 /// many times over.
 pub const CREDIT_FOR_SKIPPING: f64 = 1.6;
+/// How often such conditions must hold in a sample: for code that only ties where none does, and for code that loses.
+pub const SPARSE_EIGHTHS: i64 = 1;
+pub const DENSE_EIGHTHS: i64 = 7;
 /// Of finding out that a page can be read, and of the call for it.
 pub const PROBE_PAGE: f64 = 300.0;
 pub const PROBE_CALL: f64 = 2500.0;

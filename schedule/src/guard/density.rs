@@ -1,4 +1,4 @@
-//! A look at a sample of the data, for new code that wins only where the source's conditions mostly hold.
+//! A look at a sample of the data, which leaves to the original what lets it skip much.
 
 use super::inspect::{Inspector, once_each};
 use polyopt_isl::Result;
@@ -8,8 +8,6 @@ use polyopt_model::{
 
 /// Of the sample along each loop. They share no factor with each other or with the usual block sizes.
 const SPACINGS: [i64; 3] = [13, 11, 7];
-/// What a condition that fails takes from the tally, to which one that holds adds 1.
-const PENALTY: i64 = 7;
 
 /// The test of a statement's store, if it can be made before the region runs.
 fn condition(scop: &Scop, statement: &Statement) -> Option<Computation<Access>> {
@@ -22,16 +20,18 @@ fn condition(scop: &Scop, statement: &Statement) -> Option<Computation<Access>> 
 }
 
 impl Inspector<'_> {
-    /// It sees the data as the region finds them. So it may err, at the cost of time.
-    pub fn density(&mut self, scop: &Scop) -> Result<Option<Check>> {
+    /// That a condition holds so many eighths of the time. It sees the data as the region finds them, and so may err,
+    /// at the cost of time.
+    pub fn density(&mut self, scop: &Scop, eighths: i64) -> Result<Option<Check>> {
         let tested = scop.statements.iter().filter_map(|statement| Some((statement, condition(scop, statement)?)));
         let Some((statement, mut body)) = tested.max_by_key(|own| own.0.depth).filter(|_| !scop.depends_on_data())
         else {
             return Ok(None);
         };
         let (holds, tally) = (body.ops.len() - 1, Access::new(self.buffers.len(), vec![1.into()]));
-        let [gain, loss, old] = [Kind::Constant(1), Kind::Constant(-PENALTY as u64), Kind::Load(tally.clone())]
-            .map(|kind| body.add(kind, Type::INDEX, &[]));
+        let [gain, loss, old] =
+            [Kind::Constant((8 - eighths) as u64), Kind::Constant(-eighths as u64), Kind::Load(tally.clone())]
+                .map(|kind| body.add(kind, Type::INDEX, &[]));
         let change = body.add(Kind::Select, Type::INDEX, &[holds, gain, loss]);
         let new = body.add(Kind::Binary(Binary::Add), Type::INDEX, &[old, change]);
         body.add(Kind::Store(tally), Type::INDEX, &[new]);
@@ -43,6 +43,9 @@ impl Inspector<'_> {
             Statement { time: statement.time.clone(), ..Statement { body, ..statement.clone() }.substitute(&spaced) };
         let inspection = self.inspection(scop, once_each(scop, vec![sample])?, "tally".into())?;
         let is_dense = Index::from(inspection.end).is_ge(-NOWHERE);
-        Ok(Some(Check { inspections: vec![inspection], ..Check::new(is_dense, "its conditions on data mostly hold") }))
+        Ok(Some(Check {
+            inspections: vec![inspection],
+            ..Check::new(is_dense, "its conditions on data hold often enough")
+        }))
     }
 }
