@@ -4,7 +4,8 @@
 //! fuses three even for a CPU that cannot. Which operands are constants shows only after inlining, and new code would
 //! hide them. So LLVM's simplifications are tried on a copy, with a watch on each multiply-add.
 
-use crate::{Error, Target, llvm};
+use crate::llvm::{self, instructions};
+use crate::{Error, Target};
 use inkwell::AddressSpace;
 use inkwell::attributes::AttributeLoc;
 use inkwell::builder::Builder;
@@ -267,8 +268,4 @@ fn operand(instruction: InstructionValue, position: u32) -> Option<BasicValueEnu
 
 fn callee(instruction: InstructionValue) -> Option<FunctionValue> {
     CallSiteValue::try_from(instruction).ok()?.get_called_fn_value()
-}
-
-fn instructions(function: FunctionValue) -> impl Iterator<Item = InstructionValue> {
-    function.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions())
 }

@@ -1,5 +1,6 @@
 //! Gives a region's new code the line of its loop, for debuggers and profilers.
 
+use crate::llvm::instructions;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::LLVMMetadataRef;
@@ -10,10 +11,6 @@ use std::ptr::null_mut;
 
 /// The operand of a `DISubprogram` that is its compile unit. LLVM's C API has no other way to it.
 const UNIT: usize = 5;
-
-fn instructions(function: FunctionValue) -> impl Iterator<Item = InstructionValue> {
-    function.get_basic_block_iter().flat_map(|block| block.get_instructions())
-}
 
 /// The region's functions are those named after `symbol`. Without debug information nothing changes.
 pub fn attribute_to_loop(module: &Module, site: &Site, symbol: &str) {

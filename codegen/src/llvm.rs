@@ -8,6 +8,7 @@ use inkwell::llvm_sys::{ir_reader, linker, support};
 use inkwell::module::Module;
 use inkwell::passes::PassBuilderOptions;
 use inkwell::targets::{CodeModel, FileType, InitializationConfig, RelocMode, Target, TargetMachine, TargetTriple};
+use inkwell::values::{FunctionValue, InstructionValue};
 use std::ffi::CStr;
 use std::sync::Once;
 
@@ -139,4 +140,8 @@ pub fn link_text(module: &Module, text: &str) -> Result<(), Error> {
 /// A module as the contents of a `.bc` file.
 pub fn bitcode(module: &Module) -> Vec<u8> {
     contents(&module.write_bitcode_to_memory())
+}
+
+pub fn instructions(function: FunctionValue) -> impl Iterator<Item = InstructionValue> {
+    function.get_basic_blocks().into_iter().flat_map(|block| block.get_instructions())
 }

@@ -81,10 +81,8 @@ fn a_solve_that_skips_zeros_is_left_to_the_original_where_they_abound() {
 
 #[test]
 fn complex_numbers_are_pairs() {
-    let whole = format!(
-        "complex(8) :: x(n, n), y(n, n)\nx = cmplx(a(:n, :n), b(:n, :n), 8); y = 0\ncall kernel1(n, x, x, y); c(:n, :n) = y%im"
-    );
-    let kernels = [(ASSUMED_SHAPE, &*whole), ("complex(8) :: a(:, :), b(:, :), c(:, :)", PRODUCT)];
+    let whole = "complex(8) :: x(n, n), y(n, n)\nx = cmplx(a(:n, :n), b(:n, :n), 8); y = 0\ncall kernel1(n, x, x, y); c(:n, :n) = y%im";
+    let kernels = [(ASSUMED_SHAPE, whole), ("complex(8) :: a(:, :), b(:, :), c(:, :)", PRODUCT)];
     if has_flang() {
         assert_eq!(same_bits("", &kernels, "call kernel0(n, a, b, c)")[1], "cpu");
     }

@@ -58,6 +58,20 @@ fn a_variable_with_a_name_of_the_c_library_costs_only_the_optimisation() {
     assert!(said.contains("variable `sysconf` hides"), "{said}");
 }
 
+/// With options or remarks, the plugin passes over no function.
+#[test]
+fn its_quick_look_finds_the_nests_that_calls_and_divisions_hide() {
+    let folder = project();
+    for file in ["inner-products.cpp", "nested-vectors.cpp", "asserting-accessor.c", "flat-counter.c", "complex-gram.c"]
+    {
+        let source = format!("{}/polybench/everyday/{file}", env!("CARGO_MANIFEST_DIR"));
+        assert!(
+            folder.ok(&format!("polyopt cc -O1 -S -emit-llvm '{source}' -o -")).stdout.contains("@polyopt."),
+            "{file}"
+        );
+    }
+}
+
 #[test]
 fn it_needs_no_home() {
     let folder = project();
