@@ -183,3 +183,16 @@ fn loops_that_data_can_skip_stay_skipped() {
     let fixed = "FOR(i, 0, n) { if (scale != 1) FOR(j, 0, n) c[i][j] *= scale; FOR(k, 0, n) FOR(j, 0, n) c[i][j] += a[i][k] * b[k][j]; }";
     assert_eq!(outcome(fixed), "optimized");
 }
+
+#[test]
+fn a_short_sum_of_integers_is_priced_in_vectors() {
+    let source = "void kernel(int n, int pitch, const unsigned char *a, const unsigned char *b, int *sums) {
+        for (int y = 0; y < n; y++) for (int x = 0; x < n; x++) {
+            int sum = 0;
+            for (int i = 0; i < 16; i++) for (int j = 0; j < 16; j++) sum += __builtin_abs(a[i * pitch + j] - b[(y + i) * pitch + x + j]);
+            sums[y * n + x] = sum;
+        } }";
+    let folder = Folder::with("kernel.c", source);
+    folder.ok("polyopt kernel.c --cpu skylake-avx512 --no-parallel --assume 'n <= 16' --report report.json");
+    assert_eq!(folder.nests()[0]["status"], "unchanged");
+}

@@ -7,7 +7,7 @@ use super::scope::Scope;
 use super::throughput::{Demand, Spread, cond_operations, index_operations};
 use super::timings::*;
 use super::traffic::{Stream, streams};
-use polyopt_model::{Buffer, Cond, Index, Lanes, Loop, LoopKind, Machine, Node, Var};
+use polyopt_model::{Address, Binary, Buffer, Cond, Index, Kind, Lanes, Loop, LoopKind, Machine, Node, Op, Var};
 
 pub enum Profile {
     Straight(Straight),
@@ -323,8 +323,24 @@ fn unroll(node: &mut Node) {
     };
 }
 
+/// LLVM gives each lane a part of a sum of integers.
+fn keep_partial_sums(node: &mut Node, var: Var) {
+    node.host_children_mut().into_iter().for_each(|child| keep_partial_sums(child, var));
+    let Node::Run(body, None) = node else { return };
+    let is_sum = |store: &Op<Address>, place: &Address| {
+        let value = &body.ops[store.args[0]];
+        value.kind == Kind::Binary(Binary::Add) && value.args.iter().any(|&arg| body.ops[arg].place() == Some(place))
+    };
+    let found = body.stores().find(|(store, place)| !place.offset.uses(var) && is_sum(store, place));
+    let Some((bytes, sum)) = found.map(|(store, place)| (store.ty.bytes(), place.clone())) else { return };
+    let part = Address { offset: Index::from(var) * bytes + &sum.offset, ..sum };
+    *body = body.map(|place| if *place == sum { part.clone() } else { place.clone() }, Index::clone);
+}
+
 /// All iterations of a short loop as one vector, if they walk along rows.
 fn joined(looped: &Loop, trips: i64) -> Option<Node> {
+    let mut looped = looped.clone();
+    keep_partial_sums(&mut looped.body, looped.var);
     let is_across = |node: &Node| {
         let Node::Run(computation, lanes) = node else { return false };
         lanes.is_some()
