@@ -1,6 +1,6 @@
 // What optimised regions call on the CPU. This is one translation unit, compiled for each target.
 #include "clock.h"
-#include "cpu/avx2.h"
+#include "cpu/extensions.h"
 #include "cpu/spans.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include)
@@ -17,13 +17,15 @@ i32 polyopt_v2_restore_flags(const void *saved) { return po_restore_flags(saved)
 
 #ifdef __x86_64__
 // Asks only once: under a hypervisor `cpuid` takes as long as a small nest.
-__attribute__((noinline)) i32 polyopt_v2_lacks_avx2(void) {
-  enum { UNKNOWN, PRESENT, ABSENT };
-  static int answer;
-  if (__atomic_load_n(&answer, __ATOMIC_RELAXED) == UNKNOWN)
-    __atomic_store_n(&answer, po_has_avx2() ? PRESENT : ABSENT, __ATOMIC_RELAXED);
-  return __atomic_load_n(&answer, __ATOMIC_RELAXED) == ABSENT;
+__attribute__((noinline)) i32 polyopt_v2_widest_extension(void) {
+  static i32 answer;
+  if (__atomic_load_n(&answer, __ATOMIC_RELAXED) == PO_UNKNOWN)
+    __atomic_store_n(&answer, po_widest_extension(), __ATOMIC_RELAXED);
+  return __atomic_load_n(&answer, __ATOMIC_RELAXED);
 }
+
+i32 polyopt_v2_lacks_avx2(void) { return polyopt_v2_widest_extension() < PO_AVX2; }
+i32 polyopt_v2_has_avx512(void) { return polyopt_v2_widest_extension() == PO_AVX512; }
 #endif
 
 i64 polyopt_v2_is_readable(i64 first, i64 end) { return is_readable(first, end); }

@@ -344,6 +344,7 @@ impl Emitter<'_> {
         let (ty, flags) = (shaped(op.ty, width), flags(op.fast_math));
         let typed: Vec<String> = args.iter().map(Value::typed).collect();
         match op.kind {
+            Kind::Binary(Binary::FMul) => self.product(op, args, width),
             Kind::Binary(binary) => {
                 value!(self.f, "{} {flags}{}, {}", format!("{binary:?}").to_lowercase(), typed[0], args[1].name)
             }
@@ -365,7 +366,7 @@ impl Emitter<'_> {
                 value!(self.f, "select {} {is_greater}, {}", shaped(Type::BOOL, width), typed.join(", "))
             }
             Kind::Intrinsic("fmuladd") if !self.unit.fuses_multiply_add => {
-                let product = value!(self.f, "fmul {flags}{}, {}", typed[0], args[1].name);
+                let product = self.product(op, args, width);
                 value!(self.f, "fadd {flags}{ty} {product}, {}", args[2].name)
             }
             Kind::Intrinsic(name) => {
@@ -376,6 +377,13 @@ impl Emitter<'_> {
             }
             _ => "%unbound.operation".into(),
         }
+    }
+
+    /// AVX-512 brings multiply-adds, which a back end under `-ffp-contract=fast` would use.
+    fn product(&mut self, op: &Op<Address>, args: &[Value], width: i64) -> String {
+        let name = value!(self.f, "fmul {}{}, {}", flags(op.fast_math), args[0].typed(), args[1].name);
+        let may_gain_fusion = self.unit.with_avx512.is_some() && !self.scope.starts.is_empty();
+        if may_gain_fusion { self.fenced(Value { name, ty: op.ty, width }).name } else { name }
     }
 
     fn libm(&mut self, op: &Op<Address>, name: &str, errno_time: Option<&[Index]>, args: &[Value]) -> String {

@@ -11,6 +11,8 @@ pub struct Unit<'a> {
     pub symbol: &'a str,
     /// The attributes that give host code its CPU.
     pub attributes: &'a str,
+    /// Those for a second copy of each procedure, which runs where the CPU turns out to have AVX-512.
+    pub with_avx512: Option<&'a str>,
     pub fuses_multiply_add: bool,
 }
 

@@ -2,7 +2,7 @@
 
 use crate::emitter::Emitter;
 use crate::passes::attributes_for;
-use crate::text::{emit, global};
+use crate::text::{emit, global, value};
 use polyopt_model::{Address, Index, Node};
 
 /// Stands on either side of the number of a caller's value, until it is known which ones the body uses.
@@ -33,7 +33,27 @@ impl Emitter<'_> {
         let declare =
             |(position, typed): (usize, &&str)| format!("{} %a{position}", typed.split(' ').next().unwrap_or_default());
         let declared = Vec::from_iter(arguments.iter().enumerate().map(declare)).join(", ");
-        let definition = format!("({declared}) {} {} {text}", attributes_for(body), self.unit.attributes);
+        let attributes = attributes_for(body);
+        let call = |emitter: &mut Self, cpu: &str| {
+            let name = emitter.define_once(&format!("({declared}) {attributes} {cpu} {text}"));
+            emit!(emitter.f, "call void {name}({})", arguments.join(", "));
+        };
+        let fills_avx512 = |node: &Node| match node {
+            Node::Run(computation, Some(lanes)) => computation.stores().any(|(op, _)| op.ty.bytes() * lanes.count >= 64),
+            _ => false,
+        };
+        let Some(widest) = self.unit.with_avx512.filter(|_| body.any(fills_avx512)) else {
+            return call(self, self.unit.attributes);
+        };
+        let answer = self.call("i32", "polyopt_v2_has_avx512", &[]);
+        for (relation, cpu) in [("ne", widest), ("eq", self.unit.attributes)] {
+            let applies = value!(self.f, "icmp {relation} i32 {answer}, 0");
+            self.when(&applies, |emitter| call(emitter, cpu));
+        }
+    }
+
+    /// Returns the name of a function with this definition.
+    fn define_once(&mut self, definition: &str) -> String {
         // Each loop has an identity of its own.
         let outline = definition.lines().flat_map(|line| line.split(", !llvm.loop").next()).collect();
         let fresh = global(&format!("{}.procedure{}", self.unit.symbol, self.module.procedures.len()));
@@ -41,7 +61,7 @@ impl Emitter<'_> {
         if name == fresh {
             self.module.define(&format!("define internal void {name}{definition}"));
         }
-        emit!(self.f, "call void {name}({})", arguments.join(", "));
+        name
     }
 
     /// In a procedure: the argument that lies closest before an address, and the bytes from there.

@@ -85,6 +85,15 @@ impl Target {
         is_open.then(|| Target { features, ..self.clone() })
     }
 
+    /// This target with AVX-512, if no flag rules that out.
+    pub(crate) fn with_avx512(&self) -> Option<Target> {
+        const PARTS: [&str; 4] = ["avx512f", "avx512bw", "avx512dq", "avx512vl"];
+        let is_open = self.preferred_width.is_none_or(|bits| bits >= 512)
+            && !PARTS.iter().chain(&["fma", "f16c"]).any(|feature| self.lacks(feature));
+        let features = PARTS.iter().fold(self.features.clone(), |features, part| format!("{features},+{part}"));
+        is_open.then(|| Target { features, preferred_width: Some(512), ..self.clone() })
+    }
+
     /// As LLVM names it, such as `aarch64`.
     pub fn architecture(&self) -> &str {
         match self.triple.split('-').next().unwrap_or_default() {

@@ -132,7 +132,7 @@ impl Invocation {
             ["start", "end"].map(|side| (tool == Tool::Clang).then(|| format!("--{side}-no-unused-arguments")));
         let mut command = tool.command();
         command.args(mode).args(start).args(added).args(end).args(&self.flags);
-        command.args(libraries::needed_by(&command, &self.rest));
+        command.args(libraries::needed_by(tool, &command, &self.rest));
         command.args(&self.rest);
         Ok(command)
     }

@@ -163,9 +163,11 @@ fn a_tuned_file_serves_a_whole_build() {
 fn avx2_stands_behind_a_test_of_the_cpu() {
     let folder = project();
     let assembly = |flags: &str| folder.ok(&format!("polyopt cc -O2 {flags} -S kernel.c -o -")).stdout;
-    assert!(assembly("").contains("ymm") && !assembly("-ffp-contract=fast").contains("vfmadd"));
+    assert!(["ymm", "zmm"].iter().all(|register| assembly("").contains(register)) && !assembly("-ffp-contract=fast").contains("vfmadd"));
     for (flags, register) in [
         ("-mno-avx", "ymm"),
+        ("-mno-avx512f", "zmm"),
+        ("-mprefer-vector-width=256", "zmm"),
         ("-mprefer-vector-width=128", "ymm"),
         ("-march=x86-64-v4 -mprefer-vector-width=256", "zmm"),
     ] {

@@ -145,8 +145,14 @@ impl Lowering<'_> {
                     .collect(),
             )
         };
+        // Two registers are written as one vector, which a CPU with wider ones can then take whole.
+        let both = Some(Lanes { var: lane, count: shape.columns() }).filter(|_| shape.vectors == 2 && shape.lanes > 1);
         let in_tile = |each: &dyn Fn(&Index, &Index) -> Computation<Address>| {
-            Node::Block((0..shape.rows).map(|down| in_row(&|across| each(&down.into(), across))).collect())
+            let row = |down: i64| match both {
+                Some(_) => Node::Run(each(&down.into(), &lane.into()), both),
+                None => in_row(&|across| each(&down.into(), across)),
+            };
+            Node::Block((0..shape.rows).map(row).collect())
         };
         let copy = |from: Address, to: Address, forwards: bool| {
             if forwards { Computation::copy(from, to, ty) } else { Computation::copy(to, from, ty) }
