@@ -359,6 +359,7 @@ impl Emitter<'_> {
                 let order: Vec<String> = order.iter().map(|lane| format!("i32 {lane}")).collect();
                 value!(self.f, "shufflevector {}, <{width} x i32> <{}>", typed.join(", "), order.join(", "))
             }
+            Kind::Packed(packed) => self.packed(packed, &Vec::from_iter(args.iter().map(|arg| &*arg.name)), width),
             Kind::Advance => value!(self.f, "getelementptr i8, {}", typed.join(", ")),
             Kind::Intrinsic("freeze") => value!(self.f, "freeze {}", typed[0]),
             Kind::Intrinsic("greater") => {

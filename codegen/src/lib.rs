@@ -16,6 +16,7 @@ mod lines;
 mod llvm;
 mod lockstep;
 mod offload;
+mod packed;
 mod passes;
 mod procedure;
 mod record;

@@ -6,7 +6,7 @@ use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
 use inkwell::targets::{TargetMachine, TargetTriple};
 use inkwell::values::FunctionValue;
-use polyopt_model::Machine;
+use polyopt_model::{Machine, Packed};
 
 pub(crate) const CPU_ATTRIBUTES: [&str; 3] = ["target-cpu", "target-features", "tune-cpu"];
 
@@ -141,12 +141,24 @@ impl Target {
 
     /// LLVM's C API does not say which features a CPU's name implies, so this looks at the code that it generates.
     pub fn machine(&self) -> Result<Machine, Error> {
+        let is_arm = self.architecture() == "aarch64";
+        let extend = if is_arm { "sext" } else { "zext" };
         let probe = format!(
             "target triple = \"{}\"\n\
-             define void @probe(ptr %p) {} {{\n\
+             define void @probe(ptr %p, ptr %q) {} {{\n\
                %x = load <16 x float>, ptr %p\n\
                %y = call <16 x float> @llvm.fmuladd.v16f32(<16 x float> %x, <16 x float> %x, <16 x float> %x)\n\
                store <16 x float> %y, ptr %p\n\
+               %a = load <64 x i8>, ptr %q\n\
+               %b = add <64 x i8> %a, %a\n\
+               store <64 x i8> %b, ptr %q\n\
+               %c = load <16 x i8>, ptr %p\n\
+               %d = load <16 x i8>, ptr %q\n\
+               %e = {extend} <16 x i8> %c to <16 x i32>\n\
+               %f = sext <16 x i8> %d to <16 x i32>\n\
+               %g = mul <16 x i32> %e, %f\n\
+               %h = call i32 @llvm.vector.reduce.add.v16i32(<16 x i32> %g)\n\
+               store volatile i32 %h, ptr %q\n\
                ret void\n}}",
             self.triple,
             self.attributes()
@@ -156,13 +168,21 @@ impl Target {
             .iter()
             .find(|(register, _)| assembly.contains(register))
             .map_or(16, |found| found.1);
-        let is_arm = self.architecture() == "aarch64";
         let l2_kib = match vector_bytes {
             64 => 1024,
             _ if is_arm || self.cpu.starts_with("znver") => 512,
             _ => 256,
         };
+        let register = format!("{}mm", ["x", "y", "z"][vector_bytes as usize / 32]);
+        let adds_bytes = assembly.lines().any(|line| line.contains("paddb") && line.contains(&register));
+        let byte_sums: &[Packed] = match (adds_bytes, assembly.contains("vpdpbusd") || assembly.contains("sdot")) {
+            (true, true) => &[Packed::DistanceU8, Packed::DotU8ByI8],
+            (true, false) => &[Packed::DistanceU8],
+            (false, true) if is_arm => &[Packed::DotI8, Packed::DotU8],
+            (false, _) => &[],
+        };
         Ok(Machine {
+            byte_sums,
             vector_bytes: vector_bytes.min(self.preferred_width.map_or(vector_bytes, |bits| (bits / 8).max(16))),
             vector_registers: if is_arm || vector_bytes == 64 { 32 } else { 16 },
             fuses_multiply_add: assembly.contains("fmadd") || assembly.contains("fmla"),

@@ -1,6 +1,6 @@
 //! What one statement instance computes: typed operations in the order in which they run.
 
-use crate::{Cond, Index, Var};
+use crate::{Cond, Index, Packed, Var};
 
 /// Of one lane.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -91,6 +91,7 @@ pub enum Kind<P> {
     /// An operation that works lane by lane and never traps, such as `fabs`, `smin` or `fmuladd`.
     /// `greater` is our own, for `a > b ? a : b`.
     Intrinsic(&'static str),
+    Packed(Packed),
     /// A function of the C math library. `name.0` is the first member of the structure that one returns, and `name[0]`
     /// that of a vector.
     Libm {
@@ -218,6 +219,7 @@ impl<P> Op<P> {
             Kind::Shuffle(order) => Kind::Shuffle(order.clone()),
             Kind::Advance => Kind::Advance,
             Kind::Intrinsic(name) => Kind::Intrinsic(name),
+            Kind::Packed(packed) => Kind::Packed(*packed),
             Kind::Libm { name, errno_time } => Kind::Libm {
                 name: name.clone(),
                 errno_time: errno_time.as_ref().map(|time| time.iter().map(index).collect()),

@@ -8,6 +8,7 @@ mod exchange;
 mod index;
 mod machine;
 mod notation;
+mod packed;
 mod panics;
 mod passes;
 mod plan;
@@ -21,6 +22,7 @@ pub use exchange::Exchange;
 pub use index::{Atom, Index, Var, gcd, later};
 pub use machine::Machine;
 pub use notation::{Notation, identifier};
+pub use packed::Packed;
 pub use panics::contained;
 pub use passes::{pass_times, timed};
 pub use plan::{

@@ -173,6 +173,7 @@ impl<P> Computation<P> {
                     relation(predicate).map_or(call(predicate), |symbol| format!("({} {symbol} {})", arg(0), arg(1)))
                 }
                 Kind::Cast(name) | Kind::Intrinsic(name) => call(name),
+                Kind::Packed(packed) => call(&format!("{packed:?}")),
                 Kind::Libm { name, .. } => call(name),
                 Kind::Shuffle(order) => call(&format!("shuffle{order:?}")),
                 Kind::Digest => call("digest"),

@@ -37,6 +37,15 @@ pub struct Planner<'a> {
     pub names: Names,
 }
 
+/// The new loops of a tree.
+struct Lowered {
+    body: Node,
+    /// The variable for the size of their team, if they have one.
+    team: Option<Var>,
+    /// Of the parameters.
+    requires: Cond,
+}
+
 impl<'a> Planner<'a> {
     pub fn new(original: &'a Scop, machine: &'a Machine, options: &'a Options) -> Result<Planner<'a>, Declined> {
         polyopt_isl::set_budget(budget(original));
@@ -88,18 +97,17 @@ impl<'a> Planner<'a> {
         Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers))
     }
 
-    /// The new loops of a tree, and the variable for the size of their team if they have one.
     fn lowered(
         &self,
         tree: &Tree,
         buffers: &mut Vec<Buffer>,
         is_source: bool,
-    ) -> Result<(Node, Option<Var>), Declined> {
+    ) -> Result<Lowered, Declined> {
         let mut lowering = self.lowering(tree, buffers)?;
         lowering.keeps_inner_loops = is_source;
         let (mut body, team) = timed("lower", || lowering.version(tree))?;
         store_only_changes(&mut body, &self.spared);
-        Ok((body, team))
+        Ok(Lowered { body, team, requires: Cond::all(lowering.requires) })
     }
 
     fn compare(&self, new: Vec<Node>, guard: &[Check], buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> {
@@ -137,7 +145,7 @@ impl<'a> Planner<'a> {
     /// What a tree and the original cost at some sizes.
     pub fn examples(&self, tree: &Tree) -> Result<Vec<Example>, Declined> {
         let (guard, mut buffers) = self.guard(self.original)?;
-        let (body, team) = self.lowered(tree, &mut buffers, false)?;
+        let Lowered { body, team, .. } = self.lowered(tree, &mut buffers, false)?;
         Ok(self.verdict(&body, team, &guard, &buffers, &Cond::FALSE)?.examples)
     }
 
@@ -179,7 +187,7 @@ impl<'a> Planner<'a> {
         if is_in_blocks && !options.force && !tree.any(&|shape| matches!(shape, Shape::Contraction(_))) {
             return Err(Declined::NothingToGain);
         }
-        let (body, team) = self.lowered(&tree, buffers, false)?;
+        let Lowered { body, team, requires } = self.lowered(&tree, buffers, false)?;
         let verdict = (!options.force)
             .then(|| timed("cost", || self.verdict_on_any_data(&body, team, guard, buffers)))
             .transpose()?;
@@ -187,7 +195,7 @@ impl<'a> Planner<'a> {
             Some(verdict) => (verdict.wins.clone(), verdict.least_work),
             None => (Cond::TRUE, MIN_WORK),
         };
-        let (condition, mut versions) = (self.has_work(least_work) & wins, Vec::new());
+        let (condition, mut versions) = (self.has_work(least_work) & wins & requires, Vec::new());
         if !condition.is_false() {
             changes.extend(options.order.as_ref().map(|_| "the given schedule".into()));
             changes.extend(tree.changes());
@@ -237,14 +245,14 @@ impl<'a> Planner<'a> {
         let tree =
             optional(timed("schedule", || self.recipes(&BTreeSet::new()).schedule_as(alternative, &self.whole)))?;
         let tree = tree.filter(|tree| self.has_room_for(tree)).ok_or(Declined::NothingToGain)?;
-        let (body, team) = self.lowered(&tree, buffers, false)?;
+        let Lowered { body, team, requires } = self.lowered(&tree, buffers, false)?;
         let verdict = timed("cost", || self.verdict(&body, team, guard, buffers, taken))?;
         if verdict.wins.is_false() {
             return Err(Declined::NothingToGain);
         }
         changes.push(alternative.change().into());
         let body = self.in_team(body, team, self.work.floor_div(verdict.work_per_thread), false);
-        Ok(Version { condition: self.has_work(verdict.least_work) & verdict.wins, body, offload: None })
+        Ok(Version { condition: self.has_work(verdict.least_work) & verdict.wins & requires, body, offload: None })
     }
 
     fn has_room_for(&self, tree: &Tree) -> bool {
@@ -266,7 +274,7 @@ impl<'a> Planner<'a> {
         let Some(tree) = tree.filter(|tree| self.has_room_for(tree)) else {
             return Ok(None);
         };
-        let (body, team) = self.lowered(&tree, buffers, true)?;
+        let Lowered { body, team, .. } = self.lowered(&tree, buffers, true)?;
         let body = self.in_team(body, team, self.work.floor_div(work_per_thread), true);
         Ok(Some(Version { condition, body, offload: None }))
     }

@@ -162,8 +162,12 @@ fn a_tuned_file_serves_a_whole_build() {
 #[test]
 fn avx2_stands_behind_a_test_of_the_cpu() {
     let folder = project();
-    let assembly = |flags: &str| folder.ok(&format!("polyopt cc -O2 {flags} -S kernel.c -o -")).stdout;
-    assert!(["ymm", "zmm"].iter().all(|register| assembly("").contains(register)) && !assembly("-ffp-contract=fast").contains("vfmadd"));
+    let product = "void product(int n, double *a, double *b, double *c) { for (int i = 0; i < n; i++)
+        for (int k = 0; k < n; k++) for (int j = 0; j < n; j++) c[i * n + j] += a[i * n + k] * b[k * n + j]; }";
+    folder.write("both.c", format!("{KERNEL}{product}"));
+    let assembly = |flags: &str| folder.ok(&format!("polyopt cc -O2 {flags} -S both.c -o -")).stdout;
+    assert!(["ymm", "zmm"].iter().all(|register| assembly("").contains(register)));
+    assert!(!assembly("-ffp-contract=fast").contains("vfmadd"));
     for (flags, register) in [
         ("-mno-avx", "ymm"),
         ("-mno-avx512f", "zmm"),

@@ -1,7 +1,7 @@
 //! LLVM's operations as C expressions. Integers are held without a sign, and with their unused bits clear.
 
 use super::held;
-use polyopt_model::{Address, Binary, Kind, Op, Type, relation};
+use polyopt_model::{Address, Binary, Kind, Op, Packed, Type, relation};
 
 pub struct Operand {
     pub text: String,
@@ -54,6 +54,7 @@ pub fn operation(op: &Op<Address>, args: &[Operand]) -> String {
         Kind::Cast(_) => format!("({}){}", held(ty), a()),
         Kind::Select => return format!("{} ? {} : {}", a(), args[1].text, args[2].text),
         Kind::Advance => format!("{} + {}", a(), args[1].signed()),
+        Kind::Packed(packed) => on_elements(*packed, args),
         Kind::Intrinsic("freeze") => return a().clone(),
         Kind::Intrinsic(name) if !ty.is_floating() => integer_intrinsic(name, ty, args),
         Kind::Intrinsic("minimum") => format!("po_minimum({}, {})", a(), args[1].text),
@@ -73,6 +74,22 @@ pub fn operation(op: &Op<Address>, args: &[Operand]) -> String {
         _ => "po_unbound_operation".into(),
     };
     narrowed(ty, &exact)
+}
+
+fn on_elements(packed: Packed, args: &[Operand]) -> String {
+    let width = bits(packed.element());
+    let terms = (0..packed.elements() as u32).map(|number| {
+        let shift = number * width;
+        let [a, b] = [0, 1].map(|side| {
+            format!("({}int{width}_t)({} >> {shift})", if packed.signs()[side] { "" } else { "u" }, args[side].text)
+        });
+        match packed {
+            Packed::SubtractI16 => format!("((uint32_t)(uint16_t)({a} - {b}) << {shift})"),
+            Packed::DistanceU8 => format!("(uint32_t)abs({a} - {b})"),
+            _ => format!("(uint32_t)({a} * {b})"),
+        }
+    });
+    Vec::from_iter(terms.chain(args.get(2).map(|sum| sum.text.clone()))).join(" + ")
 }
 
 fn call(name: &str, args: &[Operand]) -> String {

@@ -8,7 +8,8 @@ pub mod dependences;
 pub mod dimensions;
 pub mod footprint;
 pub mod liveness;
+pub mod narrow;
+pub mod ranges;
 pub mod reductions;
-
 pub mod strides;
 pub mod work;

@@ -3,16 +3,17 @@
 //! For each block of steps, a panel of rows and then each panel of columns are packed into strips as wide as a register
 //! tile. A task keeps some column strips in the second-level cache while row strips stream past, and walks along the target's rows.
 
+use super::packing::Packing;
 use super::panel::Panel;
-use super::skips::Density;
-use super::tile::{Tile, padding};
+use super::tile::Tile;
 use super::{Lowering, malformed};
 use crate::analysis::bounds::{Bounds, VALUE, bounds, overall, separate, values_of};
 use crate::analysis::contraction::{Operands, Side, instances_of};
+use crate::analysis::narrow::Grouped;
 use crate::cost::cpu::{COLUMN_TASKS_PER_THREAD, PACKED_ROWS, PACKED_TOGETHER};
 use crate::tree::{Blocking, Contraction, Piece};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Buffer, Computation, Cond, Index, Kind, Lanes, LoopKind, Node, Op, Type, Var};
+use polyopt_model::{Buffer, Cond, Index, LoopKind, Node, Var};
 
 /// The most values that a counter takes in one run of a contraction.
 fn extent(instances: &Set, counter: Var) -> Result<Index> {
@@ -31,11 +32,18 @@ impl Lowering<'_> {
             Operands::of(self.scop, &pieces[0], row, column).ok_or_else(|| malformed("a contraction that is none"))?;
         let instances = instances_of(pieces)?;
 
+        let (operands, group) = match operands.grouped(&instances, [row, column], self.machine)? {
+            Some(Grouped { operands, size, requires }) => {
+                self.requires.push(requires);
+                (operands, size)
+            }
+            None => (operands, 1),
+        };
         let exists = instances.without_counters().simplified().gist(context);
         let context = context.and(&instances.without_counters().hull());
 
         let (step, block) = (self.names.fresh(), self.names.fresh());
-        let steps = self.flatten(&instances, contraction, step, &context)?;
+        let steps = self.flatten(&instances, contraction, (step, group), &context)?;
         let is_one_block = contraction.most_steps(&instances)?.is_some_and(|most| most <= depth);
         let (first_step, last_step) = (self.names.fresh(), self.names.fresh());
         let domain = if is_one_block {
@@ -50,14 +58,23 @@ impl Lowering<'_> {
             Some(team) => Index::select(team.is_gt(1), team * COLUMN_TASKS_PER_THREAD, 1.into()),
             None => 1.into(),
         };
-        let (mut panels, mut packings, mut skipping) = (Vec::new(), Vec::new(), None);
+        let is_by_row = group == 1 && self.lies_along_steps(&operands, Side::Row, row, &contraction.steps);
+        // With all columns in one task, rows are packed just before their use, and into the same few pages.
+        let fits_one_task = extent(&instances, column)?.is_le(shape.columns() * task[1])
+            & tasks_across.equals(1)
+            & Cond::from(operands.condition.is_none());
+        let few = (Index::from(self.machine.l1_bytes / 2 / shape.rows / operands.slot_bytes()).floor_div(&longest))
+            .at_least(if is_by_row { 1 } else { PACKED_TOGETHER });
+        let row_strips = Index::select(fits_one_task, few, (PACKED_ROWS / shape.rows).into());
+        let (mut panels, mut packings, mut skipping) = (Vec::<Panel>::new(), Vec::new(), None);
         for (side, counter, other, width, strips) in [
-            (Side::Row, row, column, shape.rows, (PACKED_ROWS / shape.rows).into()),
+            (Side::Row, row, column, shape.rows, row_strips),
             (Side::Column, column, row, shape.columns(), tasks_across * task[1]),
         ] {
             let range = bounds(&values_of(&domain, &counter.into()).exists(|var| var == step), VALUE, &context)?;
             let length = extent(&instances, counter)?.ceil_div(width).at_most(strips).at_least(1) * width;
-            let panel = self.panel(&operands, side, width, &longest, length);
+            let by_row = (is_by_row && side == Side::Row).then_some(shape.lanes);
+            let panel = self.panel(&operands, side, width, [length, longest.clone()], by_row);
             if side == Side::Row {
                 skipping = self.skipping(&operands, contraction, (step, &steps), &panel, &context)?;
             }
@@ -73,7 +90,14 @@ impl Lowering<'_> {
                 lanes: shape.lanes,
                 density: skipping.as_ref().filter(|_| side == Side::Row).map(|own| &own.density),
             };
-            packings.push((range, self.pack(&pack, is_shared)));
+            // A single panel of columns serves all panels of rows.
+            let is_needed = match &packings[..] {
+                [(Bounds { first, .. }, _)] if skipping.is_none() => {
+                    range.count().is_gt(&panel.length) | Index::from(panels[0].first).equals(first)
+                }
+                _ => Cond::TRUE,
+            };
+            packings.push((range, self.pack(&pack, is_shared).only_if(is_needed)));
             panels.push(panel);
         }
 
@@ -126,41 +150,6 @@ impl Lowering<'_> {
         Ok(Node::Block([steps.bindings, vec![blocks]].concat()).only_if(exists.to_cond()?))
     }
 
-    /// Numbers the steps of a contraction with one variable that counts upwards.
-    pub(super) fn flatten(
-        &self,
-        instances: &Set,
-        contraction: &Contraction,
-        step: Var,
-        context: &Set,
-    ) -> Result<Steps> {
-        let is_step = |var: Var| contraction.is_step(var);
-        if let [(counter, sign)] = contraction.steps[..] {
-            let domain = instances.given(&(Index::from(counter) * sign).equals(step)).exists(is_step);
-            let range = bounds(&domain.without_counters(), step, context)?;
-            return Ok(Steps {
-                domain,
-                range,
-
-                counters: vec![(counter, Index::from(step) * sign)],
-                bindings: Vec::new(),
-            });
-        }
-        let (mut counters, mut bindings, mut rest, mut total) =
-            (Vec::new(), Vec::new(), Index::from(step), Index::from(1));
-        for &(counter, sign) in contraction.steps.iter().rev() {
-            let range = bounds(&values_of(instances, &(Index::from(counter) * sign)), VALUE, context)?;
-            let count = range.count().at_least(1);
-            counters.push((counter, (rest.modulo(&count) + range.first) * sign));
-            (rest, total) = (rest.floor_div(&count), total * count);
-        }
-        let count = self.names.fresh();
-        bindings.push(Node::Let(count, total));
-        let domain = instances.exists(is_step).given(&Index::from(step).within(0, Index::from(count) - 1));
-        let range = Bounds { first: 0.into(), last: Index::from(count) - 1, exists: Cond::TRUE, known: Set::all() };
-        Ok(Steps { domain, range, counters, bindings })
-    }
-
     /// In one block of at most `depth`.
     fn most_steps(&self, instances: &Set, contraction: &Contraction, depth: i64) -> Result<Index> {
         contraction.steps.iter().try_fold(Index::from(1), |steps, &(counter, _)| {
@@ -168,14 +157,16 @@ impl Lowering<'_> {
         })
     }
 
-    fn panel(&mut self, operands: &Operands, side: Side, width: i64, steps: &Index, length: Index) -> Panel {
+    /// `by_row` has the lanes of a vector, if each row's steps are to lie side by side.
+    fn panel(&mut self, operands: &Operands, side: Side, width: i64, [length, steps]: [Index; 2], by_row: Option<i64>) -> Panel {
         let (values, slot_bytes) = (operands.packed(side), operands.slot_bytes());
-        let strip_bytes = steps * (values.len() as i64 * width * slot_bytes);
+        let lane_bytes = by_row.map(|lanes| steps.ceil_div(lanes) * (lanes * slot_bytes));
+        let strip_bytes = lane_bytes.clone().unwrap_or(steps * slot_bytes) * (values.len() as i64 * width);
         let name = if side == Side::Row { "packed_rows" } else { "packed_columns" }.into();
         let bytes = length.floor_div(width) * &strip_bytes;
         let buffer = self.add_buffer(Buffer::Heap { name, bytes, sharing: self.sharing() });
         let [first, last] = [(); 2].map(|()| self.names.fresh());
-        Panel { buffer, values, width, slot_bytes, strip_bytes, length, first, last }
+        Panel { buffer, values, width, slot_bytes, lane_bytes, strip_bytes, length, first, last }
     }
 
     /// Runs `body` for each part of a range that the panel can hold.
@@ -197,88 +188,6 @@ impl Lowering<'_> {
             true => Node::tasks(var, 0.into(), last, step, self.task_work(work), body),
             false => Node::repeat(var, 0, last, step, body),
         }
-    }
-
-    fn pack(&self, packing: &Packing, is_shared: bool) -> Node {
-        let Packing { operands, panel, counter, step, steps, .. } = *packing;
-        let [batch, strip, lane] = [(); 3].map(|()| self.names.fresh());
-        let start = Index::from(strip) * panel.width + panel.first;
-        let position = &start + lane;
-        // Several steps that count as one are told apart by divisions, which all lanes share.
-        let (mut counters, mut bindings) = (packing.counters.to_vec(), Vec::new());
-        for (_, value) in counters.iter_mut().filter(|_| packing.counters.len() > 1) {
-            let name = self.names.fresh();
-            bindings.push(Node::Let(name, std::mem::replace(value, name.into())));
-        }
-        let value = |var: Var| {
-            if var == counter {
-                Some(position.clone())
-            } else {
-                counters.iter().find(|known| known.0 == var).map(|known| known.1.clone())
-            }
-        };
-        let substitute = |index: &Index| index.substitute(&value);
-        let source = operands.body.map(|access| self.address(&access.map(&substitute)), substitute);
-        let copy = |guard: Option<Cond>| {
-            let mut body = Computation::default();
-            let guard = guard.map(|cond| body.add(Kind::Test(cond), Type::BOOL, &[]));
-            let mut moved = Vec::new();
-            for (op, &side) in source.ops.iter().zip(&operands.sides) {
-                let guard = guard.filter(|_| op.is_load() || source.may_raise(op));
-                let op = Op { guard, ..op.clone().rewired(|input| moved[input]) };
-                let position = if side == Side::Both { 0 } else { body.push(op) };
-                moved.push(position);
-            }
-            for (number, &packed) in panel.values.iter().enumerate() {
-                let ty = source.ops[packed].ty;
-                let mut value = moved[packed];
-                if let Some(guard) = guard {
-                    let padding = body.add(padding(ty), ty, &[]);
-                    value = body.add(Kind::Select, ty, &[guard, value, padding]);
-                }
-                let place = panel.address(strip, &(Index::from(step) - steps.0), number, &lane.into(), ty);
-                body.add(Kind::Store(place), ty, &[value]);
-            }
-            body.pruned()
-        };
-        let valid = |at: &Index| packing.valid.with(counter, at) & at.is_le(panel.last);
-        let runs_across = copy(None).loads().all(|(op, address)| {
-            address.offset.stride(lane).and_then(|s| s.as_constant()).is_some_and(|s| s.abs() <= op.ty.bytes())
-        });
-        let lanes = Some(Lanes { var: lane, count: panel.width }).filter(|_| panel.width > 1);
-        let whole = Node::Block(vec![Node::Let(lane, 0.into()), Node::Run(copy(None), lanes)]);
-        let partial = match copy(Some(valid(&position))) {
-            // SSE and NEON have no masked loads.
-            masked if runs_across && self.machine.vector_bytes > 16 && panel.width % packing.lanes == 0 => {
-                let one = Node::Run(masked, Some(Lanes { var: lane, count: packing.lanes }));
-                Node::repeat_as(LoopKind::Unrolled(1), lane, 0.into(), (panel.width - 1).into(), packing.lanes, one)
-            }
-            tested => Node::repeat_as(
-                LoopKind::Unrolled(1),
-                lane,
-                0.into(),
-                (panel.width - 1).into(),
-                1,
-                Node::Run(tested, None),
-            ),
-        };
-        let mut one = Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial);
-        if let Some(density) = packing.density {
-            one = density.when_dense(Some(strip), one, Node::NOTHING);
-        }
-        let over_steps = |body| {
-            let body = Node::Block([&bindings[..], &[body]].concat());
-            Node::repeat_as(LoopKind::Unrolled(1), step, steps.0.into(), steps.1.into(), 1, body)
-        };
-        let last_strip = (Index::from(batch) + (PACKED_TOGETHER - 1)).at_most(panel.strips() - 1);
-        let over_strips =
-            |body| Node::repeat_as(LoopKind::Unrolled(1), strip, batch.into(), last_strip.clone(), 1, body);
-        let body = if runs_across { over_steps(over_strips(one)) } else { over_strips(over_steps(one)) };
-        if panel.values.is_empty() {
-            return Node::NOTHING;
-        }
-        let work = (Index::from(steps.1) - steps.0 + 1) * (PACKED_TOGETHER * panel.width);
-        self.share(is_shared, batch, panel.strips() - 1, PACKED_TOGETHER, work, body)
     }
 
     fn tasks(&self, tile: &Tile, [down, across]: [i64; 2], is_shared: bool, body: Node) -> Node {
@@ -315,27 +224,3 @@ impl Lowering<'_> {
     }
 }
 
-pub struct Steps {
-    /// Over the row, the column and the step.
-    pub domain: Set,
-    pub range: Bounds,
-
-    /// The statement's counters in terms of the step.
-    pub counters: Vec<(Var, Index)>,
-    pub bindings: Vec<Node>,
-}
-struct Packing<'a> {
-    operands: &'a Operands,
-    panel: &'a Panel,
-    counter: Var,
-    step: Var,
-    /// The first and last step of the block.
-    steps: (Var, Var),
-    counters: &'a [(Var, Index)],
-    /// The values of the counter and the step at which some instance reads this side.
-    valid: Cond,
-    /// Of one vector.
-    lanes: i64,
-    /// Only dense strips are packed.
-    density: Option<&'a Density>,
-}

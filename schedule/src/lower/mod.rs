@@ -6,10 +6,12 @@ mod device;
 mod gaps;
 mod loops;
 mod masks;
+mod packing;
 mod panel;
 mod pipeline;
 mod reduction;
 mod skips;
+mod steps;
 mod storage;
 mod tile;
 pub mod transfer;
@@ -45,6 +47,8 @@ pub struct Lowering<'a> {
     straight_loops: usize,
     /// Innermost loops stay as they are, for LLVM.
     pub keeps_inner_loops: bool,
+    /// What the parameters must meet for the code to be right.
+    pub requires: Vec<Cond>,
     /// Set in a pipeline.
     progress: Option<pipeline::Progress>,
     /// Set in a kernel.
@@ -76,6 +80,7 @@ impl<'a> Lowering<'a> {
             is_rare: false,
             straight_loops: 0,
             keeps_inner_loops: false,
+            requires: Vec::new(),
             progress: None,
             block: None,
             first_tiles: Default::default(),

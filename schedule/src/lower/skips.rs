@@ -4,8 +4,8 @@
 //! If the first block has no such strip, the source's loops do it all.
 
 use super::Lowering;
-use super::contraction::Steps;
 use super::panel::Panel;
+use super::steps::Steps;
 use crate::analysis::bounds::{VALUE, bounds, values_of};
 use crate::analysis::contraction::Operands;
 use crate::tree::Contraction;

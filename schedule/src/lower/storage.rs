@@ -80,7 +80,9 @@ impl Lowering<'_> {
         inside.add_buffer(Buffer::Heap { name: scop.arrays[copy].name.clone(), bytes, sharing: inside.sharing() });
         inside.layouts.insert(copy, layout);
         let parts = [inwards, body, outwards].into_iter().map(|tree| inside.alone(tree, context));
-        Ok(Node::Block(parts.collect::<Result<_>>()?))
+        let parts = parts.collect::<Result<_>>()?;
+        self.requires.append(&mut inside.requires);
+        Ok(Node::Block(parts))
     }
 
     /// Of a buffer for the code that is being lowered.

@@ -1,6 +1,7 @@
 //! One register tile: its elements stay in vector registers while the steps run in their order.
 //!
 //! A tile that the domain covers only in part goes through a copy on the stack, so that the same loop serves it.
+//! Its vectors that hold no cell are left out.
 //! Steps that only some of its elements take run before and after that loop, under a mask.
 //! Its other lanes compute what the source does not. If the tile raises a new exception flag, it is done again without
 //! them. Flags stay set, so that is rare.
@@ -50,31 +51,54 @@ impl Tile<'_> {
         })
     }
 
-    /// The greatest or least value in the tile of an index that is monotone in the row and in the column.
-    fn extreme(&self, index: &Index, is_greatest: bool) -> Index {
-        let (down, across) = (self.shape.rows - 1, self.shape.columns() - 1);
+    /// The first and the last distance from the corner of the columns in its vectors from `first` to before `end`.
+    fn columns_in(&self, first: i64, end: impl Into<Index>) -> [Index; 2] {
+        [(first * self.shape.lanes).into(), end.into() * self.shape.lanes - 1]
+    }
+
+    /// The greatest or least value in some columns of an index that is monotone in the row and in the column.
+    fn extreme(&self, index: &Index, columns: &[Index; 2], is_greatest: bool) -> Index {
         let slopes = [self.row, self.column].map(|var| index.stride(var).and_then(|stride| stride.as_constant()));
         let corners = match slopes {
-            [Some(a), Some(b)] => {
-                vec![(down * i64::from((a > 0) == is_greatest), across * i64::from((b > 0) == is_greatest))]
-            }
-            _ => vec![(0, 0), (0, across), (down, 0), (down, across)],
+            [Some(a), Some(b)] => vec![[a, b].map(|slope| usize::from((slope > 0) == is_greatest))],
+            _ => vec![[0, 0], [0, 1], [1, 0], [1, 1]],
         };
-        let values = corners.into_iter().map(|(down, across)| self.at(index, &down.into(), &across.into()));
+        let at = |[down, across]: [usize; 2]| self.at(index, &(down as i64 * (self.shape.rows - 1)).into(), &columns[across]);
+        let values = corners.into_iter().map(at);
         if is_greatest { greatest(values) } else { least(values) }.unwrap_or_default()
     }
 
-    /// That each constraint on cells holds in the whole tile, or else somewhere in it.
-    fn covers(&self, everywhere: bool) -> Cond {
-        Cond::all(self.cells.conjuncts().iter().map(|part| match part {
-            Cond::NonNegative(index) => self.extreme(index, !everywhere).is_ge(0),
-            Cond::Zero(index) => self.extreme(index, !everywhere).is_ge(0) & self.extreme(index, everywhere).is_le(0),
+    /// That each constraint holds in all of some columns, or else somewhere in them.
+    fn covers(&self, cells: &Cond, columns: &[Index; 2], everywhere: bool) -> Cond {
+        let extreme = |index, is_greatest| self.extreme(index, columns, is_greatest);
+        Cond::all(cells.conjuncts().iter().map(|part| match part {
+            Cond::NonNegative(index) => extreme(index, !everywhere).is_ge(0),
+            Cond::Zero(index) => extreme(index, !everywhere).is_ge(0) & extreme(index, everywhere).is_le(0),
             other => other.clone(),
         }))
     }
 
-    fn local(&self, buffer: usize, down: &Index, across: &Index) -> Address {
-        Address { buffer, offset: (down * self.shape.columns() + across) * self.operands.ty.bytes() }
+    /// The constraints on cells that speak of the column, and the others.
+    fn constraints(&self) -> [Cond; 2] {
+        [true, false].map(|wanted| Cond::all(self.cells.conjuncts().iter().filter(|part| part.uses(self.column) == wanted).cloned()))
+    }
+
+    /// How many vectors reach as far as its last cell.
+    fn needed_vectors(&self) -> Index {
+        let [of_column, _] = self.constraints();
+        (1..self.shape.vectors).fold(1.into(), |fewer, first| {
+            let has_cells = self.covers(&of_column, &self.columns_in(first, self.shape.vectors), false);
+            Index::select(has_cells, (first + 1).into(), fewer)
+        })
+    }
+
+    /// Sums of bytes are wider in registers than in memory.
+    fn type_in_registers(&self) -> Type {
+        self.operands.body.stores().next().map_or(self.operands.ty, |(store, _)| store.ty)
+    }
+
+    fn local(&self, buffer: usize, ty: Type, down: &Index, across: &Index) -> Address {
+        Address { buffer, offset: (down * self.shape.columns() + across) * ty.bytes() }
     }
 
     /// One step of the cells from (`down`, `across`) on, which lie at `cell`.
@@ -124,106 +148,116 @@ fn moved_if(is_cell: Cond, [target, local]: [Address; 2], loads: bool, ty: Type)
     body
 }
 
+/// Copies an element, and gives it another width.
+fn resized([from, to]: [(Address, Type); 2]) -> Computation<Address> {
+    let mut body = Computation::default();
+    let mut value = body.add(Kind::Load(from.0), from.1, &[]);
+    if from.1 != to.1 {
+        value = body.add(Kind::Cast(if from.1 < to.1 { "zext" } else { "trunc" }), to.1, &[value]);
+    }
+    body.add(Kind::Store(to.0), to.1, &[value]);
+    body
+}
+
+fn scalar_loop(var: Var, first: Index, last: Index, body: Node) -> Node {
+    Node::repeat_as(LoopKind::Unrolled(1), var, first, last, 1, body)
+}
+
+/// The place of the cell at a distance down and across from a tile's corner.
+type Place<'a> = &'a dyn Fn(&Index, &Index) -> Address;
+
 impl Lowering<'_> {
+    /// Takes the steps from `first` to `last`, in so many vectors of each row.
+    fn in_registers(&mut self, tile: &Tile, place: Place, vectors: i64, [first, last]: [Var; 2]) -> Node {
+        let (shape, held, zero) = (tile.shape, tile.type_in_registers(), Index::default());
+        let registers = self.add_buffer(Buffer::Stack { name: "tile".into(), bytes: shape.rows * shape.columns() * held.bytes() });
+        let [step, lane] = [(); 2].map(|()| self.names.fresh());
+        // Two registers are written as one vector, which a CPU with wider ones can then take whole.
+        let is_plain = !tile.operands.body.ops.iter().any(|op| matches!(op.kind, Kind::Packed(_)));
+        let count = shape.lanes * if shape.vectors == 2 && is_plain && shape.lanes > 1 { vectors } else { 1 };
+        let in_tile = |each: &dyn Fn(&Index, &Index) -> Computation<Address>| {
+            let columns = || (0..vectors * shape.lanes).step_by(count as usize);
+            let corners = (0..shape.rows).flat_map(|down| columns().map(move |across| (down, across)));
+            let lanes = Some(Lanes { var: lane, count }).filter(|_| count > 1);
+            Node::Block(corners.map(|(down, across)| Node::Run(each(&down.into(), &(Index::from(lane) + across)), lanes)).collect())
+        };
+        let moved = |loads: bool| {
+            in_tile(&|down, across| {
+                let mut ends = [(place(down, across), tile.operands.ty), (tile.local(registers, held, down, across), held)];
+                ends.rotate_left(usize::from(!loads));
+                resized(ends)
+            })
+        };
+        let one_step = in_tile(&|down, across| tile.update(tile.local(registers, held, down, across), step, down, across, false));
+        let unrolled = LoopKind::Unrolled(if vectors == shape.vectors { REGISTER_TILE_UNROLLING } else { 1 });
+        let steps = Node::repeat_as(unrolled, step, first.into(), last.into(), 1, one_step);
+        let (origin, types) = (-Index::from(tile.steps.0), |value: usize| tile.operands.body.ops[value].ty);
+        let panels = [tile.rows, tile.columns].into_iter().zip(tile.strips);
+        let starts = panels.flat_map(|(panel, strip)| panel.starts(strip, &origin, types));
+        let starts = starts.chain((0..shape.rows).map(|down| place(&down.into(), &zero))).collect();
+        Node::Procedure(starts, Box::new(Node::Block(vec![Node::Let(lane, 0.into()), moved(true), steps, moved(false)])))
+    }
+
     pub(super) fn tile(&mut self, tile: &Tile) -> Node {
         let (shape, ty) = (tile.shape, tile.operands.ty);
         let bytes = shape.rows * shape.columns() * ty.bytes();
-        let registers = self.add_buffer(Buffer::Stack { name: "tile".into(), bytes });
         let edge = self.add_buffer(Buffer::Stack { name: "edge".into(), bytes: bytes + 1 });
         let flags = Address { buffer: edge, offset: bytes.into() };
-        let [step, lane, down, across, first, last] = [(); 6].map(|()| self.names.fresh());
-        let target = |down: &Index, across: &Index| {
-            self.address(&tile.operands.target.map(&|index| tile.at(index, down, across)))
-        };
-        let scalar_loop =
-            |var, first: Index, last: Index, body| Node::repeat_as(LoopKind::Unrolled(1), var, first, last, 1, body);
-        let lanes = Some(Lanes { var: lane, count: shape.lanes }).filter(|lanes| lanes.count > 1);
-        let in_row = |each: &dyn Fn(&Index) -> Computation<Address>| {
-            Node::Block(
-                (0..shape.vectors)
-                    .map(|vector| Node::Run(each(&(Index::from(lane) + vector * shape.lanes)), lanes))
-                    .collect(),
-            )
-        };
-        // Two registers are written as one vector, which a CPU with wider ones can then take whole.
-        let both = Some(Lanes { var: lane, count: shape.columns() }).filter(|_| shape.vectors == 2 && shape.lanes > 1);
-        let in_tile = |each: &dyn Fn(&Index, &Index) -> Computation<Address>| {
-            let row = |down: i64| match both {
-                Some(_) => Node::Run(each(&down.into(), &lane.into()), both),
-                None => in_row(&|across| each(&down.into(), across)),
-            };
-            Node::Block((0..shape.rows).map(row).collect())
-        };
-        let copy = |from: Address, to: Address, forwards: bool| {
-            if forwards { Computation::copy(from, to, ty) } else { Computation::copy(to, from, ty) }
-        };
+        let [step, down, across, first, last, vectors] = [(); 6].map(|()| self.names.fresh());
+        let target = self.address(&tile.operands.target);
+        let target = |down: &Index, across: &Index| Address { offset: tile.at(&target.offset, down, across), ..target };
+        let copy = |down: &Index, across: &Index| tile.local(edge, ty, down, across);
+        let (needed, all) = (tile.needed_vectors(), tile.columns_in(0, shape.vectors));
+        let used = if needed.as_constant().is_some() { all.clone() } else { tile.columns_in(0, vectors) };
+        let [on_target, on_copy] = [&target as Place, &copy].map(|place| {
+            let widest = self.in_registers(tile, place, shape.vectors, [first, last]);
+            (1..shape.vectors).filter(|_| used != all).fold(widest, |others, count| {
+                Node::either(Index::from(vectors).equals(count), self.in_registers(tile, place, count, [first, last]), others)
+            })
+        });
+
+        let (row, column) = (Index::from(down), Index::from(across));
         let each_row = |body| scalar_loop(down, 0.into(), (shape.rows - 1).into(), body);
+        let in_row = |each: Computation<Address>| {
+            let run = Node::Run(each, Some(Lanes { var: across, count: shape.lanes }).filter(|lanes| lanes.count > 1));
+            Node::repeat_as(LoopKind::Unrolled(1), across, 0.into(), used[1].clone(), shape.lanes, run)
+        };
+        let at_cell = |cond: &Cond| cond.map(&mut |index| tile.at(index, &row, &column));
         let partial = |loads: bool| {
-            let down = Index::from(down);
-            let moved = |cells: &Cond| {
-                in_row(&|across| {
-                    let is_cell = cells.map(&mut |index| tile.at(index, &down, across));
-                    moved_if(is_cell, [target(&down, across), tile.local(edge, &down, across)], loads, ty)
-                })
-            };
+            let moved = |cells: &Cond| in_row(moved_if(at_cell(cells), [target(&row, &column), copy(&row, &column)], loads, ty));
             // A masked access is slow on a page that is not there, as beyond the last row.
-            let (of_cell, of_row) =
-                tile.cells.conjuncts().iter().cloned().partition::<Vec<_>, _>(|part| part.uses(tile.column));
-            let is_row = Cond::all(of_row).map(&mut |index| tile.at(index, &down, &Index::default()));
-            each_row(Node::either(
-                is_row,
-                moved(&Cond::all(of_cell)),
-                if loads { moved(&Cond::FALSE) } else { Node::NOTHING },
-            ))
+            let [of_column, of_row] = tile.constraints();
+            let outside = if loads { moved(&Cond::FALSE) } else { Node::NOTHING };
+            each_row(Node::either(at_cell(&of_row), moved(&of_column), outside))
         };
 
         let from = |is_greatest| {
-            greatest(tile.lower.iter().map(|bound| tile.extreme(bound, is_greatest)).chain([tile.steps.0.into()]))
+            greatest(tile.lower.iter().map(|bound| tile.extreme(bound, &used, is_greatest)).chain([tile.steps.0.into()]))
                 .unwrap_or_default()
         };
         let to = |is_greatest| {
-            least(tile.upper.iter().map(|bound| tile.extreme(bound, is_greatest)).chain([tile.steps.1.into()]))
+            least(tile.upper.iter().map(|bound| tile.extreme(bound, &used, is_greatest)).chain([tile.steps.1.into()]))
                 .unwrap_or_default()
         };
         let masked = |needed: bool, first: Index, last: Index| {
-            let down = Index::from(down);
-            let rows =
-                each_row(in_row(&|across| tile.update(tile.local(edge, &down, across), step, &down, across, true)));
+            let rows = each_row(in_row(tile.update(copy(&row, &column), step, &row, &column, true)));
             if needed { scalar_loop(step, first, last, rows) } else { Node::NOTHING }
         };
         let head = masked(!tile.lower.is_empty(), from(false), (Index::from(first) - 1).at_most(to(true)));
         let tail = masked(!tile.upper.is_empty(), (Index::from(last) + 1).at_least(first), to(true));
-        let is_whole = tile.covers(true) & from(false).equals(from(true)) & to(false).equals(to(true));
+        let is_whole = tile.covers(&tile.cells, &used, true) & from(false).equals(from(true)) & to(false).equals(to(true));
         // The next tile along the rows.
         let lines = || (shape.columns()..2 * shape.columns()).rev().step_by((CACHE_LINE / ty.bytes()) as usize);
         let ahead = (0..shape.rows).flat_map(|down| lines().map(move |across| (down, across)));
         let ahead = ahead.map(|(down, across)| Node::Prefetch(target(&down.into(), &across.into())));
-        let all_steps =
-            in_tile(&|down, across| tile.update(tile.local(registers, down, across), step, down, across, false));
-        let in_registers = |place: &dyn Fn(&Index, &Index) -> Address| {
-            let moved =
-                |loads| in_tile(&|down, across| copy(place(down, across), tile.local(registers, down, across), loads));
-            let unrolled = LoopKind::Unrolled(REGISTER_TILE_UNROLLING);
-            let steps = Node::repeat_as(unrolled, step, first.into(), last.into(), 1, all_steps.clone());
-            let (zero, origin) = (Index::default(), -Index::from(tile.steps.0));
-            let panels =
-                [tile.rows, tile.columns].into_iter().zip(tile.strips).filter(|side| !side.0.values.is_empty());
-            let starts = panels.map(|(panel, strip)| panel.address(strip, &origin, 0, &zero, ty));
-            let starts = starts.chain((0..shape.rows).map(|down| place(&down.into(), &zero))).collect();
-            Node::Procedure(
-                starts,
-                Box::new(Node::Block(vec![Node::Let(lane, 0.into()), moved(true), steps, moved(false)])),
-            )
-        };
         let cell_by_cell = || {
-            let (down, across) = (Index::from(down), Index::from(across));
             let own = |bounds: &[Index], block: Var| -> Vec<Index> {
-                bounds.iter().map(|bound| tile.at(bound, &down, &across)).chain([block.into()]).collect()
+                bounds.iter().map(|bound| tile.at(bound, &row, &column)).chain([block.into()]).collect()
             };
             let first = greatest(own(&tile.lower, tile.steps.0)).unwrap_or_default();
             let last = least(own(&tile.upper, tile.steps.1)).unwrap_or_default();
-            let update = Node::Run(tile.update(target(&down, &across), step, &down, &across, false), None);
-            scalar_loop(step, first, last, update).only_if(tile.cells.map(&mut |index| tile.at(index, &down, &across)))
+            let update = Node::Run(tile.update(target(&row, &column), step, &row, &column, false), None);
+            scalar_loop(step, first, last, update).only_if(at_cell(&tile.cells))
         };
         let (begin, end) = if tile.operands.body.ops.iter().any(|op| op.ty.is_floating()) {
             let again = each_row(scalar_loop(across, 0.into(), (shape.columns() - 1).into(), cell_by_cell()));
@@ -232,22 +266,15 @@ impl Lowering<'_> {
             (Node::NOTHING, partial(false))
         };
         Node::Block(vec![
-            Node::Let(lane, 0.into()),
+            Node::Let(vectors, needed),
             Node::Let(first, from(true)),
             Node::Let(last, to(false)),
             Node::either(
                 is_whole,
-                Node::Block(ahead.chain([in_registers(&target)]).collect()),
-                Node::Block(vec![
-                    partial(true),
-                    begin,
-                    head,
-                    in_registers(&|down, across| tile.local(edge, down, across)),
-                    tail,
-                    end,
-                ]),
+                Node::Block(ahead.chain([on_target]).collect()),
+                Node::Block(vec![partial(true), begin, head, on_copy, tail, end]),
             ),
         ])
-        .only_if(tile.covers(false))
+        .only_if(tile.covers(&tile.cells, &all, false))
     }
 }

@@ -10,7 +10,7 @@ use crate::analysis::bounds::{VALUE, separate, values_of};
 use crate::analysis::contraction::instances_of;
 use crate::analysis::contraction::{Operands, Side};
 use crate::cost::gpu::{MAX_SHARED_BYTES, PRODUCT_CHUNK, SHARED_ALIGNMENT};
-use crate::lower::contraction::Steps;
+use crate::lower::steps::Steps;
 use crate::lower::{Lowering, malformed};
 use crate::tree::Contraction;
 use crate::tree::Piece;
@@ -130,7 +130,7 @@ impl Lowering<'_> {
         let exists = instances.without_counters().simplified().gist(context).to_cond()?;
         let context = context.and(&instances.without_counters().hull());
         let step = self.names.fresh();
-        let steps = self.flatten(&instances, contraction, step, &context)?;
+        let steps = self.flatten(&instances, contraction, (step, 1), &context)?;
 
         let mut edges = self.edges(&operands, contraction, &instances)?;
         let fitting = MAX_SHARED_BYTES / (2 * (edges[0].step_bytes() + edges[1].step_bytes()));

@@ -7,7 +7,7 @@ use crate::knobs::Knob;
 use crate::options::Options;
 use crate::transform::{Attempt, Refusal::DoesNotFit};
 use crate::tree::{Blocking, Contraction, Dimension, Group, RegisterTile, Tree};
-use polyopt_model::{Kind, Machine, Var};
+use polyopt_model::{Kind, Machine, Packed, Var};
 
 impl CpuRecipes<'_> {
     pub(super) fn contraction(&self, group: &Group, _: &[(Var, Dimension)], around: Around) -> Attempt<Tree> {
@@ -27,6 +27,8 @@ impl CpuRecipes<'_> {
         let operands =
             Operands::of(self.scop, &group.pieces[0], contraction.row, contraction.column).ok_or(DoesNotFit)?;
         let instances = instances_of(&group.pieces)?;
+        let grouped = operands.grouped(&instances, [contraction.row, contraction.column], self.machine)?;
+        let operands = grouped.map_or(operands, |grouped| grouped.operands);
         let registers = operands.register_tile(self.machine, self.options, instances.span(&contraction.column.into())?);
 
         let [by_row, by_column] = [Side::Row, Side::Column].map(|side| operands.packed(side).len().max(1) as i64);
@@ -56,7 +58,11 @@ impl Operands {
             .filter(|(op, side)| **side == Side::Both && op.place().is_none())
             .collect();
         let is_one_instruction =
-            inner.len() == 1 && (inner[0].0.kind != Kind::Intrinsic("fmuladd") || machine.fuses_multiply_add);
+            matches!(&inner[..], [(op, _)] if match op.kind {
+                Kind::Intrinsic("fmuladd") => machine.fuses_multiply_add,
+                Kind::Packed(sum) => !matches!(sum, Packed::DotI16 | Packed::DistanceU8),
+                _ => true,
+            });
         let spare = by_row.max(1) + i64::from(!is_one_instruction) + self.packed(Side::Fixed).len() as i64;
         let lanes = machine.vector_bytes / self.slot_bytes();
         let shape = |vectors: i64| {
