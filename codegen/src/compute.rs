@@ -470,11 +470,7 @@ impl Emitter<'_> {
             }
             Kind::Index(index) if stride(index).is_some() => {
                 let (step, start) = (stride(index).unwrap_or(0), self.scalar(op, &[], None));
-                let steps: Vec<String> = (0..width)
-                    .map(|lane| format!("{} {}", op.ty, constant(op.ty, lane.wrapping_mul(step) as u64)))
-                    .collect();
-                let start = self.splat(&start, width);
-                value!(self.f, "add {}, <{}>", start.typed(), steps.join(", "))
+                self.counting(&start, step, width)
             }
             Kind::Test(cond) if self.device.is_none() && !cond.any_index(&mut |index| stride(index).is_none()) => {
                 return self.test_in_lanes(cond, lanes);
@@ -500,12 +496,25 @@ impl Emitter<'_> {
         Value { name, ty: op.ty, width }
     }
 
+    /// Each lane has `step` more than the one before.
+    fn counting(&mut self, start: &Value, step: i64, width: i64) -> String {
+        let lane = |lane: i64| format!("{} {}", start.ty, constant(start.ty, lane.wrapping_mul(step) as u64));
+        let (start, steps) = (self.splat(start, width), Vec::from_iter((0..width).map(lane)));
+        value!(self.f, "add {}, <{}>", start.typed(), steps.join(", "))
+    }
+
     /// Of a condition whose indices have constant strides.
     fn test_in_lanes(&mut self, cond: &Cond, lanes: Lanes) -> Value {
         let (ty, width) = (Type::BOOL, lanes.count);
         let (parts, operation, start) = match cond {
             Cond::NonNegative(index) | Cond::Zero(index) if index.uses(lanes.var) => {
-                let values = self.vector(&Op::new(Kind::Index(index.clone()), Type::INDEX, &[]), &[], None, lanes);
+                // Beyond the lanes' reach only the sign matters, and narrower integers take fewer registers.
+                let step = index.stride(lanes.var).and_then(|stride| stride.as_constant()).unwrap_or(0);
+                let reach = step.saturating_abs().saturating_mul(width);
+                let narrow = if reach < 1 << 30 { Type::Int(32) } else { Type::INDEX };
+                let start = self.index(&if narrow == Type::INDEX { index.clone() } else { index.at_least(-reach).at_most(reach) });
+                let start = Value { name: self.narrow(narrow, &start), ty: narrow, width: 1 };
+                let values = Value { name: self.counting(&start, step, width), ty: narrow, width };
                 let relation = if matches!(cond, Cond::Zero(_)) { "eq" } else { "sge" };
                 return Value {
                     name: value!(self.f, "icmp {relation} {}, zeroinitializer", values.typed()),

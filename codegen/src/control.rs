@@ -66,7 +66,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn jump(&mut self, label: &str) {
+    pub fn jump(&mut self, label: &str) {
         let unreached = self.f.fresh("unreached");
         emit!(self.f, "br label {label}");
         self.f.start(&unreached);

@@ -5,7 +5,7 @@ use crate::kernel::Image;
 use crate::passes::attributes_for;
 use crate::text::{ModuleText, emit, global, value};
 use polyopt_model::{
-    Address, Buffer, Check, Cond, Index, NOWHERE, Node, PARAMETER_LIMIT, Sharing, Source, Spans, Type, Var, Version,
+    Address, Buffer, Check, Cond, Index, NOWHERE, Node, PARAMETER_LIMIT, Sharing, Source, Spans, Type, Var, Version, WarmUp,
 };
 
 use std::ops::Range;
@@ -67,6 +67,7 @@ pub fn define_region(
         front.continue_unless("polyopt_v2_lacks_avx2", reporting, "this CPU has no AVX2", "%original");
     }
     front.evaluate_parameters(tested..unit.plan.parameters.len(), "%unsafe");
+    unit.plan.warm_up.iter().for_each(|warm_up| front.count_until_warm(warm_up, "%cold"));
     let mut copies = Vec::new();
     for (parameter, name) in unit.plan.parameters.iter().zip(&mut front.scope.parameters) {
         let Some(bytes) = parameter.local_bytes else { continue };
@@ -79,7 +80,11 @@ pub fn define_region(
     front.f.continue_if(&done, "%original");
     copies.iter().for_each(|(local, copy, bytes)| front.copy_bytes(copy, local, *bytes));
     emit!(front.f, "ret i1 true");
-    for (label, reason) in [("%unsafe", "a size is out of range"), ("%small", "there is too little work")] {
+    for (label, reason) in [
+        ("%unsafe", "a size is out of range"),
+        ("%small", "there is too little work"),
+        ("%cold", "there has been too little work so far to repay a first call"),
+    ] {
         front.f.start(label);
         front.note(reporting, reason);
         emit!(front.f, "br label %original");
@@ -182,6 +187,21 @@ impl Emitter<'_> {
             let value = value!(self.f, "freeze {} {value}", parameter.ty);
             self.bind_parameter(value);
         }
+    }
+
+    /// Threads may lose each other's counts, which only delays the end.
+    fn count_until_warm(&mut self, WarmUp { work, needed }: &WarmUp, cold: &str) {
+        let (counter, work) = (self.module.data("global", "i64 0"), self.index(work));
+        let is_small = value!(self.f, "icmp ult i64 {work}, {needed}");
+        self.when(&is_small, |emitter| {
+            let so_far = value!(emitter.f, "load atomic i64, ptr {counter} monotonic, align 8");
+            let was_cold = value!(emitter.f, "icmp slt i64 {so_far}, {needed}");
+            emitter.when(&was_cold, |emitter| {
+                let sum = emitter.arithmetic("add", &so_far, &work);
+                emit!(emitter.f, "store atomic i64 {sum}, ptr {counter} monotonic, align 8");
+                emitter.jump(cold);
+            });
+        });
     }
 
     fn copy_bytes(&mut self, from: &str, to: &str, bytes: i64) {

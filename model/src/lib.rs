@@ -27,7 +27,7 @@ pub use panics::contained;
 pub use passes::{pass_times, timed};
 pub use plan::{
     Address, Backend, Buffer, Check, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
-    Sharing, Spans, Tasks, Version, When,
+    Sharing, Spans, Tasks, Version, WarmUp, When,
 };
 pub use print::{Spelling, relation};
 pub use scop::{

@@ -13,6 +13,7 @@ pub struct Plan {
     pub guard: Vec<Check>,
     /// A cheap test that every version's condition implies.
     pub worthwhile: Cond,
+    pub warm_up: Option<WarmUp>,
     /// Tried in order; the original runs if none does.
     pub versions: Vec<Version>,
     /// The buffers that hold the values that are live after the region.
@@ -21,6 +22,14 @@ pub struct Plan {
     pub resumed: Vec<usize>,
     /// For `--verify`: each array that the region writes, with a walk that digests what was written.
     pub digests: Vec<(String, Node)>,
+}
+
+/// New code is slow in its first call. The original runs until the calls so far have had enough work to repay that.
+#[derive(Clone, Debug)]
+pub struct WarmUp {
+    /// Of one call.
+    pub work: Index,
+    pub needed: i64,
 }
 
 /// One test of the guard.

@@ -55,6 +55,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         buffers,
         guard,
         worthwhile: Cond::TRUE,
+        warm_up: None,
         versions: Vec::new(),
         results: scop.results.clone(),
         resumed: scop.resumed.iter().map(|own| own.0).collect(),
@@ -96,6 +97,7 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     let amounts =
         plan.versions.iter().map(|version| version.condition.conjuncts().first().cloned().unwrap_or(Cond::TRUE));
     plan.worthwhile = amounts.reduce(weaker).unwrap_or(Cond::FALSE);
+    plan.warm_up = planner.warm_up();
     Ok(Planned { plan, changes, not_offloaded, settings: options.choices.used() })
 }
 

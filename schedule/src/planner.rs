@@ -17,7 +17,8 @@ use crate::transform::canonical::as_written;
 use crate::transform::optional;
 use crate::tree::{Dependence, Group, Names, Shape, Tree};
 use crate::{guard, verify};
-use polyopt_model::{Buffer, Check, Cond, Control, Index, Machine, Node, Offload, Scop, Storage, Var, Version, timed};
+use polyopt_model::{Buffer, Check, Cond, Control, Index, Machine, Node, Offload, Scop, Storage, Var, Version, WarmUp, timed};
+use std::cell::Cell;
 use std::collections::BTreeSet;
 
 /// How many budgets of isl operations the GPU version gets.
@@ -35,6 +36,8 @@ pub struct Planner<'a> {
     pub whole: Group,
     work: Index,
     pub names: Names,
+    /// The most work that a first call of one of the versions so far needs.
+    first_work: Cell<i64>,
 }
 
 /// The new loops of a tree.
@@ -60,7 +63,7 @@ impl<'a> Planner<'a> {
         let names = Names::default();
         let (whole, work) = (Group::whole(&scop, &dependences, &names)?, work::work(original)?);
         options.order.iter().try_for_each(|order| refuse_if_illegal(&scop, &dependences, order))?;
-        Ok(Planner { original, scop, spared, machine, options, dependences, whole, work, names })
+        Ok(Planner { original, scop, spared, machine, options, dependences, whole, work, names, first_work: Cell::new(0) })
     }
 
     fn recipes<'b>(&'b self, oversized: &'b BTreeSet<usize>) -> CpuRecipes<'b> {
@@ -113,7 +116,19 @@ impl<'a> Planner<'a> {
     fn compare(&self, new: Vec<Node>, guard: &[Check], buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> {
         polyopt_isl::set_budget(budget(self.original));
         let mut model = CostModel::new(self.original, buffers, &self.work, guard, &self.options.facts, self.machine)?;
-        Ok(model.compare(&Node::Block(new), buffers, taken))
+        let verdict = model.compare(&Node::Block(new), buffers, taken);
+        self.first_work.update(|work| work.max(verdict.first_work));
+        Ok(verdict)
+    }
+
+    /// None where the versions' bits may differ from the original's, since like calls must give like results.
+    pub fn warm_up(&self) -> Option<WarmUp> {
+        let mut ops = self.original.statements.iter().flat_map(|statement| &statement.body.ops);
+        let is_exact = !self.options.fast_math && ops.all(|op| op.fast_math == 0);
+        let is_chosen = self.options.choices.are_tuned() || self.options.order.is_some();
+        let needed = self.first_work.get();
+        let may_lack_work = self.work.as_constant().unwrap_or(0) < needed;
+        (is_exact && !is_chosen && may_lack_work).then(|| WarmUp { work: self.work.clone(), needed })
     }
 
     /// The caller runs the guard's walks alone, so they must take well under what a second thread saves.

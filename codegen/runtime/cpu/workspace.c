@@ -4,7 +4,7 @@
 
 enum { SLOT_BITS = 7, SLOTS = 1 << SLOT_BITS, HUGE_PAGE_BYTES = 2 << 20, PAGE_BYTES = 64 << 10 };
 // Up to this size a mapping waits for the next region, whose page faults could take as long as its work.
-enum { MAX_KEPT_BYTES = 4 << 20 };
+enum { MAX_KEPT_BYTES = 4 << 20, STATIC_BYTES = 1 << 20 };
 
 struct mapping {
   char *start;
@@ -16,6 +16,12 @@ struct slot {
   struct mapping mapping;
 } polyopt_v2_slots[SLOTS];
 
+// The first small mapping needs no system call, which would take as long as a small nest.
+struct {
+  _Alignas(64) i32 is_taken;
+  _Alignas(64) char bytes[STATIC_BYTES];
+} polyopt_v2_static_mapping;
+
 // On the stack of the region's caller.
 struct workspace {
   struct slot *slot; // null if all were taken
@@ -24,7 +30,7 @@ struct workspace {
 
 static void unmap(struct mapping *mapping) {
   i64 bytes = __atomic_exchange_n(&mapping->bytes, 0, __ATOMIC_ACQ_REL);
-  if (bytes)
+  if (bytes && mapping->start != polyopt_v2_static_mapping.bytes)
     unmap_memory(mapping->start, bytes);
 }
 
@@ -33,7 +39,8 @@ static void map(struct mapping *mapping, i64 bytes) {
   i64 unit = bytes > MAX_KEPT_BYTES ? HUGE_PAGE_BYTES : PAGE_BYTES;
   bytes = (bytes + unit - 1) & -unit;
   i64 slack = bytes >= HUGE_PAGE_BYTES ? HUGE_PAGE_BYTES : 0;
-  char *start = map_memory(bytes + slack);
+  _Bool is_static = bytes <= STATIC_BYTES && !__atomic_exchange_n(&polyopt_v2_static_mapping.is_taken, 1, __ATOMIC_RELAXED);
+  char *start = is_static ? polyopt_v2_static_mapping.bytes : map_memory(bytes + slack);
   if (!start)
     return;
   if (slack) {
@@ -45,7 +52,7 @@ static void map(struct mapping *mapping, i64 bytes) {
     ask_for_huge_pages(start, bytes);
   }
   mapping->start = start;
-  __atomic_store_n(&mapping->bytes, bytes, __ATOMIC_RELEASE);
+  __atomic_store_n(&mapping->bytes, is_static ? STATIC_BYTES : bytes, __ATOMIC_RELEASE);
 }
 
 // A slot whose owner had this very address belongs to a region that was left by a jump.
@@ -66,7 +73,7 @@ __attribute__((noinline)) void polyopt_v2_release(struct workspace *workspace) {
     __atomic_store_n(&workspace->slot->owner, NULL, __ATOMIC_RELEASE);
 }
 
-// Returns memory that is aligned to a page, and must be released; or null.
+// Returns memory that is aligned to a cache line, and must be released; or null.
 __attribute__((noinline)) char *polyopt_v2_acquire(struct workspace *workspace, i64 bytes) {
   if (bytes > (i64)1 << 56)
     return NULL;

@@ -54,6 +54,8 @@ pub struct Verdict {
     pub work_per_thread: i64,
     /// The same for the original's loops.
     pub original_work_per_thread: i64,
+    /// The statement instances that repay a first call.
+    pub first_work: i64,
     /// The original is the faster only because conditions on data may let it skip work.
     pub loses_by_skipping: bool,
     /// The original tests some condition outside a loop, and its loops as lowered would test it inside.
@@ -169,12 +171,10 @@ impl<'a> CostModel<'a> {
             estimates: *estimates,
             is_taken: values.holds(&wins),
         };
-        let per_thread = |side: usize| {
-            let example = examples.iter().find(|example| example.1[side].cycles() >= THREAD_SHARE).or(examples.last());
+        let work_for = |side: usize, cycles: f64| {
+            let example = examples.iter().find(|example| example.1[side].cycles() >= cycles).or(examples.last());
             example
-                .map_or(MIN_WORK, |(values, both)| {
-                    (values.of(&self.work) as f64 * THREAD_SHARE / both[side].cycles().max(1.0)) as i64
-                })
+                .map_or(MIN_WORK, |(values, both)| (values.of(&self.work) as f64 * cycles / both[side].cycles().max(1.0)) as i64)
                 .max(1)
         };
         Verdict {
@@ -190,8 +190,9 @@ impl<'a> CostModel<'a> {
                 .map(|sample| sample.values.of(&self.work))
                 .min()
                 .map_or(MIN_WORK, |work| (work / 2).max(MIN_WORK)),
-            work_per_thread: per_thread(1),
-            original_work_per_thread: per_thread(0),
+            work_per_thread: work_for(1, THREAD_SHARE),
+            original_work_per_thread: work_for(0, THREAD_SHARE),
+first_work: work_for(0, if new.buffers.is_empty() { FIRST_CALL } else { FIRST_CALL_WITH_BUFFERS }),
             examples: examples.iter().map(example).collect(),
             wins,
         }

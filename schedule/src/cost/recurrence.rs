@@ -16,6 +16,8 @@ pub struct Carried {
     pub overlap: f64,
     /// The least cycles of a run, where the next run reads from memory what this one wrote.
     pub between_runs: f64,
+    /// It is the original's, and the next run updates the same row.
+    pub updates_a_row: bool,
     pub forbids_vectors: bool,
     /// Offsets of a store and another access that move differently. LLVM's vector loop runs where they stay apart.
     pub rivals: Vec<[Index; 2]>,
@@ -43,7 +45,9 @@ pub fn carried(code: &Code, runs: &[bool], var: Var, step: i64, scope: &Scope) -
                 carried.rivals.push([written.offset.clone(), read.offset.clone()]);
                 continue;
             }
-            if !is_source && written == read && runs[*to] && scope.is_same_each_time(&read.offset) {
+            let is_repeated = written == read && runs[*to] && scope.is_same_each_time(&read.offset);
+            carried.updates_a_row |= is_source && is_repeated && !read_stride.as_ref().is_some_and(Index::is_zero);
+            if is_repeated && !is_source {
                 let path = paths.get_or_insert_with(|| paths_from(code, *from))[*to];
                 let latency = path.map_or(0.0, |path| path.latency + FORWARDING_LATENCY);
                 carried.between_runs = carried.between_runs.max(latency);

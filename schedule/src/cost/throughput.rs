@@ -54,6 +54,10 @@ impl Demand {
             Kind::Index(_) if spread.stride.is_some() => registers,
             Kind::Index(index) => lanes * index_operations(index),
             Kind::Test(_) if spread.is_interleaved => registers * 2.0,
+            Kind::Test(cond) if is_vector && cond.divisions() == 0 => {
+                self.plain += cond_operations(cond);
+                2.0 * cond.conjuncts().len() as f64
+            }
             Kind::Test(cond) => lanes * (cond_operations(cond) + f64::from(is_vector)),
             Kind::Cast("trunc" | "zext" | "sext" | "bitcast") if !is_vector => 0.0,
             Kind::Binary(Binary::FDiv) => self.hold(division),

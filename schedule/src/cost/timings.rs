@@ -49,6 +49,11 @@ pub const ITERATION: f64 = 0.5;
 pub const LOOP_ENTRY: f64 = 2.0;
 /// What LLVM's vector loops add to that, for their tests.
 pub const VECTOR_LOOP_ENTRY: f64 = 2.0;
+/// What a vector loop waits for the stores of its run before, and for each of its first few vectors, since few rows
+/// begin on a cache line.
+pub const ROW_UPDATE: f64 = 4.0;
+pub const SPLIT_STORE: f64 = 0.8;
+pub const STALLED_VECTORS: f64 = 16.0;
 /// The end of a loop is mispredicted from so many iterations on.
 pub const MISPREDICTION: f64 = 15.0;
 pub const PREDICTED_ITERATIONS: f64 = 64.0;
@@ -96,6 +101,10 @@ pub const KEPT_BYTES: f64 = (4 << 20) as f64;
 
 /// The call of new code, its guard and its buffers, with cold code and branch predictors.
 pub const ENTRY: f64 = 1000.0;
+/// What the original must take, in one call or in several, to repay the page faults of a first call: those of the code
+/// alone, and with those of buffers.
+pub const FIRST_CALL: f64 = 3e4;
+pub const FIRST_CALL_WITH_BUFFERS: f64 = 1e5;
 /// The work that pays for one more thread.
 pub const THREAD_SHARE: f64 = 1e6;
 /// Where threads are the only gain, the original must take this many times as long as the guard's walks.
@@ -120,4 +129,4 @@ pub const DENSE_EIGHTHS: i64 = 7;
 pub const PROBE_PAGE: f64 = 300.0;
 pub const PROBE_CALL: f64 = 2500.0;
 /// Statement instances below which no size is tried.
-pub const MIN_WORK: i64 = 1 << 14;
+pub const MIN_WORK: i64 = 1 << 12;

@@ -66,6 +66,7 @@ impl Lowering<'_> {
         let few = (Index::from(self.machine.l1_bytes / 2 / shape.rows / operands.slot_bytes()).floor_div(&longest))
             .at_least(if is_by_row { 1 } else { PACKED_TOGETHER });
         let row_strips = Index::select(fits_one_task, few, (PACKED_ROWS / shape.rows).into());
+        let mut begun = steps.contain(block);
         let (mut panels, mut packings, mut skipping) = (Vec::<Panel>::new(), Vec::new(), None);
         for (side, counter, other, width, strips) in [
             (Side::Row, row, column, shape.rows, row_strips),
@@ -78,7 +79,9 @@ impl Lowering<'_> {
             if side == Side::Row {
                 skipping = self.skipping(&operands, contraction, (step, &steps), &panel, &context)?;
             }
-            let valid = steps.domain.exists(|var| var == other).simplified().gist(&context).to_cond()?;
+            let in_range = Index::from(counter).within(&range.first, &range.last) & steps.contain(step);
+            let valid = steps.domain.exists(|var| var == other).simplified().gist(&context.given(&in_range)).to_cond()?;
+            begun = begun & Index::from(counter).is_ge(&range.first);
             let pack = Packing {
                 operands: &operands,
                 panel: &panel,
@@ -112,7 +115,7 @@ impl Lowering<'_> {
             column,
             strips: [(); 2].map(|()| self.names.fresh()),
             steps: (first_step, last_step),
-            cells: domain.exists(|var| var == step).simplified().gist(&context).to_cond()?,
+            cells: domain.exists(|var| var == step).simplified().gist(&context.given(&begun)).to_cond()?,
             lower: of_cell(lower),
             upper: of_cell(upper),
         };

@@ -57,7 +57,7 @@ impl Packing<'_> {
             let place = self.panel.address(strip, &(Index::from(self.step) - self.steps.0), number, &lane.into(), ty);
             body.add(Kind::Store(place), ty, &[value]);
         }
-        body.pruned()
+        body.folded(|_, op| matches!(&op.kind, Kind::Test(cond) if cond.is_false()).then_some(false))
     }
 }
 
@@ -92,9 +92,14 @@ impl Lowering<'_> {
         let valid = |at: &Index| packing.valid.with(counter, at) & at.is_le(panel.last);
         // SSE and NEON have no masked loads.
         let has_masks = self.machine.vector_bytes > 16;
-        let in_parts = |var: Var, first: Index, last: Index, guard: Cond, is_row: bool| match is_row && has_masks {
-            true => exactly(var, first, last, packing.lanes, Node::Run(copy(Some(guard)), Some(Lanes { var, count: packing.lanes }))),
-            false => exactly(var, first, last, 1, Node::Run(copy(Some(guard)), None)),
+        let in_parts = |var: Var, first: Index, last: Index, guard: Cond, is_row: bool| {
+            if !(is_row && has_masks) {
+                return exactly(var, first, last, 1, Node::Run(copy(Some(guard)), None));
+            }
+            // A masked load is slow on a page that is not there, as beyond the last row.
+            let [masked, padded] =
+                [guard, Cond::FALSE].map(|guard| Node::Run(copy(Some(guard)), Some(Lanes { var, count: packing.lanes })));
+            exactly(var, first, last, packing.lanes, Node::either(position.is_le(panel.last), masked, padded))
         };
         let if_dense = |body: Node| match packing.density {
             Some(density) => density.when_dense(Some(strip), body, Node::NOTHING),

@@ -16,6 +16,12 @@ pub struct Steps {
     pub bindings: Vec<Node>,
 }
 
+impl Steps {
+    pub fn contain(&self, var: Var) -> Cond {
+        Index::from(var).within(&self.range.first, &self.range.last)
+    }
+}
+
 impl Lowering<'_> {
     /// Each value of `step` stands for a group of so many of the statement's. Groups and several counters need a box.
     pub(super) fn flatten(
