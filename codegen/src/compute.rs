@@ -25,6 +25,8 @@ fn shaped(ty: Type, width: i64) -> String {
 /// How an intrinsic's name spells a type.
 fn suffix(ty: Type, width: i64) -> String {
     let element = match ty {
+        Type::Half => "f16".into(),
+        Type::BFloat => "bf16".into(),
         Type::Float => "f32".into(),
         Type::Double => "f64".into(),
         Type::Pointer => "p0".into(),
@@ -37,6 +39,8 @@ fn constant(ty: Type, bits: u64) -> String {
     match ty {
         Type::Double => format!("0x{bits:016X}"),
         Type::Float => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
+        Type::Half => format!("0xH{:04X}", bits as u16),
+        Type::BFloat => format!("0xR{:04X}", bits as u16),
         Type::Pointer => "null".into(),
         Type::Int(width) => (((bits << (64 - width)) as i64) >> (64 - width)).to_string(),
     }
@@ -512,7 +516,11 @@ impl Emitter<'_> {
                 let step = index.stride(lanes.var).and_then(|stride| stride.as_constant()).unwrap_or(0);
                 let reach = step.saturating_abs().saturating_mul(width);
                 let narrow = if reach < 1 << 30 { Type::Int(32) } else { Type::INDEX };
-                let start = self.index(&if narrow == Type::INDEX { index.clone() } else { index.at_least(-reach).at_most(reach) });
+                let start = self.index(&if narrow == Type::INDEX {
+                    index.clone()
+                } else {
+                    index.at_least(-reach).at_most(reach)
+                });
                 let start = Value { name: self.narrow(narrow, &start), ty: narrow, width: 1 };
                 let values = Value { name: self.counting(&start, step, width), ty: narrow, width };
                 let relation = if matches!(cond, Cond::Zero(_)) { "eq" } else { "sge" };

@@ -1,10 +1,13 @@
 //! Writes a plan's loops and conditions.
 
 use crate::emitter::Emitter;
-
 use crate::region::ABANDON;
 use crate::text::{emit, value};
 use polyopt_model::{Backend, Buffer, Loop, LoopKind, Node};
+use std::collections::BTreeSet;
+
+/// LLVM gives each row a pointer that it steps along, even where that spills them. More rows share a hidden counter.
+const MAX_STEPPED_POINTERS: usize = 6;
 
 impl Emitter<'_> {
     pub fn node(&mut self, node: &Node) {
@@ -105,6 +108,9 @@ impl Emitter<'_> {
         let is_final =
             self.device.is_none() && matches!(repeated.kind, LoopKind::Unrolled(_)) && repeated.body.loop_depth() == 0;
         self.scope.fixed = is_final.then(|| outer.keys().copied().collect());
+        if is_final && repeated.kind == LoopKind::Unrolled(1) && self.streams(repeated) > MAX_STEPPED_POINTERS {
+            counter = self.opaque_integer(&counter);
+        }
         self.scope.vars.insert(repeated.var, counter);
         let outer_exit = std::mem::replace(&mut self.scope.loop_exit, done.clone());
         body(self);
@@ -125,6 +131,19 @@ impl Emitter<'_> {
         };
         emit!(self.f, "br i1 {again}, label {head}, label {done}{hints}");
         self.f.start(&done);
+    }
+
+    /// The rows that a loop walks along, as far as no constant tells them apart.
+    fn streams(&self, repeated: &Loop) -> usize {
+        let mut rows = BTreeSet::new();
+        repeated.body.walk(&mut |node| {
+            let places = node.computation().into_iter().flat_map(|own| own.accesses()).map(|(_, address)| address);
+            let walked = places.filter(|address| matches!(address.offset.slope(repeated.var), Some(1 | 2 | 4 | 8)));
+            let walked =
+                walked.filter(|address| !matches!(self.unit.plan.buffers[address.buffer], Buffer::Stack { .. }));
+            rows.extend(walked.map(|address| (address.buffer, &address.offset - address.offset.constant_term())));
+        });
+        rows.len()
     }
 
     pub fn stack_address_space(&self) -> u32 {

@@ -222,16 +222,22 @@ impl<'a> Emitter<'a> {
         self.call("ptr", "llvm.strip.invariant.group.p0", &[format!("ptr {pointer}")])
     }
 
+    /// The same for an index.
+    pub fn opaque_integer(&mut self, value: &str) -> String {
+        let arguments = [format!("i64 {value}"), "ptr null".into(), "ptr null".into(), "i32 0".into()];
+        self.call("i64", "llvm.annotation.i64.p0", &arguments)
+    }
+
     /// A value as 64 bits, as kernels and hashes take it.
     pub fn widen(&mut self, ty: Type, name: &str) -> String {
         match ty {
             Type::Int(64) => name.into(),
             Type::Int(bits) => value!(self.f, "zext i{bits} {name} to i64"),
             Type::Pointer => value!(self.f, "ptrtoint ptr {name} to i64"),
-            Type::Double => value!(self.f, "bitcast double {name} to i64"),
-            Type::Float => {
-                let bits = value!(self.f, "bitcast float {name} to i32");
-                self.widen(Type::Int(32), &bits)
+            floating => {
+                let integer = Type::Int(8 * floating.bytes() as u32);
+                let bits = value!(self.f, "bitcast {floating} {name} to {integer}");
+                self.widen(integer, &bits)
             }
         }
     }
@@ -242,10 +248,10 @@ impl<'a> Emitter<'a> {
             Type::Int(64) => name.into(),
             Type::Int(bits) => value!(self.f, "trunc i64 {name} to i{bits}"),
             Type::Pointer => "null".into(),
-            Type::Double => value!(self.f, "bitcast i64 {name} to double"),
-            Type::Float => {
-                let bits = self.narrow(Type::Int(32), name);
-                value!(self.f, "bitcast i32 {bits} to float")
+            floating => {
+                let integer = Type::Int(8 * floating.bytes() as u32);
+                let bits = self.narrow(integer, name);
+                value!(self.f, "bitcast {integer} {bits} to {floating}")
             }
         }
     }
@@ -254,7 +260,7 @@ impl<'a> Emitter<'a> {
     pub fn digest(&mut self, ty: Type, name: &str) {
         const ODD_MULTIPLIER: i64 = 0x2545_f491_4f6c_dd1d;
         let mut bits = if ty == Type::Pointer { "0".into() } else { self.widen(ty, name) };
-        if ty.is_floating() {
+        if ty.is_floating() || ty.is_half() {
             let is_nan = value!(self.f, "fcmp uno {} {name}, {name}", ty);
             bits = value!(self.f, "select i1 {is_nan}, i64 -1, i64 {bits}");
         }

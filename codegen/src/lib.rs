@@ -91,8 +91,13 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
     let (plan, [own, attributes]) =
         (region.plan, [region.target, region.with_avx2.unwrap_or(region.target)].map(Target::attributes));
     let widest = region.with_avx2.and_then(Target::with_avx512).map(|target| target.attributes());
-    let unit =
-        Unit { plan, symbol: &symbol, attributes: &attributes, with_avx512: widest.as_deref(), fuses_multiply_add: region.machine.fuses_multiply_add };
+    let unit = Unit {
+        plan,
+        symbol: &symbol,
+        attributes: &attributes,
+        with_avx512: widest.as_deref(),
+        fuses_multiply_add: region.machine.fuses_multiply_add,
+    };
     let (mut text, mut images) = (text::ModuleText::default(), Vec::new());
     if !instruments.originals_only {
         for &backend in plan.offload().iter().flat_map(|(_, offload)| &offload.backends) {
@@ -135,7 +140,8 @@ fn all_kernels(regions: &[Region], backend: Backend) -> text::ModuleText {
         let unit = Unit {
             plan: region.plan,
             symbol: region.function,
-            attributes: "", with_avx512: None,
+            attributes: "",
+            with_avx512: None,
             fuses_multiply_add: region.machine.fuses_multiply_add,
         };
         kernel::define_kernels(&unit, region.number, backend, &mut text);

@@ -39,7 +39,9 @@ impl Emitter<'_> {
             emit!(emitter.f, "call void {name}({})", arguments.join(", "));
         };
         let fills_avx512 = |node: &Node| match node {
-            Node::Run(computation, Some(lanes)) => computation.stores().any(|(op, _)| op.ty.bytes() * lanes.count >= 64),
+            Node::Run(computation, Some(lanes)) => {
+                computation.stores().any(|(op, _)| op.ty.bytes() * lanes.count >= 64)
+            }
             _ => false,
         };
         let Some(widest) = self.unit.with_avx512.filter(|_| body.any(fills_avx512)) else {

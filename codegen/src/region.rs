@@ -5,7 +5,8 @@ use crate::kernel::Image;
 use crate::passes::attributes_for;
 use crate::text::{ModuleText, emit, global, value};
 use polyopt_model::{
-    Address, Buffer, Check, Cond, Index, NOWHERE, Node, PARAMETER_LIMIT, Sharing, Source, Spans, Type, Var, Version, WarmUp,
+    Address, Buffer, Check, Cond, Index, NOWHERE, Node, PARAMETER_LIMIT, Sharing, Source, Spans, Type, Var, Version,
+    WarmUp,
 };
 
 use std::ops::Range;

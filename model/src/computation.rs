@@ -6,6 +6,9 @@ use crate::{Cond, Index, Packed, Var};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Type {
     Int(u32),
+    /// `_Float16` and `__bf16`. They are only loaded, stored, chosen and converted.
+    Half,
+    BFloat,
     Float,
     Double,
     Pointer,
@@ -21,6 +24,7 @@ impl Type {
     pub fn bytes(self) -> i64 {
         match self {
             Type::Int(bits) => i64::from(bits.div_ceil(8).next_power_of_two()),
+            Type::Half | Type::BFloat => 2,
             Type::Float => 4,
             Type::Double | Type::Pointer => 8,
         }
@@ -29,6 +33,11 @@ impl Type {
     /// Otherwise a vector of the type is packed more tightly than an array of it.
     pub fn fills_its_bytes(self) -> bool {
         !matches!(self, Type::Int(bits) if i64::from(bits) != 8 * self.bytes())
+    }
+
+    /// Whether it is a floating type of 16 bits.
+    pub fn is_half(self) -> bool {
+        matches!(self, Type::Half | Type::BFloat)
     }
 
     /// Whether it is `float` or `double`.
@@ -279,13 +288,14 @@ impl<P: Clone + PartialEq> Computation<P> {
         Computation { ops: vec![Op::new(Kind::Load(from), ty, &[]), Op::new(Kind::Store(to), ty, &[0])] }
     }
 
-    /// Runs `other` after this.
-    pub fn append(&mut self, other: &Computation<P>) {
+    /// Runs `other` after this, and returns the position of its last value.
+    pub fn append(&mut self, other: &Computation<P>) -> usize {
         let mut moved = Vec::new();
         for op in &other.ops {
             let position = self.push(op.clone().rewired(|input| moved[input]));
             moved.push(position);
         }
+        moved.pop().unwrap_or(0)
     }
 
     /// Independent computations as one that advances them in step, so that their loads are in flight together.

@@ -346,6 +346,15 @@ impl Node {
         }
     }
 
+    /// Its computations in their order, if it has nothing else.
+    pub fn straight_runs(&self) -> Option<Vec<Computation<Address>>> {
+        match self {
+            Node::Block(nodes) => Some(nodes.iter().map(Node::straight_runs).collect::<Option<Vec<_>>>()?.concat()),
+            Node::Run(computation, None) => Some(vec![computation.clone()]),
+            _ => None,
+        }
+    }
+
     /// A loop that is left to LLVM.
     pub fn repeat(var: Var, first: impl Into<Index>, last: impl Into<Index>, step: i64, body: Node) -> Node {
         let kind = if body.breaks() { LoopKind::OnData } else { LoopKind::Sequential };

@@ -30,6 +30,8 @@ impl Display for Type {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
             Type::Int(bits) => write!(f, "i{bits}"),
+            Type::Half => write!(f, "half"),
+            Type::BFloat => write!(f, "bfloat"),
             Type::Float => write!(f, "float"),
             Type::Double => write!(f, "double"),
             Type::Pointer => write!(f, "ptr"),

@@ -33,7 +33,7 @@ pub struct Scop {
     pub data_checks: Vec<DataCheck>,
     /// A step or stride that is assumed to be one of [`COMMON_STEPS`].
     pub step: Option<usize>,
-    /// The local arrays that each iteration of so many outer loops has afresh.
+    /// The arrays that nothing reads after the region. Each iteration of so many outer loops has one afresh.
     pub scratch: Vec<(usize, usize)>,
     /// The statements that have been split off for the edges of a grid, and have few instances.
     pub borders: Vec<usize>,

@@ -29,6 +29,7 @@ mod tool;
 mod usage;
 
 pub use files::read_text;
+pub use problem::kernels_at_extralarge;
 
 use std::process::ExitCode;
 

@@ -18,6 +18,17 @@ pub struct Machine {
     pub memory_bytes: Option<u64>,
     pub gpu: Option<String>,
     pub system: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limits: Option<Limits>,
+}
+
+/// The most that one core does in a second: operations on each type, and bytes read from memory.
+#[derive(Serialize, Deserialize)]
+pub struct Limits {
+    pub double: f64,
+    pub float: f64,
+    pub int: f64,
+    pub memory: f64,
 }
 
 impl Machine {
@@ -34,6 +45,7 @@ impl Machine {
             memory_bytes: kibibytes.map(|kibibytes| kibibytes * 1024),
             gpu: gpu_from_proc().or_else(gpu_from_nvidia_smi),
             system: format!("Linux {} {architecture}", line("/proc/sys/kernel/osrelease").unwrap_or_default()),
+            limits: None,
         }
     }
 }

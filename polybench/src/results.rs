@@ -104,6 +104,9 @@ pub struct Row {
     pub element: Option<Element>,
     pub sizes: BTreeMap<String, u32>,
     pub operations: Option<f64>,
+    /// Of the data that the kernel touches.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<f64>,
     pub prototypes: Option<Prototypes>,
     pub compile_seconds: Option<f64>,
     pub peak_bytes: Option<u64>,

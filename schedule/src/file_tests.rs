@@ -17,7 +17,8 @@ const HEAD: &str = "#define FOR(i, first, end) for (long i = first; i < end; i++
 const MACHINE: Machine = Machine {
     vector_bytes: 32,
     vector_registers: 16,
-    fuses_multiply_add: true, byte_sums: &[],
+    fuses_multiply_add: true,
+    byte_sums: &[],
     l1_bytes: 32 << 10,
     l2_bytes: 512 << 10,
 };

@@ -14,10 +14,12 @@ use crate::recipes::cpu::{Alternative, CpuRecipes};
 use crate::recipes::gpu::{GpuRecipes, obstacle};
 use crate::recipes::prepare::prepare;
 use crate::transform::canonical::as_written;
-use crate::transform::optional;
+use crate::transform::{inline, optional};
 use crate::tree::{Dependence, Group, Names, Shape, Tree};
 use crate::{guard, verify};
-use polyopt_model::{Buffer, Check, Cond, Control, Index, Machine, Node, Offload, Scop, Storage, Var, Version, WarmUp, timed};
+use polyopt_model::{
+    Buffer, Check, Cond, Control, Index, Machine, Node, Offload, Scop, Storage, Var, Version, WarmUp, timed,
+};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
@@ -63,7 +65,18 @@ impl<'a> Planner<'a> {
         let names = Names::default();
         let (whole, work) = (Group::whole(&scop, &dependences, &names)?, work::work(original)?);
         options.order.iter().try_for_each(|order| refuse_if_illegal(&scop, &dependences, order))?;
-        Ok(Planner { original, scop, spared, machine, options, dependences, whole, work, names, first_work: Cell::new(0) })
+        Ok(Planner {
+            original,
+            scop,
+            spared,
+            machine,
+            options,
+            dependences,
+            whole,
+            work,
+            names,
+            first_work: Cell::new(0),
+        })
     }
 
     fn recipes<'b>(&'b self, oversized: &'b BTreeSet<usize>) -> CpuRecipes<'b> {
@@ -100,12 +113,7 @@ impl<'a> Planner<'a> {
         Ok(Lowering::new(&self.scop, self.machine, self.options, &self.names, buffers))
     }
 
-    fn lowered(
-        &self,
-        tree: &Tree,
-        buffers: &mut Vec<Buffer>,
-        is_source: bool,
-    ) -> Result<Lowered, Declined> {
+    fn lowered(&self, tree: &Tree, buffers: &mut Vec<Buffer>, is_source: bool) -> Result<Lowered, Declined> {
         let mut lowering = self.lowering(tree, buffers)?;
         lowering.keeps_inner_loops = is_source;
         let (mut body, team) = timed("lower", || lowering.version(tree))?;
@@ -116,6 +124,7 @@ impl<'a> Planner<'a> {
     fn compare(&self, new: Vec<Node>, guard: &[Check], buffers: &[Buffer], taken: &Cond) -> Result<Verdict, Declined> {
         polyopt_isl::set_budget(budget(self.original));
         let mut model = CostModel::new(self.original, buffers, &self.work, guard, &self.options.facts, self.machine)?;
+        model.kept_share = inline::kept_share(self.original, &self.scop);
         let verdict = model.compare(&Node::Block(new), buffers, taken);
         self.first_work.update(|work| work.max(verdict.first_work));
         Ok(verdict)

@@ -33,7 +33,7 @@ fn keeps_values_aside_safely(scop: &Scop, tree: &Tree) -> Checked {
         ensure(updates_one_element(scop, &tree.pieces), "combines updates of different elements")?;
     }
     if let Shape::Transposed(transposed) = &tree.shape {
-        ensure(!is_bypassed(&transposed.scop, &tree.pieces, transposed.array)?, "uses an element beside its copy")?;
+        ensure(!is_bypassed(&transposed.scop, &tree.pieces, transposed.copied)?, "uses an element beside its copy")?;
     }
     tree.children().iter().try_for_each(|child| keeps_values_aside_safely(scop, child))
 }
@@ -211,7 +211,7 @@ fn along(pieces: &[Piece], dependences: &[Dependence], dim: &[Index], size: i64,
     Ok(())
 }
 
-/// That a pipeline's iterations depend on each other only in their stages, and only on earlier or equal stages.
+/// That only a pipeline's stages depend on earlier iterations, and on no later stage of those.
 fn overlaps_safely(tree: &Tree, dependences: &[Dependence]) -> Checked {
     let Shape::Loop { var, dim, size, body, .. } = &tree.shape else { return ensure(false, "has no pipeline") };
     let (free, last) = match &body.shape {
@@ -221,15 +221,21 @@ fn overlaps_safely(tree: &Tree, dependences: &[Dependence]) -> Checked {
     let Shape::Loop { dim: stages, size: stage_size, role: Role::Stages, .. } = &last[0].shape else {
         return ensure(false, "has a pipeline without stages");
     };
-    let is_free = |statement| free.iter().flat_map(|child| &child.pieces).any(|piece| piece.statement == statement);
     let in_order = dependences.iter().map(|d| Dependence::new(d.source, d.sink, d.pairs.clone(), false));
-    let (loose, staged): (Vec<_>, Vec<_>) = in_order.partition(|d| is_free(d.source) || is_free(d.sink));
-    along(&tree.pieces, &loose, dim, *size, true)?;
-    along(&tree.pieces, &staged, dim, *size, false)?;
-    let of_any_iteration = |piece: &Piece| piece.set.exists(|other| other == *var);
-    let mut pieces = last[0].pieces.clone();
-    pieces.iter_mut().for_each(|piece| piece.set = of_any_iteration(piece));
-    along(&pieces, &staged, stages, *stage_size, false)
+    let in_order = Vec::from_iter(in_order);
+    along(&tree.pieces, &in_order, dim, *size, false)?;
+    let of_any_iteration = |mut piece: Piece| {
+        piece.set = piece.set.exists(|other| other == *var);
+        piece
+    };
+    let free = Vec::from_iter(free.iter().flat_map(|child| &child.pieces).cloned());
+    for dependence in between(&in_order, &instances_of(&tree.pieces), &instances_of(&free))? {
+        for (source, position) in tree.pieces.iter().zip(dim).filter(|own| own.0.statement == dependence.source) {
+            let is_own = dependence.pairs.and(&source.set).implies(&in_tile(position, *size, *var))?;
+            ensure(is_own, "runs dependent iterations at once")?;
+        }
+    }
+    along(&Vec::from_iter(last[0].pieces.iter().cloned().map(of_any_iteration)), &in_order, stages, *stage_size, false)
 }
 
 fn iteration(tree: &Tree, dependences: &[Dependence], body: &Tree, current: impl Fn(usize) -> Cond) -> Checked {

@@ -15,7 +15,7 @@ fn bits(ty: Type) -> u32 {
 impl Operand {
     pub fn signed(&self) -> String {
         match self.ty {
-            Type::Float | Type::Double => self.text.clone(),
+            Type::Half | Type::BFloat | Type::Float | Type::Double => self.text.clone(),
             ty if ty.fills_its_bytes() => format!("(int{}_t){}", bits(ty), self.text),
             ty => format!("po_signed({}, {})", self.text, bits(ty)),
         }
@@ -24,7 +24,7 @@ impl Operand {
 
 pub fn narrowed(ty: Type, value: &str) -> String {
     match ty {
-        Type::Float | Type::Double => value.into(),
+        Type::Half | Type::BFloat | Type::Float | Type::Double => value.into(),
         _ if ty.fills_its_bytes() => format!("({})({value})", held(ty)),
         _ => format!("({})(({value}) & {}u)", held(ty), u64::MAX >> (64 - bits(ty))),
     }
@@ -35,7 +35,9 @@ pub fn constant(ty: Type, pattern: u64) -> String {
     match ty {
         Type::Double if double.is_finite() => format!("({double:?})"),
         Type::Float if float.is_finite() => format!("({float:?}f)"),
-        Type::Double | Type::Float => format!("PO_BITS({ty}, uint{}_t, {pattern:#x}u)", bits(ty)),
+        Type::Half | Type::BFloat | Type::Double | Type::Float => {
+            format!("PO_BITS({}, uint{}_t, {pattern:#x}u)", held(ty), bits(ty))
+        }
         _ => format!("({}){}u", held(ty), pattern & u64::MAX >> (64 - bits(ty))),
     }
 }

@@ -56,6 +56,8 @@ struct Writer<'a> {
 fn held(ty: Type) -> String {
     match ty {
         Type::Int(_) | Type::Pointer => format!("uint{}_t", 8 * ty.bytes()),
+        Type::Half => "_Float16".into(),
+        Type::BFloat => "__bf16".into(),
         floating => floating.to_string(),
     }
 }
@@ -65,7 +67,7 @@ fn passed(ty: Type) -> String {
     match ty {
         Type::Int(_) => format!("int{}_t ", 8 * ty.bytes()),
         Type::Pointer => "void *".into(),
-        floating => format!("{floating} "),
+        floating => held(floating) + " ",
     }
 }
 

@@ -6,9 +6,10 @@ use super::job::{Executable, Job};
 use super::settings::Settings;
 use super::toolchain::Toolchain;
 use super::tools::{Configuration, Tools};
+use crate::machine::Limits;
 use crate::process::Scratch;
 use crate::tool::{Placeholders, Tool};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail};
 use std::path::Path;
 
 pub struct Builder {
@@ -54,6 +55,11 @@ impl Builder {
             Origin::Compiled(_) => "building",
             Origin::Exported(_) => "reading the export",
         }
+    }
+
+    pub fn limits(&self) -> Result<Limits> {
+        let Origin::Compiled(toolchain) = &self.origin else { bail!("measuring the limits needs a compiler") };
+        toolchain.limits(&self.scratch).map_err(|failure| anyhow!("cannot measure the limits: {}", failure.message))
     }
 
     pub fn build(&self, job: Job) -> Attempt<Executable> {

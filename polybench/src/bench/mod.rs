@@ -91,7 +91,7 @@ fn carry_out(options: Options) -> Result<Outcome> {
         Some(shard) => shard.take(problems, progress::weight),
         None => problems,
     };
-    let machine = Machine::detect(settings.machine.as_deref());
+    let mut machine = Machine::detect(settings.machine.as_deref());
     if options.export.is_none() && !options.list {
         problems.iter().try_for_each(|problem| problem.ensure_fits(machine.memory_bytes.unwrap_or(u64::MAX)))?;
     }
@@ -115,6 +115,9 @@ fn carry_out(options: Options) -> Result<Outcome> {
 
     if let Some(folder) = &settings.dumps {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
+    }
+    if options.limits {
+        machine.limits = Some(builder.limits()?);
     }
     let fresh = Journal::begin(options.out, &settings, machine, &tools, shard, all_kernels)?;
     let mut journal = match interrupted {

@@ -21,6 +21,9 @@ pub struct Options {
     /// Measure only the I-th of N parts of the kernels, counting from 1; polyopt merge joins the parts
     #[arg(long, value_name = "I/N", conflicts_with = "export")]
     pub(super) shard: Option<Shard>,
+    /// Also measure one core's peak arithmetic and its bandwidth, and print each time's share of that limit
+    #[arg(long, conflicts_with_all = ["export", "from", "suite"])]
+    pub(super) limits: bool,
     /// What to print at the end
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     pub(super) format: Format,

@@ -49,6 +49,7 @@ impl<'a> Samples<'a> {
             element: Some(problem.element).filter(|_| problem.is_polybench()),
             sizes: problem.size_map(),
             operations: problem.operations(),
+            bytes: problem.bytes(),
             ran: traces.then(BTreeSet::new),
             ..Row::default()
         };

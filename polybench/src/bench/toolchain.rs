@@ -4,6 +4,7 @@ use super::failure::{Attempt, Failure, OrStatus};
 use super::job::{Executable, Job, Purpose};
 use super::settings::Settings;
 use crate::files;
+use crate::machine::Limits;
 use crate::problem::{Origin, Problem, Prototypes, is_cxx};
 use crate::process::{self, Finished, Scratch};
 use crate::results::Status;
@@ -98,6 +99,15 @@ impl Toolchain {
         linker.args(sources.iter().any(is_cxx).then_some("-lstdc++"));
         self.run(linker.args(["-lm", "-ldl", "-lpthread"]), &folder, "the linker")?;
         Ok(executable)
+    }
+
+    pub fn limits(&self, scratch: &Scratch) -> Attempt<Limits> {
+        let folder = scratch.new_folder().or_status(Status::BuildFailed)?;
+        let mut compiler = Command::new(self.cc);
+        compiler.args(["-O3", "-march=native", "-ffp-contract=fast", "-o", "limits"]);
+        self.run(compiler.arg(scratch.path.join("driver/limits.c")), &folder, "the compiler")?;
+        let printed = self.run(&mut Command::new(folder.join("limits")), &folder, "the program")?.stdout;
+        serde_json::from_str(&process::start_of(&printed)).or_status(Status::Crashed)
     }
 
     /// Returns the object file, and adds its compile time and summary to the executable's.

@@ -16,10 +16,12 @@ pub struct Cost {
     pub operations: f64,
     /// About how many elements the arrays hold.
     pub elements: f64,
+    /// The share of them that the kernel touches.
+    pub touched: f64,
 }
 
 const fn cost(operations: f64, elements: f64) -> Cost {
-    Cost { operations, elements }
+    Cost { operations, elements, touched: 1.0 }
 }
 
 pub const KERNELS: [Kernel; 30] = [
@@ -134,7 +136,7 @@ pub const KERNELS: [Kernel; 30] = [
         name: "cholesky",
         element: Double,
         sizes: &[("N", [40, 120, 400, 2000, 4000])],
-        cost: |[n, ..]| cost(n * n * n / 3.0, n * n),
+        cost: |[n, ..]| Cost { touched: 0.5, ..cost(n * n * n / 3.0, n * n) },
     },
     Kernel {
         name: "durbin",
@@ -164,7 +166,7 @@ pub const KERNELS: [Kernel; 30] = [
         name: "trisolv",
         element: Double,
         sizes: &[("N", [40, 120, 400, 2000, 4000])],
-        cost: |[n, ..]| cost(n * n, n * n),
+        cost: |[n, ..]| Cost { touched: 0.5, ..cost(n * n, n * n) },
     },
     Kernel {
         name: "deriche",
@@ -182,7 +184,7 @@ pub const KERNELS: [Kernel; 30] = [
         name: "nussinov",
         element: Int,
         sizes: &[("N", [60, 180, 500, 2500, 5500])],
-        cost: |[n, ..]| cost(n * n * n / 3.0, n * n),
+        cost: |[n, ..]| Cost { touched: 0.5, ..cost(n * n * n / 3.0, n * n) },
     },
     Kernel {
         name: "adi",

@@ -124,6 +124,11 @@ impl Problem {
         self.cost().map(|cost| cost.operations.max(0.0).round())
     }
 
+    pub fn bytes(&self) -> Option<f64> {
+        let element_bytes = if self.element == Element::Double { 8.0 } else { 4.0 };
+        self.cost().map(|cost| (cost.elements * cost.touched * element_bytes).round())
+    }
+
     pub fn ensure_fits(&self, memory_bytes: u64) -> Result<(), UsageError> {
         // A check holds two sets of arrays as doubles, and the program has its own.
         let needed = self.cost().map_or(0.0, |cost| 3.0 * 8.0 * cost.elements);

@@ -2,6 +2,7 @@
 
 mod comma_separated;
 mod devices;
+mod limits;
 mod speedups;
 mod table;
 mod units;
@@ -44,10 +45,13 @@ pub fn render(results: &Results, format: Format) -> Result<String> {
     })
 }
 
-/// The speed-ups, and then the rates and the times on a device if the run has any.
+/// The speed-ups, and then the rates, the shares of the limits and the times on a device, if the run has any.
 pub fn tables(results: &Results) -> Vec<Table> {
     let speedups = Speedups::of(results);
-    [Some(speedup_table(&speedups)), rate_table(&speedups), devices::table(&speedups)].into_iter().flatten().collect()
+    [Some(speedup_table(&speedups)), rate_table(&speedups), limits::table(&speedups), devices::table(&speedups)]
+        .into_iter()
+        .flatten()
+        .collect()
 }
 
 fn speedup_table(speedups: &Speedups) -> Table {
@@ -169,6 +173,18 @@ mod tests {
             "lu 4.00 2.00 - 8.00",
         ];
         assert_eq!(lines[1..], expected);
+    }
+
+    #[test]
+    fn the_slower_of_arithmetic_and_memory_is_the_limit() {
+        let mut results = results("gemm");
+        results.machine.limits = Some(crate::machine::Limits { double: 32e9, float: 64e9, int: 1e9, memory: 1e9 });
+        for row in &mut results.results {
+            row.element = Some(crate::problem::Element::Double);
+            row.bytes = Some(if row.kernel == "lu" { 5e8 } else { 1e8 });
+        }
+        let text = render(&results, Format::Table).unwrap().split_whitespace().collect::<Vec<_>>().join(" ");
+        assert!(text.ends_with("gemm arithmetic 250 ms 3% 6% - 25% lu memory 500 ms 25% 12% - 50%"), "{text}");
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A run on a loaded machine says so.
+//! What a run records of the machine: its load and its limits.
 
 use crate::made_up::{Run, archive, front_page, words};
 use crate::sandbox::{Sandbox, assert_contains};
@@ -46,4 +46,14 @@ fn a_comparison_the_pages_and_a_caption_name_the_loaded_run() {
 fn a_first_run_says_so_too() {
     assert_contains(&front_page(&archive([Run::of_day(1).with("load", json!(1.5))])), "The machine was loaded");
     assert!(!front_page(&archive([Run::of_day(1).with("load", json!(0.1))])).contains("loaded"));
+}
+
+#[test]
+fn the_machines_limits_are_measured_on_request() {
+    let sandbox = Sandbox::new();
+    let rows = sandbox.bench("trisolv --runs 1 --tools clang --limits", 0);
+    assert_eq!(rows[0]["bytes"], 40.0 * 40.0 * 4.0);
+    let limits = sandbox.results()["machine"]["limits"].clone();
+    assert!(["double", "float", "int", "memory"].iter().all(|name| limits[name].as_f64() > Some(0.0)), "{limits}");
+    assert_contains(&sandbox.run("bench --resume --out run.json").stdout, "Share of one core's limit");
 }

@@ -24,7 +24,7 @@ impl<'a> Scope<'a> {
             match &scope.tree.shape {
                 Shape::Sequence(_) | Shape::Staged { .. } => {}
                 Shape::Launch { .. } => scope.kernel = Some(scope.tree),
-                Shape::Loop { var, role, .. } if *role != Role::Vector => {
+                Shape::Loop { var, role, .. } if !matches!(role, Role::Vector | Role::Jammed(_)) => {
                     let here = touched(scop, child, array);
                     let again = here.renamed(|other| if other == *var { VALUE } else { other });
                     if here.and(&again).admits(&Index::from(*var).is_lt(VALUE))?

@@ -11,5 +11,6 @@ pub mod liveness;
 pub mod narrow;
 pub mod ranges;
 pub mod reductions;
+pub mod shifts;
 pub mod strides;
 pub mod work;

@@ -73,13 +73,10 @@ impl Operands {
         let (lane, element) = (sum.lane(), sum.element());
         let mut joined = body.add(Kind::Constant(0), lane, &[]);
         for step in 0..sum.elements() {
-            let own = |index: &Index| index.substitute(&|var| (!cells.contains(&var)).then(|| counter_of(step, var).into()));
-            let mut moved = Vec::new();
-            for op in self.body.slice(value).map(|access| access.map(&own), own).ops {
-                let position = body.push(op.rewired(|input| moved[input]));
-                moved.push(position);
-            }
-            let narrow = body.add(Kind::Cast("trunc"), element, &moved[moved.len() - 1..]);
+            let own =
+                |index: &Index| index.substitute(&|var| (!cells.contains(&var)).then(|| counter_of(step, var).into()));
+            let value = body.append(&self.body.slice(value).map(|access| access.map(&own), own));
+            let narrow = body.add(Kind::Cast("trunc"), element, &[value]);
             let takes_part = body.add(Kind::Test(Index::from(margin_of(step)).is_ge(0)), Type::BOOL, &[]);
             let zero = body.add(Kind::Constant(0), element, &[]);
             let narrow = body.add(Kind::Select, element, &[takes_part, narrow, zero]);

@@ -1,5 +1,6 @@
 //! Straight-line code as LLVM leaves it: equal operations merged, stored values forwarded, invariants known.
 
+use super::cpu::CACHE_LINE;
 use super::scope::Scope;
 use polyopt_model::{Address, Computation, Index, Kind, Lanes, Op, Var};
 use std::collections::{HashMap, HashSet};
@@ -17,6 +18,8 @@ pub struct Operation {
     pub is_data: bool,
     /// It loads or stores what LLVM keeps in a register.
     pub is_register: bool,
+    /// It loads a few bytes beside another load, so the two are not both aligned.
+    pub is_shifted: bool,
 }
 
 impl Operation {
@@ -83,6 +86,14 @@ impl Code {
         let is_row =
             lane_stride.as_ref().and_then(Index::as_constant).is_some_and(|stride| stride.abs() == op.ty.bytes());
         let is_register = op.place().is_some_and(|place| scope.is_register(place));
+        let is_beside = |own: &Operation| {
+            let both = op.place().zip(own.op.place()).filter(|(a, b)| own.op.is_load() && a.buffer == b.buffer);
+            both.is_some_and(|(a, b)| {
+                (1..CACHE_LINE).contains(&(a.offset.constant_term() - b.offset.constant_term()).abs())
+                    && (&a.offset - &b.offset).as_constant().is_some()
+            })
+        };
+        let is_shifted = op.is_load() && !is_register && self.operations.iter().any(is_beside);
         match &op.kind {
             Kind::Store(place) if op.guard.is_some() && width > 1 => _ = self.masked.insert(place.clone()),
             Kind::Load(place)
@@ -98,7 +109,7 @@ impl Code {
             Kind::Store(place) => _ = self.stored.remove(&(place.clone(), width)),
             _ => _ = self.positions.insert((op.clone(), width), self.operations.len()),
         }
-        self.operations.push(Operation { op, width, lane_stride, level, is_data, is_register });
+        self.operations.push(Operation { op, width, lane_stride, level, is_data, is_register, is_shifted });
         self.operations.len() - 1
     }
 

@@ -37,6 +37,8 @@ pub const PANEL_STEPS: i64 = 12;
 pub const PANEL_ROWS: i64 = 192;
 /// Steps that a row takes at once. As many rows must stay in the second-level cache.
 pub const ROW_STEPS: i64 = 16;
+/// Steps that a strip of columns takes while its copy is in the second-level cache.
+pub const STRIP_STEPS: i64 = 32;
 /// Rows in a transposed copy: four vectors of doubles on the widest CPU.
 pub const TRANSPOSED_ROWS: i64 = 32;
 
@@ -70,6 +72,10 @@ pub const MAX_SUM_LANES: i64 = 64;
 pub const MAX_STRAIGHT_VECTORS: i64 = 8;
 /// Vectors from which it pays to run a few scalar iterations first, to align the stores.
 pub const MIN_VECTORS_TO_PEEL: i64 = 16;
+/// The same where one masked vector does that.
+pub const MIN_VECTORS_TO_ALIGN: i64 = 6;
+/// Operations from which a masked vector beats the scalar iterations at an end, though its stores cannot be forwarded.
+pub const MIN_MASKED_OPS: usize = 6;
 /// Operations up to which a short body is unrolled, since counting would take a good part of its time.
 pub const MAX_UNROLLED_OPS: usize = 32;
 /// Lanes up to which a strip gets a version without tests for when it is full.
@@ -86,6 +92,30 @@ pub const MAX_SQUARE_SHIFT: i64 = 4;
 pub const MAX_IDLE_RUN: i64 = 16;
 /// Iterations up to which a loop around others is not searched for such stretches. The usual tiles are within it.
 pub const MAX_IDLE_TILE: i64 = 64;
+
+// Stencils
+
+/// Rows that one vector loop takes at a time.
+pub const STENCIL_ROWS: i64 = 4;
+/// The share of the rows that they would each load, up to which that pays.
+pub const MAX_SHARE_OF_ROWS: f64 = 0.6;
+/// Operations in such a loop, and rows that it loads if each needs a pointer of its own. They limit spills.
+pub const MAX_JAMMED_OPS: i64 = 200;
+pub const MAX_JAMMED_POINTERS: usize = 24;
+/// Rows that keep two vectors each in registers, of the 32.
+pub const MAX_SLIDING_ROWS: usize = 10;
+/// Loaded rows up to which a tile is no higher than one such loop, so that its next step finds them in the first-level cache.
+pub const MAX_ROWS_IN_L1: usize = 6;
+/// Rows by which a consumer may lag behind its producers.
+pub const MAX_SHIFT: i64 = 64;
+/// The rows, and the planes, that a thread takes of such a chain for each in the seam to the next thread's.
+pub const CHUNK_PER_SEAM: [i64; 2] = [32, 8];
+/// How many times as many operations a chain may have once its temporaries are computed where they are read.
+pub const MAX_RECOMPUTATION: usize = 3;
+/// Operations from which the terms of an ordered sum are computed in vectors first.
+pub const MIN_TERM_OPS: usize = 10;
+/// Loads that two statements must have in common to stay in one vector loop.
+pub const MIN_SHARED_LOADS: usize = 3;
 
 // Threads
 

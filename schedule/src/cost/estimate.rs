@@ -176,7 +176,8 @@ impl Walk<'_> {
         let vector =
             (all.vector_cycles / count * lanes + repeated.overhead).max(repeated.carried.latency / INTERLEAVING);
         let vectors = (count / lanes).floor() + (count % lanes / narrow).floor().min(2.0);
-        let stalls = if repeated.carried.updates_a_row { ROW_UPDATE + vectors.min(STALLED_VECTORS) * SPLIT_STORE } else { 0.0 };
+        let stalls =
+            if repeated.carried.updates_a_row { ROW_UPDATE + vectors.min(STALLED_VECTORS) * SPLIT_STORE } else { 0.0 };
         scalar.min(vectors * vector + count % narrow * each + ends(vectors / INTERLEAVING) + VECTOR_LOOP_ENTRY + stalls)
     }
 

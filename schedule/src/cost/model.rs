@@ -29,6 +29,8 @@ pub struct CostModel<'a> {
     work: Index,
     /// The bytes of each array that the guard probes.
     probed: Vec<Index>,
+    /// The share of the original's statement instances that new loops have too.
+    pub kept_share: f64,
 }
 
 /// Loops as they run if all conditions on data hold, and if none does where they have any.
@@ -119,6 +121,7 @@ impl<'a> CostModel<'a> {
             sizes,
             work: work.clone(),
             probed,
+            kept_share: 1.0,
         })
     }
 
@@ -174,7 +177,9 @@ impl<'a> CostModel<'a> {
         let work_for = |side: usize, cycles: f64| {
             let example = examples.iter().find(|example| example.1[side].cycles() >= cycles).or(examples.last());
             example
-                .map_or(MIN_WORK, |(values, both)| (values.of(&self.work) as f64 * cycles / both[side].cycles().max(1.0)) as i64)
+                .map_or(MIN_WORK, |(values, both)| {
+                    (values.of(&self.work) as f64 * cycles / both[side].cycles().max(1.0)) as i64
+                })
                 .max(1)
         };
         Verdict {
@@ -192,7 +197,7 @@ impl<'a> CostModel<'a> {
                 .map_or(MIN_WORK, |work| (work / 2).max(MIN_WORK)),
             work_per_thread: work_for(1, THREAD_SHARE),
             original_work_per_thread: work_for(0, THREAD_SHARE),
-first_work: work_for(0, if new.buffers.is_empty() { FIRST_CALL } else { FIRST_CALL_WITH_BUFFERS }),
+            first_work: work_for(0, if new.buffers.is_empty() { FIRST_CALL } else { FIRST_CALL_WITH_BUFFERS }),
             examples: examples.iter().map(example).collect(),
             wins,
         }
@@ -203,7 +208,7 @@ first_work: work_for(0, if new.buffers.is_empty() { FIRST_CALL } else { FIRST_CA
         let (old, mut new) =
             (self.original.estimate(case, values, self.machine), new.estimate(case, values, self.machine));
         // The iterations that were looked at may have missed some of the work.
-        let missed = if case > 0 && skips { 1.0 } else { old.instances / new.instances.max(1.0) };
+        let missed = if case > 0 && skips { 1.0 } else { self.kept_share * old.instances / new.instances.max(1.0) };
         // Or they stood for the partial tiles at the edges too. Copies and spare lanes also add instances.
         let fetched = missed.max(if has_copies { 1.0 } else { LEAST_SHARE_OF_TILES });
         (new.operations, new.memory) = (new.operations * missed.max(1.0), new.memory * fetched * DOUBT_OF_MISSES);

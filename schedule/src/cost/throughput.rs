@@ -1,6 +1,7 @@
 //! The cycles that operations take when none waits for another.
 
 use super::code::{Code, Operation};
+use super::cpu::CACHE_LINE;
 use super::timings::*;
 use polyopt_model::{Binary, Cond, Index, Kind, Machine, Type};
 
@@ -91,6 +92,9 @@ impl Demand {
         let (bytes, lanes) = (own.op.ty.bytes(), spread.width as f64);
         let (accesses, shuffles) = match spread.stride {
             _ if spread.width == 1 => (1.0, 0.0),
+            Some(stride) if stride == bytes && own.is_shifted && spread.width * bytes == CACHE_LINE => {
+                (SPLIT_LOAD, 0.0)
+            }
             Some(stride) if stride.abs() == bytes => (registers, if stride < 0 { registers } else { 0.0 }),
             Some(stride) if spread.is_interleaved && stride.abs() <= MAX_INTERLEAVED_STRIDE * bytes => {
                 let parts = if is_source { 1.0 } else { (stride.abs() / bytes) as f64 };

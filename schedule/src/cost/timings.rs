@@ -7,6 +7,8 @@
 
 pub const OPERATIONS_PER_CYCLE: f64 = 5.0;
 pub const LOADS_PER_CYCLE: f64 = 2.0;
+/// The loads that one across two cache lines counts as.
+pub const SPLIT_LOAD: f64 = 2.5;
 pub const STORES_PER_CYCLE: f64 = 1.3;
 /// Floating-point or vector operations.
 pub const ARITHMETIC_PER_CYCLE: f64 = 2.5;

@@ -127,10 +127,10 @@ impl Listing {
                 wrap(&inside, format!("each thread takes one range, {} to {}", names[0], names[1]), body)
             }
             Shape::Transposed(transposed) => {
-                let array = &Notation::of(place.scop).arrays[transposed.array];
+                let array = &Notation::of(place.scop).arrays[transposed.copied.array];
                 wrap(
                     &Place { scop: &transposed.scop, ..place.clone() },
-                    format!("on a transposed copy of {array}"),
+                    format!("on a {} copy of {array}", ["transposed", "packed"][transposed.copied.lanes]),
                     &transposed.body,
                 )
             }
@@ -208,6 +208,7 @@ fn role_in_words(role: Role) -> Option<String> {
         Role::Pipelined => "threads take them in turn, as a wavefront".into(),
         Role::Stages => "each waits for its neighbour in the row before".into(),
         Role::Vector => "in vector lanes".into(),
+        Role::Jammed(count) => format!("{count} at a time"),
         Role::Blocks(dimension) => format!("blocks along {}", ["x", "y", "z"][dimension]),
         Role::Threads { count, .. } => format!("on {count} threads of the block"),
     })

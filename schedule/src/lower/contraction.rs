@@ -80,7 +80,8 @@ impl Lowering<'_> {
                 skipping = self.skipping(&operands, contraction, (step, &steps), &panel, &context)?;
             }
             let in_range = Index::from(counter).within(&range.first, &range.last) & steps.contain(step);
-            let valid = steps.domain.exists(|var| var == other).simplified().gist(&context.given(&in_range)).to_cond()?;
+            let valid =
+                steps.domain.exists(|var| var == other).simplified().gist(&context.given(&in_range)).to_cond()?;
             begun = begun & Index::from(counter).is_ge(&range.first);
             let pack = Packing {
                 operands: &operands,
@@ -161,7 +162,14 @@ impl Lowering<'_> {
     }
 
     /// `by_row` has the lanes of a vector, if each row's steps are to lie side by side.
-    fn panel(&mut self, operands: &Operands, side: Side, width: i64, [length, steps]: [Index; 2], by_row: Option<i64>) -> Panel {
+    fn panel(
+        &mut self,
+        operands: &Operands,
+        side: Side,
+        width: i64,
+        [length, steps]: [Index; 2],
+        by_row: Option<i64>,
+    ) -> Panel {
         let (values, slot_bytes) = (operands.packed(side), operands.slot_bytes());
         let lane_bytes = by_row.map(|lanes| steps.ceil_div(lanes) * (lanes * slot_bytes));
         let strip_bytes = lane_bytes.clone().unwrap_or(steps * slot_bytes) * (values.len() as i64 * width);
@@ -226,4 +234,3 @@ impl Lowering<'_> {
         ])
     }
 }
-

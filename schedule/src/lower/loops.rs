@@ -11,7 +11,7 @@ use polyopt_model::{Cond, Index, Node, Var};
 
 type Lower<L> = fn(&mut L, &Tree, &Set) -> Result<Node>;
 
-fn union(tree: &Tree) -> Set {
+pub fn union(tree: &Tree) -> Set {
     Set::union_of(tree.pieces.iter().map(|piece| piece.set.without_counters()))
 }
 
@@ -47,6 +47,11 @@ impl Lowering<'_> {
         {
             return Ok(squares.only_if(range.exists));
         }
+        if let Role::Jammed(count) = *role
+            && let Some(jammed) = self.jammed_rows(*var, count, &range, body, &inside)?
+        {
+            return Ok(jammed.only_if(range.exists));
+        }
         let node = self.iteration(tree, context, &inside, inner)?;
         if node.breaks() {
             return self.repeat(tree, range, node);
@@ -56,8 +61,9 @@ impl Lowering<'_> {
         }
         // Beside inner loops, a tile's few idle iterations do not count.
         let is_tile = node.loop_depth() > 0 && most_trips(&values, *var)?.is_some_and(|trips| trips <= MAX_IDLE_TILE);
-        let may_have_gaps =
-            matches!(role, Role::Sequential | Role::Shared | Role::Vector) && self.block.is_none() && !is_tile;
+        let may_have_gaps = matches!(role, Role::Sequential | Role::Shared | Role::Vector | Role::Jammed(_))
+            && self.block.is_none()
+            && !is_tile;
         match if may_have_gaps { separate_ranges(&values, *var, &range, context)? } else { None } {
             Some(ranges) => {
                 let exists = range.exists.clone();
@@ -74,14 +80,14 @@ impl Lowering<'_> {
     fn repeat(&mut self, tree: &Tree, range: Bounds, node: Node) -> Result<Node> {
         let Shape::Loop { var, dim, size, role, body } = &tree.shape else { return Err(malformed("no loop")) };
         let looped = match *role {
-            Role::Sequential => Node::repeat(*var, range.first, range.last, 1, node),
+            Role::Sequential | Role::Jammed(_) => Node::repeat(*var, range.first, range.last, 1, node),
             Role::Stages => {
                 let strides = Strides::of(self.scop, &tree.pieces, dim);
                 let stage = self.stage(*var, *size, strides.scattered == 0 && strides.consecutive > 0, node)?;
                 Node::repeat(*var, range.first, range.last, 1, stage)
             }
             Role::Vector if self.block.is_some() => self.jammed_loop(tree, *var, &range, node)?,
-            Role::Vector => self.vector_loop(*var, &range, node),
+            Role::Vector => self.vector_loop(*var, &range, node, true),
             Role::Shared | Role::Pipelined => {
                 Node::tasks(*var, range.first, range.last, 1, self.task_work(self.work(&body.pieces)?), node)
             }

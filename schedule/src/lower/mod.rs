@@ -3,7 +3,10 @@
 pub mod changes;
 mod contraction;
 mod device;
+mod ends;
 mod gaps;
+mod invariants;
+mod jam;
 mod loops;
 mod masks;
 mod packing;
@@ -11,6 +14,7 @@ mod panel;
 mod pipeline;
 mod reduction;
 mod skips;
+mod sliding;
 mod steps;
 mod storage;
 mod tile;

@@ -31,13 +31,22 @@ fn exactly(var: Var, first: impl Into<Index>, last: impl Into<Index>, step: i64,
 /// Whether consecutive values of a variable load consecutive elements, or the same one.
 fn runs_along(body: &Computation<Address>, var: Var) -> bool {
     body.loads().all(|(op, address)| {
-        address.offset.stride(var).and_then(|stride| stride.as_constant()).is_some_and(|bytes| bytes.abs() <= op.ty.bytes())
+        address
+            .offset
+            .stride(var)
+            .and_then(|stride| stride.as_constant())
+            .is_some_and(|bytes| bytes.abs() <= op.ty.bytes())
     })
 }
 
 impl Packing<'_> {
     /// Stores the values at one step of one row or column. Where `guard` fails, it stores padding.
-    fn copy(&self, source: &Computation<Address>, [strip, lane]: [Var; 2], guard: Option<Cond>) -> Computation<Address> {
+    fn copy(
+        &self,
+        source: &Computation<Address>,
+        [strip, lane]: [Var; 2],
+        guard: Option<Cond>,
+    ) -> Computation<Address> {
         let mut body = Computation::default();
         let guard = guard.map(|cond| body.add(Kind::Test(cond), Type::BOOL, &[]));
         let mut moved = Vec::new();
@@ -97,8 +106,8 @@ impl Lowering<'_> {
                 return exactly(var, first, last, 1, Node::Run(copy(Some(guard)), None));
             }
             // A masked load is slow on a page that is not there, as beyond the last row.
-            let [masked, padded] =
-                [guard, Cond::FALSE].map(|guard| Node::Run(copy(Some(guard)), Some(Lanes { var, count: packing.lanes })));
+            let [masked, padded] = [guard, Cond::FALSE]
+                .map(|guard| Node::Run(copy(Some(guard)), Some(Lanes { var, count: packing.lanes })));
             exactly(var, first, last, packing.lanes, Node::either(position.is_le(panel.last), masked, padded))
         };
         let if_dense = |body: Node| match packing.density {
@@ -120,7 +129,10 @@ impl Lowering<'_> {
             over_strips(if_dense(exactly(lane, 0, panel.width - 1, 1, one)))
         } else {
             let (runs_across, lanes) = (runs_along(&copy(None), lane), Lanes { var: lane, count: panel.width });
-            let whole = Node::Block(vec![Node::Let(lane, 0.into()), Node::Run(copy(None), Some(lanes).filter(|_| panel.width > 1))]);
+            let whole = Node::Block(vec![
+                Node::Let(lane, 0.into()),
+                Node::Run(copy(None), Some(lanes).filter(|_| panel.width > 1)),
+            ]);
             let is_row = runs_across && panel.width % packing.lanes == 0;
             let partial = in_parts(lane, 0.into(), (panel.width - 1).into(), valid(&position), is_row);
             let one = if_dense(Node::either(valid(&start) & valid(&(&start + (panel.width - 1))), whole, partial));

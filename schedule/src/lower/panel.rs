@@ -23,7 +23,9 @@ impl Panel {
     pub fn address(&self, strip: Var, step: &Index, value: usize, lane: &Index, ty: Type) -> Address {
         let place = match &self.lane_bytes {
             Some(bytes) => (lane + value as i64 * self.width) * bytes + step * ty.bytes(),
-            None => (step * self.values.len() as i64 + value as i64) * (self.width * self.slot_bytes) + lane * ty.bytes(),
+            None => {
+                (step * self.values.len() as i64 + value as i64) * (self.width * self.slot_bytes) + lane * ty.bytes()
+            }
         };
         Address { buffer: self.buffer, offset: &self.strip_bytes * strip + place }
     }
@@ -31,7 +33,8 @@ impl Panel {
     /// The addresses at one step from which all others of a strip lie a constant distance.
     pub fn starts(&self, strip: Var, step: &Index, types: impl Fn(usize) -> Type) -> Vec<Address> {
         let (values, lanes) = if self.lane_bytes.is_some() { (usize::MAX, self.width) } else { (1, 1) };
-        let places = self.values.iter().enumerate().take(values).flat_map(|value| (0..lanes).map(move |lane| (value, lane)));
+        let places =
+            self.values.iter().enumerate().take(values).flat_map(|value| (0..lanes).map(move |lane| (value, lane)));
         places.map(|((number, &value), lane)| self.address(strip, step, number, &lane.into(), types(value))).collect()
     }
 

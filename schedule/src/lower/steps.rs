@@ -35,14 +35,20 @@ impl Lowering<'_> {
         if let ([(counter, sign)], 1) = (&contraction.steps[..], group) {
             let domain = instances.given(&(Index::from(*counter) * *sign).equals(step)).exists(is_step);
             let range = bounds(&domain.without_counters(), step, context)?;
-            return Ok(Steps { domain, range, counters: vec![(*counter, Index::from(step) * *sign)], bindings: Vec::new() });
+            return Ok(Steps {
+                domain,
+                range,
+                counters: vec![(*counter, Index::from(step) * *sign)],
+                bindings: Vec::new(),
+            });
         }
         let [total, count] = [(); 2].map(|()| self.names.fresh());
         let (mut digits, mut rest, mut product) = (Vec::new(), Index::from(step), Index::from(1));
         for (position, &(counter, sign)) in contraction.steps.iter().enumerate().rev() {
             let range = bounds(&values_of(instances, &(Index::from(counter) * sign)), VALUE, context)?;
             let base = range.count().at_least(1);
-            digits.push((counter, (if position == 0 { rest.clone() } else { rest.modulo(&base) } + range.first) * sign));
+            digits
+                .push((counter, (if position == 0 { rest.clone() } else { rest.modulo(&base) } + range.first) * sign));
             (rest, product) = (rest.floor_div(&base), product * base);
         }
         let (mut counters, last) = (Vec::new(), Index::from(total) - 1);
@@ -50,7 +56,8 @@ impl Lowering<'_> {
             let own = Index::from(step) * group + member;
             counters.extend((group > 1).then(|| (margin_of(member), &last - &own)));
             let own = if member == 0 { own } else { own.at_most(&last) };
-            counters.extend(digits.iter().map(|(counter, value)| (counter_of(member, *counter), value.with(step, &own))));
+            counters
+                .extend(digits.iter().map(|(counter, value)| (counter_of(member, *counter), value.with(step, &own))));
         }
         let bindings = vec![Node::Let(total, product), Node::Let(count, Index::from(total).ceil_div(group))];
         let domain = instances.exists(is_step).given(&Index::from(step).within(0, Index::from(count) - 1));

@@ -63,7 +63,9 @@ impl Tile<'_> {
             [Some(a), Some(b)] => vec![[a, b].map(|slope| usize::from((slope > 0) == is_greatest))],
             _ => vec![[0, 0], [0, 1], [1, 0], [1, 1]],
         };
-        let at = |[down, across]: [usize; 2]| self.at(index, &(down as i64 * (self.shape.rows - 1)).into(), &columns[across]);
+        let at = |[down, across]: [usize; 2]| {
+            self.at(index, &(down as i64 * (self.shape.rows - 1)).into(), &columns[across])
+        };
         let values = corners.into_iter().map(at);
         if is_greatest { greatest(values) } else { least(values) }.unwrap_or_default()
     }
@@ -80,7 +82,9 @@ impl Tile<'_> {
 
     /// The constraints on cells that speak of the column, and the others.
     fn constraints(&self) -> [Cond; 2] {
-        [true, false].map(|wanted| Cond::all(self.cells.conjuncts().iter().filter(|part| part.uses(self.column) == wanted).cloned()))
+        [true, false].map(|wanted| {
+            Cond::all(self.cells.conjuncts().iter().filter(|part| part.uses(self.column) == wanted).cloned())
+        })
     }
 
     /// How many vectors reach as far as its last cell.
@@ -170,7 +174,8 @@ impl Lowering<'_> {
     /// Takes the steps from `first` to `last`, in so many vectors of each row.
     fn in_registers(&mut self, tile: &Tile, place: Place, vectors: i64, [first, last]: [Var; 2]) -> Node {
         let (shape, held, zero) = (tile.shape, tile.type_in_registers(), Index::default());
-        let registers = self.add_buffer(Buffer::Stack { name: "tile".into(), bytes: shape.rows * shape.columns() * held.bytes() });
+        let registers =
+            self.add_buffer(Buffer::Stack { name: "tile".into(), bytes: shape.rows * shape.columns() * held.bytes() });
         let [step, lane] = [(); 2].map(|()| self.names.fresh());
         // Two registers are written as one vector, which a CPU with wider ones can then take whole.
         let is_plain = !tile.operands.body.ops.iter().any(|op| matches!(op.kind, Kind::Packed(_)));
@@ -179,23 +184,32 @@ impl Lowering<'_> {
             let columns = || (0..vectors * shape.lanes).step_by(count as usize);
             let corners = (0..shape.rows).flat_map(|down| columns().map(move |across| (down, across)));
             let lanes = Some(Lanes { var: lane, count }).filter(|_| count > 1);
-            Node::Block(corners.map(|(down, across)| Node::Run(each(&down.into(), &(Index::from(lane) + across)), lanes)).collect())
+            Node::Block(
+                corners
+                    .map(|(down, across)| Node::Run(each(&down.into(), &(Index::from(lane) + across)), lanes))
+                    .collect(),
+            )
         };
         let moved = |loads: bool| {
             in_tile(&|down, across| {
-                let mut ends = [(place(down, across), tile.operands.ty), (tile.local(registers, held, down, across), held)];
+                let mut ends =
+                    [(place(down, across), tile.operands.ty), (tile.local(registers, held, down, across), held)];
                 ends.rotate_left(usize::from(!loads));
                 resized(ends)
             })
         };
-        let one_step = in_tile(&|down, across| tile.update(tile.local(registers, held, down, across), step, down, across, false));
+        let one_step =
+            in_tile(&|down, across| tile.update(tile.local(registers, held, down, across), step, down, across, false));
         let unrolled = LoopKind::Unrolled(if vectors == shape.vectors { REGISTER_TILE_UNROLLING } else { 1 });
         let steps = Node::repeat_as(unrolled, step, first.into(), last.into(), 1, one_step);
         let (origin, types) = (-Index::from(tile.steps.0), |value: usize| tile.operands.body.ops[value].ty);
         let panels = [tile.rows, tile.columns].into_iter().zip(tile.strips);
         let starts = panels.flat_map(|(panel, strip)| panel.starts(strip, &origin, types));
         let starts = starts.chain((0..shape.rows).map(|down| place(&down.into(), &zero))).collect();
-        Node::Procedure(starts, Box::new(Node::Block(vec![Node::Let(lane, 0.into()), moved(true), steps, moved(false)])))
+        Node::Procedure(
+            starts,
+            Box::new(Node::Block(vec![Node::Let(lane, 0.into()), moved(true), steps, moved(false)])),
+        )
     }
 
     pub(super) fn tile(&mut self, tile: &Tile) -> Node {
@@ -212,7 +226,11 @@ impl Lowering<'_> {
         let [on_target, on_copy] = [&target as Place, &copy].map(|place| {
             let widest = self.in_registers(tile, place, shape.vectors, [first, last]);
             (1..shape.vectors).filter(|_| used != all).fold(widest, |others, count| {
-                Node::either(Index::from(vectors).equals(count), self.in_registers(tile, place, count, [first, last]), others)
+                Node::either(
+                    Index::from(vectors).equals(count),
+                    self.in_registers(tile, place, count, [first, last]),
+                    others,
+                )
             })
         });
 
@@ -224,7 +242,9 @@ impl Lowering<'_> {
         };
         let at_cell = |cond: &Cond| cond.map(&mut |index| tile.at(index, &row, &column));
         let partial = |loads: bool| {
-            let moved = |cells: &Cond| in_row(moved_if(at_cell(cells), [target(&row, &column), copy(&row, &column)], loads, ty));
+            let moved = |cells: &Cond| {
+                in_row(moved_if(at_cell(cells), [target(&row, &column), copy(&row, &column)], loads, ty))
+            };
             // A masked access is slow on a page that is not there, as beyond the last row.
             let [of_column, of_row] = tile.constraints();
             let outside = if loads { moved(&Cond::FALSE) } else { Node::NOTHING };
@@ -232,8 +252,10 @@ impl Lowering<'_> {
         };
 
         let from = |is_greatest| {
-            greatest(tile.lower.iter().map(|bound| tile.extreme(bound, &used, is_greatest)).chain([tile.steps.0.into()]))
-                .unwrap_or_default()
+            greatest(
+                tile.lower.iter().map(|bound| tile.extreme(bound, &used, is_greatest)).chain([tile.steps.0.into()]),
+            )
+            .unwrap_or_default()
         };
         let to = |is_greatest| {
             least(tile.upper.iter().map(|bound| tile.extreme(bound, &used, is_greatest)).chain([tile.steps.1.into()]))
@@ -245,7 +267,8 @@ impl Lowering<'_> {
         };
         let head = masked(!tile.lower.is_empty(), from(false), (Index::from(first) - 1).at_most(to(true)));
         let tail = masked(!tile.upper.is_empty(), (Index::from(last) + 1).at_least(first), to(true));
-        let is_whole = tile.covers(&tile.cells, &used, true) & from(false).equals(from(true)) & to(false).equals(to(true));
+        let is_whole =
+            tile.covers(&tile.cells, &used, true) & from(false).equals(from(true)) & to(false).equals(to(true));
         // The next tile along the rows.
         let lines = || (shape.columns()..2 * shape.columns()).rev().step_by((CACHE_LINE / ty.bytes()) as usize);
         let ahead = (0..shape.rows).flat_map(|down| lines().map(move |across| (down, across)));

@@ -1,12 +1,14 @@
 //! A loop over independent iterations, as vectors.
 
 use super::Lowering;
+use super::sliding::windows;
 use crate::analysis::bounds::Bounds;
-use crate::cost::cpu::{MAX_STRAIGHT_VECTORS, MAX_SUM_LANES, MAX_UNROLLED_OPS, MIN_VECTORS_TO_PEEL, SUM_VECTORS};
+use crate::cost::cpu::*;
 use polyopt_model::{Address, Binary, Buffer, Index, Kind, Lanes, LoopKind, Node, Op, Var};
 
 impl Lowering<'_> {
-    pub(super) fn vector_loop(&mut self, var: Var, range: &Bounds, body: Node) -> Node {
+    /// A loop that `is_hot` is worth more code.
+    pub(super) fn vector_loop(&mut self, var: Var, range: &Bounds, body: Node, is_hot: bool) -> Node {
         let mut ops: Vec<&Op<Address>> = Vec::new();
         body.walk(&mut |node| {
             ops.extend(node.computation().iter().flat_map(|computation| &computation.ops));
@@ -64,7 +66,20 @@ impl Lowering<'_> {
         let may_repeat = stores().all(|(_, address)| !is_loaded(address.buffer));
         let whole_vectors = (&last - &start + 1).at_least(0).floor_div(count) * count;
         let work = ops.iter().filter(|op| !matches!(op.kind, Kind::Constant(_) | Kind::Param(_))).count();
-        let times = [4, 2].into_iter().find(|&times| times as usize * work <= MAX_UNROLLED_OPS).unwrap_or(1);
+        let times = [4, 2].into_iter().find(|&times| is_hot && times as usize * work <= MAX_UNROLLED_OPS).unwrap_or(1);
+        let is_in_rows = ops.iter().all(|op| {
+            let is_row = |at: &Address| !at.offset.uses(var) || at.offset.slope(var) == Some(op.ty.bytes());
+            op.place().is_none_or(is_row) && op.data_argument().is_none() && !op.sets_errno()
+        });
+        if let Some(runs) = body.straight_runs().filter(|_| is_in_rows && count * widest == CACHE_LINE) {
+            let lanes = Lanes { var, count };
+            let windows = if is_hot { windows(&runs, lanes) } else { Vec::new() };
+            if !windows.is_empty() || (!may_repeat && work >= MIN_MASKED_OPS) {
+                let skip = misalignment.map_or(0.into(), |skip| skip.with(first_var, &range.first));
+                let skip = Index::select(range.count().is_ge(MIN_VECTORS_TO_ALIGN * count), skip, 0.into());
+                return self.with_masked_ends((&runs, &windows), lanes, range, skip, LoopKind::Unrolled(times));
+            }
+        }
         let vectors = Node::repeat_as(LoopKind::Unrolled(times), var, start.clone(), &rest - 1, count, wide.clone());
         let main = vec![Node::Let(rest_var, &start + whole_vectors), vectors];
         let nodes = match misalignment {
@@ -101,7 +116,8 @@ impl Lowering<'_> {
         for count in widths {
             let rest = self.names.fresh();
             let wide = if count > 1 { self.in_lanes(body, Lanes { var, count }) } else { Some(body.clone()) };
-            let Some(wide) = wide else { continue };
+            let Some(mut wide) = wide else { continue };
+            self.hoist_invariant_loads(&mut wide);
             nodes.push(Node::Let(rest, &first + (&range.last - &first + 1).at_least(0).floor_div(count) * count));
             nodes.push(Node::repeat_as(LoopKind::Unrolled(1), var, first, Index::from(rest) - 1, count, wide));
             first = rest.into();

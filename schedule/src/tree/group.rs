@@ -192,6 +192,14 @@ impl Group {
         components
     }
 
+    /// The same, with two pieces in one.
+    pub fn components_with(&self, first: usize, second: usize) -> Vec<Vec<usize>> {
+        let mut tied = self.clone();
+        let ties = [(first, second), (second, first)];
+        tied.dependences.extend(ties.map(|(source, sink)| Dependence::new(source, sink, Set::none(), false)));
+        tied.components()
+    }
+
     /// The components as groups.
     pub fn parts(&self) -> Vec<Group> {
         self.components().iter().map(|component| self.select(component)).collect()

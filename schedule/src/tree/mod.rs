@@ -75,6 +75,8 @@ pub enum Role {
     /// Sequential. Each iteration waits until all earlier iterations of the pipeline have done their stages up to it.
     Stages,
     Vector,
+    /// So many iterations at a time share the vector loop inside, and with it what they load.
+    Jammed(i64),
     /// A dimension of a GPU grid.
     Blocks(usize),
     /// The threads of a block form `count` sets of `stride` neighbours, which take the iterations in turn.
@@ -130,10 +132,17 @@ impl Contraction {
 pub struct Transposed {
     /// The region as these trees see it. Its last array is the copy, and its last two statements fill and empty that.
     pub scop: Scop,
-    pub array: usize,
+    pub copied: Copied,
     pub inwards: Tree,
     pub body: Tree,
     pub outwards: Tree,
+}
+
+#[derive(Clone, Copy)]
+pub struct Copied {
+    pub array: usize,
+    /// Its dimension that runs along the copy's rows. With 1, nothing is transposed.
+    pub lanes: usize,
 }
 
 impl Tree {

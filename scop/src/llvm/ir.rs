@@ -174,7 +174,7 @@ impl Value {
         match self.scalar()? {
             Type::Int(bits) => Some(bits),
             Type::Pointer => Some(64),
-            Type::Float | Type::Double => None,
+            Type::Half | Type::BFloat | Type::Float | Type::Double => None,
         }
     }
 

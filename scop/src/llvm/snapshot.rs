@@ -137,6 +137,10 @@ impl Reader {
             Ty::Scalar(Type::Float) if !LLVMIsAConstantFP(handle).is_null() => {
                 Def::Constant((real() as f32).to_bits().into())
             }
+            Ty::Scalar(ty) if ty.is_half() && !LLVMIsAConstantFP(handle).is_null() => {
+                let bits = LLVMConstBitCast(handle, LLVMInt16TypeInContext(LLVMGetTypeContext(LLVMTypeOf(handle))));
+                Def::Constant(LLVMConstIntGetZExtValue(bits))
+            }
             _ if !LLVMIsAArgument(handle).is_null() => {
                 let position = (0..LLVMCountParams(self.host)).find(|&n| LLVMGetParam(self.host, n) == handle);
                 let find = |name| {
@@ -295,6 +299,8 @@ mod read {
     pub unsafe fn type_of(ty: LLVMTypeRef) -> Ty {
         match LLVMGetTypeKind(ty) {
             LLVMTypeKind::LLVMVoidTypeKind => Ty::Void,
+            LLVMTypeKind::LLVMHalfTypeKind => Ty::Scalar(Type::Half),
+            LLVMTypeKind::LLVMBFloatTypeKind => Ty::Scalar(Type::BFloat),
             LLVMTypeKind::LLVMFloatTypeKind => Ty::Scalar(Type::Float),
             LLVMTypeKind::LLVMDoubleTypeKind => Ty::Scalar(Type::Double),
             LLVMTypeKind::LLVMIntegerTypeKind if LLVMGetIntTypeWidth(ty) <= 64 => {

@@ -1,7 +1,7 @@
 //! A region's local arrays. New code reaches them without passing the markers of their scopes.
 
 use super::region::Region;
-use crate::llvm::ir::{Def, Value, ValueId};
+use crate::llvm::ir::{Def, End, Value, ValueId};
 use crate::reason::{Reason, Result};
 use std::collections::BTreeMap;
 
@@ -10,6 +10,10 @@ const MAX_EXTRA_BYTES: i64 = 1024;
 
 /// The largest array that vector registers might hold.
 const MAX_REGISTER_BYTES: i64 = 1024;
+
+/// With C++'s `new[]` and `delete[]`.
+const ALLOCATORS: [&str; 4] = ["malloc", "calloc", "aligned_alloc", "_Znam"];
+const DEALLOCATORS: [&str; 2] = ["free", "_ZdaPv"];
 
 #[derive(Default)]
 pub struct Scopes {
@@ -40,6 +44,30 @@ impl Region<'_> {
         };
         function.values.iter().any(keeps_address)
             || function.blocks.iter().flat_map(|block| &block.end_operands).any(is_inside)
+    }
+
+    /// Whether the function allocates an array, and outside the region only fills it, tests its address and frees it.
+    pub fn is_only_reader(&self, array: ValueId) -> bool {
+        let function = self.function;
+        let calls = |value: &Value, names: &[&str]| matches!(&value.def, Def::Call(call) if call.is_builtin && names.contains(&&*call.callee));
+        let (own, is_inside) = (&function.values[array], |pointer: &ValueId| function.root(*pointer) == array);
+        let is_harmless = |(id, user): (ValueId, &Value)| match user.def {
+            Def::Load { .. } if self.block_of(id).is_some() => true,
+            Def::Offset { .. } | Def::Compare { .. } => true,
+            Def::Store { .. } => !is_inside(&user.operands[0]),
+            _ if user.intrinsic().is_some_and(|name| name.starts_with("lifetime.") || name.starts_with("memset.")) => {
+                true
+            }
+            _ => calls(user, &DEALLOCATORS) || !user.operands.iter().any(is_inside),
+        };
+        (matches!(own.def, Def::Alloca { .. }) || calls(own, &ALLOCATORS))
+            && function.values.iter().enumerate().all(is_harmless)
+            && !function
+                .blocks
+                .iter()
+                .filter(|block| block.end != End::Invoke)
+                .flat_map(|block| &block.end_operands)
+                .any(is_inside)
     }
 
     pub fn scopes(&self) -> Result<Scopes> {

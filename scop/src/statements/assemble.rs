@@ -145,12 +145,17 @@ impl Builder<'_> {
         Ok((reads.into_iter().map(|read| read.0).collect(), checks))
     }
 
-    /// The local arrays whose lives begin in one place, each with the loops around that.
+    /// The local arrays whose lives begin in one place, each with the loops around that, and those that only the region reads.
     fn scratch_arrays(&self, scopes: &Scopes) -> Vec<(usize, usize)> {
         let region = self.region;
         let scratch = |array: usize| {
-            let local = self.values.parameters.values[self.memory.variables[array].base?]
-                .filter(|own| scopes.inner.contains(own))?;
+            let parameters = &self.values.parameters.values;
+            let local = parameters[self.memory.variables[array].base?]?;
+            if !scopes.inner.contains(&local) {
+                let has_alias =
+                    parameters.iter().flatten().any(|&other| other != local && region.function.root(other) == local);
+                return (!has_alias && region.is_only_reader(local)).then_some((array, 0));
+            }
             let mut starts =
                 region.instructions().filter(|&id| region.function.values[id].lifetime_marker() == Some((local, true)));
             let start = starts.next().filter(|_| starts.next().is_none() && !region.escapes(local))?;

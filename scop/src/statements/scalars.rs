@@ -153,7 +153,7 @@ impl Builder<'_> {
             if writes.count() == 1 && window.iter().all(|own| own.domain == head.domain && own.body.control().is_none())
             {
                 let mut joined = head.clone();
-                window[1..].iter().for_each(|statement| joined.body.append(&statement.body));
+                window[1..].iter().for_each(|statement| _ = joined.body.append(&statement.body));
                 joined.body = forwarded(&joined.body, array);
                 if joined.body.stores().any(|(store, _)| store.data_argument().is_some()) {
                     joined.body = without_reloads(&joined.body);

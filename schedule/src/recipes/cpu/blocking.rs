@@ -49,7 +49,7 @@ impl CpuRecipes<'_> {
         around.spread(group, rows, self.choose(Knob::PanelRows, PANEL_ROWS))?.fill(|strip| {
             match self.strides(group, rows).suits_vectors() {
                 true => in_blocks(self, strip, inside.shared()),
-                false => self.on_transposed_copy(strip, rows, |this, strip| in_blocks(this, strip, inside.shared())),
+                false => self.on_copy(strip, rows, |this, strip| in_blocks(this, strip, inside.shared())),
             }
         })
     }

@@ -12,7 +12,7 @@ use polyopt_model::{Index, Storage, Var};
 
 pub const FUSED: &str = "loops fused";
 /// How many components one loop may take in.
-const MAX_FUSED: usize = 16;
+pub const MAX_FUSED: usize = 16;
 
 /// How threads divide a loop over strips.
 enum Sharing {

@@ -5,6 +5,7 @@
 
 mod alternatives;
 mod blocking;
+mod chains;
 mod context;
 mod exits;
 mod fusion;
@@ -14,7 +15,9 @@ mod phases;
 mod recipe;
 mod registers;
 mod sequential;
+mod stencils;
 mod storage;
+mod strips;
 mod sums;
 mod threads;
 mod tiling;
@@ -39,18 +42,23 @@ type ForSeveral<'a> = fn(&CpuRecipes<'a>, &Group, &[Vec<usize>], Around) -> Atte
 
 impl<'a> CpuRecipes<'a> {
     /// In the order in which they are tried.
-    const FOR_SEVERAL: [(Recipe, ForSeveral<'a>); 2] =
-        [(Recipe::StorageContraction, Self::contracted_storage), (Recipe::Fusion, Self::fused)];
-    const FOR_COMPONENTS: [(Recipe, ForComponent<'a>); 10] = [
+    const FOR_SEVERAL: [(Recipe, ForSeveral<'a>); 3] = [
+        (Recipe::StorageContraction, Self::contracted_storage),
+        (Recipe::Chain, Self::chain),
+        (Recipe::Fusion, Self::fused),
+    ];
+    const FOR_COMPONENTS: [(Recipe, ForComponent<'a>); 12] = [
         (Recipe::Border, Self::border),
         (Recipe::RegisterTiles, Self::contraction),
         (Recipe::PartialSums, Self::partial_sums),
         (Recipe::ShortRows, Self::short_rows),
         (Recipe::StepBlocks, Self::blocked_steps),
+        (Recipe::Strips, Self::steps_on_strips),
         (Recipe::Split, Self::split_at_position),
         (Recipe::Transposing, Self::independent_rows),
         (Recipe::CacheTiles, Self::tiled),
         (Recipe::Sequential, Self::sequential),
+        (Recipe::Stencil, Self::stencil),
         (Recipe::Lanes, Self::in_lanes),
     ];
 
@@ -91,7 +99,8 @@ impl<'a> CpuRecipes<'a> {
 
     /// A schedule for the first few of `components`, and how many it takes.
     fn leading(&self, group: &Group, components: &[Vec<usize>], around: Around) -> Attempt<(Tree, usize)> {
-        for (recipe, build) in Self::FOR_SEVERAL.into_iter().filter(|(recipe, _)| self.allows(*recipe)) {
+        let are_twins = components.get(..2).is_some_and(|pair| self.share_their_loads(&group.join(pair)));
+        for (recipe, build) in Self::FOR_SEVERAL.into_iter().filter(|(recipe, _)| !are_twins && self.allows(*recipe)) {
             if let Some((tree, taken)) = optional(build(self, group, components, around))? {
                 return Ok((self.signed(tree, recipe), taken));
             }

@@ -8,16 +8,19 @@ pub enum Recipe {
     Phases,
     Exits,
     StorageContraction,
+    Chain,
     Fusion,
     Border,
     RegisterTiles,
     PartialSums,
     ShortRows,
     StepBlocks,
+    Strips,
     Split,
     Transposing,
     CacheTiles,
     Sequential,
+    Stencil,
     Lanes,
 }
 
@@ -25,9 +28,9 @@ impl Recipe {
     /// The knob that rules it out.
     pub fn switch(self) -> Option<Knob> {
         match self {
-            Recipe::Fusion => Some(Knob::Fusion),
+            Recipe::Chain | Recipe::Fusion => Some(Knob::Fusion),
             Recipe::RegisterTiles => Some(Knob::RegisterTiles),
-            Recipe::StepBlocks => Some(Knob::StepBlocks),
+            Recipe::StepBlocks | Recipe::Strips => Some(Knob::StepBlocks),
             Recipe::Transposing => Some(Knob::Transposing),
             Recipe::CacheTiles => Some(Knob::CacheTiles),
             _ => None,
@@ -46,6 +49,10 @@ impl Recipe {
                 "they share a temporary whose copies for all iterations would outgrow the arrays. Their common loop \
                  stays outermost."
             }
+            Recipe::Chain => {
+                "each reads its neighbours in what the ones before it wrote. It follows them by a few rows, while those are in \
+                 the cache."
+            }
             Recipe::Fusion => {
                 "they pass over the same matrix or temporary. They take it a strip of rows at a time, so that it is fetched once."
             }
@@ -62,6 +69,11 @@ impl Recipe {
                 "each step needs the step before, so this is no plain product. Within a block of steps, though, what lies \
                  off the diagonal only reads finished rows and columns. It is split off there and scheduled apart."
             }
+            Recipe::Strips => {
+                "each step sums down the columns that are left, and then updates them. A strip of columns takes a block of \
+                 steps while it is in the cache, and each update shares a pass with the next step's sums."
+            }
+            Recipe::Stencil => "neighbouring rows load the same vectors, so several go through one loop.",
             Recipe::Split => {
                 "only the row and the column of the current step tie the iterations together. Split there, the rest is parallel."
             }

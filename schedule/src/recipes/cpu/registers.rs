@@ -57,12 +57,11 @@ impl Operands {
             .zip(&self.sides)
             .filter(|(op, side)| **side == Side::Both && op.place().is_none())
             .collect();
-        let is_one_instruction =
-            matches!(&inner[..], [(op, _)] if match op.kind {
-                Kind::Intrinsic("fmuladd") => machine.fuses_multiply_add,
-                Kind::Packed(sum) => !matches!(sum, Packed::DotI16 | Packed::DistanceU8),
-                _ => true,
-            });
+        let is_one_instruction = matches!(&inner[..], [(op, _)] if match op.kind {
+            Kind::Intrinsic("fmuladd") => machine.fuses_multiply_add,
+            Kind::Packed(sum) => !matches!(sum, Packed::DotI16 | Packed::DistanceU8),
+            _ => true,
+        });
         let spare = by_row.max(1) + i64::from(!is_one_instruction) + self.packed(Side::Fixed).len() as i64;
         let lanes = machine.vector_bytes / self.slot_bytes();
         let shape = |vectors: i64| {

@@ -5,7 +5,7 @@ use super::context::{Around, CpuRecipes};
 use crate::analysis::contraction::Roles;
 use crate::analysis::dimensions::diagonal;
 use crate::analysis::strides::Strides;
-use crate::cost::cpu::{DIAGONAL_ROWS, LONG_TILE_SIDE, SHORT_TILE_SIDE, TILE_ROW_BYTES, TILE_SIDE, USUAL_EXTENT};
+use crate::cost::cpu::*;
 use crate::knobs::Knob;
 use crate::transform::{Attempt, Slab, fits, optional};
 use crate::tree::{Dimension, Group, Tree};
@@ -73,6 +73,9 @@ impl CpuRecipes<'_> {
             _ if points < TILE_SIDE * USUAL_EXTENT => vec![TILE_SIDE; members],
             _ => [vec![TILE_SIDE; members - 1], vec![LONG_TILE_SIDE]].concat(),
         };
+        if let (Some((count, loaded)), [.., rows, _]) = (self.stencil_rows(group), &mut sizes[..]) {
+            *rows = if members == 3 && loaded <= MAX_ROWS_IN_L1 { count } else { (*rows + count / 2) / count * count };
+        }
         sizes.iter_mut().zip(Knob::TILES).for_each(|(size, knob)| *size = self.choose(knob, *size));
         sizes
     }
@@ -126,6 +129,9 @@ impl CpuRecipes<'_> {
                 let strips = tree.tile(outer, self.choose(Knob::DiagonalRows, DIAGONAL_ROWS))?;
                 self.finish(strips.iterate(&diagonal(band))?.noting("diagonals in vectors"), around)
             }
+            [rows, _] if let Some((count, _)) = self.stencil_rows(group) => {
+                self.finish(tree.tile(rows, count)?, around)
+            }
             // Statements that alternate row by row find each other's rows in the first-level cache.
             [outer, rest @ ..]
                 if !rest.is_empty() && (group.components().len() > 1 || self.has_sequential_part(group)?) =>
@@ -134,6 +140,12 @@ impl CpuRecipes<'_> {
             }
             _ => self.group(group, around),
         }
+    }
+
+    /// The most rows that one of the deepest pieces takes at a time, and those that it then loads.
+    pub(super) fn stencil_rows(&self, group: &Group) -> Option<(i64, usize)> {
+        let deepest = group.pieces.iter().filter(|piece| piece.free.len() == group.depth());
+        deepest.filter_map(|piece| self.rows_at_a_time(piece)).max()
     }
 
     /// Whether some component has loops, and no parallel one.

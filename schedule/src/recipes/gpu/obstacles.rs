@@ -33,6 +33,7 @@ pub fn obstacle(scop: &Scop) -> Option<String> {
             Some(format!("a device may compute {name} differently"))
         }
         (_, Type::Pointer) => Some("it computes with pointers".into()),
+        (_, Type::Half | Type::BFloat) => Some("it has 16-bit floating-point numbers".into()),
         (_, Type::Int(bits)) if ![1, 8, 16, 32, 64].contains(&bits) => Some(format!("it has {bits}-bit integers")),
         (Kind::Load(access) | Kind::Store(access), _) => match &scop.arrays[access.array] {
             array if op.is_indirect() => Some(format!("{} is read through an index array", array.name)),
