@@ -4,7 +4,7 @@
 
 use anyhow::{Context, Result, ensure};
 use polyopt_codegen::Target;
-use polyopt_model::{Cond, Index, Loop, Node, Plan, Tasks, Var};
+use polyopt_model::{Cond, Index, Loop, Node, Parameter, Plan, Source, Tasks, Var};
 use std::collections::HashMap;
 use std::process::Command;
 
@@ -45,6 +45,18 @@ struct Walk {
 impl Walk {
     fn value(&self, index: &Index) -> i64 {
         index.substitute(&|var| Some(self.values.get(&var).copied().unwrap_or(0).into())).constant_term()
+    }
+
+    /// A size has the name of its macro.
+    fn bind(&mut self, parameters: &[Parameter], defines: &[String]) {
+        for (number, parameter) in parameters.iter().enumerate() {
+            let prefix = format!("-D{}=", parameter.name.to_uppercase());
+            let value = match &parameter.source {
+                Source::Derived(index) => self.value(index),
+                _ => defines.iter().find_map(|define| define.strip_prefix(&prefix)?.parse().ok()).unwrap_or(0),
+            };
+            self.values.insert(Var::Param(number), value);
+        }
     }
 
     fn holds(&self, cond: &Cond) -> bool {
@@ -108,7 +120,18 @@ impl Walk {
 fn plans(kernel: &str, defines: &[String]) -> Result<Vec<Plan>> {
     let source = format!("{}/polybench/kernels/{kernel}.c", env!("CARGO_MANIFEST_DIR"));
     let mut clang = Command::new("clang-22");
-    clang.args(["-O3", "-Xclang", "-disable-llvm-passes", "-march=native", "-emit-llvm", "-c", "-o", "-", &source]);
+    clang.args([
+        "-O3",
+        "-fno-discard-value-names",
+        "-Xclang",
+        "-disable-llvm-passes",
+        "-march=native",
+        "-emit-llvm",
+        "-c",
+        "-o",
+        "-",
+        &source,
+    ]);
     let compiled = clang.args(defines).output()?;
     ensure!(compiled.status.success(), "{}", String::from_utf8_lossy(&compiled.stderr));
     let context = inkwell::context::Context::create();
@@ -126,6 +149,7 @@ fn main() -> Result<()> {
     for (kernel, defines) in kernels.filter(|own| wanted.is_empty() || wanted.iter().any(|name| name == own.0)) {
         let (mut walk, mut all) = (Walk::default(), Cost::default());
         for plan in plans(kernel, &defines)? {
+            walk.bind(&plan.parameters, &defines);
             all.add(walk.cost(&plan.versions.first().context("a plan without versions")?.body, PATHS), 1.0);
         }
         let Cost { work, time, serial, .. } = all;

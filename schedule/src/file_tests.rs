@@ -97,6 +97,7 @@ fn transformed(scop: &Scop, steps: &str) -> Attempt<String> {
             "parallelize" => tree.parallelize(&dim(), size),
             "pipeline" => tree.pipeline(&dim(), size),
             "stage" => tree.stage(&dim(), size),
+            "unroll_and_jam" => tree.unroll_and_jam(&dim(), size),
             "vectorize" => tree.vectorize(&dim()),
             "map_to_blocks" => tree.map_to_blocks(&dim(), size, 0),
             "split" => tree.split_at_iteration(1, arguments.parse().unwrap(), &[]),

@@ -66,7 +66,7 @@ fn the_count_of_threads_has_its_limits() {
 #[test]
 fn the_quota_is_the_least_of_a_control_groups_ancestors() {
     let cores = concat!(env!("CARGO_MANIFEST_DIR"), "/codegen/runtime/cpu/cores.c");
-    let main = r#"int printf(const char *, ...); int main(void) { printf("%ld", quota("groups", "root")); }"#;
+    let main = r#"int printf(const char *, ...); int main(void) { printf("%ld", quota("groups", "root")); return 0; }"#;
     let folder = Folder::with("quota.c", format!("#include \"{cores}\"\n{main}"));
     folder.ok("clang-22 -w -ffreestanding quota.c -o quota && mkdir -p root/job/step root/cpu/old");
     for (file, text) in [

@@ -91,3 +91,19 @@ impl Built {
         );
     }
 }
+
+/// The report names the change, the trace shows that new code ran, and the bits are the original's.
+#[track_caller]
+pub fn check(body: &str, options: &str, change: &str) {
+    // A fixed number of threads does not depend on the machine's cores or its load.
+    let threads = if options.contains("--no-parallel") || options.contains("--threads") {
+        ""
+    } else {
+        ["--threads 2", "--threads 3", "--threads 16"][body.len() % 3]
+    };
+    let built = Built::of(body, &format!("--force {options} {threads}"));
+    built.assert_change(change);
+    for command in ["{}", "taskset 1 {}"] {
+        assert_eq!(built.same_bits(command).versions("kernel"), ["cpu"; CALLS]);
+    }
+}

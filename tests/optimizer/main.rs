@@ -12,10 +12,12 @@ mod gpu;
 mod installation;
 mod languages;
 mod loops;
+mod narrow;
 mod plugin;
 mod rust;
 mod schedules;
 mod spellings;
+mod stencils;
 #[path = "../support/mod.rs"]
 mod support;
 mod targets;

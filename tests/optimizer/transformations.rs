@@ -1,21 +1,6 @@
 //! Each transformation: the report names it, the trace shows that it ran, and the bits are the original's.
 
-use crate::loops::{Built, CALLS, GAUSS_SEIDEL, LU, PRODUCT, STENCIL};
-
-#[track_caller]
-fn check(body: &str, options: &str, change: &str) {
-    // A fixed number of threads does not depend on the machine's cores or its load.
-    let threads = if options.contains("--no-parallel") || options.contains("--threads") {
-        ""
-    } else {
-        ["--threads 2", "--threads 3", "--threads 16"][body.len() % 3]
-    };
-    let built = Built::of(body, &format!("--force {options} {threads}"));
-    built.assert_change(change);
-    for command in ["{}", "taskset 1 {}"] {
-        assert_eq!(built.same_bits(command).versions("kernel"), ["cpu"; CALLS]);
-    }
-}
+use crate::loops::{Built, CALLS, GAUSS_SEIDEL, LU, PRODUCT, STENCIL, check};
 
 #[test]
 fn lu() {
@@ -48,9 +33,24 @@ fn overlapping_arguments_run_the_original() {
 }
 
 #[test]
-fn small_work_runs_the_original() {
-    let finished = Built::of(PRODUCT, "").same_bits("{}");
-    assert_eq!(finished.versions("kernel"), ["original", "original", "cpu", "cpu", "cpu", "cpu"]);
+fn small_calls_run_the_original_until_they_repay_a_first_call() {
+    let folder = crate::loops::program(PRODUCT);
+    let sizes = "-DSIZES=1,26,26,26,26,26";
+    let finished =
+        Built::from(folder, &format!("kernel.c --cpu haswell {sizes}"), &format!("kernel.c {sizes}")).same_bits("{}");
+    let versions = finished.versions("kernel");
+    assert_eq!([versions[0], versions[1], versions[5]], ["original", "original", "cpu"]);
+}
+
+#[test]
+fn orthogonalisation_takes_its_steps_on_strips_of_columns() {
+    let body = "FOR(k, 0, n) {
+        double norm = 1;
+        FOR(i, 0, n) norm += a[i][k] * a[i][k];
+        FOR(i, 0, n) b[i][k] = a[i][k] / norm;
+        FOR(j, k + 1, n) { c[k][j] = 0; FOR(i, 0, n) c[k][j] += b[i][k] * a[i][j]; FOR(i, 0, n) a[i][j] -= b[i][k] * c[k][j]; }
+    }";
+    check(body, "", "columns packed");
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn pixels_and_their_channels_become_one_loop() {
 
 #[test]
 fn many_tiny_products_get_a_schedule_of_their_own() {
-    let body = "FOR(q, 0, 50) FOR(i, 0, n / 30) FOR(j, 0, n / 30) FOR(k, 0, n)
+    let body = "FOR(q, 0, 50) FOR(i, 0, n / 30) FOR(j, 0, n / 30) FOR(k, 0, n / 30)
         ((double (*)[16][16])c)[q][i][j] += a[q + i][k] * b[k][j];";
     let built = Built::of(body, "--no-parallel");
     built.assert_change("an outer loop in vectors where inner ones are short");

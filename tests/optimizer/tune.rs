@@ -3,7 +3,7 @@
 use crate::loops::{Built, CALLS, PRODUCT, program, source};
 use crate::support::Folder;
 
-/// Time passes only where a team asks about OpenMP and, far more, where no buffer is mapped: in the original loops.
+/// Time passes only where the clock is read and, far more, where a team asks about OpenMP.
 const MAIN: &str = r#"
     #include <stdio.h>
     #include <stdlib.h>
@@ -12,14 +12,10 @@ const MAIN: &str = r#"
     enum { N = 307 };
     void kernel(int, double (*)[N], double (*)[N], double (*)[N]);
     static double a[N][N], b[N][N], c[N][N];
-    static long now, next = 1000;
+    static long now;
     int omp_in_parallel(void) { now += 100; return 1; }
-    static long pages(void) { long count; FILE *file = fopen("/proc/self/statm", "r"); fscanf(file, "%ld", &count); fclose(file); return count; }
     int timespec_get(struct timespec *time, int base) {
-        static long before;
-        if (before && pages() > before) next = 10;
-        before = pages();
-        *time = (struct timespec){0, now += next};
+        *time = (struct timespec){0, now += 10};
         return base;
     }
     int main(int count, char **arguments) {
@@ -45,7 +41,6 @@ fn the_winner_is_measured_again_saved_and_followed() {
     let folder = folder();
     // This nest has few knobs, so the search ends by itself.
     folder.write("kernel.c", source("FOR(i, 0, 8 * n) FOR(j, 0, 8 * n) c[0][i] += j;"));
-    folder.write("main.c", MAIN.replace("next = 1000", "next = 10"));
     let said = folder.ok(&format!("{TUNE} --force --budget 600")).stderr;
     assert!(said.contains("kernel: 11.00× the default's speed (measured again)"), "{said}");
     assert_eq!(settings(&folder), serde_json::json!({"new-loops": 0}));
@@ -61,7 +56,7 @@ fn an_interruption_keeps_the_best_so_far() {
         folder.run(&format!("env --default-signal {TUNE} --budget 600 2>log & {wait}; kill -INT $!; wait $!"));
     assert_eq!(finished.code, Some(130), "{}", folder.read("log"));
     assert!(folder.read("log").contains("(not measured again)"));
-    assert_eq!(settings(&folder), serde_json::json!({"threads": 0}));
+    assert_eq!(settings(&folder), serde_json::json!({"new-loops": 0}));
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod on_data;
 mod shapes;
 mod spellings;
 mod sweeps;
+mod tuned;
 mod value;
 
 use kernel::Kernel;
@@ -22,14 +23,18 @@ use kernel::Kernel;
 /// From these seeds on, all programs are of one kind.
 const ONLY_SPELLINGS: u64 = 1_000_000;
 const ONLY_ON_DATA: u64 = 2_000_000;
+const ONLY_TUNED: u64 = 3_000_000;
 
 pub fn depends_on_data(seed: u64) -> bool {
-    seed >= ONLY_ON_DATA || (seed < ONLY_SPELLINGS && seed.is_multiple_of(5))
+    (ONLY_ON_DATA..ONLY_TUNED).contains(&seed) || (seed < ONLY_SPELLINGS && seed.is_multiple_of(5))
 }
 
 pub fn program(seed: u64) -> String {
     if depends_on_data(seed) {
         return format!("// seed {seed}\n{}", on_data::program(seed));
+    }
+    if seed >= ONLY_TUNED || (seed < ONLY_SPELLINGS && seed % 7 == 6) {
+        return format!("// seed {seed}\n{}", tuned::program(seed));
     }
     if seed % 3 == 2 || seed >= ONLY_SPELLINGS {
         return format!("// seed {seed}\n{}", spellings::program(seed));

@@ -33,6 +33,8 @@ pub const SUMMED_TILE_SIDE: i64 = 192;
 /// Steps in a block, and in the blocks inside its panels. Both are multiples of register tiles of 4, 6 and 8 rows.
 pub const BLOCK_STEPS: i64 = 192;
 pub const PANEL_STEPS: i64 = 12;
+/// Steps up to which the block on the diagonal takes them one by one.
+pub const MAX_UNBLOCKED_DIAGONAL: i64 = 64;
 /// Rows or columns of a panel that one thread solves at a time.
 pub const PANEL_ROWS: i64 = 192;
 /// Steps that a row takes at once. As many rows must stay in the second-level cache.
@@ -112,10 +114,6 @@ pub const MAX_SHIFT: i64 = 64;
 pub const CHUNK_PER_SEAM: [i64; 2] = [32, 8];
 /// How many times as many operations a chain may have once its temporaries are computed where they are read.
 pub const MAX_RECOMPUTATION: usize = 3;
-/// Operations from which the terms of an ordered sum are computed in vectors first.
-pub const MIN_TERM_OPS: usize = 10;
-/// Loads that two statements must have in common to stay in one vector loop.
-pub const MIN_SHARED_LOADS: usize = 3;
 
 // Threads
 

@@ -120,7 +120,7 @@ pub const DOUBT_OF_MISSES: f64 = 1.25;
 /// What a tile is taken to hold at least, in the mean, of one that was looked at. Skewed tiles are partial at both ends.
 pub const LEAST_SHARE_OF_TILES: f64 = 0.7;
 /// From this gain on, sizes are worth a condition that lets them in.
-pub const CLEAR_GAIN: f64 = 1.35;
+pub const CLEAR_GAIN: f64 = 1.3;
 /// Code that branches on data as the source does needs only a tie where no condition holds. Its gain there counts so
 /// many times over.
 pub const CREDIT_FOR_SKIPPING: f64 = 1.6;

@@ -1,13 +1,13 @@
 //! Rewrites a region, with the same meaning, so that fewer dependences stand in the way of its loops.
 
-use crate::cost::cpu::{BLOCK_STEPS, EXCHANGE_STEPS, MAX_RECOMPUTATION, MIN_TERM_OPS};
+use crate::cost::cpu::{BLOCK_STEPS, EXCHANGE_STEPS, MAX_RECOMPUTATION};
 use crate::declined::Declined;
 use crate::knobs::Knob;
 use crate::options::Options;
 use crate::transform::canonical::as_written;
 use crate::transform::{
     borders, delay, if_convert, inline, interchange, layout, locals, optional, privatize, promote, reindex, rename,
-    restrict, terms, unroll,
+    restrict, unroll,
 };
 use polyopt_isl::Result;
 use polyopt_model::{Control, Exchange, Index, Scop, Statement, Var, gcd};
@@ -46,9 +46,6 @@ fn rewritten(scop: &Scop, fast_math: bool) -> Result<(Scop, BTreeSet<usize>)> {
     let unrolled = |nest: &[Statement]| unroll::unroll_outer_loop(nest, rotation_period(nest)?);
     scop.statements = nests.flat_map(|nest| unrolled(nest).unwrap_or_else(|| nest.to_vec())).collect();
     inline::inline_dead_arrays(&mut scop, MAX_RECOMPUTATION)?;
-    if !fast_math {
-        terms::split_off(&mut scop, MIN_TERM_OPS);
-    }
     restrict::drop_idle_instances(&mut scop)?;
     if_convert::mask_holes(&mut scop)?;
     promote::accumulate_in_temporaries(&mut scop)?;

@@ -24,7 +24,6 @@ pub mod rename;
 pub mod restrict;
 mod source_order;
 mod split;
-pub mod terms;
 mod tile;
 pub mod transpose;
 pub mod unroll;

@@ -5,7 +5,7 @@
 
 use super::context::{Around, CpuRecipes};
 use crate::analysis::contraction::Roles;
-use crate::cost::cpu::{BLOCK_STEPS, PANEL_ROWS, PANEL_STEPS, ROW_STEPS};
+use crate::cost::cpu::{BLOCK_STEPS, MAX_UNBLOCKED_DIAGONAL, PANEL_ROWS, PANEL_STEPS, ROW_STEPS};
 use crate::knobs::Knob;
 use crate::transform::{Attempt, Refusal::DoesNotFit, Slab, fits};
 use crate::tree::{Dimension, Group, Tree};
@@ -26,9 +26,10 @@ impl CpuRecipes<'_> {
             1 if outer >= 16 => self.choose(Knob::PanelSteps, PANEL_STEPS).min(outer / 4),
             _ => return Err(DoesNotFit),
         };
-        // The block on the diagonal is too small to be worth more code.
+        // Blocks on the diagonal are worth one more level of code, since the other threads wait for them.
+        let is_diagonal = around.block_level == 1 && parallel.is_empty() && outer > MAX_UNBLOCKED_DIAGONAL;
         let spans = leader.free.iter().map(|&var| leader.span(&var.into())).collect::<Result<Vec<_>>>()?;
-        fits(spans.iter().any(|span| span.is_none_or(|span| span > outer)))?;
+        fits(spans.iter().any(|span| span.is_none_or(|span| span > outer)) || is_diagonal)?;
         let steps = group.forward_dim(self.scop, contraction.steps[0].0)?.ok_or(DoesNotFit)?;
         let (sign, (block, var)) = (group.direction(&steps), group.probe(&steps, size)?);
         if !block.split_at(&[Slab::new(var, sign, size)], parallel)?.has_bulk(self.scop)? {

@@ -2,12 +2,12 @@
 
 use super::context::{Around, CpuRecipes};
 use crate::analysis::strides::Strides;
-use crate::cost::cpu::{JAMMED_ROWS, MAX_SHORT_ROW, MIN_SHARED_LOADS};
+use crate::cost::cpu::{JAMMED_ROWS, MAX_SHORT_ROW};
 use crate::knobs::Knob;
 use crate::transform::{Attempt, Refusal::DoesNotFit, fits, optional};
 use crate::tree::{Dimension, Group, Piece, Tree, pick};
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Binary, Index, Kind, Statement, Var};
+use polyopt_model::{Binary, Index, Kind, Var};
 
 const INTERCHANGED: &str = "loops interchanged";
 
@@ -96,27 +96,10 @@ impl CpuRecipes<'_> {
                         && (!self.strides(part, lanes).suits_vectors() || part.pieces.iter().all(is_slow))))
         };
         let mut count = 1;
-        let stay_together = |part: &Group| Result::Ok(self.share_their_loads(part) || is_jammed(part)?);
-        while count < components.len() && stay_together(&group.join(&components[..=count]))? {
+        while count < components.len() && is_jammed(&group.join(&components[..=count]))? {
             count += 1;
         }
         Ok(count)
-    }
-
-    /// Whether independent statements of one loop's body have much in common, as those that store parts of one result do.
-    pub(super) fn share_their_loads(&self, part: &Group) -> bool {
-        let statements = Vec::from_iter(part.pieces.iter().map(|piece| &self.scop.statements[piece.statement]));
-        let first = statements[0];
-        let is_alike = |other: &&Statement| {
-            let shared = other.body.loads().filter(|own| first.body.loads().any(|load| load.1 == own.1));
-            other.depth == first.depth
-                && other.is_in_loop_of(first)
-                && other.domain == first.domain
-                && shared.count() >= MIN_SHARED_LOADS
-        };
-        let are_whole =
-            part.pieces.windows(2).all(|pair| pair[0].statement != pair[1].statement && pair[0].free == pair[1].free);
-        part.dependences.is_empty() && are_whole && statements.iter().all(is_alike)
     }
 
     /// Schedules a group with the parallel dimension `lanes` innermost.

@@ -99,8 +99,7 @@ impl<'a> CpuRecipes<'a> {
 
     /// A schedule for the first few of `components`, and how many it takes.
     fn leading(&self, group: &Group, components: &[Vec<usize>], around: Around) -> Attempt<(Tree, usize)> {
-        let are_twins = components.get(..2).is_some_and(|pair| self.share_their_loads(&group.join(pair)));
-        for (recipe, build) in Self::FOR_SEVERAL.into_iter().filter(|(recipe, _)| !are_twins && self.allows(*recipe)) {
+        for (recipe, build) in Self::FOR_SEVERAL.into_iter().filter(|(recipe, _)| self.allows(*recipe)) {
             if let Some((tree, taken)) = optional(build(self, group, components, around))? {
                 return Ok((self.signed(tree, recipe), taken));
             }

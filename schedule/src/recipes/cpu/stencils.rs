@@ -38,13 +38,18 @@ impl CpuRecipes<'_> {
             Storage::Temporary => true,
         };
         let is_plain = body.ops.iter().all(|op| op.data_argument().is_none() && !body.is_risky(op));
-        [STENCIL_ROWS, STENCIL_ROWS / 2].into_iter().filter(|_| is_plain).find_map(|count| {
-            let rows = loaded(count);
-            let pays = (1.0..=MAX_SHARE_OF_ROWS * (count * loaded(1).len() as i64) as f64)
-                .contains(&(rows.len() as f64))
-                && rows.iter().filter(needs_pointer).count() <= MAX_JAMMED_POINTERS
-                && count * body.ops.len() as i64 <= MAX_JAMMED_OPS;
-            pays.then_some((count, rows.len()))
-        })
+        let has_rows = body.stores().all(|(_, to)| to.map(&|index| piece.resolve(index)).uses(row));
+        let is_in_place =
+            body.stores().any(|(_, to)| body.loads().any(|(_, from)| from.array == to.array && from != to));
+        [STENCIL_ROWS, STENCIL_ROWS / 2].into_iter().filter(|_| is_plain && has_rows && !is_in_place).find_map(
+            |count| {
+                let rows = loaded(count);
+                let pays = (1.0..=MAX_SHARE_OF_ROWS * (count * loaded(1).len() as i64) as f64)
+                    .contains(&(rows.len() as f64))
+                    && rows.iter().filter(needs_pointer).count() <= MAX_JAMMED_POINTERS
+                    && count * body.ops.len() as i64 <= MAX_JAMMED_OPS;
+                pays.then_some((count, rows.len()))
+            },
+        )
     }
 }

@@ -67,8 +67,9 @@ impl CpuRecipes<'_> {
             (2, 0) => vec![LONG_TILE_SIDE, self.machine.l1_bytes / 2 / point_bytes],
             (3, 0) => vec![TILE_SIDE, (points / row / 2).clamp(SHORT_TILE_SIDE, TILE_SIDE), row],
             (_, 0) => {
+                // Rows are short here, and a skewed tile should seldom cut one in two.
                 let rows = (points / (SHORT_TILE_SIDE * row / 2)).clamp(SHORT_TILE_SIDE / 2, TILE_SIDE);
-                [vec![SHORT_TILE_SIDE; members - 2], vec![rows, row / 2]].concat()
+                [vec![SHORT_TILE_SIDE; members - 2], vec![rows, 2 * row]].concat()
             }
             _ if points < TILE_SIDE * USUAL_EXTENT => vec![TILE_SIDE; members],
             _ => [vec![TILE_SIDE; members - 1], vec![LONG_TILE_SIDE]].concat(),
