@@ -58,6 +58,16 @@ fn aarch64_keeps_the_bits() {
 }
 
 #[test]
+fn neon_register_tiles_do_not_spill() {
+    let folder = program("");
+    folder.write("kernel.c", crate::loops::source(crate::loops::PRODUCT).replace("#include", "//"));
+    let assembly = folder.ok("polyopt cc --target=aarch64-linux-gnu -mcpu=neoverse-n1 -O2 -S kernel.c -o -").stdout;
+    let blocks = assembly.split("\n.L").flat_map(|block| block.split("// %bb."));
+    let hottest = blocks.max_by_key(|block| block.matches("fmla").count()).unwrap();
+    assert!(hottest.matches("fmla").count() >= 24 && !hottest.contains("[sp"), "{hottest}");
+}
+
+#[test]
 fn the_cpu_decides_the_vectors() {
     let folder = program(crate::loops::PRODUCT);
     for (cpu, vector, fuses) in

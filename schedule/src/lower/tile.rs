@@ -200,7 +200,10 @@ impl Lowering<'_> {
         };
         let one_step =
             in_tile(&|down, across| tile.update(tile.local(registers, held, down, across), step, down, across, false));
-        let unrolled = LoopKind::Unrolled(if vectors == shape.vectors { REGISTER_TILE_UNROLLING } else { 1 });
+        // NEON multiplies by a lane, and LLVM would load those of the next step early, and spill.
+        let is_neon = (self.machine.vector_bytes, self.machine.vector_registers) == (16, 32);
+        let unrolled =
+            LoopKind::Unrolled(if vectors == shape.vectors && !is_neon { REGISTER_TILE_UNROLLING } else { 1 });
         let steps = Node::repeat_as(unrolled, step, first.into(), last.into(), 1, one_step);
         let (origin, types) = (-Index::from(tile.steps.0), |value: usize| tile.operands.body.ops[value].ty);
         let panels = [tile.rows, tile.columns].into_iter().zip(tile.strips);
