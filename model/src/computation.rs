@@ -141,10 +141,16 @@ pub struct Op<P> {
 impl<P> Op<P> {
     const REASSOCIATE: u32 = 1;
     const NO_SIGNED_ZEROS: u32 = 8;
+    const CONTRACT: u32 = 32;
 
     /// Without a guard or fast-math flags.
     pub fn new(kind: Kind<P>, ty: Type, args: &[usize]) -> Op<P> {
         Op { kind, ty, args: args.to_vec(), guard: None, fast_math: 0 }
+    }
+
+    /// Whether it has LLVM's `contract` flag.
+    pub fn may_contract(&self) -> bool {
+        self.fast_math & Self::CONTRACT != 0
     }
 
     /// Whether it has LLVM's `reassoc` flag.

@@ -43,3 +43,25 @@ fn a_temporary_that_nothing_reads_later_is_not_stored() {
     check(&dead, "", "vectors");
     check(&live, "", "loops fused");
 }
+
+#[test]
+fn a_temporary_is_kept_where_its_readers_would_compute_something_else() {
+    let sum = "b[i][j] = t[i - 1][j] + t[i + 1][j]";
+    for (producer, reader, flags) in [
+        ("{ FOR(j, 0, n) c[0][j] += a[i][j]; FOR(j, 0, n) t[i][j] = c[0][j] + 2; }", sum, ""),
+        ("FOR(j, 0, n) t[i][j] = a[i][j] * 3;", sum, "-ffp-contract=fast"),
+        ("FOR(j, 0, n) t[i][j] = 3;", "b[i][j] = a[i][j] * (1 / t[i - 1][j])", ""),
+        ("FOR(j, 0, n) t[i][j] = a[i][j] * 1e308;", "double x = t[i][j]; b[i][j] = a[i][j] < 1 ? x : 0", ""),
+        ("FOR(j, 0, n) t[i][j] = sqrt(a[i][j]);", sum, "-fno-math-errno"),
+    ] {
+        let folder = program(&format!(
+            "void *malloc(size_t), free(void *); double (*t)[N] = malloc(N * sizeof *t);
+            FOR(i, 0, n) {producer} FOR(i, 1, n - 1) FOR(j, 0, n) {{ {reader}; }} free(t);"
+        ));
+        folder.ok(&format!(
+            "clang-22 -O1 -Xclang -disable-llvm-passes -fno-discard-value-names {flags} -S -emit-llvm kernel.c"
+        ));
+        let plan = folder.ok("polyopt kernel.ll --force --no-parallel --emit loops").stdout;
+        assert!(plan.lines().any(|line| line.contains("b@(") && line.contains("call@(")), "{producer}: {plan}");
+    }
+}

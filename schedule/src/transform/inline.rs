@@ -2,7 +2,7 @@
 
 use crate::analysis::liveness::operations;
 use polyopt_isl::{Result, Set};
-use polyopt_model::{Access, Computation, Cond, Index, Kind, Scop, Statement, Var, later};
+use polyopt_model::{Access, Binary, Computation, Cond, Index, Kind, Op, Scop, Statement, Type, Var, later};
 
 /// As long as the statements have at most `growth` times their operations.
 pub fn inline_dead_arrays(scop: &mut Scop, growth: usize) -> Result<()> {
@@ -51,7 +51,8 @@ impl<'a> Producer<'a> {
         let is_plain = statement.body.ops.iter().all(|op| op.data_argument().is_none() && !statement.body.is_risky(op))
             && statement.body.stores().count() == 1
             && store.is_store()
-            && store.guard.is_none();
+            && store.guard.is_none()
+            && may_be_repeated(&statement.body, store.args[0]);
         (is_plain && target.subscripts.iter().zip(statement.counters().skip(outer)).all(counts)).then_some(Producer {
             statement,
             target,
@@ -69,6 +70,37 @@ impl<'a> Producer<'a> {
     }
 }
 
+/// Whether a value is cheap, and rounds in its reader as it did when it was stored. LLVM would fold a constant there, and
+/// might fuse a product with the reader's sum.
+fn may_be_repeated(body: &Computation<Access>, value: usize) -> bool {
+    fn may_fuse(body: &Computation<Access>, op: &Op<Access>) -> bool {
+        match op.kind {
+            Kind::Binary(Binary::FMul) => op.may_contract(),
+            Kind::Negate | Kind::Cast(_) | Kind::Select => op.args.iter().any(|&arg| may_fuse(body, &body.ops[arg])),
+            _ => false,
+        }
+    }
+    let is_slow =
+        |op: &Op<Access>| matches!(op.kind, Kind::Binary(Binary::FDiv) | Kind::Intrinsic("sqrt") | Kind::Libm { .. });
+    body.depends_on(value, Op::is_load) && !body.ops.iter().any(is_slow) && !may_fuse(body, &body.ops[value])
+}
+
+/// Whether a value is needed whatever the conditions. Otherwise LLVM may skip it, with its exception flags.
+fn is_always_needed(body: &Computation<Access>, value: usize) -> bool {
+    let mut are_needed = Vec::from_iter(body.ops.iter().map(Op::has_effect));
+    for (position, op) in body.ops.iter().enumerate().rev() {
+        let inputs = match op.kind {
+            _ if !are_needed[position] => &[],
+            _ if op.guard.is_some() => op.guard.as_slice(),
+            Kind::Select => &op.args[..1],
+            Kind::Binary(_) if op.ty == Type::BOOL => &[],
+            _ => &op.args[..],
+        };
+        inputs.iter().for_each(|&input| are_needed[input] = true);
+    }
+    are_needed[value]
+}
+
 /// The producer keeps the instances that nothing reads, if they may raise an exception flag.
 fn inlined(statements: &[Statement], array: usize) -> Result<Option<Vec<Statement>>> {
     let users =
@@ -79,24 +111,25 @@ fn inlined(statements: &[Statement], array: usize) -> Result<Option<Vec<Statemen
     };
     let (own, level) = (producer.statement, 2 * producer.outer);
     let is_input = |written: &Access| own.body.loads().any(|(_, read)| read.array == written.array);
-    // All that shares the last reader's loops may run before it.
-    let end = (last..statements.len())
-        .take_while(|&at| statements[at].time.get(..=level) == statements[last].time.get(..=level));
-    if statements[first..=end.last().unwrap_or(last)]
+    // All that shares the loops of the producer or of the last reader may run between the two.
+    let shares_loops = |other: &Statement, end: usize| other.time.get(..=level) == statements[end].time.get(..=level);
+    let mut between = statements
         .iter()
-        .any(|between| between.body.stores().any(|(_, at)| is_input(at)))
-    {
+        .enumerate()
+        .filter(|&(at, other)| (first..=last).contains(&at) || shares_loops(other, first) || shares_loops(other, last));
+    if between.any(|(_, other)| other.body.stores().any(|(_, at)| is_input(at))) {
         return Ok(None);
     }
     let (mut all, mut unread, ty) =
         (statements.to_vec(), Set::new(&own.domain), own.body.stores().map(|store| store.0.ty).next());
+    let may_raise = own.body.ops.iter().any(|op| own.body.may_raise(op));
     for &position in &users[1..] {
         let (reader, mut body, mut moved) = (&statements[position], Computation::default(), Vec::new());
         if !reader.time.starts_with(&own.time[..level]) || reader.time.get(level) == own.time.get(level) {
             return Ok(None);
         }
         let domain = Set::new(&reader.domain);
-        for op in &reader.body.ops {
+        for (at, op) in reader.body.ops.iter().enumerate() {
             let Some(element) = op.place().filter(|access| access.array == array) else {
                 moved.push(body.push(op.clone().rewired(|input| moved[input])));
                 continue;
@@ -110,7 +143,7 @@ fn inlined(statements: &[Statement], array: usize) -> Result<Option<Vec<Statemen
                     .iter()
                     .zip(&producer.target.subscripts)
                     .all(|(a, b)| (a - b).as_constant().is_some());
-            if !is_plain || !is_near {
+            if !is_plain || !is_near || (may_raise && !is_always_needed(&reader.body, at)) {
                 return Ok(None);
             }
             let instance = producer.writing(element);
@@ -127,7 +160,7 @@ fn inlined(statements: &[Statement], array: usize) -> Result<Option<Vec<Statemen
         all[position].body = body;
     }
     all[first].domain = unread.simplified().to_cond()?;
-    if unread.is_empty()? || !own.body.ops.iter().any(|op| own.body.may_raise(op)) {
+    if unread.is_empty()? || !may_raise {
         all.remove(first);
     }
     Ok(Some(all))

@@ -39,7 +39,9 @@ fn sweep(dice: &Dice, (target, margin): (&str, i64), sources: &[(&str, i64)]) ->
     let sum = Vec::from_iter(terms).join(dice.pick(&[" + ", " + ", " - "]));
     let statement = format!("  {target}[i][j] = ({sum}) {};\n", dice.pick(&["* (T)0.2", "/ 7", "* (T)0.1 + 1"]));
     let (first, [rows, columns]) = (margin.to_string(), ["n", "m"].map(|size| format!("{size} - {margin}")));
-    each("i", &first, &rows, &each("j", &first, &columns, &statement))
+    // An input that the rows keep changing.
+    let before = dice.chance(10).then(|| each("j", "0", "m", "  a[1][j] += d[i][j];\n")).unwrap_or_default();
+    each("i", &first, &rows, &(before + &each("j", &first, &columns, &statement)))
 }
 
 /// Its temporaries are the caller's, or live only here.
