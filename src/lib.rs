@@ -89,6 +89,7 @@
 mod cli;
 mod directives;
 mod error;
+mod names;
 mod options;
 mod pipeline;
 mod plugin;
@@ -101,7 +102,7 @@ mod tools;
 pub use cli::command_line;
 pub use error::Error;
 pub use options::{Gpu, Options, Threads};
-pub use report::{Kernel, Nest, Report, Status};
+pub use report::{GpuEstimate, Kernel, Nest, Report, Status};
 
 use inkwell::module::Module;
 
@@ -118,6 +119,6 @@ pub fn optimize<'ctx>(module: &Module<'ctx>, options: &Options) -> Result<(Modul
     }
     let mut analysis = pipeline::Analysis::of(&module, &target, options)?;
     let optimized =
-        analysis.build(polyopt_codegen::Instruments { trace: options.trace, ..Default::default() }, true)?;
+        analysis.build(options.instruments(), true)?;
     Ok((optimized, analysis.report))
 }

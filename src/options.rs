@@ -9,16 +9,24 @@ pub struct Options {
     pub tile: Vec<u16>,
     pub threads: Threads,
     pub gpu: Option<Gpu>,
-    /// What [`Gpu::Hip`] compiles for, such as `gfx1100`. Empty means `gfx90a` and `gfx942`.
+    /// What HIP's code is compiled for, such as `gfx1100`. Empty means `gfx90a` and `gfx942`.
     pub amd_architectures: Vec<String>,
     /// Skip the cost model and the run-time test for enough work, but no safety test.
     pub force: bool,
     /// Allow floating-point reductions to be reordered.
     pub fast_math: bool,
-    /// Only these functions, unless it is empty.
+    /// Only these functions, by their symbols or their names in the source, unless it is empty.
     pub functions: Vec<String>,
     /// Make the program say on stderr which version of each region runs.
     pub trace: bool,
+    /// Make the program end with a table of its nests by time, on stderr.
+    pub profile: bool,
+}
+
+impl Options {
+    pub(crate) fn instruments(&self) -> polyopt_codegen::Instruments {
+        polyopt_codegen::Instruments { trace: self.trace, profile: self.profile, ..Default::default() }
+    }
 }
 
 /// How many threads new code may use.

@@ -1,15 +1,15 @@
 //! The three stages in a line: detect, schedule, generate.
 
 use crate::directives::Directives;
-use crate::report::{Kernel, Nest, Report, Status};
+use crate::report::{GpuEstimate, Kernel, Nest, Report, Status};
 use crate::scheduler::{Model, Scheduler};
-use crate::{Error, Options};
+use crate::{Error, Options, names};
 use inkwell::module::{Linkage, Module};
 use inkwell::values::FunctionValue;
-use polyopt_codegen::{self as codegen, Instruments, Target};
+use polyopt_codegen::{self as codegen, Instruments, Target, Timer};
 use polyopt_model::{Backend, Machine, Plan, contained, timed};
 use polyopt_schedule::{self as schedule, Declined, Planned};
-use polyopt_scop::{Binding, Finding, Forms, Reason};
+use polyopt_scop::{Binding, Finding, Forms, Opened, Reason, Span};
 
 const REPORT_A_BUG: &str = "this is a fault in polyopt; please report it, with the input file and the command";
 
@@ -19,6 +19,8 @@ pub struct Analysis<'a, 'ctx> {
     target: &'a Target,
     forms: Forms,
     regions: Vec<Region>,
+    /// What a profile times, by its position in the report.
+    spans: Vec<(usize, Span)>,
     /// All that were modelled, with or without a plan.
     pub models: Vec<Model>,
     pub report: Report,
@@ -36,6 +38,7 @@ pub struct Region {
     with_avx2: Option<Target>,
     machine: Machine,
     amd_architectures: Vec<String>,
+    is_enclosed: bool,
 }
 
 impl Region {
@@ -82,7 +85,7 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
     ) -> Result<Self, Error> {
         let of_forms = |forms| Analysis::of_forms(module, target, options, digests, directives, forms);
         of_forms(Forms::All).or_else(|misfit| {
-            if directives.schedules.is_empty() { Err(misfit) } else { of_forms(Forms::Literal).or(Err(misfit)) }
+            if directives.schedules.is_empty() && directives.facts.is_empty() { Err(misfit) } else { of_forms(Forms::Literal).or(Err(misfit)) }
         })
     }
 
@@ -95,14 +98,14 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         forms: Forms,
     ) -> Result<Self, Error> {
         let wanted = |function: FunctionValue| {
-            let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
             function.get_linkage() != Linkage::AvailableExternally
-                && (options.functions.is_empty() || options.functions.iter().any(is_named))
+                && (options.functions.is_empty() || names::is_among(module, function, &options.functions))
         };
         let mut analysis =
-            Analysis { module, target, forms, regions: Vec::new(), models: Vec::new(), report: Report::new() };
+            Analysis { module, target, forms, regions: Vec::new(), spans: Vec::new(), models: Vec::new(), report: Report::new() };
         let mut scheduler = Scheduler::new(options, digests, directives);
         for mut search in polyopt_scop::detect(module, wanted, directives.exempt_attributes, forms) {
+            search.offers_exits_on_data = scheduler.takes_exits_on_data() && forms == Forms::All;
             while let Some(candidate) = search.next_candidate() {
                 let function = module.get_function(&candidate.function);
                 let verdict =
@@ -116,6 +119,14 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         if analysis.report.scops.is_empty() {
             analysis.report.notes.push("no loops were found".into());
         }
+        let lacks_lines = |nest: &Nest| nest.status == Status::Rejected && nest.is_worth_telling() && nest.location.is_none();
+        if analysis.report.scops.iter().any(lacks_lines) {
+            analysis.report.notes.push("IR that is made with -g gives these messages the source's lines and names".into());
+        }
+        let lacks_hip = |region: &Region| region.plan.offload().is_some_and(|(_, own)| own.real_gpus_only && !own.backends.contains(&Backend::Hip));
+        if analysis.regions.iter().any(lacks_hip) {
+            analysis.report.notes.push("there is no code for AMD's GPUs, which needs ld.lld-22".into());
+        }
         if target.is_gpu() {
             analysis
                 .report
@@ -126,11 +137,15 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
     }
 
     fn add(&mut self, finding: Finding<(Model, Result<Planned, Declined>)>, options: &Options) {
-        let Finding { function, location, outermost_loops, outcome } = finding;
+        let Finding { function, location, outermost_loops, is_single_loop, span, outcome } = finding;
         let number = self.report.scops.len();
-        let nest = Nest::new(&function, location.map(|location| location.to_string()), Status::Optimized);
+        let nest = Nest::new(&function, names::source_name(self.module, &function), location.map(|location| location.to_string()));
         let nest = self.report.scops.push_mut(nest);
         nest.outermost_loops = outermost_loops.iter().map(|place| place.as_ref().map(ToString::to_string)).collect();
+        nest.is_single_loop = is_single_loop;
+        // A timer would slow an innermost loop down.
+        let is_timed = !is_single_loop || !outermost_loops.is_empty() || matches!(outcome, Ok(((_, Ok(_)), _)));
+        self.spans.extend(span.filter(|_| options.profile && is_timed).map(|span| (number, span)));
         let ((model, planned), binding) = match outcome {
             Ok(kept) => kept,
             Err(rejection) => {
@@ -141,9 +156,11 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         (nest.statements, nest.depth) = (Some(model.scop.statements.len()), Some(model.scop.depth()));
         match planned {
             Err(declined) => nest.leave(Status::Unchanged, declined.to_string(), false),
-            Ok(Planned { plan, changes, not_offloaded, settings }) => {
+            Ok(Planned { plan, changes, not_offloaded, device_estimate, settings }) => {
+                nest.gpu_estimate = device_estimate.map(|own| GpuEstimate { kernel_seconds: own.kernels, transfer_seconds: own.transfers });
                 (nest.changes, nest.not_offloaded, nest.kernels) =
                     (changes, not_offloaded, describe_kernels(&plan, number));
+                (nest.sizes, nest.guard) = (plan.sizes.clone(), plan.guard.iter().map(|check| check.meaning.clone()).collect());
                 let (target, amd_architectures) = (model.target.clone(), options.amd_architectures.clone());
                 self.regions.extend(model.machine.map(|machine| Region {
                     number,
@@ -155,6 +172,7 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                     with_avx2: model.with_avx2.clone(),
                     machine,
                     amd_architectures,
+                    is_enclosed: model.is_enclosed,
                 }));
             }
         }
@@ -166,6 +184,8 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         let mut codes = Vec::new();
         let (module, report) = (self.module, &mut self.report);
         for region in std::mem::take(&mut self.regions) {
+            // The region around it records all that it writes.
+            let instruments = Instruments { record: instruments.record && !region.is_enclosed, ..instruments };
             let generate = || timed("generate", || codegen::generate(module, &region.for_codegen(), instruments));
             match contained(codegen::Error::Bug, generate) {
                 Ok(code) => {
@@ -178,11 +198,9 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                 Err(error) => return Err(convert(error)),
             }
         }
-        let (copy, sites) = polyopt_scop::open(
-            module,
-            &self.regions.iter().map(|region| &region.binding).collect::<Vec<_>>(),
-            self.forms,
-        );
+        let bindings = Vec::from_iter(self.regions.iter().map(|region| &region.binding));
+        let spans = Vec::from_iter(self.spans.iter().filter(|_| instruments.profile).map(|own| &own.1));
+        let Opened { module: copy, sites, bounds } = polyopt_scop::open(module, &bindings, &spans, self.forms);
         let mut ready = Vec::new();
         for ((site, code), region) in sites.into_iter().zip(codes).zip(&self.regions) {
             match site {
@@ -190,7 +208,11 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
                 Err(reason) => report.scops[region.number].leave(Status::Unchanged, reason.to_string(), true),
             }
         }
-        match timed("link", || codegen::install(&copy, ready, self.target, polish)) {
+        let timer = |(&(number, _), bounds): (&(usize, Span), Option<_>)| {
+            Some(Timer { number, label: format!("{}  {}", report.title(number), report.scops[number].outcome()), bounds: bounds? })
+        };
+        let timers = Vec::from_iter(self.spans.iter().zip(bounds).filter_map(timer));
+        match timed("link", || codegen::install(&copy, ready, &timers, self.target, polish)) {
             Ok(()) => Ok(copy),
             Err(codegen::Error::Bug(message)) => {
                 let fault = Error::Bug(message).to_string();

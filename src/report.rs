@@ -16,7 +16,10 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Nest {
+    /// Its symbol.
     pub function: String,
+    /// What the source calls the function.
+    pub name: String,
     pub status: Status,
     /// Why it was left as it was.
     pub reason: Option<String>,
@@ -25,17 +28,32 @@ pub struct Nest {
     pub location: Option<String>,
     /// The same for each of the function's outermost loops that this is about. Empty for a nest inside a loop.
     pub outermost_loops: Vec<Option<String>>,
+    pub is_single_loop: bool,
     /// Of a nest that was modelled.
     pub statements: Option<usize>,
     pub depth: Option<usize>,
     /// What was done, in words.
     pub changes: Vec<String>,
+    /// The sizes at which new code runs on the CPU, unless they are fixed or it was forced.
+    pub sizes: Option<String>,
+    /// What else must hold for new code to run.
+    pub guard: Vec<String>,
     /// Why there is no GPU version, if one was asked for.
     pub not_offloaded: Option<String>,
     /// Of the GPU version, in the order of its code.
     pub kernels: Vec<Kernel>,
+    /// What the cost model expects of the GPU version, if its sizes are constants.
+    pub gpu_estimate: Option<GpuEstimate>,
     /// The reason is a fault in polyopt.
     pub internal_error: bool,
+}
+
+/// For the device that the cost model describes. No card has confirmed it.
+#[derive(Clone, Copy, Debug, Serialize)]
+#[non_exhaustive]
+pub struct GpuEstimate {
+    pub kernel_seconds: f64,
+    pub transfer_seconds: f64,
 }
 
 /// One GPU kernel of a nest.
@@ -70,68 +88,62 @@ impl Report {
     pub(crate) fn new() -> Report {
         Report { schema: 1, scops: Vec::new(), notes: Vec::new() }
     }
+
+    /// Tells a nest from all others: its lines and its function, or else its rank in that.
+    pub(crate) fn title(&self, number: usize) -> String {
+        let nest = &self.scops[number];
+        let is_alike = |other: &&Nest| other.name == nest.name && other.location == nest.location;
+        let rank = (self.scops.iter().filter(is_alike).count() > 1).then(|| self.scops[..=number].iter().filter(is_alike).count());
+        let name = format!("{}{}", nest.name.escape_debug(), rank.map(|rank| format!(", nest {rank}")).unwrap_or_default());
+        let Some(location) = &nest.location else { return name };
+        let others = nest.outermost_loops.iter().flatten().filter(|&other| other != location);
+        let mut lines = Vec::from_iter(others.filter_map(|place| place.rsplit(':').next()).map(|line| format!(",{line}")));
+        lines.dedup();
+        format!("{}{}  {name}", location.escape_debug(), lines.concat())
+    }
 }
 
 impl Nest {
-    /// What was done, or why nothing was.
+    /// What was done and where that runs, or why nothing was.
     pub(crate) fn outcome(&self) -> String {
-        match &self.reason {
-            Some(reason) => format!("left alone: {reason}"),
-            None if self.changes.is_empty() => "written out in the same order".into(),
-            None => self.changes.join(", "),
+        if let Some(reason) = &self.reason {
+            return format!("left alone: {reason}");
         }
+        let changes = if self.changes.is_empty() { String::new() } else { format!(": {}", self.changes.join(", ")) };
+        let needs_room = self.guard.iter().any(|test| test.contains("are apart")).then_some("if its arrays are apart");
+        let limits = Vec::from_iter(self.sizes.as_deref().into_iter().chain(needs_room)).join(", ");
+        format!("optimised{changes}{}{limits}", if limits.is_empty() { "" } else { "; runs " })
     }
 
-    pub(crate) fn new(function: &str, location: Option<String>, status: Status) -> Nest {
-        let (reason, hint, statements, depth, changes, not_offloaded, kernels, internal_error) = Default::default();
+    /// LLVM does as well with a single loop, so that it was left alone is no news.
+    pub(crate) fn is_worth_telling(&self) -> bool {
+        !self.is_single_loop || self.reason.is_none() || self.internal_error
+    }
+
+    pub(crate) fn new(function: &str, name: String, location: Option<String>) -> Nest {
+        let (reason, hint, outermost_loops, is_single_loop, statements, depth) = Default::default();
+        let (changes, sizes, guard, not_offloaded, kernels, gpu_estimate, internal_error) = Default::default();
         Nest {
-            function: function.into(),
-            status,
-            reason,
-            hint,
-            location,
-            outermost_loops: Vec::new(),
-            statements,
-            depth,
-            changes,
-            not_offloaded,
-            kernels,
-            internal_error,
+            function: function.into(), name, status: Status::Optimized, reason, hint, location, outermost_loops, is_single_loop, statements, depth,
+            changes, sizes, guard, not_offloaded, kernels, gpu_estimate, internal_error,
         }
     }
 }
 
 impl std::fmt::Display for Report {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        const WIDEST_ALIGNED_NAME: usize = 32;
-        let name = |nest: &Nest| {
-            let function = nest.function.escape_debug();
-            nest.location
-                .as_ref()
-                .map_or(function.to_string(), |location| format!("{function} ({})", location.escape_debug()))
-        };
-        let width = self
-            .scops
-            .iter()
-            .map(|nest| name(nest).len())
-            .filter(|&width| width <= WIDEST_ALIGNED_NAME)
-            .max()
-            .unwrap_or(0);
-        for nest in &self.scops {
-            write!(f, "{:width$} ", name(nest))?;
-            if nest.outermost_loops.len() > 1 {
-                let lines = nest.outermost_loops[1..].iter().flatten().filter_map(|place| place.rsplit(':').next());
-                let lines: String = lines.map(|line| format!(", {line}")).collect();
-                let lines = lines.strip_prefix(", ").map(|lines| format!(" (also at line {lines})"));
-                write!(f, "{} nests{}, ", nest.outermost_loops.len(), lines.unwrap_or_default())?;
-            }
-            if let Some((statements, depth)) = nest.statements.zip(nest.depth) {
-                write!(f, "{statements} statement{} in {depth}-deep loops", if statements == 1 { "" } else { "s" })?;
-                write!(f, "{}", if nest.reason.is_some() { " " } else { ": " })?;
-            }
-            writeln!(f, "{}", nest.outcome())?;
+        const WIDEST_ALIGNED_TITLE: usize = 44;
+        let told = self.scops.iter().enumerate().filter(|(_, nest)| nest.is_worth_telling());
+        let told = Vec::from_iter(told.map(|(number, nest)| (self.title(number), nest)));
+        let widths = told.iter().map(|own| own.0.chars().count());
+        let width = widths.filter(|&width| width <= WIDEST_ALIGNED_TITLE).max().unwrap_or(0);
+        for (title, nest) in &told {
+            writeln!(f, "{title:width$}  {}", nest.outcome())?;
             nest.not_offloaded.iter().try_for_each(|reason| writeln!(f, "  no GPU version: {reason}"))?;
             nest.hint.iter().try_for_each(|hint| writeln!(f, "  hint: {hint}"))?;
+        }
+        if told.is_empty() && !self.scops.is_empty() {
+            writeln!(f, "note: there are only single loops, which are left to LLVM; `polyopt explain` lists them")?;
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))
     }

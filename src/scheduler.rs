@@ -21,6 +21,8 @@ pub struct Model {
     /// `None` if no code can be written for the target.
     pub machine: Option<Machine>,
     pub options: schedule::Options,
+    /// It runs only where the region around it leaves the work to the original.
+    pub is_enclosed: bool,
 }
 
 /// Serves one pass over a module.
@@ -71,7 +73,7 @@ impl<'a> Scheduler<'a> {
                 Verdict::Divide(Reason::SkipsLoops)
             }
             Err(Declined::NothingToGain | Declined::TooMuchStorage)
-                if candidate.scop.depends_on_data() && candidate.scop.depth() > 2 =>
+ if has_parts(&candidate.scop) =>
             {
                 self.matcher.divide(&assignment);
                 Verdict::Divide(Reason::NothingToGain)
@@ -79,10 +81,10 @@ impl<'a> Scheduler<'a> {
             planned => {
                 self.matcher.settle(&assignment, planned.as_ref().err());
                 let (label, options, scop) = (assignment.label, assignment.options, candidate.scop.clone());
-                Verdict::Keep((
-                    Model { number: 0, label, scop, target, with_avx2, machine: machine.ok(), options },
-                    planned,
-                ))
+                let lacks_cpu_version = planned.as_ref().is_ok_and(|own| own.plan.versions.iter().all(|version| version.offload.is_some()));
+                let (encloses, is_enclosed) = (lacks_cpu_version && has_parts(&scop), candidate.is_enclosed);
+                let model = Model { number: 0, label, scop, target, with_avx2, machine: machine.ok(), options, is_enclosed };
+                if encloses { Verdict::Enclose((model, planned)) } else { Verdict::Keep((model, planned)) }
             }
         }
     }
@@ -91,10 +93,20 @@ impl<'a> Scheduler<'a> {
         self.machines.entry(target.clone()).or_insert_with(|| machine_of(target)).clone()
     }
 
+    /// Whether data stays on a device around a test for convergence.
+    pub fn takes_exits_on_data(&self) -> bool {
+        !self.usual.backends.is_empty() && !self.is_affine_only
+    }
+
     /// A directive that no region took is an error.
     pub fn finish(self) -> Result<(), Error> {
         self.matcher.finish().map_err(Error::Input)
     }
+}
+
+/// Whether the nests inside may gain on a CPU where the whole does not.
+fn has_parts(scop: &Scop) -> bool {
+    (scop.depends_on_data() && scop.depth() > 2) || scop.ends_outermost_on_data()
 }
 
 fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
@@ -107,6 +119,7 @@ fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
         },
         backends: match options.gpu {
             None => vec![],
+            Some(Gpu::Automatic) if polyopt_codegen::can_link_for_amd() => vec![Backend::Cuda, Backend::Hip, Backend::OpenCl],
             Some(Gpu::Automatic) => vec![Backend::Cuda, Backend::OpenCl],
             Some(Gpu::Cuda) => vec![Backend::Cuda],
             Some(Gpu::OpenCl) => vec![Backend::OpenCl],

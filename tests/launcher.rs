@@ -2,6 +2,7 @@
 //!
 //! The C programs check results, leaks and the program's own state; these tests check what they print.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
@@ -84,11 +85,11 @@ fn hip() -> Build {
     Build::stand_in("hip", MEMORY_CHECKS)
 }
 
-/// Only leaving the device after the load, and cleaning up after the download, can fail without harm.
+/// Only leaving the device, and cleaning up after the download, can fail without harm.
 fn check_each_failure(backend: &str, error: &str, harmless_calls: &str, some_fatal_calls: &[&str]) {
     let output = Build::stand_in(backend, MEMORY_CHECKS).run(&["fail-each-call"]);
-    let calls = |outcome| output.stdout.lines().filter_map(|line| line.strip_suffix(outcome)).collect::<Vec<_>>();
-    assert_eq!(calls(": result").join(" "), harmless_calls);
+    let calls = |outcome| BTreeSet::from_iter(output.stdout.lines().filter_map(|line| line.strip_suffix(outcome)));
+    assert_eq!(calls(": result"), harmless_calls.split(' ').collect());
     let fatal = calls(": null");
     assert!(some_fatal_calls.iter().all(|function| fatal.contains(function)), "{fatal:?}");
     for function in fatal {
@@ -103,7 +104,7 @@ fn a_failure_of_any_cuda_call_is_survived() {
     check_each_failure(
         "cuda",
         "CUDA_ERROR_UNKNOWN",
-        "cuCtxPopCurrent_v2 cuStreamSynchronize cuStreamDestroy_v2 cuMemFree_v2 cuMemFree_v2 cuCtxPopCurrent_v2",
+        "cuCtxPopCurrent_v2 cuDevicePrimaryCtxRelease_v2 cuThreadExchangeStreamCaptureMode cuStreamSynchronize cuStreamDestroy_v2",
         &["cuInit", "cuMemcpyDtoHAsync_v2"],
     );
 }
@@ -113,9 +114,24 @@ fn a_failure_of_any_hip_call_is_survived() {
     check_each_failure(
         "hip",
         "hipErrorUnknown",
-        "hipSetDevice hipStreamSynchronize hipStreamDestroy hipFree hipFree hipSetDevice",
+        "hipSetDevice hipThreadExchangeStreamCaptureMode hipStreamSynchronize hipStreamDestroy hipFree",
         &["hipInit", "hipSetDevice", "hipMemcpyDtoHAsync"],
     );
+}
+
+#[test]
+fn the_programs_own_use_of_the_device_is_not_disturbed() {
+    let builds = [cuda(), hip()];
+    for build in &builds {
+        assert_eq!(build.run(&["capturing"]).stderr, "");
+        assert_eq!(build.run(&["talkative"]).stderr, "the program's own\n");
+        let passed_over = build.run(&["display"]);
+        assert!(passed_over.stdout == "device 1\n" && passed_over.stderr.contains("its watchdog would end"));
+        assert_eq!(succeed(build.command(&["display"]).env("POLYOPT_DEVICE", "0")).stdout, "device 0\n");
+    }
+    for scenario in ["reset", "allocate-once"] {
+        assert_eq!(builds[0].run(&[scenario]).stderr, "");
+    }
 }
 
 #[test]
@@ -162,11 +178,11 @@ fn times_are_charged_to_the_phase_that_queued_the_work() {
         assert!(seconds.iter().zip(least_seconds).all(|(seconds, least)| seconds >= least), "{seconds:?}");
         assert!(seconds.iter().rev().take(3).sum::<f64>() <= start.elapsed().as_secs_f64(), "{seconds:?}");
     };
-    let total = "polyopt: times: cuda startup=S transfers=S kernels=S launches=2\n";
+    let total = "polyopt: times: cuda startup=S transfers=S kernels=S launches=2 uploaded=16000 downloaded=8000\n";
     check("1", total, &[0.4, 0.06, 0.2]);
     check(
         "kernels",
-        &format!("polyopt: kernel times: scale_add launches=2 seconds=S\n{total}"),
+        &format!("polyopt: device: Fake 0\npolyopt: kernel times: scale_add launches=2 seconds=S\n{total}"),
         &[0.2, 0.4, 0.06, 0.2],
     );
     check("0", "", &[]);
@@ -189,14 +205,12 @@ fn each_cuda_fallback_has_its_reason() {
         assert_eq!(build.run(&[scenario]).stderr, notes);
     };
     check("no-device", &["cuInit failed with CUDA_ERROR_NO_DEVICE"]);
-    check("forked", &["the driver belongs to the process that this one was forked from"]);
-    check(
-        "large-blocks",
-        &[
-            "a block of 32x32x1 threads does not fit: scale_add takes at most 256 threads, within 1024x1024x64",
-            "a block of 1x1x65 threads does not fit: scale_add takes at most 256 threads, within 1024x1024x64",
-        ],
-    );
+    for scenario in ["forked", "forked-before-first-use"] {
+        check(scenario, &["the driver belongs to the process that this one was forked from"]);
+    }
+    check("slow-doubles", &["the device's doubles are too slow to pay at this size"]);
+    let too_small = "passed over device 0 (Fake 0): a block may have 256 threads, and scale_add needs 1024";
+    check("large-blocks", &[too_small, "no device can run these kernels"]);
 }
 
 #[test]
@@ -232,8 +246,11 @@ fn opencl_runs_kernels_of_several_grids_and_from_several_threads() {
     assert_eq!(build.run(&["kernel.spv", "threads"]).stderr, "");
 
     let times = succeed(build.command(&["kernel.spv", "shapes"]).env("POLYOPT_TIMES", "1")).stderr;
-    let line = |launches| format!("polyopt: times: opencl startup=S transfers=S kernels=S launches={launches}\n");
-    assert_eq!(without_seconds(&times).0, [2, 0, 2, 2].map(line).concat());
+    let line = |(launches, bytes): (u32, u32)| {
+        let moved = format!("uploaded={} downloaded={}", 2 * bytes, bytes.max(1));
+        format!("polyopt: times: opencl startup=S transfers=S kernels=S launches={launches} {moved}\n")
+    };
+    assert_eq!(without_seconds(&times).0, [(2, 8000), (0, 8000), (2, 8000), (2, 0)].map(line).concat());
 }
 
 #[test]
@@ -255,6 +272,12 @@ fn each_opencl_fallback_has_its_reason() {
 
     let notes = build.run(&["kernel.spv", "real-gpu"]).stderr;
     assert!(notes.contains("): it is not a GPU\n"), "{notes}");
+
+    let notes = build.run(&["kernel.spv", "much-shared-memory"]).stderr;
+    assert!(notes.contains(" bytes of shared memory, and scale_add needs 1099511627776\n"), "{notes}");
+
+    let notes = succeed(build.command(&["kernel.spv", "fall-back"]).env("POCL_MAX_WORK_GROUP_SIZE", "16")).stderr;
+    assert!(notes.contains("): a block may have 16 threads, and scale_add needs 32\n"), "{notes}");
 
     for (query, reason) in [
         ("0x105B", "it does not take SPIR-V"),

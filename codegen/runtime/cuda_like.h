@@ -6,7 +6,7 @@
 #include "backend.h"
 
 // These values are the same in cuda.h and in HIP's headers.
-enum { FUNCTION_MAX_THREADS_PER_BLOCK = 0, STREAM_NON_BLOCKING = 1 };
+enum { FUNCTION_MAX_THREADS_PER_BLOCK = 0, STREAM_NON_BLOCKING = 1, CAPTURE_MODE_RELAXED = 2 };
 
 #define DRIVER_FUNCTION(...) \
   struct { \
@@ -20,6 +20,7 @@ struct cuda_like {
   DRIVER_FUNCTION(i32 *device, i32 ordinal) get_device;
   DRIVER_FUNCTION(char *name, i32 capacity, i32 device) get_device_name;
   DRIVER_FUNCTION(i32 *value, i32 attribute, i32 device) get_device_attribute;
+  DRIVER_FUNCTION(i32 *mode) exchange_capture_mode;
   DRIVER_FUNCTION(void **module, const void *image) load_module;
   DRIVER_FUNCTION(void *module) unload_module;
   DRIVER_FUNCTION(void **function, void *module, const char *name) get_function;
@@ -39,7 +40,7 @@ struct cuda_like {
   const char *(*take_error)(i32 error);
   // Makes the device the calling thread's. If that succeeds, `leave` must follow, with the same `previous`.
   _Bool (*enter)(struct device *device, i32 *previous, struct reason *failure);
-  void (*leave)(i32 previous);
+  void (*leave)(struct device *device, i32 previous);
 };
 
 #define FIND_DRIVER_FUNCTION(function, symbol) \
@@ -68,6 +69,23 @@ static inline _Bool cuda_like_succeeded(const struct cuda_like *api, struct reas
   CALL_DRIVER((session)->module->device->api, &(session)->failure, (session)->module->device->api->function, \
               __VA_ARGS__)
 
+// The program may be capturing a graph on any thread, which forbids all threads to allocate unless they say otherwise.
+static inline _Bool cuda_like_enter(struct device *device, struct thread_choices *previous, struct reason *failure) {
+  const struct cuda_like *api = device->api;
+  previous->capture_mode = CAPTURE_MODE_RELAXED;
+  if (!CALL_DRIVER(api, failure, api->exchange_capture_mode, &previous->capture_mode))
+    return 0;
+  if (api->enter(device, &previous->device, failure))
+    return 1;
+  api->exchange_capture_mode.call(&previous->capture_mode);
+  return 0;
+}
+
+static inline void cuda_like_leave(struct device *device, struct thread_choices previous) {
+  device->api->leave(device, previous.device);
+  device->api->exchange_capture_mode.call(&previous.capture_mode);
+}
+
 static inline void cuda_like_list_devices(const struct cuda_like *api, struct driver *driver) {
   struct reason *failure = &driver->failure;
   i32 count = 0;
@@ -87,14 +105,21 @@ static inline i64 cuda_like_attribute(const struct device *device, i32 attribute
   return CALL_DRIVER(api, failure, api->get_device_attribute, &value, attribute, device->handle.cuda_like) ? value : 0;
 }
 
-// The attributes for y and z follow those for x.
-static inline void cuda_like_describe(struct device *device, i32 max_block_x, i32 max_grid_x, struct reason *failure) {
+// The numbers of attributes. Those for y and z follow that for x.
+struct cuda_like_attributes {
+  i32 max_block_x, max_grid_x, kernel_timeout;
+};
+
+static inline void cuda_like_describe(struct device *device, struct cuda_like_attributes attributes,
+                                      struct reason *failure) {
   const struct cuda_like *api = device->api;
   (void)CALL_DRIVER(api, failure, api->get_device_name, device->name, DEVICE_NAME_CAPACITY, device->handle.cuda_like);
-  for (i32 axis = 0; axis < DIMENSIONS; axis++) {
-    device->max_block[axis] = cuda_like_attribute(device, max_block_x + axis, failure);
-    device->max_grid[axis] = cuda_like_attribute(device, max_grid_x + axis, failure);
-  }
+  device->max_threads = cuda_like_attribute(device, attributes.max_block_x, failure);
+  for (i32 axis = 0; axis < DIMENSIONS; axis++)
+    device->max_grid[axis] = cuda_like_attribute(device, attributes.max_grid_x + axis, failure);
+  device->has_watchdog = cuda_like_attribute(device, attributes.kernel_timeout, failure) != 0;
+  // Every NVIDIA and AMD GPU in use has as much.
+  device->shared_bytes = 48 << 10;
 }
 
 // CUDA loads a kernel lazily, when it is first asked for. Asking here keeps that out of the launches.
@@ -104,46 +129,46 @@ static inline void cuda_like_find_kernels(struct module *module, const struct gp
   for (i64 index = 0; index < image->kernel_count; index++) {
     struct kernel *kernel = &module->kernels[index];
     i32 max_threads = 0;
-    if (!CALL_DRIVER(api, failure, api->get_function, &kernel->handle, module->handle, image->kernel_names[index]) ||
+    if (!CALL_DRIVER(api, failure, api->get_function, &kernel->handle, module->handle, image->kernels[index].name) ||
         !CALL_DRIVER(api, failure, api->get_function_attribute, &max_threads, FUNCTION_MAX_THREADS_PER_BLOCK,
                      kernel->handle))
       return;
-    kernel->max_threads = max_threads;
+    ensure_block_fits(&image->kernels[index], max_threads, module->device->shared_bytes, failure);
   }
 }
 
-// Every such device is a real GPU with doubles, and the code itself asks for exact floats, so all flags are met.
-static inline void cuda_like_load(struct module *module, const struct gpu_image *image, i64 flags,
-                                  struct reason *failure) {
-  (void)flags;
+static inline _Bool cuda_like_load(struct module *module, const struct gpu_image *image, const void *code,
+                                   struct reason *failure) {
   const struct cuda_like *api = module->device->api;
-  i32 previous = 0;
-  if (!api->enter(module->device, &previous, failure))
-    return;
-  if (CALL_DRIVER(api, failure, api->load_module, &module->handle, image->code)) {
+  struct thread_choices previous;
+  if (!cuda_like_enter(module->device, &previous, failure))
+    return 0;
+  if (CALL_DRIVER(api, failure, api->load_module, &module->handle, code)) {
     cuda_like_find_kernels(module, image, failure);
     if (failed(failure))
       api->unload_module.call(module->handle);
   }
-  api->leave(previous);
+  cuda_like_leave(module->device, previous);
+  return !failed(failure);
 }
 
 // A stream of its own keeps the session apart from other threads' and from the program's work.
 static inline void cuda_like_begin(struct gpu_session *session) {
   struct device *device = session->module->device;
-  session->has_entered_device = device->api->enter(device, &session->previous_device, &session->failure);
+  session->has_entered_device = cuda_like_enter(device, &session->previous, &session->failure);
   void *stream = NULL;
   if (CALL_IN_SESSION(session, create_stream, &stream, STREAM_NON_BLOCKING))
     session->queue = stream;
 }
 
-static inline void cuda_like_allocate(struct gpu_session *session, struct array *array, const void *host) {
+static inline void cuda_like_allocate(struct gpu_session *session, struct array *array) {
   u64 memory = 0;
-  if (!CALL_IN_SESSION(session, allocate, &memory, array->bytes))
-    return;
-  array->memory.cuda_like = memory;
-  if (host)
-    (void)CALL_IN_SESSION(session, upload, memory, host, array->bytes, session->queue);
+  if (CALL_IN_SESSION(session, allocate, &memory, array->capacity))
+    array->memory.cuda_like = memory;
+}
+
+static inline void cuda_like_upload(struct gpu_session *session, const struct array *array, const void *host) {
+  (void)CALL_IN_SESSION(session, upload, array->memory.cuda_like, host, array->bytes, session->queue);
 }
 
 static inline void cuda_like_launch(struct gpu_session *session, const struct launch *launch) {
@@ -152,34 +177,36 @@ static inline void cuda_like_launch(struct gpu_session *session, const struct la
     parameters[index] = &session->arrays[index].memory.cuda_like;
   for (i64 index = 0; index < launch->argument_count; index++)
     parameters[session->array_count + index] = &launch->arguments[index];
-  const usize *grid = launch->grid, *block = launch->block;
+  const usize *grid = launch->grid;
   (void)CALL_IN_SESSION(session, launch, launch->kernel->handle, (u32)grid[0], (u32)grid[1], (u32)grid[2],
-                        (u32)block[0], (u32)block[1], (u32)block[2], 0, session->queue, parameters, NULL);
+                        (u32)launch->threads, 1, 1, 0, session->queue, parameters, NULL);
 }
 
-static inline void cuda_like_wait(struct gpu_session *session) { (void)CALL_IN_SESSION(session, wait, session->queue); }
+static inline void cuda_like_wait(struct gpu_session *session) {
+  if (failed(&session->failure))
+    session->module->device->api->wait.call(session->queue);
+  else
+    (void)CALL_IN_SESSION(session, wait, session->queue);
+}
 
 static inline void cuda_like_download(struct gpu_session *session, const struct array *array) {
   if (CALL_IN_SESSION(session, download, array->host_copy, array->memory.cuda_like, array->bytes, session->queue))
     cuda_like_wait(session);
 }
 
+static inline void cuda_like_free(struct gpu_session *session, const struct array *array) {
+  session->module->device->api->free.call(array->memory.cuda_like);
+}
+
 static inline void cuda_like_end(struct gpu_session *session) {
-  if (!session->has_entered_device)
-    return;
-  const struct cuda_like *api = session->module->device->api;
-  if (session->queue) {
-    api->wait.call(session->queue);
-    api->destroy_stream.call(session->queue);
-  }
-  for (i64 index = 0; index < session->array_count; index++)
-    if (session->arrays[index].memory.cuda_like)
-      api->free.call(session->arrays[index].memory.cuda_like);
-  api->leave(session->previous_device);
+  if (session->queue)
+    session->module->device->api->destroy_stream.call(session->queue);
+  if (session->has_entered_device)
+    cuda_like_leave(session->module->device, session->previous);
 }
 
 #define CUDA_LIKE_OPERATIONS \
-  .load = cuda_like_load, .begin = cuda_like_begin, .allocate = cuda_like_allocate, .launch = cuda_like_launch, \
-  .wait = cuda_like_wait, .download = cuda_like_download, .end = cuda_like_end
+  .begin = cuda_like_begin, .allocate = cuda_like_allocate, .upload = cuda_like_upload, .launch = cuda_like_launch, \
+  .wait = cuda_like_wait, .download = cuda_like_download, .free = cuda_like_free, .end = cuda_like_end
 
 #endif

@@ -1,18 +1,30 @@
 // Opens each driver once in a process, chooses a device for an image, and loads the image there once.
 #include "backend.h"
-#include "host_state.h"
+#include "process.h"
 
-struct driver polyopt_v1_drivers[BACKEND_COUNT];
-struct lock polyopt_v1_loading;
-i32 polyopt_v1_driver_process;
+struct driver polyopt_v2_drivers[BACKEND_COUNT];
+struct lock polyopt_v2_loading;
+i32 polyopt_v2_driver_process;
 
 enum { ANY_DEVICE = -1 };
 
 // A driver's threads do not survive a fork, so a call from the child would wait for them for ever.
+static const char FORKED[] = "the driver belongs to the process that this one was forked from";
+
 static _Bool is_forked_child(void) {
   i32 self = getpid(), owner = 0;
-  __atomic_compare_exchange_n(&polyopt_v1_driver_process, &owner, self, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  __atomic_compare_exchange_n(&polyopt_v2_driver_process, &owner, self, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   return owner != 0 && owner != self;
+}
+
+// Each shared library has a launcher of its own. Another one, or the program itself, may have started the driver.
+static _Bool may_be_inherited(const char *names) {
+  if (!(process_status(STAT_FLAGS) & FORKED_WITHOUT_EXEC))
+    return 0;
+  for (const char *name = names; *name; name += strlen(name) + 1)
+    if (dlopen(name, BIND_LAZILY | ONLY_IF_LOADED))
+      return 1;
+  return 0;
 }
 
 static void *open_library(const char *names, struct reason *failure) {
@@ -31,6 +43,10 @@ static void *open_library(const char *names, struct reason *failure) {
 
 static void start_driver(const struct backend *backend, struct driver *driver) {
   driver->was_tried = 1;
+  if (may_be_inherited(backend->library_names)) {
+    fail(&driver->failure, FORKED);
+    return;
+  }
   void *library = open_library(backend->library_names, &driver->failure);
   if (!library)
     return;
@@ -55,12 +71,27 @@ static i64 requested_device(i64 device_count, struct reason *failure) {
   return index;
 }
 
+static void notice_reset(const struct backend *backend, struct device *device, struct reason *failure) {
+  if (backend->was_reset && backend->was_reset(device, failure)) {
+    device->resets++;
+    forget_kept_arrays(device);
+  }
+}
+
 static _Bool load_on_device(const struct gpu_session *session, struct module *module, struct driver *driver,
-                            i64 index) {
+                            i64 index, _Bool was_requested) {
   const struct backend *backend = session->backend;
   struct reason failure = {0};
   module->device = &driver->devices[index];
   backend->inspect(module->device, session->flags, &failure);
+  if (module->device->has_watchdog && (session->flags & SESSION_REAL_GPU) && !was_requested)
+    fail(&failure, "its watchdog would end a long kernel, and the program's own work there");
+  for (i64 kernel = 0; kernel < session->image->kernel_count; kernel++)
+    ensure_block_fits(&session->image->kernels[kernel], module->device->max_threads, module->device->shared_bytes,
+                      &failure);
+  if (!failed(&failure))
+    notice_reset(backend, module->device, &failure);
+  module->resets = module->device->resets;
   if (!failed(&failure))
     backend->load(module, session->image, session->flags, &failure);
   if (!failed(&failure)) {
@@ -89,7 +120,8 @@ static void load_on_first_fit(const struct gpu_session *session, struct module *
   if (failed(&module->failure))
     return;
   for (i64 index = 0; index < driver->device_count; index++)
-    if ((requested == ANY_DEVICE || requested == index) && load_on_device(session, module, driver, index))
+    if ((requested == ANY_DEVICE || requested == index) &&
+        load_on_device(session, module, driver, index, requested == index))
       return;
   fail(&module->failure, "no device can run these kernels");
 }
@@ -100,9 +132,12 @@ static struct module *new_module(struct gpu_session *session, struct driver *dri
   if (!module)
     return NULL;
   struct signal_handlers handlers;
+  struct silence silence;
   save_signal_handlers(&handlers);
+  begin_silence(&silence, !(session->flags & SESSION_TRACE));
   load_on_first_fit(session, module, driver);
   restore_signal_handlers(&handlers);
+  end_silence(&silence);
   return module;
 }
 
@@ -110,14 +145,22 @@ static struct module *new_module(struct gpu_session *session, struct driver *dri
 // pays for it once.
 static void find_module(struct gpu_session *session, i64 backend, struct gpu_image *image) {
   if (is_forked_child()) {
-    fail(&session->failure, "the driver belongs to the process that this one was forked from");
+    fail(&session->failure, FORKED);
     return;
   }
-  acquire(&polyopt_v1_loading);
-  if (!image->loaded)
-    image->loaded = new_module(session, &polyopt_v1_drivers[backend]);
+  acquire(&polyopt_v2_loading);
+  struct module *loaded = image->loaded;
+  if (loaded && !failed(&loaded->failure)) {
+    notice_reset(session->backend, loaded->device, &session->failure);
+    if (loaded->resets != loaded->device->resets) {
+      free(loaded);
+      image->loaded = NULL;
+    }
+  }
+  if (!image->loaded && !failed(&session->failure))
+    image->loaded = new_module(session, &polyopt_v2_drivers[backend]);
   session->module = image->loaded;
-  release(&polyopt_v1_loading);
-  if (session->module)
+  release(&polyopt_v2_loading);
+  if (!failed(&session->failure))
     session->failure = session->module->failure;
 }

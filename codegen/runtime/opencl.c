@@ -5,9 +5,11 @@
 enum {
   CL_PLATFORM_NOT_FOUND_KHR = -1001,
   CL_DEVICE_TYPE = 0x1000,
+  CL_DEVICE_MAX_WORK_GROUP_SIZE = 0x1004,
   CL_DEVICE_MAX_WORK_ITEM_SIZES = 0x1005,
   CL_DEVICE_ADDRESS_BITS = 0x100D,
   CL_DEVICE_SINGLE_FP_CONFIG = 0x101B,
+  CL_DEVICE_LOCAL_MEM_SIZE = 0x1023,
   CL_DEVICE_ENDIAN_LITTLE = 0x1026,
   CL_DEVICE_NAME = 0x102B,
   CL_DEVICE_DOUBLE_FP_CONFIG = 0x1032,
@@ -23,7 +25,6 @@ enum {
   CL_FP_ROUND_TO_NEAREST = 1 << 2,
   CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 1 << 7,
   CL_MEM_READ_WRITE = 1 << 0,
-  CL_MEM_COPY_HOST_PTR = 1 << 5,
   CL_TRUE = 1,
 };
 static const u64 CL_DEVICE_TYPE_ALL = 0xFFFFFFFF;
@@ -59,9 +60,11 @@ struct opencl_functions {
                                 const usize *local, u32 wait_count, void *const *wait_for, void **event);
   i32 (*clEnqueueReadBuffer)(void *queue, void *buffer, u32 blocking, usize offset, usize bytes, void *host,
                              u32 wait_count, void *const *wait_for, void **event);
+  i32 (*clEnqueueWriteBuffer)(void *queue, void *buffer, u32 blocking, usize offset, usize bytes, const void *host,
+                              u32 wait_count, void *const *wait_for, void **event);
   i32 (*clGetEventInfo)(void *event, u32 what, usize capacity, void *value, usize *bytes);
   i32 (*clReleaseEvent)(void *event);
-} polyopt_v1_opencl;
+} polyopt_v2_opencl;
 
 static _Bool opencl_succeeded(struct reason *failure, const char *function, i32 result) {
   if (result != 0 && !failed(failure)) {
@@ -73,13 +76,13 @@ static _Bool opencl_succeeded(struct reason *failure, const char *function, i32 
 
 // Makes the call unless something has failed already, and tells whether all is still well.
 #define OPENCL(failure, function, ...) \
-  (!failed(failure) && opencl_succeeded(failure, #function, polyopt_v1_opencl.function(__VA_ARGS__)))
+  (!failed(failure) && opencl_succeeded(failure, #function, polyopt_v2_opencl.function(__VA_ARGS__)))
 
 // The same for the functions that return an object, which is null after a failure.
 #define OPENCL_CREATE(failure, function, ...) \
   ({ \
     i32 error = 0; \
-    void *object = failed(failure) ? NULL : polyopt_v1_opencl.function(__VA_ARGS__, &error); \
+    void *object = failed(failure) ? NULL : polyopt_v2_opencl.function(__VA_ARGS__, &error); \
     opencl_succeeded(failure, #function, error) ? object : NULL; \
   })
 
@@ -87,7 +90,7 @@ static _Bool opencl_succeeded(struct reason *failure, const char *function, i32 
 static void opencl_list_devices(struct driver *driver, void *platform) {
   void *handles[OPENCL_LIST_CAPACITY];
   u32 count = 0;
-  if (polyopt_v1_opencl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, OPENCL_LIST_CAPACITY, handles, &count) != 0)
+  if (polyopt_v2_opencl.clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, OPENCL_LIST_CAPACITY, handles, &count) != 0)
     return;
   for (u32 index = 0; index < count && index < OPENCL_LIST_CAPACITY; index++) {
     struct device *device = add_device(driver);
@@ -99,7 +102,7 @@ static void opencl_list_devices(struct driver *driver, void *platform) {
 }
 
 static void opencl_start(struct driver *driver, void *library) {
-#define FIND(name) polyopt_v1_opencl.name = find_function(driver, library, #name)
+#define FIND(name) polyopt_v2_opencl.name = find_function(driver, library, #name)
   FIND(clGetPlatformIDs);
   FIND(clGetDeviceIDs);
   FIND(clGetDeviceInfo);
@@ -119,6 +122,7 @@ static void opencl_start(struct driver *driver, void *library) {
   FIND(clSetKernelArg);
   FIND(clEnqueueNDRangeKernel);
   FIND(clEnqueueReadBuffer);
+  FIND(clEnqueueWriteBuffer);
   FIND(clGetEventInfo);
   FIND(clReleaseEvent);
 #undef FIND
@@ -127,7 +131,7 @@ static void opencl_start(struct driver *driver, void *library) {
 
   void *platforms[OPENCL_LIST_CAPACITY];
   u32 count = 0;
-  i32 result = polyopt_v1_opencl.clGetPlatformIDs(OPENCL_LIST_CAPACITY, platforms, &count);
+  i32 result = polyopt_v2_opencl.clGetPlatformIDs(OPENCL_LIST_CAPACITY, platforms, &count);
   if (result == CL_PLATFORM_NOT_FOUND_KHR || !opencl_succeeded(&driver->failure, "clGetPlatformIDs", result))
     return;
   for (u32 index = 0; index < count && index < OPENCL_LIST_CAPACITY; index++)
@@ -136,7 +140,7 @@ static void opencl_start(struct driver *driver, void *library) {
 
 // An older device answers a question about a newer feature with an error, which leaves `value` as it was.
 static void opencl_ask(const struct device *device, u32 what, void *value, usize capacity) {
-  polyopt_v1_opencl.clGetDeviceInfo(device->handle.opencl, what, capacity, value, NULL);
+  polyopt_v2_opencl.clGetDeviceInfo(device->handle.opencl, what, capacity, value, NULL);
 }
 
 static _Bool opencl_has_bits(const struct device *device, u32 what, u64 wanted) {
@@ -155,10 +159,12 @@ static void opencl_read_limits(struct device *device) {
   opencl_ask(device, CL_DEVICE_NAME, device->name, DEVICE_NAME_CAPACITY);
   i64 sizes[OPENCL_LIST_CAPACITY] = {0};
   opencl_ask(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizes, sizeof sizes);
-  for (i32 axis = 0; axis < DIMENSIONS; axis++) {
-    device->max_block[axis] = sizes[axis];
+  opencl_ask(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, &device->max_threads, sizeof device->max_threads);
+  if (sizes[0] < device->max_threads)
+    device->max_threads = sizes[0];
+  opencl_ask(device, CL_DEVICE_LOCAL_MEM_SIZE, &device->shared_bytes, sizeof device->shared_bytes);
+  for (i32 axis = 0; axis < DIMENSIONS; axis++)
     device->max_grid[axis] = OPENCL_MAX_GROUPS;
-  }
 }
 
 static void opencl_inspect(struct device *device, i64 flags, struct reason *failure) {
@@ -182,11 +188,11 @@ static void opencl_inspect(struct device *device, i64 flags, struct reason *fail
 static void opencl_say_build_log(const struct module *module, struct reason *failure) {
   void *device = module->device->handle.opencl;
   usize bytes = 0;
-  polyopt_v1_opencl.clGetProgramBuildInfo(module->handle, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
+  polyopt_v2_opencl.clGetProgramBuildInfo(module->handle, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes);
   char *log = calloc(bytes + 1, 1);
   if (!log)
     return;
-  polyopt_v1_opencl.clGetProgramBuildInfo(module->handle, device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+  polyopt_v2_opencl.clGetProgramBuildInfo(module->handle, device, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
   if (*log) {
     say(failure, ": ");
     say(failure, log);
@@ -197,15 +203,17 @@ static void opencl_say_build_log(const struct module *module, struct reason *fai
 static void opencl_create_kernels(struct module *module, const struct gpu_image *image, struct reason *failure) {
   for (i64 index = 0; index < image->kernel_count; index++) {
     struct kernel *kernel = &module->kernels[index];
-    kernel->handle = OPENCL_CREATE(failure, clCreateKernel, module->handle, image->kernel_names[index]);
+    kernel->handle = OPENCL_CREATE(failure, clCreateKernel, module->handle, image->kernels[index].name);
+    i64 max_threads = 0;
     (void)OPENCL(failure, clGetKernelWorkGroupInfo, kernel->handle, module->device->handle.opencl,
-                 CL_KERNEL_WORK_GROUP_SIZE, sizeof kernel->max_threads, &kernel->max_threads, NULL);
+                 CL_KERNEL_WORK_GROUP_SIZE, sizeof max_threads, &max_threads, NULL);
+    ensure_block_fits(&image->kernels[index], max_threads, module->device->shared_bytes, failure);
   }
   if (!failed(failure))
     return;
   for (i64 index = 0; index < image->kernel_count; index++)
     if (module->kernels[index].handle)
-      polyopt_v1_opencl.clReleaseKernel(module->kernels[index].handle);
+      polyopt_v2_opencl.clReleaseKernel(module->kernels[index].handle);
 }
 
 static void opencl_load(struct module *module, const struct gpu_image *image, i64 flags, struct reason *failure) {
@@ -217,13 +225,13 @@ static void opencl_load(struct module *module, const struct gpu_image *image, i6
   if (!module->handle)
     return;
   // A device that cannot round floats correctly refuses the option, even for kernels without floats.
-  const char *options = flags & SESSION_NEEDS_FLOAT ? "-cl-fp32-correctly-rounded-divide-sqrt" : "";
+  const char *options = flags & SESSION_NEEDS_FLOAT ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
   if (OPENCL(failure, clBuildProgram, module->handle, 1, &device->handle.opencl, options, NULL, NULL))
     opencl_create_kernels(module, image, failure);
   else
     opencl_say_build_log(module, failure);
   if (failed(failure))
-    polyopt_v1_opencl.clReleaseProgram(module->handle);
+    polyopt_v2_opencl.clReleaseProgram(module->handle);
 }
 
 static void opencl_begin(struct gpu_session *session) {
@@ -232,23 +240,22 @@ static void opencl_begin(struct gpu_session *session) {
                                  device->handle.opencl, NULL);
 }
 
-static void opencl_allocate(struct gpu_session *session, struct array *array, const void *host) {
-  u64 flags = CL_MEM_READ_WRITE | (host ? CL_MEM_COPY_HOST_PTR : 0);
-  array->memory.opencl =
-      OPENCL_CREATE(&session->failure, clCreateBuffer, session->module->device->context, flags, array->bytes, host);
+static void opencl_allocate(struct gpu_session *session, struct array *array) {
+  array->memory.opencl = OPENCL_CREATE(&session->failure, clCreateBuffer, session->module->device->context,
+                                       CL_MEM_READ_WRITE, array->capacity, NULL);
 }
 
 // Only its own event tells that a command failed. PoCL compiles a kernel when it first runs; if that goes wrong,
 // later commands may run or be dropped, and `clFinish` and a blocking read still report success.
 static void opencl_wait(struct gpu_session *session) {
   struct reason *failure = &session->failure;
-  opencl_succeeded(failure, "clFinish", polyopt_v1_opencl.clFinish(session->queue));
+  opencl_succeeded(failure, "clFinish", polyopt_v2_opencl.clFinish(session->queue));
   for (i64 index = 0; index < session->pending_event_count; index++) {
     void *event = session->pending_events[index];
     i32 status = CL_COMPLETE;
     if (OPENCL(failure, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL))
       opencl_succeeded(failure, "a command on the device", status);
-    polyopt_v1_opencl.clReleaseEvent(event);
+    polyopt_v2_opencl.clReleaseEvent(event);
   }
   session->pending_event_count = 0;
 }
@@ -259,12 +266,18 @@ static void opencl_watch(struct gpu_session *session, void *event) {
     opencl_wait(session);
 }
 
+static void opencl_upload(struct gpu_session *session, const struct array *array, const void *host) {
+  void *event = NULL;
+  if (OPENCL(&session->failure, clEnqueueWriteBuffer, session->queue, array->memory.opencl, 0, 0, array->bytes, host, 0,
+             NULL, &event))
+    opencl_watch(session, event);
+}
+
 static void opencl_launch(struct gpu_session *session, const struct launch *launch) {
   struct reason *failure = &session->failure;
   void *kernel = launch->kernel->handle, *event = NULL;
-  usize global[DIMENSIONS];
-  for (i32 axis = 0; axis < DIMENSIONS; axis++)
-    global[axis] = launch->grid[axis] * launch->block[axis];
+  const usize *grid = launch->grid, threads = launch->threads;
+  const usize global[] = {grid[0] * threads, grid[1], grid[2]}, block[] = {threads, 1, 1};
 
   // Arguments are stored in the kernel object, which all threads share.
   acquire(&session->module->launching);
@@ -274,7 +287,7 @@ static void opencl_launch(struct gpu_session *session, const struct launch *laun
   for (i64 index = 0; index < launch->argument_count; index++)
     (void)OPENCL(failure, clSetKernelArg, kernel, position++, sizeof(i64), &launch->arguments[index]);
   _Bool launched = OPENCL(failure, clEnqueueNDRangeKernel, session->queue, kernel, DIMENSIONS, NULL, global,
-                          launch->block, 0, NULL, &event);
+                          block, 0, NULL, &event);
   release(&session->module->launching);
   if (launched)
     opencl_watch(session, event);
@@ -290,26 +303,29 @@ static void opencl_download(struct gpu_session *session, const struct array *arr
   opencl_wait(session);
 }
 
+static void opencl_free(struct gpu_session *session, const struct array *array) {
+  (void)session;
+  polyopt_v2_opencl.clReleaseMemObject(array->memory.opencl);
+}
+
 static void opencl_end(struct gpu_session *session) {
-  if (session->queue) {
-    opencl_wait(session);
-    polyopt_v1_opencl.clReleaseCommandQueue(session->queue);
-  }
-  for (i64 index = 0; index < session->array_count; index++)
-    if (session->arrays[index].memory.opencl)
-      polyopt_v1_opencl.clReleaseMemObject(session->arrays[index].memory.opencl);
+  if (session->queue)
+    polyopt_v2_opencl.clReleaseCommandQueue(session->queue);
 }
 
 static const struct backend opencl_backend = {
     .name = "opencl",
     .library_names = polyopt_v1_opencl_library,
+    .may_keep_arrays = 1,
     .start = opencl_start,
     .inspect = opencl_inspect,
     .load = opencl_load,
     .begin = opencl_begin,
     .allocate = opencl_allocate,
+    .upload = opencl_upload,
     .launch = opencl_launch,
     .wait = opencl_wait,
     .download = opencl_download,
+    .free = opencl_free,
     .end = opencl_end,
 };

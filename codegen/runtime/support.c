@@ -6,6 +6,7 @@
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "cpu/tasks.c"
 #include "cpu/workspace.c"
+#include "profile.c"
 // NOLINTEND(bugprone-suspicious-include)
 
 enum { MAX_TIME = 19, LINE_BYTES = 512 };

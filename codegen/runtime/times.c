@@ -4,6 +4,8 @@
 
 enum phase { PHASE_STARTUP, PHASE_TRANSFERS, PHASE_KERNELS, PHASE_COUNT };
 
+enum direction { UPLOADED, DOWNLOADED, DIRECTION_COUNT };
+
 struct kernel_times {
   i64 launches, nanoseconds;
 };
@@ -12,7 +14,7 @@ struct times {
   _Bool waits_for_each_launch;
   enum phase phase;
   i64 lap_start;
-  i64 nanoseconds[PHASE_COUNT];
+  i64 nanoseconds[PHASE_COUNT], bytes[DIRECTION_COUNT];
   struct kernel_times kernels[];
 };
 
@@ -43,9 +45,15 @@ static void enter_phase(struct gpu_session *session, enum phase phase) {
   struct times *times = session->times;
   if (!times || times->phase == phase)
     return;
-  session->backend->wait(session);
+  if (session->queue)
+    session->backend->wait(session);
   end_lap(times);
   times->phase = phase;
+}
+
+static void count_bytes(struct gpu_session *session, enum direction direction, const struct array *array) {
+  if (session->times)
+    session->times->bytes[direction] += (i64)array->bytes;
 }
 
 static void count_launch(struct gpu_session *session, i64 kernel) {
@@ -74,13 +82,22 @@ static void print_kernel_times(const char *name, const struct kernel_times *time
   print_line(&line);
 }
 
+static void print_device(const struct device *device) {
+  struct reason line = {0};
+  say(&line, "polyopt: device: ");
+  say(&line, device->name);
+  print_line(&line);
+}
+
 static void print_times(const struct gpu_session *session) {
   const struct times *times = session->times;
+  if (times->waits_for_each_launch)
+    print_device(session->module->device);
   i64 launches = 0;
   for (i64 kernel = 0; kernel < session->image->kernel_count; kernel++) {
     launches += times->kernels[kernel].launches;
     if (times->waits_for_each_launch)
-      print_kernel_times(session->image->kernel_names[kernel], &times->kernels[kernel]);
+      print_kernel_times(session->image->kernels[kernel].name, &times->kernels[kernel]);
   }
   struct reason line = {0};
   say(&line, "polyopt: times: ");
@@ -89,6 +106,8 @@ static void print_times(const struct gpu_session *session) {
   say_seconds(&line, " transfers=", times->nanoseconds[PHASE_TRANSFERS]);
   say_seconds(&line, " kernels=", times->nanoseconds[PHASE_KERNELS]);
   say_number(&line, " launches=", launches);
+  say_number(&line, " uploaded=", times->bytes[UPLOADED]);
+  say_number(&line, " downloaded=", times->bytes[DOWNLOADED]);
   print_line(&line);
 }
 

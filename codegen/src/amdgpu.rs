@@ -49,13 +49,22 @@ fn object(module: &ModuleText, architecture: &str) -> Result<Vec<u8>, Error> {
     llvm::compile(&module, &machine, FileType::Object)
 }
 
+fn linker() -> std::ffi::OsString {
+    std::env::var_os("POLYOPT_LLD").unwrap_or("ld.lld-22".into())
+}
+
+/// Whether the linker that AMD's code objects need is installed.
+pub fn can_link_for_amd() -> bool {
+    Command::new(linker()).arg("--version").stdin(Stdio::null()).output().is_ok()
+}
+
 /// HIP loads only shared objects.
 fn link(object: &[u8]) -> Result<Vec<u8>, Error> {
     let no_file = |error| Error::Input(format!("cannot use a temporary file: {error}"));
     let folder = tempfile::tempdir().map_err(no_file)?;
     let [input, output] = ["kernels.o", "kernels.hsaco"].map(|name| folder.path().join(name));
     std::fs::write(&input, object).map_err(no_file)?;
-    let lld = std::env::var_os("POLYOPT_LLD").unwrap_or("ld.lld-22".into());
+    let lld = linker();
     let mut command = Command::new(&lld);
     command.args(["-shared", "--no-undefined"]).arg(&input).arg("-o").arg(&output).stdin(Stdio::null());
     let linked = command.output().map_err(|error| {

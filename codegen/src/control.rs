@@ -1,7 +1,6 @@
 //! Writes a plan's loops and conditions.
 
 use crate::emitter::Emitter;
-use crate::region::ABANDON;
 use crate::text::{emit, value};
 use polyopt_model::{Backend, Buffer, Loop, LoopKind, Node};
 use std::collections::BTreeSet;
@@ -49,7 +48,7 @@ impl Emitter<'_> {
             }
             Node::Break => self.jump(&self.scope.loop_exit.clone()),
             Node::Checkpoint => self.checkpoint(),
-            Node::Abandon => self.jump(ABANDON),
+            Node::Abandon => self.jump(&self.scope.abandon.clone()),
             Node::Prefetch(address) => {
                 let pointer = self.pointer(address, None);
                 self.call("void", "llvm.prefetch.p0", &[pointer, "i32 0".into(), "i32 3".into(), "i32 1".into()]);
@@ -64,6 +63,7 @@ impl Emitter<'_> {
                 let is_first = value!(self.f, "icmp eq i64 {}, 0", self.scope.thread);
                 self.when(&is_first, |emitter| emitter.node(body));
             }
+            Node::Download(copy) => self.download(*copy),
             Node::Barrier => self.block_barrier(),
             Node::Launch(launch) => self.launch(launch),
         }

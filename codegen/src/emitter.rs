@@ -33,6 +33,8 @@ pub struct Scope {
     pub errors: String,
     /// The label after the innermost loop.
     pub loop_exit: String,
+    /// The label at which the version gives up.
+    pub abandon: String,
     /// Where the exception flags and the error of the last checkpoint are kept.
     pub checkpoint: String,
     /// This thread's number in its team or block.
@@ -246,6 +248,7 @@ impl<'a> Emitter<'a> {
     pub fn narrow(&mut self, ty: Type, name: &str) -> String {
         match ty {
             Type::Int(64) => name.into(),
+            Type::BOOL => self.lowest_bit(Type::INDEX, name),
             Type::Int(bits) => value!(self.f, "trunc i64 {name} to i{bits}"),
             Type::Pointer => "null".into(),
             floating => {
@@ -254,6 +257,12 @@ impl<'a> Emitter<'a> {
                 value!(self.f, "bitcast {integer} {bits} to {floating}")
             }
         }
+    }
+
+    /// SPIR-V has no truncation to a truth value.
+    pub fn lowest_bit(&mut self, ty: Type, name: &str) -> String {
+        let bit = value!(self.f, "and {ty} {name}, 1");
+        value!(self.f, "icmp ne {ty} {bit}, 0")
     }
 
     /// Mixes a value into the hash. All NaNs are alike, and pointers differ between runs.

@@ -9,27 +9,26 @@ use crate::text::{ModuleText, emit, value};
 use crate::{Error, llvm};
 use inkwell::context::Context;
 use inkwell::targets::FileType;
-use polyopt_model::{Backend, Buffer, DeviceArray, Launch, Node};
+use polyopt_model::{Backend, Buffer, DeviceArray, Launch, Node, Type, Var};
 
 const NVPTX: &str = "nvptx64-nvidia-cuda";
 const OLDEST_CUDA_GPU: &str = "sm_70";
 
 /// One region's kernels, compiled.
-pub struct Image {
+pub struct Image<'a> {
     pub backend: Backend,
     pub code: Vec<u8>,
-    pub kernels: Vec<String>,
+    pub kernels: Vec<Kernel<'a>>,
 }
 
-/// Defines the kernels of a region's GPU version, if it has one, and returns their names.
-pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut ModuleText) -> Vec<String> {
-    let Some((_, offload)) = unit.plan.offload() else { return Vec::new() };
+/// Defines the kernels of a region's GPU version, if it has one.
+pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut ModuleText) {
+    let Some((_, offload)) = unit.plan.offload() else { return };
     let convention = match backend {
         Backend::Cuda => "ptx_kernel",
         Backend::OpenCl => "spir_kernel",
         Backend::Hip => "protected amdgpu_kernel",
     };
-    let mut kernels = Vec::new();
     for Kernel { name, launch, locals } in kernels_of(unit.plan, number) {
         let mut kernel = Emitter::new(unit, module);
         kernel.device = Some(backend);
@@ -41,10 +40,10 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
         let pointer = |(n, array): (usize, &DeviceArray)| {
             format!("ptr addrspace(1) {}%array{n}", if is_exclusive(array.buffer) { "noalias " } else { "" })
         };
-        let mut arguments: Vec<String> = offload.arrays.iter().enumerate().map(pointer).collect();
+        let mut arguments: Vec<String> = offload.transfers.arrays.iter().enumerate().map(pointer).collect();
         arguments.push("ptr addrspace(1) noalias %errors".into());
         kernel.scope.errors = "%errors".into();
-        for (n, array) in offload.arrays.iter().enumerate() {
+        for (n, array) in offload.transfers.arrays.iter().enumerate() {
             arguments.push(format!("i64 %first{n}"));
             kernel.scope.buffers.insert(array.buffer, (format!("%array{n}"), format!("%first{n}")));
         }
@@ -52,6 +51,9 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
             arguments.push(format!("i64 %p{n}"));
             let value = kernel.narrow(parameter.ty, &format!("%p{n}"));
             kernel.bind_parameter(value);
+            if parameter.ty == Type::Pointer {
+                kernel.scope.vars.insert(Var::Param(n), format!("%p{n}"));
+            }
         }
         for var in locals.into_keys() {
             arguments.push(format!("i64 %{var}"));
@@ -69,9 +71,7 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
             .f
             .finish(&format!("{convention} void @{name}({}) convergent nounwind {limit}", arguments.join(", ")));
         module.define(&text);
-        kernels.push(name);
     }
-    kernels
 }
 
 /// The size of a block tells the compiler how many registers each thread may have.

@@ -7,6 +7,7 @@ mod bundle;
 mod c;
 mod compute;
 mod control;
+mod device_math;
 mod emitter;
 mod error;
 mod folding;
@@ -19,6 +20,7 @@ mod offload;
 mod packed;
 mod passes;
 mod procedure;
+mod profile;
 mod record;
 mod region;
 mod retarget;
@@ -30,13 +32,14 @@ mod target;
 mod team;
 mod text;
 
-pub use amdgpu::AMD_ARCHITECTURES;
+pub use amdgpu::{AMD_ARCHITECTURES, can_link_for_amd};
 pub use c::{CFunction, c_source};
 pub use error::Error;
 pub use folding::{Optimizer, settle_multiply_adds};
 pub use launches::{Kernel, kernels_of};
 pub use llvm::{bitcode, parse};
 pub use passes::shield_vectorized;
+pub use profile::Timer;
 pub use retarget::retarget;
 pub use runtime::HIP_LIBRARIES;
 pub use target::Target;
@@ -55,6 +58,8 @@ use splice::Callees;
 pub struct Instruments {
     /// Print which version of each region runs.
     pub trace: bool,
+    /// Count the same in the table that the program prints at its end.
+    pub profile: bool,
     /// Record each region's time and what it wrote.
     pub record: bool,
     /// Always run the original loops.
@@ -102,14 +107,16 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
     if !instruments.originals_only {
         for &backend in plan.offload().iter().flat_map(|(_, offload)| &offload.backends) {
             let mut device_text = text::ModuleText::default();
-            let kernels = kernel::define_kernels(&unit, region.number, backend, &mut device_text);
+            kernel::define_kernels(&unit, region.number, backend, &mut device_text);
             let code = kernel::compile(&device_text, backend, region.amd_architectures)?;
-            images.push(kernel::Image { backend, code, kernels });
+            images.push(kernel::Image { backend, code, kernels: kernels_of(plan, region.number) });
         }
         let record_as = instruments.record.then_some(region.number);
+        let counters = instruments.profile.then(|| text::global(&profile::counters(region.number)));
+        counters.iter().for_each(|name| text.define(&format!("{name} = external global i8")));
         region::define_region(
             &unit,
-            region::Reporting { function: region.function, trace: instruments.trace, record_as },
+            region::Reporting { function: region.function, trace: instruments.trace, counters: counters.as_deref(), record_as },
             region.with_avx2.map(|_| own.as_str()),
             &images,
             &mut text,
@@ -118,8 +125,7 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
     if instruments.record {
         record::define_recorders(&Unit { attributes: &own, ..unit }, region.number, &mut text);
     }
-    let layout = program.get_data_layout().as_str().to_string_lossy().into_owned();
-    let module = llvm::parse_own(program.get_context(), &text.finish(&Target::of_module(program).triple, &layout))?;
+    let module = llvm::parse_for(program, &text)?;
     Ok(Code { module, frame_slots: record::frame_slots(&unit), symbol })
 }
 
@@ -155,16 +161,22 @@ fn all_kernels(regions: &[Region], backend: Backend) -> text::ModuleText {
 pub fn install<'ctx>(
     module: &Module<'ctx>,
     regions: Vec<(Site<'ctx>, Code<'ctx>)>,
+    timers: &[Timer<'ctx>],
     target: &Target,
     polish: bool,
 ) -> Result<(), Error> {
-    let (sites, modules): (Vec<_>, Vec<_>) =
+    let (sites, mut modules): (Vec<_>, Vec<_>) =
         regions.into_iter().map(|(site, code)| ((site, code.symbol, code.frame_slots), code.module)).unzip();
+    modules.extend((!timers.is_empty()).then(|| profile::define(module, timers)).transpose()?);
     let Some(generated) = link_all(modules)? else { return Ok(()) };
     if polish {
         passes::optimize(&generated, "default<O2>", target)?;
     }
     runtime::link_with_runtime(module, generated, target)?;
+    for timer in timers {
+        timer.attach(module).map_err(|error| Error::Bug(error.to_string()))?;
+        forget_inferred_attributes(module, timer.bounds.function);
+    }
     for (site, symbol, frame_slots) in sites.iter().rev() {
         let internal =
             |name: String| module.get_function(&name).inspect(|function| function.set_linkage(Linkage::Internal));

@@ -90,6 +90,12 @@ pub fn parse_own<'ctx>(context: impl AsContextRef<'ctx>, text: &str) -> Result<M
     Ok(module)
 }
 
+/// With the triple and the layout of `program`.
+pub fn parse_for<'ctx>(program: &Module<'ctx>, text: &crate::text::ModuleText) -> Result<Module<'ctx>, Error> {
+    let layout = program.get_data_layout().as_str().to_string_lossy().into_owned();
+    parse_own(program.get_context(), &text.finish(&crate::Target::of_module(program).triple, &layout))
+}
+
 pub fn link<'ctx>(into: &Module<'ctx>, other: Module<'ctx>) -> Result<(), Error> {
     let other = std::mem::ManuallyDrop::new(other);
     // SAFETY: both modules share a context, and LLVM takes over the second. inkwell's wrapper would leave a

@@ -20,14 +20,13 @@ const WORKSPACE_BYTES: i64 = 24;
 /// Slots that escaped would keep LLVM from turning the caller's tail calls into jumps.
 const RESULTS: &str = "ptr captures(none) %results";
 
-/// The label at which a version leaves the rest to the original. A region has one such version at most.
-pub const ABANDON: &str = "%abandon";
-
 /// What the program says about a region while it runs.
 #[derive(Clone, Copy)]
 pub struct Reporting<'a> {
     pub function: &'a str,
     pub trace: bool,
+    /// Those of `--profile`.
+    pub counters: Option<&'a str>,
     /// The region's number in the records of `--verify`.
     pub record_as: Option<usize>,
 }
@@ -55,6 +54,8 @@ pub fn define_region(
     module: &mut ModuleText,
 ) {
     let versions = global(&format!("{}.versions", unit.symbol));
+    let limits = unit.plan.sizes.as_ref().map(|sizes| format!("; new code runs {sizes}")).unwrap_or_default();
+    let too_little_gain = format!("the original is expected to be as fast at these sizes{limits}");
     let mut front = Emitter::new(unit, module);
     let tested =
         unit.plan.worthwhile.vars().last().map_or(0, |&var| if let Var::Param(number) = var { number + 1 } else { 0 });
@@ -83,7 +84,7 @@ pub fn define_region(
     emit!(front.f, "ret i1 true");
     for (label, reason) in [
         ("%unsafe", "a size is out of range"),
-        ("%small", "there is too little work"),
+        ("%small", &too_little_gain),
         ("%cold", "there has been too little work so far to repay a first call"),
     ] {
         front.f.start(label);
@@ -103,14 +104,16 @@ pub fn define_region(
     let mut body = Emitter::new(unit, module);
     (0..unit.plan.parameters.len()).for_each(|number| body.bind_parameter(format!("%p{number}")));
     // Of a local array that escaped here, LLVM would know less in the original loops.
-    let keeps_pointers = unit.plan.versions.iter().any(|version| version.body.any_op(|op| op.ty == Type::Pointer));
+    let write_back = unit.plan.offload().map(|(_, offload)| &offload.transfers.write_back);
+    let mut bodies = unit.plan.versions.iter().map(|version| &version.body).chain(write_back);
+    let keeps_pointers = bodies.any(|body| body.any_op(|op| op.ty == Type::Pointer));
     let lent = |typed: String| if keeps_pointers { typed } else { typed.replace("ptr ", "ptr captures(address) ") };
     let declared = Vec::from_iter(body.typed_parameters().into_iter().map(lent).chain([RESULTS.into()])).join(", ");
     let applies = Cond::any(unit.plan.versions.iter().map(|version| version.condition.clone()));
     if applies != unit.plan.worthwhile {
         let applies = body.cond(&applies);
         let fails = value!(body.f, "xor i1 {applies}, true");
-        body.when(&fails, |body| body.note(reporting, "there is too little to gain at this shape"));
+        body.when(&fails, |body| body.note(reporting, &too_little_gain));
         body.f.continue_if(&applies, "%fail");
     }
     body.bind_arrays();
@@ -119,12 +122,7 @@ pub fn define_region(
     if unit.plan.versions.iter().any(|version| version.body.any_op(|op| op.ty.is_floating())) {
         body.continue_unless("polyopt_v2_traps", reporting, "floating-point exceptions trap", "%fail");
     }
-    for check in &unit.plan.guard {
-        let holds = body.passes(check);
-        let fails = value!(body.f, "xor i1 {holds}, true");
-        body.when(&fails, |body| body.note(reporting, &format!("it is not so that {}", check.meaning)));
-        body.f.continue_if(&holds, "%fail");
-    }
+    unit.plan.guard.iter().for_each(|check| body.require(check, reporting, "%fail"));
     body.scope.vars.retain(|var, _| matches!(var, Var::Param(_)));
     for version in &unit.plan.versions {
         let next = body.f.fresh("version");
@@ -191,7 +189,7 @@ impl Emitter<'_> {
     }
 
     /// Threads may lose each other's counts, which only delays the end.
-    fn count_until_warm(&mut self, WarmUp { work, needed }: &WarmUp, cold: &str) {
+    pub fn count_until_warm(&mut self, WarmUp { work, needed }: &WarmUp, cold: &str) {
         let (counter, work) = (self.module.data("global", "i64 0"), self.index(work));
         let is_small = value!(self.f, "icmp ult i64 {work}, {needed}");
         self.when(&is_small, |emitter| {
@@ -208,6 +206,13 @@ impl Emitter<'_> {
     fn copy_bytes(&mut self, from: &str, to: &str, bytes: i64) {
         let arguments = [format!("ptr {to}"), format!("ptr {from}"), format!("i64 {bytes}"), "i1 false".into()];
         self.call("void", "llvm.memcpy.p0.p0.i64", &arguments);
+    }
+
+    pub fn require(&mut self, check: &Check, reporting: Reporting, otherwise: &str) {
+        let holds = self.passes(check);
+        let fails = value!(self.f, "xor i1 {holds}, true");
+        self.when(&fails, |emitter| emitter.note(reporting, &format!("it is not so that {}", check.meaning)));
+        self.f.continue_if(&holds, otherwise);
     }
 
     /// Whether a check of the guard passes.
@@ -283,8 +288,16 @@ impl Emitter<'_> {
         }
     }
 
+    fn count(&mut self, reporting: Reporting, event: &str) {
+        if let Some(counters) = reporting.counters {
+            let text = self.module.string(event.as_bytes());
+            self.call("void", "polyopt_v2_profile_count", &[format!("ptr {counters}"), format!("ptr {text}")]);
+        }
+    }
+
     /// Says why a version was passed over.
     pub fn note(&mut self, reporting: Reporting, reason: &str) {
+        self.count(reporting, &format!("passed over: {reason}\n"));
         self.trace(reporting, &format!("polyopt: note: {}: {reason}\n", reporting.function));
     }
 
@@ -298,6 +311,7 @@ impl Emitter<'_> {
 
     /// Says which version runs.
     pub fn announce(&mut self, reporting: Reporting, version: &str) {
+        self.count(reporting, &format!("ran: {version}\n"));
         self.trace(reporting, &format!("polyopt: {}: {version}\n", reporting.function));
         reporting.record_as.into_iter().for_each(|region| self.record(&format!("{region} ran {version}"), "0"));
     }
@@ -342,7 +356,7 @@ impl Emitter<'_> {
             self.scope.team = "null".into();
         }
         if may_abandon {
-            self.scope.checkpoint = self.f.alloca(16, 8);
+            (self.scope.checkpoint, self.scope.abandon) = (self.f.alloca(16, 8), self.f.fresh("abandon"));
         }
         self.node(&version.body);
         let end = |emitter: &mut Self, errors: String| {
@@ -360,7 +374,7 @@ impl Emitter<'_> {
         end(self, self.scope.errors.clone());
         emit!(self.f, "ret i1 true");
         if may_abandon {
-            self.f.start(ABANDON);
+            self.f.start(&self.scope.abandon.clone());
             end(self, self.scope.checkpoint.clone());
             let flags = self.f.slot(&self.scope.checkpoint, 1);
             self.call("i32", "polyopt_v2_restore_flags", &[format!("ptr {flags}")]);

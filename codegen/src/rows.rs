@@ -18,7 +18,8 @@ impl Emitter<'_> {
 
     /// The row that an address lies in and its offset there, if its rows come from a table.
     pub fn row_at(&mut self, address: &Address) -> Option<(String, Index)> {
-        self.row_of(self.unit.plan.rows_of(address.buffer)?.0, &address.offset)
+        // A device has them in one block.
+        self.row_of(self.unit.plan.rows_of(address.buffer).filter(|_| self.device.is_none())?.0, &address.offset)
     }
 
     fn row_of(&mut self, base: usize, offset: &Index) -> Option<(String, Index)> {

@@ -56,7 +56,7 @@ fn link_runtime(module: &Module, target: &Target) -> Result<(), Error> {
         (false, true) => bitcode!("x86_64-macos"),
         (true, true) => bitcode!("aarch64-macos"),
     };
-    let launcher = module.get_function("polyopt_v1_gpu_open").map(|_| &bitcode!("gpu")[..]);
+    let launcher = module.get_function("polyopt_v2_gpu_open").map(|_| &bitcode!("gpu")[..]);
     for bitcode in [support].into_iter().chain(launcher) {
         let unit = llvm::parse(context, bitcode).map_err(Error::Bug)?;
         unit.set_triple(&module.get_triple());

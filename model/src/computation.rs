@@ -191,6 +191,16 @@ impl<P> Op<P> {
         matches!(&self.kind, Kind::Libm { name, .. } if name == "sqrt" || name == "sqrtf")
     }
 
+    /// Its name in [`crate::DEVICE_MATH`], if it is one of those.
+    pub fn device_math(&self) -> Option<&'static str> {
+        let name = match &self.kind {
+            Kind::Libm { name, .. } => name.strip_suffix('f').unwrap_or(name),
+            Kind::Intrinsic(name) => name,
+            _ => return None,
+        };
+        crate::DEVICE_MATH.into_iter().find(|&own| own == name)
+    }
+
     /// Whether it is a part of the product that the runtime works out where that of two complex numbers gave NaN.
     pub fn is_complex_product(&self) -> bool {
         matches!(&self.kind, Kind::Libm { name, .. } if name.starts_with("__mul"))

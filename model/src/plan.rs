@@ -13,6 +13,8 @@ pub struct Plan {
     pub guard: Vec<Check>,
     /// A cheap test that every version's condition implies.
     pub worthwhile: Cond,
+    /// Where the CPU's versions run, in words such as `from about n = 42`.
+    pub sizes: Option<String>,
     pub warm_up: Option<WarmUp>,
     /// Tried in order; the original runs if none does.
     pub versions: Vec<Version>,
@@ -104,8 +106,8 @@ pub enum Buffer {
     Shared { name: String, start: i64, bytes: i64 },
     /// Lives as long as the call of the region.
     Result { name: String },
-    /// The host copy of an offload's array, by its position there. Offsets count as in that array.
-    Downloaded { name: String, array: usize },
+    /// The host's copy of a buffer that is on the device. Offsets count as they do there.
+    HostCopy { name: String, of: usize },
 }
 
 /// Whether a buffer exists once, or once for each thread.
@@ -138,7 +140,21 @@ pub struct Offload {
     /// Tried in order.
     pub backends: Vec<Backend>,
     pub real_gpus_only: bool,
+    /// Where it also pays on a device whose doubles are slow.
+    pub pays_with_slow_doubles: Cond,
+    /// For starting the driver.
+    pub warm_up: Option<WarmUp>,
+    pub transfers: Transfers,
+}
+
+/// What crosses to a device before the first launch, and back after the last.
+#[derive(Clone, Debug)]
+pub struct Transfers {
+    /// All must pass. They bind variables of the arrays' ranges.
+    pub checks: Vec<Check>,
     pub arrays: Vec<DeviceArray>,
+    /// Fills the host copies that are uploaded.
+    pub gather: Node,
     /// Stores what the kernels wrote, once every download has succeeded.
     pub write_back: Node,
 }
@@ -150,9 +166,19 @@ pub struct DeviceArray {
     /// The offset of its first byte.
     pub first: Index,
     pub bytes: Index,
-    pub upload: bool,
+    pub upload: Option<Upload>,
     pub download: bool,
 }
+
+/// Where a device's array is filled from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upload {
+    InPlace,
+    Gathered,
+}
+
+/// The math functions that kernels have under `--fast-math`, each also for floats.
+pub const DEVICE_MATH: [&str; 9] = ["exp", "exp2", "log", "log2", "log10", "pow", "sin", "cos", "tanh"];
 
 /// A byte of a buffer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -178,6 +204,7 @@ pub enum Node {
     /// Notes the exception flags and `errno`.
     Checkpoint,
     /// Brings those back, and leaves the rest of the region to the original. No task may do that.
+    /// A GPU version has changed nothing yet, and leaves all to the next version.
     Abandon,
     /// Asks for the cache line of an address, which need not be valid.
     Prefetch(Address),
@@ -209,6 +236,8 @@ pub enum Node {
     Await(Address, Index),
     Signal(Address, Index),
     Launch(Box<Launch>),
+    /// Waits for the launches so far, and fills this host copy.
+    Download(usize),
 }
 
 /// A branch on data.
@@ -297,6 +326,11 @@ impl Plan {
     pub fn is_table(&self, buffer: usize) -> bool {
         let Some(&Buffer::Memory { base, .. }) = self.buffers.get(buffer) else { return false };
         self.parameters.iter().filter_map(Parameter::row_table).any(|table| table.base == base)
+    }
+
+    /// The host's copy of a buffer on the device.
+    pub fn host_copy_of(&self, buffer: usize) -> Option<usize> {
+        self.buffers.iter().position(|own| matches!(own, Buffer::HostCopy { of, .. } if *of == buffer))
     }
 
     /// The body of the GPU version, and what it needs.
@@ -486,7 +520,7 @@ impl Buffer {
         | Buffer::Stack { name, .. }
         | Buffer::Shared { name, .. }
         | Buffer::Result { name }
-        | Buffer::Downloaded { name, .. }) = self;
+        | Buffer::HostCopy { name, .. }) = self;
         name
     }
 }

@@ -232,7 +232,7 @@ impl Display for Plan {
         }
         for version in &self.versions {
             let name = if version.offload.is_some() { "gpu" } else { "cpu" };
-            for array in version.offload.iter().flat_map(|offload| &offload.arrays) {
+            for array in version.offload.iter().flat_map(|offload| &offload.transfers.arrays) {
                 writeln!(
                     f,
                     "on the device: {} bytes from {}@({});",
@@ -320,6 +320,7 @@ impl Plan {
             }
             Node::Procedure(_, body) => self.print_nested(f, depth, "procedure", body),
             Node::Single(body) => self.print_nested(f, depth, "single", body),
+            Node::Download(copy) => writeln!(f, "{indent}download({});", self.buffers[*copy].name()),
             Node::Barrier => writeln!(f, "{indent}barrier();"),
             Node::Launch(launch) => {
                 let blocks = join(&launch.blocks, ", ", Index::to_string);

@@ -305,6 +305,11 @@ impl Scop {
             .any(|exit| Var::Counter(exit.depth - 1) == counter && statement.is_in_loop_of(exit))
     }
 
+    /// Whether data ends an outermost loop, as a test for convergence does. Only a GPU version has use for such a region.
+    pub fn ends_outermost_on_data(&self) -> bool {
+        self.controls(Control::Continue).any(|exit| exit.depth == 1)
+    }
+
     /// Whether data decides where a loop ends, where a store goes, or which element of a known range is read.
     pub fn depends_on_data(&self) -> bool {
         let is_steered = |op: &Op<Access>| op.data_argument().is_some() && !op.is_indirect();

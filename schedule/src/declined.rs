@@ -11,6 +11,8 @@ pub enum Declined {
     Budget,
     #[error("its temporaries would take more memory than its arrays")]
     TooMuchStorage,
+    #[error("new code could run only if {0}, which is never so")]
+    GuardFails(String),
     #[error("its saved schedule keeps the original loops")]
     KeptOriginal,
     /// No code can be written for the target, for this reason.

@@ -18,14 +18,14 @@ mod transform;
 mod tree;
 mod verify;
 
+pub use cost::device::DeviceEstimate;
 pub use declined::Declined;
 pub use explain::{Explanation, Picture, Point, explain, tree_text};
 pub use imported::{Imported, Jscop, fact, source_tree};
 pub use knobs::{Choices, Knob, Settings};
 pub use options::{Options, Order, Threads};
 
-use lower::transfer;
-use planner::{Planner, cases};
+use planner::{Offloaded, Planner, cases};
 use polyopt_model::{Cond, Machine, Plan, Scop, Version};
 
 /// A plan, and what the report says of it.
@@ -35,6 +35,8 @@ pub struct Planned {
     pub changes: Vec<String>,
     /// Why there is no GPU version, if one was asked for.
     pub not_offloaded: Option<String>,
+    /// Of the GPU version, if its sizes are constants.
+    pub device_estimate: Option<DeviceEstimate>,
     /// The knobs that mattered, with their values.
     pub settings: Settings,
 }
@@ -50,27 +52,39 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     let cases = cases(scop, options);
     let planner = Planner::new(&cases[0].1, machine, options)?;
     let (guard, buffers) = planner.guard(&Scop { may_overreach: planner.scop.may_overreach, ..scop.clone() })?;
+    if let Some(check) = guard.iter().find(|check| check.cond.is_false()) {
+        return Err(Declined::GuardFails(check.meaning.clone()));
+    }
     let mut plan = Plan {
         parameters: scop.parameters.clone(),
         buffers,
         guard,
         worthwhile: Cond::TRUE,
+        sizes: None,
         warm_up: None,
         versions: Vec::new(),
         results: scop.results.clone(),
         resumed: scop.resumed.iter().map(|own| own.0).collect(),
-        digests: if options.digests { transfer::digests(scop)? } else { Vec::new() },
+        digests: if options.digests { lower::digests::digests(scop)? } else { Vec::new() },
     };
-    let (mut changes, mut not_offloaded) = (Vec::new(), None);
-    let mut on_cpu = planner.cpu_versions(&mut plan.guard, &mut plan.buffers, &mut changes);
+    let (mut changes, mut not_offloaded, mut device_estimate) = (Vec::new(), None, None);
+    let mut on_cpu = match scop.ends_outermost_on_data() {
+        true => Err(Declined::NothingToGain),
+        false => planner.cpu_versions(&mut plan.guard, &mut plan.buffers, &mut changes),
+    };
     if let Err(fault) = &on_cpu
         && !matches!(fault, Declined::NothingToGain | Declined::SkipsWork)
     {
         return Err(fault.clone());
     }
     if !options.backends.is_empty() {
-        match planner.gpu_version(&mut plan.buffers, &mut changes) {
-            Ok(Ok(version)) => plan.versions.push(version),
+        let rival = on_cpu.iter().flatten().next().map(|version| &version.body);
+        match planner.gpu_version(rival, &mut plan.buffers) {
+            Ok(Ok(Offloaded { version, changes: own, estimate })) => {
+                plan.versions.push(version);
+                changes.extend(own);
+                device_estimate = estimate;
+            }
             Ok(Err(reason)) => not_offloaded = Some(reason),
             Err(Declined::Budget) => not_offloaded = Some(Declined::Budget.to_string()),
             Err(fault) => return Err(fault),
@@ -98,7 +112,8 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
         plan.versions.iter().map(|version| version.condition.conjuncts().first().cloned().unwrap_or(Cond::TRUE));
     plan.worthwhile = amounts.reduce(weaker).unwrap_or(Cond::FALSE);
     plan.warm_up = planner.warm_up();
-    Ok(Planned { plan, changes, not_offloaded, settings: options.choices.used() })
+    plan.sizes = planner.sizes.get().cloned().filter(|_| plan.versions.iter().any(|version| version.offload.is_none()));
+    Ok(Planned { plan, changes, not_offloaded, device_estimate, settings: options.choices.used() })
 }
 
 /// One comparison that holds where either does, if they differ only in their constants.

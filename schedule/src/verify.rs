@@ -64,19 +64,23 @@ fn keeps_pinned(scop: &Scop, tree: &Tree, level: usize) -> bool {
 
 /// That each exit lies directly in a loop over just its own iterations, and that no task gives up the region.
 fn keeps_exits<'a>(scop: &Scop, tree: &'a Tree, around: &mut Vec<&'a Tree>) -> Checked {
+    let is_kernel = |tree: &&Tree| matches!(tree.shape, Shape::Launch { .. });
     for piece in tree.pieces.iter().filter(|_| tree.children().is_empty()) {
         let exit = &scop.statements[piece.statement];
         match exit.body.control() {
             Some(Control::Continue) => ensure(
-                around.last().is_some_and(|own| is_loop_of(scop, own, piece.statement)),
+                around.last().is_some_and(|own| {
+                    let has_barriers = around.iter().any(is_kernel) && own.any(&Shape::occupies_block);
+                    is_loop_of(scop, own, piece.statement) && !has_barriers
+                }),
                 "takes a loop with an exit apart",
             )?,
-            Some(_) => ensure(around.iter().all(|own| !own.shape.is_shared()), "has a task give up the region")?,
+            Some(_) => ensure(around.iter().all(|own| !own.shape.is_shared() && !is_kernel(own)), "has a task give up the region")?,
             None => {}
         }
     }
     let depth = around.len();
-    around.extend(matches!(tree.shape, Shape::Loop { .. } | Shape::Ranges { .. }).then_some(tree));
+    around.extend(matches!(tree.shape, Shape::Loop { .. } | Shape::Ranges { .. } | Shape::Launch { .. }).then_some(tree));
     tree.children().iter().try_for_each(|child| keeps_exits(scop, child, around))?;
     around.truncate(depth);
     Ok(())

@@ -4,6 +4,7 @@
 //! with chosen regions are normalised, and says where in them those regions lie.
 
 mod arrays;
+mod diagnosis;
 mod iterations;
 mod llvm;
 mod marks;
@@ -14,13 +15,14 @@ mod search;
 mod site;
 mod statements;
 
+pub use diagnosis::source_name;
 pub use llvm::ir::Location;
 pub use llvm::lines::users_place;
 pub use marks::Marks;
 pub use normalize::Forms;
 pub use reason::{ISL_BUDGET, Reason, Rejection};
 pub use search::{Candidate, Finding, Search, Verdict};
-pub use site::{Binding, Site, open};
+pub use site::{Binding, Bounds, Opened, Site, Span, open};
 
 use inkwell::attributes::AttributeLoc;
 use inkwell::module::Module;
@@ -92,7 +94,7 @@ pub fn detect<T>(
 
     let search = |(name, refusal, loops, marks): (String, Option<Reason>, _, _)| {
         let normalized = refusal.map_or_else(|| copy.get_function(&name).ok_or(Reason::Vanished), Err);
-        Search::new(name, normalized.map(|function| Snapshot::of(function).function), loops, marks, forms)
+        Search::new(name, normalized.map(|function| Snapshot::named(function, forms).function), loops, marks, forms)
     };
     functions.into_iter().map(search).collect()
 }

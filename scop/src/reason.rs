@@ -9,13 +9,16 @@ pub const ISL_BUDGET: &str = "isl operations";
 /// The obstacle, as the report words it.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Reason {
+    /// One of the others, in the source's own words.
+    #[error("{text}")]
+    Obstacle { text: String, hint: Option<&'static str> },
     #[error("the call to {0} may have side effects")]
     Call(String),
     #[error("it has a volatile or atomic access")]
     Ordered,
     #[error("the instruction `{0}` is not supported")]
     Instruction(String),
-    #[error("it computes in a type other than integers of up to 64 bits, float and double")]
+    #[error("it computes in a type other than float, double and integers of up to 64 bits")]
     Type,
     #[error("it has vector code whose scalar loop cannot be recovered")]
     Vectorized,
@@ -31,11 +34,11 @@ pub enum Reason {
     NothingToGain,
     #[error("its loops or subscripts depend on data, which schedule files and C output cannot express")]
     DependsOnData,
-    #[error("a subscript of {0} is not affine")]
+    #[error("the subscripts of `{0}` do not fit one layout of rows and columns")]
     Subscript(String),
-    #[error("{0} is written, and also addressed through values read from memory")]
+    #[error("`{0}` is written, and has a subscript that is not affine")]
     IndirectWrite(String),
-    #[error("{0} is read through an index array and might overlap an array that is written")]
+    #[error("`{0}` has a subscript that is not affine, and may overlap an array that is written")]
     IndirectOverlap(String),
     #[error("a store may change a size or a pointer that is needed to find another")]
     ChangingSize,
@@ -80,14 +83,10 @@ impl Reason {
     /// What the user might change.
     pub fn hint(&self) -> Option<&'static str> {
         Some(match self {
-            Reason::Call(_) => "move the call out of the loop, or define the function in this file",
+            Reason::Obstacle { hint, .. } => (*hint)?,
             Reason::Vectorized => "compile with -fno-vectorize -fno-slp-vectorize -fno-unroll-loops",
-            Reason::Bound | Reason::Exits => "replace `break` and `return` by bounds that are known before the loop",
-            Reason::Rounding => "compile with -ffp-contract=off, or compute the product in a statement of its own",
+            Reason::Rounding => "compile with -ffp-contract=off",
             Reason::BetterCaller => "write the loops in the function that has the `target` attribute",
-            Reason::Base => "keep the array in one block of memory",
-            Reason::IndirectOverlap(_) => "declare the pointers `restrict`",
-            Reason::Budget(_) => "split the nest; unrolled loops shrink with -fno-unroll-loops",
             _ => return None,
         })
     }

@@ -8,7 +8,7 @@ use crate::regions::lifetimes;
 use inkwell::basic_block::BasicBlock;
 use inkwell::module::Module;
 use inkwell::values::{BasicValueEnum, FunctionValue, InstructionValue};
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
 /// Ties a region's description to the function that it came from.
@@ -53,23 +53,45 @@ pub struct Site<'ctx> {
     pub inner_arrays: Vec<BasicValueEnum<'ctx>>,
 }
 
-/// A copy of the module that [`crate::detect`] saw, and the site of each binding in it.
-pub fn open<'ctx>(
-    module: &Module<'ctx>,
-    bindings: &[&Binding],
-    forms: Forms,
-) -> (Module<'ctx>, Vec<Result<Site<'ctx>, Reason>>) {
+/// Where control enters and leaves a nest, whether or not that was modelled.
+pub struct Span {
+    pub(crate) name: String,
+    pub(crate) function: Rc<ir::Function>,
+    pub(crate) entry: ir::BlockId,
+    pub(crate) exits: BTreeSet<ir::BlockId>,
+}
+
+/// A [`Span`] in real IR, from the terminator of `entry` to the start of any exit.
+pub struct Bounds<'ctx> {
+    pub function: FunctionValue<'ctx>,
+    pub entry: BasicBlock<'ctx>,
+    pub exits: Vec<BasicBlock<'ctx>>,
+}
+
+/// A copy of the module that [`crate::detect`] saw, with what was asked for in it.
+pub struct Opened<'ctx> {
+    pub module: Module<'ctx>,
+    pub sites: Vec<Result<Site<'ctx>, Reason>>,
+    pub bounds: Vec<Option<Bounds<'ctx>>>,
+}
+
+/// Normalises the functions of these bindings and spans, in a copy.
+pub fn open<'ctx>(module: &Module<'ctx>, bindings: &[&Binding], spans: &[&Span], forms: Forms) -> Opened<'ctx> {
     let copy = module.clone();
-    let mut names: Vec<String> = bindings.iter().map(|binding| binding.name.clone()).collect();
-    names.dedup();
+    let wanted = BTreeSet::from_iter(bindings.iter().map(|own| &own.name).chain(spans.iter().map(|own| &own.name)));
+    let names = copy.get_functions().map(|function| function.get_name().to_string_lossy().into_owned());
+    let names = Vec::from_iter(names.filter(|name| wanted.contains(name)));
     polyopt_model::timed("normalise", || normalize::normalize(&copy, &names, forms));
-    let (mut snapshots, mut stray_markers) = (HashMap::new(), HashSet::new());
+    let functions = names.iter().filter_map(|name| Some((name, copy.get_function(name)?)));
+    let snapshots: HashMap<_, _> = functions.map(|(name, own)| (name, (own, Snapshot::named(own, forms)))).collect();
+    let unchanged = |name: &String, mirror: &ir::Function| snapshots.get(name).filter(|own| own.1.function == *mirror);
+    let bounds = |span: &&Span| {
+        let (function, Snapshot { blocks, .. }) = unchanged(&span.name, &span.function)?;
+        Some(Bounds { function: *function, entry: blocks[span.entry], exits: span.exits.iter().map(|&exit| blocks[exit]).collect() })
+    };
+    let (bounds, mut stray_markers) = (spans.iter().map(bounds).collect(), HashSet::new());
     let site = |binding: &&Binding| {
-        let function = copy.get_function(&binding.name)?;
-        let snapshot = snapshots.entry(binding.name.clone()).or_insert_with(|| Snapshot::of(function));
-        if snapshot.function != *binding.function {
-            return None;
-        }
+        let &(function, ref snapshot) = unchanged(&binding.name, &binding.function)?;
         let values = |ids: &[ir::ValueId]| ids.iter().map(|&id| snapshot.value(id)).collect::<Option<Vec<_>>>();
         stray_markers.extend(binding.scopes.stray_markers.iter().filter_map(|&id| snapshot.instruction(id)));
         Some(Site {
@@ -86,5 +108,5 @@ pub fn open<'ctx>(
     let changed = || Reason::Bug("normalising the function twice gave two results".into());
     let sites = bindings.iter().map(site).map(|site| site.ok_or_else(changed)).collect();
     stray_markers.into_iter().for_each(InstructionValue::erase_from_basic_block);
-    (copy, sites)
+    Opened { module: copy, sites, bounds }
 }

@@ -28,6 +28,9 @@ pub struct Arguments {
     /// Make the program say on standard error which version of each region runs
     #[arg(long)]
     trace: bool,
+    /// Make the program end with a table of its nests by time, with what ran and why
+    #[arg(long, conflicts_with = "verify")]
+    profile: bool,
     /// Say on standard error how long each pass took
     #[arg(long)]
     pub time_passes: bool,
@@ -93,6 +96,6 @@ impl Arguments {
     }
 
     pub fn options(&self) -> Options {
-        Options { trace: self.trace, ..self.flags.options(self.implied_backend()) }
+        Options { trace: self.trace, profile: self.profile, ..self.flags.options(self.implied_backend()) }
     }
 }

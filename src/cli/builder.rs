@@ -31,7 +31,7 @@ impl<'a> Builder<'a> {
         polish: bool,
     ) -> Result<Module<'ctx>> {
         let module = analysis.build(instruments, polish)?;
-        // The line numbers were only for the report.
+        // The debug information was only for the report.
         if Language::of(self.source.path()).is_some() {
             module.strip_debug_info();
         }

@@ -60,11 +60,11 @@ impl Language {
         Ok(output.status.success().then_some(output.stdout))
     }
 
-    /// IR as the front end leaves it, with line numbers for the report.
+    /// IR as the front end leaves it, with lines and names for the report.
     pub fn to_bitcode(self, source: &Source, target: &Target) -> Result<Vec<u8>> {
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let mut command = self.compiler(source, target, scratch.path());
-        command.args(["-gline-tables-only", "-emit-llvm", "-c", "-o", "-"]);
+        command.args(["-g", "-emit-llvm", "-c", "-o", "-"]);
         let untouched = ["-Xclang", "-disable-llvm-passes", "-fno-discard-value-names", "-x"];
         match self {
             Language::C => command.args(untouched).arg("c"),

@@ -15,11 +15,11 @@ pub fn outlook(gpu: Gpu) -> &'static str {
         Gpu::OpenCl if is_installed("libOpenCL.so.1") => {
             "this machine has OpenCL; without a device that takes SPIR-V the CPU version runs"
         }
-        Gpu::Hip if polyopt_codegen::HIP_LIBRARIES.into_iter().any(is_installed) => {
+        Gpu::Automatic | Gpu::Hip if polyopt_codegen::HIP_LIBRARIES.into_iter().any(is_installed) => {
             "this machine has HIP; without a device of an architecture that was compiled for, the CPU version runs"
         }
         Gpu::Automatic if is_installed("libOpenCL.so.1") => {
-            "this machine has no CUDA driver, so the CPU version runs unless OpenCL offers a GPU"
+            "this machine has no CUDA or HIP driver, so the CPU version runs unless OpenCL offers a GPU"
         }
         _ => "this machine has no GPU driver for it, so the CPU version runs",
     }

@@ -42,10 +42,10 @@ pub struct OptimizerFlags {
     /// Use no threads
     #[arg(long, conflicts_with = "threads")]
     no_parallel: bool,
-    /// Offload to a GPU; alone it embeds CUDA and OpenCL and picks at run time, a name implies --force
+    /// Offload to a GPU; alone it embeds CUDA, HIP and OpenCL and picks at run time, a name implies --force
     #[arg(long, value_name = "BACKEND", num_args = 0..=1, require_equals = true, default_missing_value = "auto", ignore_case = true)]
     gpu: Option<Backend>,
-    /// With --gpu=hip: compile for this AMD architecture; may be repeated [default: gfx90a and gfx942]
+    /// With --gpu or --gpu=hip: compile for this AMD architecture; may be repeated [default: gfx90a and gfx942]
     #[arg(long, value_name = "NAME", value_delimiter = ',', hide_possible_values = true)]
     #[arg(value_parser = PossibleValuesParser::new(polyopt_codegen::AMD_ARCHITECTURES))]
     gpu_arch: Vec<String>,
@@ -55,7 +55,7 @@ pub struct OptimizerFlags {
     /// Skip the cost model and the run-time test for enough work, but no safety test
     #[arg(long)]
     force: bool,
-    /// Optimise only this function; may be repeated
+    /// Optimise only this function, by its name or its symbol; may be repeated
     #[arg(long = "function", value_name = "NAME")]
     pub functions: Vec<String>,
     /// Test a fact such as 'n >= 1024' in the guard, and rely on it; may be repeated
@@ -132,8 +132,8 @@ impl OptimizerFlags {
     }
 
     pub fn misuse(&self, implied: Option<Backend>) -> Option<&'static str> {
-        (!self.gpu_arch.is_empty() && self.options(implied).gpu != Some(Gpu::Hip))
-            .then_some("--gpu-arch names AMD's architectures, and needs --gpu=hip; PTX and SPIR-V serve any device")
+        (!self.gpu_arch.is_empty() && !matches!(self.options(implied).gpu, Some(Gpu::Hip | Gpu::Automatic)))
+            .then_some("--gpu-arch names AMD's architectures, and needs --gpu or --gpu=hip; PTX and SPIR-V serve any device")
     }
 
     /// `implied` is the back end without a --gpu.
@@ -155,7 +155,7 @@ impl OptimizerFlags {
             force: self.force,
             fast_math: self.fast_math,
             functions: self.functions.clone(),
-            trace: false,
+            ..Options::default()
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::compilers::{self, Language};
 use super::flags::{OptimizerFlags, Source};
+use crate::names::is_among;
 use crate::pipeline::convert;
 use anyhow::{Context as _, Result, anyhow, bail};
 use inkwell::context::Context;
@@ -17,27 +18,32 @@ const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 const IR_START: &str =
     r#"^(; ModuleID|source_filename|target (datalayout|triple)|define |declare |module asm|%.* = type |[@$!]\S* = )"#;
 
-/// The input, moved to the target that the options ask for. `links` says that it is to become a program.
+/// What the input is to become.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    File,
+    Program,
+    /// Programs for one CPU, which are set against each other.
+    Comparison,
+}
+
+/// The input, moved to the target that the options ask for.
 pub fn load<'ctx>(
     context: &'ctx Context,
     source: &Source,
     flags: &OptimizerFlags,
-    links: bool,
+    purpose: Purpose,
 ) -> Result<(Module<'ctx>, Target)> {
-    let (module, target) = for_target(context, source, links)?;
-    let is_missing =
-        |name: &&String| module.get_function(name).is_none_or(|function| function.count_basic_blocks() == 0);
+    let (module, target) = for_target(context, source, purpose)?;
+    let defined = || module.get_functions().filter(|function| function.count_basic_blocks() > 0);
+    let is_missing = |name: &&String| !defined().any(|function| is_among(&module, function, std::slice::from_ref(name)));
     if let Some(missing) = flags.functions.iter().find(is_missing) {
-        bail!(
-            "{} defines no function `{missing}`\n  hint: C++, Rust and Fortran names are mangled; use the name in the IR",
-            source.path().display()
-        );
+        bail!("{} defines no function `{missing}`", source.path().display());
     }
     // LLVM's optimiser is still to come for these.
-    if Language::of(source.path()).is_some() || links {
+    if Language::of(source.path()).is_some() || purpose != Purpose::File {
         let is_wanted = |function: FunctionValue| {
-            let is_named = |name: &String| name.as_bytes() == function.get_name().to_bytes();
-            polyopt_scop::has_loops(function) && (flags.functions.is_empty() || flags.functions.iter().any(is_named))
+            polyopt_scop::has_loops(function) && (flags.functions.is_empty() || is_among(&module, function, &flags.functions))
         };
         let optimizer = polyopt_codegen::Optimizer { level: 3, sees_other_files: false };
         polyopt_codegen::settle_multiply_adds(&module, is_wanted, optimizer, &target).map_err(convert)?;
@@ -45,7 +51,7 @@ pub fn load<'ctx>(
     Ok((module, target))
 }
 
-fn for_target<'ctx>(context: &'ctx Context, source: &Source, links: bool) -> Result<(Module<'ctx>, Target)> {
+fn for_target<'ctx>(context: &'ctx Context, source: &Source, purpose: Purpose) -> Result<(Module<'ctx>, Target)> {
     let with_cpu = |target: Target| -> Result<Target> {
         let target = match source.cpu.as_deref() {
             None => return Ok(target),
@@ -73,20 +79,20 @@ fn for_target<'ctx>(context: &'ctx Context, source: &Source, links: bool) -> Res
     let module = read(context, source, &Target::native())?;
     let own = Target::of_module(&module);
     let target =
-        with_cpu(named.unwrap_or_else(|| if links || own.triple.is_empty() { Target::native() } else { own.clone() }))?;
+        with_cpu(named.unwrap_or_else(|| if purpose != Purpose::File || own.triple.is_empty() { Target::native() } else { own.clone() }))?;
     if target != own {
         let fuses = |target: &Target| {
             target.is_supported().then(|| target.machine().ok()).flatten().map(|machine| machine.fuses_multiply_add)
         };
         let has_choice =
             module.get_functions().any(|function| function.get_name().to_bytes().starts_with(b"llvm.fmuladd"));
-        let defined = module.get_functions().find(|function| function.count_basic_blocks() > 0).filter(|_| has_choice);
+        let defined = module.get_functions().find(|function| function.count_basic_blocks() > 0).filter(|_| has_choice && purpose != Purpose::Comparison);
         if defined
             .and_then(|function| fuses(&own.of_function(function)))
             .is_some_and(|before| Some(!before) == fuses(&target))
         {
             say!(
-                "note: only one of the input's CPU and the new one has FMA, so `a * b + c` rounds differently, as with another -march"
+                "note: the input was compiled for another CPU, which rounds `a * b + c` differently; results are those of a build for this one"
             );
         }
         polyopt_codegen::retarget(&module, &target).map_err(convert)?;

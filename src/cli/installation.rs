@@ -21,7 +21,7 @@ const MAN: &str = "Examples:
 pub enum Command {
     /// Say what is installed, what is missing, and how to get it
     #[command(after_help = DOCTOR)]
-    Doctor,
+    Doctor(doctor::Arguments),
     /// Print the script that completes polyopt's arguments in a shell
     #[command(after_help = COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
@@ -38,7 +38,7 @@ impl Command {
     /// `root` describes the whole command line.
     pub fn run(self, mut root: clap::Command) -> Result<ExitCode> {
         match self {
-            Command::Doctor => return doctor::run(),
+            Command::Doctor(arguments) => return doctor::run(&arguments),
             Command::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut root, "polyopt", &mut script);

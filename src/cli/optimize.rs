@@ -4,6 +4,7 @@ use super::arguments::Arguments;
 use super::builder::Builder;
 use super::exit::{EXIT_BUG, EXIT_MISMATCH};
 use super::formats::Emit;
+use super::input::Purpose;
 use super::output::{self, Contents, Output};
 use super::run::Runner;
 use super::verify::Verifier;
@@ -35,10 +36,15 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
 
     let is_for_export = matches!(product, Some((Emit::Jscop | Emit::Schedule | Emit::C, _)));
     let (context, directives) = (Context::create(), Directives { is_for_export, ..flags.directives(source)? });
-    let (module, target) = timed("read", || input::load(&context, source, flags, arguments.links()))?;
+    let purpose = match (arguments.links(), arguments.verify && product.is_none()) {
+        (_, true) => Purpose::Comparison,
+        (true, _) => Purpose::Program,
+        _ => Purpose::File,
+    };
+    let (module, target) = timed("read", || input::load(&context, source, flags, purpose))?;
     let mut analysis = Analysis::with_directives(&module, &target, &options, arguments.verify, &directives)?;
     let builder = Builder::new(source, program, &target)?;
-    let plain = Instruments { trace: options.trace, ..Instruments::default() };
+    let plain = options.instruments();
     let contents = product.as_ref().map(|(emit, _)| builder.produce(&mut analysis, *emit, plain)).transpose();
     let recording = Instruments { record: true, ..plain };
     let wanted = [

@@ -108,6 +108,9 @@ impl Output {
             return Ok(Staged { output: self.clone(), contents, file: None });
         }
         let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !folder.is_dir() {
+            bail!("{}: there is no folder {}", self.complaint(), folder.display());
+        }
         let permissions = Permissions::from_mode(if self.is_executable { 0o777 } else { 0o666 });
         let file = tempfile::Builder::new().prefix(".polyopt").permissions(permissions).tempfile_in(folder);
         let file = file.and_then(|mut file| file.write_all(&contents).map(|()| file));

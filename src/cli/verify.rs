@@ -3,7 +3,7 @@
 use super::compare::Comparison;
 use super::flags::{OptimizerFlags, Program};
 use super::run::{Record, Run, Runner};
-use crate::{Nest, Report, Status};
+use crate::{Report, Status};
 use anyhow::{Context, Result};
 use inkwell::module::Module;
 use polyopt_polybench::say;
@@ -15,11 +15,8 @@ const FAST_MATH_TOLERANCE: f64 = 1e-6;
 pub struct Verifier<'a>(Comparison<'a>);
 
 fn optimized_nests(report: &Report) -> impl Iterator<Item = (usize, String)> {
-    let name = |nest: &Nest| {
-        nest.location.as_ref().map_or(nest.function.clone(), |location| format!("{} ({location})", nest.function))
-    };
     let nests = report.scops.iter().enumerate().filter(|(_, nest)| nest.status == Status::Optimized);
-    nests.map(move |(number, nest)| (number, name(nest)))
+    nests.map(|(number, _)| (number, report.title(number)))
 }
 
 impl<'a> Verifier<'a> {

@@ -7,7 +7,7 @@ use crate::{Error, Options, Report, Status};
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::module::Module;
 use inkwell::values::FunctionValue;
-use polyopt_codegen::{Instruments, Optimizer, Target};
+use polyopt_codegen::{Optimizer, Target};
 use polyopt_polybench::say;
 use serde::Deserialize;
 
@@ -85,18 +85,17 @@ pub fn optimize(module: &Module, request: &Request, settings: Settings) -> Resul
     let is_defined = |name: &str| module.get_function(name).is_some_and(|function| function.count_basic_blocks() > 0);
     directives.schedules.retain(|saved| saved.addressee.function().is_none_or(is_defined));
     let mut analysis = analyse(module, &target, &options, &mut directives)?;
-    if hosts(&analysis.report).next().is_none() {
+    if hosts(&analysis.report, &options).next().is_none() {
         return Ok((None, analysis.report));
     }
     let is_host =
-        |function: FunctionValue| hosts(&analysis.report).any(|name| name.as_bytes() == function.get_name().to_bytes());
+        |function: FunctionValue| hosts(&analysis.report, &options).any(|name| name.as_bytes() == function.get_name().to_bytes());
     let optimizer = Optimizer { level: request.level, sees_other_files: request.links_later };
     if polyopt_codegen::settle_multiply_adds(module, is_host, optimizer, &target).map_err(convert)? {
         analysis = analyse(module, &target, &options, &mut directives)?;
     }
-    let instruments = Instruments { trace: options.trace, ..Instruments::default() };
-    let optimized = analysis.build(instruments, !request.is_in_pipeline)?;
-    let Some(host) = hosts(&analysis.report).find_map(|name| module.get_function(name)) else {
+    let optimized = analysis.build(options.instruments(), !request.is_in_pipeline)?;
+    let Some(host) = hosts(&analysis.report, &options).find_map(|name| module.get_function(name)) else {
         return Ok((None, analysis.report));
     };
     inherit_attributes(&optimized, module, host);
@@ -123,9 +122,9 @@ fn analyse<'a, 'ctx>(
     }
 }
 
-/// The functions that get new code.
-fn hosts(report: &Report) -> impl Iterator<Item = &String> {
-    report.scops.iter().filter(|nest| nest.status == Status::Optimized).map(|nest| &nest.function)
+/// The functions that get new code, or timers.
+fn hosts<'a>(report: &'a Report, options: &Options) -> impl Iterator<Item = &'a String> {
+    report.scops.iter().filter(|nest| nest.status == Status::Optimized || options.profile).map(|nest| &nest.function)
 }
 
 fn attribute(function: FunctionValue, name: &str) -> Option<Attribute> {

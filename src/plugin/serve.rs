@@ -30,8 +30,7 @@ struct Remark {
 impl Remark {
     fn of(nest: &Nest) -> Remark {
         let (function, location) = (nest.function.clone(), nest.location.clone());
-        let text = if nest.reason.is_some() { nest.outcome() } else { format!("optimised: {}", nest.outcome()) };
-        Remark { function, location, is_optimized: nest.status == Status::Optimized, text }
+        Remark { function, location, is_optimized: nest.status == Status::Optimized, text: nest.outcome() }
     }
 }
 
@@ -78,6 +77,7 @@ fn describe(source: &str, mut report: Report, verbose: bool) -> String {
     let located = report.scops.iter().find_map(|nest| Some(nest.location.as_ref()?.rsplit_once(':')?.0.to_string()));
     let source = located.filter(|_| source == "FIRModule").unwrap_or(source.into());
     report.notes.clear();
+    report.scops.retain(Nest::is_worth_telling);
     let heading = if verbose {
         let optimized = report.scops.iter().filter(|nest| nest.status == Status::Optimized).count();
         format!("polyopt: {source}: {optimized} of {} nests optimised\n", report.scops.len())

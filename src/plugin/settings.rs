@@ -11,7 +11,7 @@ pub const PREFIX: &str = "--polyopt-";
 pub const VARIABLE: &str = "POLYOPT_FLAGS";
 const VERBOSE: &str = "verbose";
 /// Those of the main command that mean something in a build. The last of a name wins.
-const SINGLE: [&str; 7] = ["tile", "threads", "no-parallel", "gpu", "fast-math", "force", "trace"];
+const SINGLE: [&str; 8] = ["tile", "threads", "no-parallel", "gpu", "fast-math", "force", "trace", "profile"];
 const REPEATABLE: [&str; 3] = ["function", "gpu-arch", "schedule"];
 
 pub struct Settings {
@@ -48,6 +48,10 @@ impl Settings {
         let arguments = parse(&flags)?;
         let directives = arguments.flags.directives(&arguments.source).map_err(|error| format!("{error:#}"))?;
         Ok(Settings { options: arguments.options(), directives, verbose: flags.contains(&VERBOSE.into()), flags })
+    }
+
+    pub fn speaks_of_nests(&self) -> bool {
+        self.verbose || self.options.profile
     }
 
     /// The value of [`VARIABLE`] that gives these settings.

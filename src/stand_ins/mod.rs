@@ -20,6 +20,7 @@ const HELP: &str = "Takes the compiler's own arguments, and optimises the files 
 
 Options of polyopt:
   --polyopt-verbose              Say what became of each nest
+  --polyopt-profile              Make the program end with a table of its nests by time
   --polyopt-tile=N[,N..]         As polyopt's --tile. Likewise threads=N, no-parallel, gpu[=BACKEND],
                                  gpu-arch=NAME, fast-math, force, function=NAME, schedule=FILE and trace
 
@@ -127,7 +128,9 @@ impl Invocation {
         let mut plugin = OsString::from("-fpass-plugin=");
         plugin.push(files::plugin()?);
         // Asking for remarks, even for none, keeps line numbers in the IR and out of the output.
-        let added = [plugin].into_iter().chain(self.settings.verbose.then(|| "-Rpass=^$".into()));
+        let names = if tool == Tool::Clang { "-fno-discard-value-names" } else { "-g" };
+        let for_messages = ["-Rpass=^$", names].into_iter().filter(|_| self.settings.speaks_of_nests());
+        let added = [plugin].into_iter().chain(for_messages.map(OsString::from));
         let [start, end] =
             ["start", "end"].map(|side| (tool == Tool::Clang).then(|| format!("--{side}-no-unused-arguments")));
         let mut command = tool.command();

@@ -145,7 +145,7 @@ fn response_files_standard_input_and_odd_names() {
     folder.write("outer", "\u{feff}-O2\r\n\r\n@inner -o 'a \"$b\nc.o'\r\n");
     folder.write("inner", "--polyopt-tile=8 --polyopt-trace -x \\c -");
     let said = folder.ok("POLYOPT_FLAGS='--verbose --tile=4' polyopt cc -c @outer < kernel.c").stderr;
-    assert!(said.starts_with("polyopt: -: 1 of 1 nests optimised\n  kernel (<stdin>:3)"), "{said}");
+    assert!(said.starts_with("polyopt: -: 1 of 1 nests optimised\n  <stdin>:3  kernel"), "{said}");
     assert!(!folder.ok("readelf -S a*.o").stdout.contains(".debug"));
     folder.assert_optimized("polyopt cc main.c a*.o && ./a.out", "-O2");
 }
@@ -190,4 +190,12 @@ fn new_code_is_hardened_like_the_old() {
     assert!(called_by_threads.is_some_and(|function| function.contains("hint\t#34")), "{arm}");
     let x86 = assembly("--target=x86_64-linux-gnu -fcf-protection");
     assert!(x86.contains("pthread_create") && x86.contains(".note.gnu.property") && x86.contains("endbr64"), "{x86}");
+}
+
+#[test]
+fn a_glibc_before_2_34_gets_its_separate_libraries() {
+    let folder = project();
+    let link = |root: &str| folder.ok(&format!("polyopt cc --sysroot={root} --polyopt-gpu -O2 -### kernel.c")).stderr;
+    folder.ok("mkdir -p old/usr/lib new/usr/lib && touch old/usr/lib/libpthread.so");
+    assert!(link("old").contains(r#""-lpthread" "-ldl""#) && !link("new").contains("-ldl"));
 }

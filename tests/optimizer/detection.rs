@@ -85,21 +85,6 @@ fn reason(source: &str) -> String {
 }
 
 #[test]
-fn reasons_name_the_cause_and_its_line() {
-    let each = |body: &str| {
-        reason(&format!(
-            "void g(int);\nvoid f(int n, int *a, int **rows, volatile int *v) {{ for (int i = 0; i < n; i++) {{\n{body}\n}} }}"
-        ))
-    };
-    assert_eq!(each("g(i);"), "the call to g may have side effects (loop.c:3)");
-    assert_eq!(each("a[i] = *v;"), "it has a volatile or atomic access (loop.c:3)");
-    assert!(each("if (a[i] < 0) break; a[i]++;").starts_with("a loop ends on a condition that is not affine"));
-    assert!(each("a[a[i]] = 1;").starts_with("a is written, and also addressed through values read from memory"));
-    assert!(each("rows[a[i]][0] = 1;").starts_with("a pointer changes inside the nest"));
-    assert_eq!(each("a[i * i] = 1;"), "a subscript of a is not affine");
-}
-
-#[test]
 fn the_source_can_opt_out() {
     let nest = "for (int i = 0; i < n; i++) a[i]++;";
     assert!(

@@ -1,7 +1,7 @@
 //! `polyopt explain`.
 
-use crate::loops::{GAUSS_SEIDEL, LU, program, source};
-use crate::support::{Folder, has};
+use crate::loops::{GAUSS_SEIDEL, LU, program};
+use crate::support::Folder;
 
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
@@ -42,25 +42,15 @@ fn only_the_last_writer_counts() {
 #[test]
 fn nests_that_are_left_alone_say_why() {
     let folder = program("int puts(const char *); FOR(i, 0, n) puts(\"\"); FOR(i, 0, n) a[0][i] = 1;");
-    let parts = ["Left alone: the call to puts", "Left alone: no schedule is expected", "a[i] = 1.0;  // S0"];
+    let parts = ["Left alone: the call to `puts`", "Left alone: no schedule is expected", "a[i] = 1.0;  // S0"];
     assert_has(&folder.ok("polyopt explain kernel.c").stdout, &parts);
     assert_eq!(folder.run("polyopt explain kernel.c --html kernel.c").code, Some(1));
 }
 
 #[test]
-fn the_page_stands_alone_draws_the_wavefront_and_keeps_names_as_text() {
-    let folder = Folder::with("<b>&.c", source(GAUSS_SEIDEL.replace("n / 8", "n").as_str()));
-    folder.ok("polyopt explain '<b>&.c' --html page.html");
-    let page = folder.read("page.html");
-    assert_has(&page, &["&lt;b&gt;&amp;.c", "Tiles and wavefronts", "<figcaption>t = 5</figcaption>"]);
-    assert!(!page.contains("<b>") && !page.contains("src=") && !page.contains("<link"));
-    // The seventh picture has the tiles at t = 0, each with the number of its wave.
-    let first_waves = page.split("<svg").nth(7).unwrap();
-    let labels =
-        first_waves.split("font-size=\"14.").skip(1).filter_map(|text| text.lines().nth(1)?.parse::<u32>().ok());
-    assert!(labels.max() > Some(2), "{first_waves}");
-    if has("Chromium", "chromium --version") {
-        let shown = folder.ok("chromium --headless --no-sandbox --user-data-dir=profile --dump-dom page.html").stdout;
-        assert_eq!(shown.matches("<svg").count(), 12);
-    }
+fn subscripts_and_counters_are_the_sources() {
+    let source = "void f(int steps, double a[100][100]) { for (int timestep = 0; timestep < steps; timestep++)
+        for (int row_index = 10; row_index < 90; row_index++) for (int j = 60; j < 90; j++) a[row_index][j] += a[row_index - 1][j]; }";
+    let text = Folder::with("f.c", source).ok("polyopt explain f.c").stdout;
+    assert_has(&text, &["S0[timestep, row_index, j]", "10 <= row_index <= 89 and 60 <= j <= 89", "writes  a[row_index][j]"]);
 }

@@ -2,6 +2,7 @@
 
 mod checked;
 mod hip;
+mod real_programs;
 mod resources;
 
 use crate::loops::{Built, CALLS, LU, PRODUCT, STENCIL, source};
@@ -64,7 +65,7 @@ fn without_a_device_the_cpu_version_runs() {
 #[test]
 fn math_that_a_device_rounds_differently_stays_on_the_cpu() {
     let built = Built::of("FOR(i, 0, n) FOR(j, 0, n) b[i][j] = sin(a[i][j]);", "--gpu=opencl");
-    assert_eq!(built.0.nests()[0]["not_offloaded"], "a device may round sin differently");
+    assert_eq!(built.0.nests()[0]["not_offloaded"], "a device rounds sin differently, which --fast-math allows");
     assert_eq!(built.same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
 }
 
@@ -114,7 +115,7 @@ fn many_regions_give_the_same_bytes_each_time() {
 
 /// isl cannot find the first element that this reads.
 #[test]
-fn a_footprint_that_isl_fails_on_stays_on_the_cpu() {
+fn a_footprint_that_isl_fails_on_is_no_fault() {
     let body = "for (int j = 0; j < n; j += 3) FOR(k, 0, j + 1) a[j][k] = b[2 * k][j];";
     assert_eq!(Built::of(body, "--gpu=cuda").same_bits("{}").versions("kernel"), ["cpu"; CALLS]);
 }
@@ -125,5 +126,5 @@ fn a_sum_with_a_closed_form_needs_no_wide_integers_in_spirv() {
         for (long t = 0; t < m; t++) for (long i = n - 2; i >= 2; i--) *out += 83u * step;
     }";
     let said = crate::support::Folder::with("sum.c", source).ok("polyopt sum.c --emit spirv").stderr;
-    assert!(said.contains("1 GPU kernel"), "{said}");
+    assert!(said.contains("2 GPU kernels"), "{said}");
 }

@@ -15,7 +15,9 @@ static _Thread_local int context_depth;
 
 void fake_enter_own_context(void) { context_stack[context_depth++] = &own_context; }
 
-int fake_is_in_own_context(void) { return context_depth == 1 && context_stack[0] == &own_context; }
+int fake_is_in_own_context(void) {
+  return context_depth == 1 && context_stack[0] == &own_context && capture_mode == 0;
+}
 
 int fake_has_last_error(void) { return 0; } // the driver API keeps none
 
@@ -25,6 +27,8 @@ struct context *current_context(void) {
   CHECK(context != &own_context);
   return context;
 }
+
+void check_image(const char *image) { (void)image; }
 
 int may_come_first(const char *function) { return strcmp(function, "cuInit") == 0; }
 
@@ -41,10 +45,11 @@ int cuGetErrorName(int error, const char **name) {
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
   CALL;
   int major = ordinal_of(device) == 0 && fake_driver.is_old ? 6 : 9;
-  // The largest block in x, y and z, the largest grid, and the major compute capability.
-  const int values[] = {
-      [2] = 1024, 1024, FAKE_MAX_BLOCK_Z, [5] = max_grid[0], max_grid[1], max_grid[2], [75] = major};
-  CHECK(attribute >= 0 && attribute <= 75 && values[attribute] != 0);
+  int is_for_display = ordinal_of(device) == 0 && fake_driver.is_for_display;
+  // The largest block and grid, the watchdog, the major compute capability, and floats for each double.
+  const int values[] = {[2] = 1024,   [5] = max_grid[0],          max_grid[1], max_grid[2], [17] = is_for_display,
+                        [75] = major, [87] = is_for_display ? 64 : 2};
+  CHECK(attribute >= 0 && attribute <= 87 && (values[attribute] != 0 || attribute == 17));
   *value = values[attribute];
   return SUCCESS;
 }
@@ -52,14 +57,28 @@ int cuDeviceGetAttribute(int *value, int attribute, int device) {
 int cuDevicePrimaryCtxRetain(struct context **context, int device) {
   CALL;
   *context = &device_contexts[ordinal_of(device)];
-  CHECK(!(*context)->is_retained); // allowed, but never released, so a second time would be a leak
-  (*context)->is_retained = 1;
+  (*context)->references++;
   return SUCCESS;
+}
+
+// The last release would destroy the context.
+int cuDevicePrimaryCtxRelease_v2(int device) {
+  CALL_THAT_TAKES_EFFECT;
+  int references = --device_contexts[ordinal_of(device)].references;
+  CHECK(references > 0 || (references == 0 && fake_driver.live_buffers == 0));
+  return result;
+}
+
+int cuPointerGetAttribute(uint64_t *value, int attribute, uint64_t address) {
+  CALL;
+  CHECK(attribute == 7 && current_context());
+  *value = buffer_id(address);
+  return *value ? SUCCESS : INVALID_VALUE;
 }
 
 int cuCtxPushCurrent_v2(struct context *context) {
   CALL;
-  CHECK(context && context->is_retained && context_depth < CAPACITY);
+  CHECK(context && context->references > 0 && context_depth < CAPACITY);
   context_stack[context_depth++] = context;
   fake_driver.entered_contexts++;
   return SUCCESS;

@@ -23,7 +23,7 @@
 struct buffer {
   struct context *context;
   struct fake_array array;
-  int pending_uses;
+  int pending_uses, id, is_programs;
 };
 
 struct work {
@@ -44,22 +44,25 @@ struct function {
   struct context *context;
   const struct fake_kernel *kernel;
   struct function *next;
+  int resets;
 };
 
 struct module {
   struct context *context;
   const char *image;
   struct function *functions;
+  struct module *earlier;
 };
 
 enum { MAX_BUFFERS = 1024 };
 
 struct fake_driver fake_driver = {.device_count = 1};
 struct context device_contexts[CAPACITY];
-_Thread_local int last_error;
+_Thread_local int last_error, capture_mode;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct buffer buffers[MAX_BUFFERS];
+static struct module *lost_modules, *last_module;
 
 int enter(const char *function) {
   pthread_mutex_lock(&mutex);
@@ -87,7 +90,40 @@ static struct buffer *buffer_at(uint64_t address, size_t bytes) {
   CHECK(index < MAX_BUFFERS);
   struct buffer *buffer = &buffers[index];
   CHECK(address == address_of(buffer) && buffer->context == current_context() && bytes <= buffer->array.bytes);
+  CHECK(!buffer->is_programs);
   return buffer;
+}
+
+uint64_t buffer_id(uint64_t address) { return (uint64_t)buffers[(address >> ADDRESS_SHIFT) - 1].id; }
+
+void fake_reset_device(void) {
+  for (struct buffer *buffer = buffers; buffer < buffers + MAX_BUFFERS; buffer++) {
+    if (buffer->context && !buffer->is_programs) {
+      buffer->is_programs = 1;
+      buffer->id = ++fake_driver.allocations;
+      fake_driver.live_buffers--;
+    }
+  }
+  device_contexts[0].resets++;
+  last_module->earlier = lost_modules;
+  lost_modules = last_module;
+}
+
+static void check_is_allowed_in_a_capture(void) { CHECK(!fake_driver.is_capturing || capture_mode == 2); }
+
+static void talk(void) {
+  if (fake_driver.is_talkative)
+    fputs("a word from the driver\n", stderr);
+}
+
+int NAMED(cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode)(int *mode) {
+  CALL_THAT_TAKES_EFFECT;
+  int previous = capture_mode;
+  if (result == SUCCESS || *mode == 0) {
+    capture_mode = *mode;
+    *mode = previous;
+  }
+  return result;
 }
 
 static void count_uses(const struct work *work, int change) {
@@ -139,6 +175,7 @@ int NAMED(cuInit, hipInit)(unsigned flags) {
   CALL;
   CHECK(flags == 0);
   signal(SIGFPE, SIG_IGN);
+  talk();
   take_milliseconds(400);
   if (fake_driver.device_count == 0)
     return NO_DEVICE;
@@ -169,8 +206,11 @@ int NAMED(cuDeviceGetName, hipDeviceGetName)(char *name, int capacity, int devic
 int NAMED(cuModuleLoadData, hipModuleLoadData)(struct module **module, const char *image) {
   CALL;
   CHECK(fake_knows_image(image));
-  *module = allocate(sizeof **module);
-  **module = (struct module){current_context(), image, NULL};
+  check_image(image);
+  check_is_allowed_in_a_capture();
+  talk();
+  *module = last_module = allocate(sizeof **module);
+  **module = (struct module){.context = current_context(), .image = image};
   fake_driver.module_loads++;
   fake_driver.live_modules++;
   return SUCCESS;
@@ -197,7 +237,7 @@ int NAMED(cuModuleGetFunction, hipModuleGetFunction)(struct function **function,
   if (!kernel)
     return NOT_FOUND;
   *function = allocate(sizeof **function);
-  **function = (struct function){module->context, kernel, module->functions};
+  **function = (struct function){module->context, kernel, module->functions, module->context->resets};
   module->functions = *function;
   return SUCCESS;
 }
@@ -222,6 +262,7 @@ int NAMED(cuStreamCreate, hipStreamCreateWithFlags)(struct stream **stream, unsi
 int NAMED(cuStreamSynchronize, hipStreamSynchronize)(struct stream *stream) {
   CALL_THAT_TAKES_EFFECT;
   CHECK(stream && stream->context == current_context());
+  check_is_allowed_in_a_capture();
   while (stream->first) {
     struct work *work = stream->first;
     stream->first = work->next;
@@ -248,7 +289,10 @@ int NAMED(cuMemAlloc_v2, hipMalloc)(uint64_t *address, size_t bytes) {
   struct buffer *buffer = buffers;
   while (buffer->context)
     buffer++;
-  *buffer = (struct buffer){current_context(), {memset(allocate(bytes), POISON, bytes), bytes, NULL}, 0};
+  check_is_allowed_in_a_capture();
+  *buffer = (struct buffer){.context = current_context(),
+                            .array = {memset(allocate(bytes), POISON, bytes), bytes, NULL},
+                            .id = ++fake_driver.allocations};
   *address = address_of(buffer);
   fake_driver.live_buffers++;
   return SUCCESS;
@@ -258,6 +302,7 @@ int NAMED(cuMemFree_v2, hipFree)(uint64_t address) {
   CALL_THAT_TAKES_EFFECT;
   struct buffer *buffer = buffer_at(address, 0);
   CHECK(buffer->pending_uses == 0);
+  check_is_allowed_in_a_capture();
   free(buffer->array.data);
   free(buffer->array.shadow);
   *buffer = (struct buffer){0};
@@ -285,6 +330,7 @@ int NAMED(cuLaunchKernel, hipModuleLaunchKernel)(const struct function *function
                                                  int64_t *const *parameters, void **extra) {
   CALL;
   CHECK(function->context == current_context() && shared_bytes == 0 && parameters && !extra);
+  CHECK(function->resets == function->context->resets);
   const unsigned grid[] = {grid_x, grid_y, grid_z}, block[] = {block_x, block_y, block_z};
   for (int axis = 0; axis < 3; axis++) {
     CHECK(grid[axis] >= 1 && axis_fits(axis, grid[axis], block[axis]));
@@ -292,7 +338,7 @@ int NAMED(cuLaunchKernel, hipModuleLaunchKernel)(const struct function *function
   }
   uint64_t threads = (uint64_t)block_x * block_y * block_z;
   const struct fake_kernel *kernel = function->kernel;
-  CHECK(threads >= 1 && threads <= (uint64_t)kernel->max_threads && block_z <= FAKE_MAX_BLOCK_Z);
+  CHECK(threads >= 1 && threads <= (uint64_t)kernel->max_threads);
 
   struct fake_launch *launch = allocate(sizeof *launch + (size_t)kernel->argument_count * sizeof *launch->arguments);
   *launch = (struct fake_launch){kernel, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}};

@@ -1,6 +1,8 @@
 // What only the stand-in for libamdhip64 has: a current device and a last error for each thread, and HIP's limits.
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier)
 #include "fake_vendor.h"
 
+#include <dlfcn.h>
 #include <string.h>
 
 // The program's own device is one that the launcher is not shown, so that any use of it is caught.
@@ -16,11 +18,17 @@ static _Thread_local int current_device;
 
 void fake_enter_own_context(void) { current_device = OWN_DEVICE; }
 
-int fake_is_in_own_context(void) { return current_device == OWN_DEVICE; }
+int fake_is_in_own_context(void) { return current_device == OWN_DEVICE && capture_mode == 0; }
 
 int fake_has_last_error(void) { return last_error != SUCCESS; }
 
 struct context *current_context(void) { return &device_contexts[ordinal_of(current_device)]; }
+
+// ROCm 6.0 to 6.3 would read its file again.
+void check_image(const char *image) {
+  Dl_info file;
+  CHECK(!dladdr(image, &file));
+}
 
 int may_come_first(const char *function) {
   return strcmp(function, "hipInit") == 0 || strcmp(function, "hipRuntimeGetVersion") == 0;
@@ -46,10 +54,10 @@ int hipRuntimeGetVersion(int *version) {
 
 int hipDeviceGetAttribute(int *value, int attribute, int device) {
   CALL;
-  (void)ordinal_of(device);
-  // The largest block in x, y and z, and the largest grid.
-  const int values[] = {[26] = 1024, 1024, FAKE_MAX_BLOCK_Z, [29] = max_grid[0], max_grid[1], max_grid[2]};
-  CHECK(attribute >= 26 && attribute <= 31);
+  int has_watchdog = ordinal_of(device) == 0 && fake_driver.is_for_display;
+  // The watchdog, the largest block and the largest grid.
+  const int values[] = {[18] = has_watchdog, [26] = 1024, [29] = max_grid[0], max_grid[1], max_grid[2]};
+  CHECK(attribute == 18 || attribute == 26 || (attribute >= 29 && attribute <= 31));
   *value = values[attribute];
   return SUCCESS;
 }

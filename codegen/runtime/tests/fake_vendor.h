@@ -10,14 +10,16 @@ enum { SUCCESS = 0, INVALID_VALUE = 1, NO_DEVICE = 100, NOT_FOUND = 500, UNKNOWN
 enum { CAPACITY = 64 };
 
 struct context {
-  int is_retained;
+  int references, resets;
 };
 
 extern struct context device_contexts[CAPACITY];
-extern _Thread_local int last_error;
+extern _Thread_local int last_error, capture_mode;
 
 int enter(const char *function);
 void leave(const int *result);
+// 0 if there is no such buffer.
+uint64_t buffer_id(uint64_t address);
 
 // A call that gives something up does so even when it reports an error, as of an earlier launch.
 #define CALL_THAT_TAKES_EFFECT const int result __attribute__((cleanup(leave))) = enter(__func__)
@@ -29,6 +31,7 @@ void leave(const int *result);
 // The vendor's part.
 extern const int first_handle;
 struct context *current_context(void);
+void check_image(const char *image);
 int may_come_first(const char *function);
 int axis_fits(int axis, unsigned grid, unsigned block);
 

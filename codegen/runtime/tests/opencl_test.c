@@ -3,40 +3,40 @@
 #include <unistd.h>
 
 static char code[1 << 16];
-static const char *const kernel_names[] = {"scale_add"};
-static struct gpu_image image = {code, 0, kernel_names, 1, NULL};
+static struct gpu_kernel kernel = {"scale_add", 32, 0};
+static struct gpu_image image = {code, 0, &kernel, 1, NULL};
 static struct region region = {
     BACKEND_OPENCL, SESSION_TRACE | SESSION_NEEDS_DOUBLE | SESSION_NEEDS_FLOAT, &image, MAX_ELEMENTS, 3, 2,
-    {4, 1, 1, 32, 1, 1}};
+    {4, 1, 1}};
 
 static void shapes(void) {
   CHECK(run_region(&region));
-  region.shape[0] = 0;
+  region.grid[0] = 0;
   CHECK(run_region(&region));
-  region.shape[0] = 65535;
+  region.grid[0] = 65535;
   CHECK(run_region(&region));
   region.elements = 0;
   CHECK(run_region(&region));
 }
 
 static void huge_array(void) {
-  struct gpu_session *session = polyopt_v1_gpu_open(BACKEND_OPENCL, &image, region.flags);
+  struct gpu_session *session = polyopt_v2_gpu_open(BACKEND_OPENCL, &image, region.flags);
   CHECK(session);
-  polyopt_v1_gpu_add_array(session, NULL, 8);
-  CHECK(polyopt_v1_gpu_download(session, 0));
-  polyopt_v1_gpu_add_array(session, NULL, (i64)1 << 60);
-  CHECK(!polyopt_v1_gpu_download(session, 0));
-  polyopt_v1_gpu_close(session);
+  polyopt_v2_gpu_add_array(session, NULL, 8);
+  CHECK(polyopt_v2_gpu_download(session, 0));
+  polyopt_v2_gpu_add_array(session, NULL, (i64)1 << 60);
+  CHECK(!polyopt_v2_gpu_download(session, 0));
+  polyopt_v2_gpu_close(session);
 }
 
 // PoCL compiles a kernel at its first launch, into the folder that POCL_CACHE_DIR names. A file in the
 // folder's place makes that fail.
 static void broken_cache(void) {
-  region.shape[0] = 0;
+  region.grid[0] = 0;
   CHECK(run_region(&region));
   const char *cache = getenv("POCL_CACHE_DIR");
   CHECK(cache && rename(cache, "moved-cache") == 0 && symlink("kernel.spv", cache) == 0);
-  region.shape[0] = 4;
+  region.grid[0] = 4;
   CHECK(!run_region(&region));
 }
 
@@ -68,7 +68,9 @@ int main(int count, char **arguments) {
     if (strcmp(scenario, "real-gpu") == 0)
       region.flags |= SESSION_REAL_GPU;
     else if (strcmp(scenario, "large-grid") == 0)
-      region.shape[1] = 65536;
+      region.grid[1] = 65536;
+    else if (strcmp(scenario, "much-shared-memory") == 0)
+      kernel.shared_bytes = (i64)1 << 40;
     else
       CHECK(strcmp(scenario, "fall-back") == 0);
     CHECK(!run_region(&region));

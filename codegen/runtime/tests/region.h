@@ -21,7 +21,7 @@ struct region {
   i64 backend, flags;
   struct gpu_image *image;
   i64 elements, factor, launches;
-  i64 shape[6];
+  i64 grid[3];
 };
 
 static inline void check_program_state_is_kept(void) {
@@ -48,24 +48,24 @@ static inline int run_region(const struct region *region) {
     y[i] = -i;
   }
   errno = EDOM;
-  struct gpu_session *session = polyopt_v1_gpu_open(region->backend, region->image, region->flags);
+  struct gpu_session *session = polyopt_v2_gpu_open(region->backend, region->image, region->flags);
   check_program_state_is_kept();
   if (!session)
     return 0;
 
   i64 bytes = region->elements * (i64)sizeof(i64);
-  polyopt_v1_gpu_add_array(session, y, bytes);
-  polyopt_v1_gpu_add_array(session, x, bytes);
+  polyopt_v2_gpu_add_array(session, y, bytes);
+  polyopt_v2_gpu_add_array(session, x, bytes);
   const i64 arguments[] = {region->elements, region->factor};
   for (i64 launch = 0; launch < region->launches; launch++)
-    polyopt_v1_gpu_launch(session, 0, region->shape, arguments, 2);
-  const i64 *result = polyopt_v1_gpu_download(session, 0);
+    polyopt_v2_gpu_launch(session, 0, region->grid, arguments, 2);
+  const i64 *result = polyopt_v2_gpu_download(session, 0);
   check_program_state_is_kept();
 
-  i64 launches = region->shape[0] > 0 ? region->launches : 0;
+  i64 launches = region->grid[0] > 0 ? region->launches : 0;
   for (i64 i = 0; result && i < region->elements; i++)
     CHECK(result[i] == launches * region->factor * i * i - i);
-  polyopt_v1_gpu_close(session);
+  polyopt_v2_gpu_close(session);
   check_program_state_is_kept();
   return result != NULL;
 }

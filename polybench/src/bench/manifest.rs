@@ -12,7 +12,7 @@ pub const SCHEMA: u32 = 1;
 pub const MANIFEST: &str = "manifest.json";
 pub const PROGRAMS: &str = "programs";
 
-/// The fields are documented in docs/benchmarking.md.
+/// The fields are documented in docs/other-machines.md.
 #[derive(Serialize, Deserialize)]
 pub struct Manifest {
     pub schema: u32,

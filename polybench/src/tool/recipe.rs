@@ -18,7 +18,7 @@ pub struct Tool {
     pub recipe: Recipe,
 }
 
-/// The keys are documented in docs/benchmarking.md.
+/// The keys are documented in docs/tools.md.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Recipe {

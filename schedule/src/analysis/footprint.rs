@@ -73,7 +73,7 @@ impl<'a> Footprint<'a> {
         .simplified()
     }
 
-    fn offset(&self, subscripts: &[Index]) -> Index {
+    pub fn offset(&self, subscripts: &[Index]) -> Index {
         subscripts.iter().zip(self.strides).map(|(subscript, stride)| subscript * stride).sum::<Index>() + self.origin
     }
 
@@ -104,6 +104,18 @@ impl<'a> Footprint<'a> {
             exists = exists & here & least.is_le(most);
         }
         Ok((Index::select(exists.clone(), first, NOWHERE.into()), Index::select(exists, end, (-NOWHERE).into())))
+    }
+
+    /// If the rows come from a table: each pitch, innermost first, with the bytes that just hold what is touched.
+    pub fn least_pitches(&self) -> Result<Vec<(Var, Index)>> {
+        let Some(table) = self.scop.row_table(self.array) else { return Ok(Vec::new()) };
+        let (units, mut pitches) = (self.units(|_| true), Vec::new());
+        for (dimension, (pitch, _)) in table.dimensions.iter().enumerate().rev() {
+            let inner = element(dimension + 1);
+            let side = bounds(&units.exists(|var| matches!(var, Var::Later(_)) && var != inner), inner, &Set::all())?;
+            pitches.push((Var::Param(*pitch), side.count().at_least(1) * &self.strides[dimension + 1]));
+        }
+        Ok(pitches)
     }
 
     /// The stride of the rows, if the array has any, and those outside it.

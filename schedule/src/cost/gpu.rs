@@ -13,9 +13,8 @@ pub const SHARED_ALIGNMENT: i64 = 16;
 /// Blocks along one dimension that every back end takes. A larger grid is launched in parts.
 pub const MAX_GRID: i64 = 65535;
 
-/// Statement instances from which a GPU pays, and those that it must run for each byte that it is sent.
-pub const MIN_WORK: i64 = 1 << 28;
-pub const WORK_PER_BYTE: i64 = 8;
+/// Blocks that share a sum.
+pub const SUM_BLOCKS: i64 = 512;
 
 /// Points that one thread computes side by side.
 pub const JAMMED_POINTS: i64 = 4;
@@ -37,6 +36,15 @@ pub const BLOCK_STEPS: i64 = 64;
 /// Points along the side of a tile in a wavefront, and along its outermost member where the band has three or more.
 pub const WAVE_TILE: i64 = 32;
 pub const WAVE_STEPS: i64 = 16;
+
+/// The widest row of a diamond in a grid of one dimension and of two, and the columns that its block stages at a time.
+/// Two grids of doubles then fit in shared memory.
+pub const DIAMOND_POINTS: i64 = 512;
+pub const DIAMOND_ROWS: i64 = 24;
+pub const DIAMOND_COLUMNS: i64 = 64;
+/// Rows by which a stencil may reach out in one step, and the steps that a launch must then take.
+pub const MAX_SLOPE: i64 = 4;
+pub const MIN_DIAMOND_STEPS: i64 = 2;
 
 /// Bytes that one chunk of a long loop should stage, and the fewest and most iterations that it takes.
 pub const CHUNK_BYTES: i64 = 40 << 10;

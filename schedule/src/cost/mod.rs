@@ -8,6 +8,7 @@ mod branches;
 mod code;
 mod condition;
 pub mod cpu;
+pub mod device;
 mod estimate;
 pub mod gpu;
 mod model;
@@ -21,4 +22,4 @@ pub mod timings;
 mod traffic;
 mod values;
 
-pub use model::{CostModel, Example, Verdict};
+pub use model::{CostModel, DeviceVerdict, Example, Verdict};

@@ -1,6 +1,7 @@
 //! Sets new loops against the original ones, at many sizes.
 
 use super::condition::{Sample, learn, measures};
+use super::device::{FAST_DOUBLES, HOST_CLOCK, HOST_CORES, HOST_CORES_FED, SLOW_DOUBLES, START_UP};
 use super::estimate::{Estimate, estimate};
 use super::profile::{Profile, Profiler};
 use super::sizes::Sizes;
@@ -8,7 +9,7 @@ use super::source::source_loops;
 use super::timings::*;
 use super::values::Values;
 use polyopt_isl::Result;
-use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Scop, Var};
+use polyopt_model::{Buffer, Check, Cond, Index, Machine, Node, Scop, Transfers, Var};
 use std::collections::BTreeSet;
 
 /// Shapes that are priced for each extent beyond the first, up to a limit, and the draws that may go into one.
@@ -66,10 +67,21 @@ pub struct Verdict {
     pub examples: Vec<Example>,
 }
 
+/// How a GPU version compares with the best that the CPU has.
+pub struct DeviceVerdict {
+    pub wins: Cond,
+    pub wins_with_slow_doubles: Cond,
+    /// The statement instances that take the CPU as long as the driver takes to start.
+    pub first_work: i64,
+}
+
 /// The original and the new loops at one size.
 pub struct Example {
     /// The integer parameters that matter.
     pub sizes: Vec<(Var, i64)>,
+    /// Of the longest loop.
+    pub iterations: i64,
+    pub values: Values,
     pub estimates: [Estimate; 2],
     pub is_taken: bool,
 }
@@ -171,6 +183,8 @@ impl<'a> CostModel<'a> {
         let shown = BTreeSet::from_iter(self.sizes.extents.iter().flat_map(Index::vars));
         let example = |(values, estimates): &(Values, [Estimate; 2])| Example {
             sizes: shown.iter().map(|&var| (var, values.of(&var.into()))).collect(),
+            iterations: self.sizes.extents.iter().map(|extent| values.of(extent)).max().unwrap_or(0),
+            values: values.clone(),
             estimates: *estimates,
             is_taken: values.holds(&wins),
         };
@@ -201,6 +215,31 @@ impl<'a> CostModel<'a> {
             examples: examples.iter().map(example).collect(),
             wins,
         }
+    }
+
+    /// `on_cpu` is the CPU's version, if there is one. The CPU is granted a team in any case.
+    pub fn compare_with_device(&mut self, on_cpu: Option<&Node>, body: &Node, transfers: &Transfers, buffers: &[Buffer]) -> DeviceVerdict {
+        let new = on_cpu.map(|loops| Priced::new(loops, buffers, self.machine, false));
+        let mut shapes = Vec::from_iter(self.sizes.squares().into_iter().map(|values| (values, SQUARE_WEIGHT)));
+        let (squares, count) = (shapes.len(), (SHAPES_PER_EXTENT * self.sizes.extents.len().saturating_sub(1)).min(MAX_SHAPES));
+        shapes.extend((0..count * DRAWS).filter_map(|_| self.sizes.any_shape()).take(count).map(|values| (values, 1.0)));
+        shapes.extend(self.sizes.thin_shapes().into_iter().map(|values| (values, 1.0)));
+        let on_team = |own: Estimate| (own.operations / HOST_CORES).hypot(own.memory / HOST_CORES_FED) / HOST_CLOCK;
+        let seconds = Vec::from_iter(shapes.iter_mut().map(|(values, _)| match &new {
+            Some(new) => self.both(new, 0, values).map(on_team).into_iter().fold(f64::INFINITY, f64::min),
+            None => on_team(self.original.estimate(0, values, self.machine)),
+        }));
+        let measures = measures(&self.sizes.extents, &self.work);
+        let [wins, wins_with_slow_doubles] = [FAST_DOUBLES, SLOW_DOUBLES].map(|device| {
+            let samples = shapes.iter().zip(&seconds).map(|((values, weight), on_cpu)| {
+                let estimate = device.estimate(body, transfers, buffers, values);
+                Sample { values: values.clone(), gain: on_cpu / (estimate.kernels + estimate.transfers), weight: *weight }
+            });
+            learn(&measures, &Vec::from_iter(samples))
+        });
+        let example = (0..squares).find(|&square| seconds[square] >= START_UP).or(squares.checked_sub(1));
+        let first_work = example.map_or(0.0, |square| shapes[square].0.roughly(&self.work) * START_UP / seconds[square]);
+        DeviceVerdict { wins, wins_with_slow_doubles, first_work: first_work.min(1e18) as i64 }
     }
 
     fn both(&self, new: &Priced, case: usize, values: &mut Values) -> [Estimate; 2] {

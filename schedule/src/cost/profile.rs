@@ -119,7 +119,7 @@ impl<'a> Profiler<'a> {
             Node::RestoreFlags(_, _, usual) => self.add(usual, parts),
             Node::Await(..) | Node::Signal(..) => self.pending.1 += TASK_CALL,
             Node::Prefetch(_) => self.pending.1 += 1.0,
-            Node::WorkAlone(_) | Node::Single(_) | Node::Barrier | Node::Launch(_) => {}
+            Node::WorkAlone(_) | Node::Single(_) | Node::Barrier | Node::Launch(_) | Node::Download(_) => {}
             Node::When(_) | Node::Break | Node::Checkpoint | Node::Abandon => {}
         }
     }

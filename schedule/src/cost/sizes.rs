@@ -2,10 +2,9 @@
 
 use super::timings::MIN_WORK;
 use super::values::Values;
-use crate::analysis::bounds::bounds;
-use crate::analysis::footprint::{Footprint, element};
-use polyopt_isl::{Result, Set};
-use polyopt_model::{Atom, Cond, Index, Node, Scop, Source, Storage, Type, Var};
+use crate::analysis::footprint::Footprint;
+use polyopt_isl::Result;
+use polyopt_model::{Atom, Cond, Index, Node, Scop, Source, Type, Var};
 use std::collections::BTreeSet;
 
 /// Statement instances beyond which nothing changes any more.
@@ -56,19 +55,6 @@ fn indices(cond: &Cond) -> Vec<Index> {
         false
     });
     indices
-}
-
-/// Rows from a table are taken to follow each other, as `malloc` leaves them.
-fn pitches(scop: &Scop, array: usize) -> Result<Vec<(Var, Index)>> {
-    let Some((table, footprint)) = scop.row_table(array).zip(Footprint::of(scop, array)) else { return Ok(Vec::new()) };
-    let (units, mut pitches) = (footprint.units(|_| true), Vec::new());
-    let Storage::Memory { strides, .. } = &scop.arrays[array].storage else { return Ok(pitches) };
-    for (dimension, (pitch, _)) in table.dimensions.iter().enumerate().rev() {
-        let inner = element(dimension + 1);
-        let side = bounds(&units.exists(|var| matches!(var, Var::Later(_)) && var != inner), inner, &Set::all())?;
-        pitches.push((Var::Param(*pitch), side.count().at_least(1) * &strides[dimension + 1] + ROW_GAP));
-    }
-    Ok(pitches)
 }
 
 impl Sizes {
@@ -128,8 +114,9 @@ impl Sizes {
             })
         };
         sizes.assumptions = sizes.assumptions.iter().filter(|cond| !is_remainder(cond)).cloned().collect();
-        for array in 0..scop.arrays.len() {
-            sizes.derived.extend(pitches(scop, array)?);
+        // Rows from a table are taken to follow each other, as `malloc` leaves them.
+        for footprint in (0..scop.arrays.len()).filter_map(|array| Footprint::of(scop, array)) {
+            sizes.derived.extend(footprint.least_pitches()?.into_iter().map(|(pitch, bytes)| (pitch, bytes + ROW_GAP)));
         }
         Ok(sizes)
     }

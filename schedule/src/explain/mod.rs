@@ -17,7 +17,7 @@ use crate::transform::canonical;
 use crate::tree::{Group, Names, Note, Tree};
 use listing::Listing;
 use polyopt_isl::Set;
-use polyopt_model::{Machine, Notation, Scop, Var};
+use polyopt_model::{Array, Machine, Notation, Scop, Storage, Var};
 use serde::Serialize;
 use std::collections::BTreeSet;
 
@@ -26,6 +26,8 @@ use std::collections::BTreeSet;
 pub struct Explanation {
     /// Each with its type, or with where it comes from.
     pub parameters: Vec<String>,
+    /// Where the arrays begin whose subscripts do not count from their pointers.
+    pub origins: Vec<String>,
     pub statements: Vec<StatementText>,
     /// `None` if they are over the budget.
     pub dependences: Option<Vec<dependences::DependenceText>>,
@@ -85,7 +87,7 @@ pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: 
     afresh();
     let rewritten = Some(describe(&planner.scop)?).filter(|own| *own != statements).unwrap_or_default();
     let cpu = affordable(Listing::of(&planner.scop, &tree))?;
-    let gpu = is_offloaded.then(|| Ok::<_, Declined>(Listing::of(&planner.scop, &planner.gpu_tree()?)?));
+    let gpu = is_offloaded.then(|| planner.gpu_listing());
     let gpu = affordable(gpu.transpose())?.flatten();
 
     let mut reasons = Vec::from_iter(options.order.as_ref().map(|_| GIVEN.to_string()));
@@ -98,6 +100,7 @@ pub fn explain(scop: &Scop, machine: &Machine, options: &Options, is_offloaded: 
     let picture = affordable(picture::picture(scop, &planner, &tree))?.flatten();
     Ok(Explanation {
         parameters: scop.parameters_text(),
+        origins: origins(scop),
         costs,
         statements,
         dependences,
@@ -115,6 +118,15 @@ pub fn tree_text(scop: &Scop, machine: &Machine, options: &Options) -> Result<St
     let scop = &cases(scop, options).remove(0).1;
     let planner = Planner::new(scop, machine, options)?;
     Ok(Listing::of(&planner.scop, &planner.cpu_tree()?)?.tree)
+}
+
+fn origins(scop: &Scop) -> Vec<String> {
+    let notation = Notation::of(scop);
+    let origin = |(array, name): (&Array, &String)| match &array.storage {
+        Storage::Memory { origin, .. } if !origin.is_zero() => Some(format!("{name} counts from byte {}", notation.index(origin))),
+        _ => None,
+    };
+    scop.arrays.iter().zip(&notation.arrays).filter_map(origin).collect()
 }
 
 /// The first and the last, and those on either side of a change of winner.

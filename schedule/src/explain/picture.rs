@@ -26,6 +26,10 @@ pub struct Picture {
     /// Tiles are drawn with this side instead of their real ones.
     pub shrunk_to: Option<i64>,
     pub points: Vec<Point>,
+    /// How many the region has, with or without points here.
+    pub statements: usize,
+    /// Some values have sources that are not known.
+    pub lacks_flows: bool,
 }
 
 /// One iteration in a picture.
@@ -86,12 +90,15 @@ fn draw(planner: &Planner, tree: &Tree, shrunk_to: Option<i64>) -> Result<Option
     }
     let instances = enumerate(&group, &dims, &known, &sizes)?;
     let names = counters.iter().map(|&counter| Some(notation.var(counter))).collect();
-    let points = connect(scop, tree, &instances, &sizes, shrunk_to)?;
+    let (writers, lacks_flows) = writers(scop)?;
+    let points = connect(&writers, tree, &instances, &sizes, shrunk_to)?;
     Ok(points.filter(|points| !points.is_empty()).map(|points| Picture {
         axes: last_three(names),
         fixed,
         shrunk_to,
         points,
+        statements: scop.statements.len(),
+        lacks_flows,
     }))
 }
 
@@ -178,8 +185,29 @@ fn with(sizes: &Values, kind: fn(usize) -> Var, counters: &[i64]) -> Values {
     Values(sizes.0.clone().into_iter().chain((0..).map(kind).zip(counters.iter().copied())).collect())
 }
 
+/// The instance of `source` whose result some instances of `sink` read.
+struct Writer {
+    source: usize,
+    sink: usize,
+    case: Cond,
+    counters: Vec<Index>,
+}
+
+/// And whether some are missing, since the data decides them.
+fn writers(scop: &Scop) -> Result<(Vec<Writer>, bool)> {
+    let (mut writers, mut lacks_some) = (Vec::new(), false);
+    for flow in direct(scop)?.into_iter().filter(|dependence| dependence.is_flow()) {
+        let cases = flow.pairs.functions(&Vec::from_iter(scop.statements[flow.source.0].counters()))?;
+        lacks_some |= cases.is_none();
+        for (case, counters) in cases.unwrap_or_default() {
+            writers.push(Writer { source: flow.source.0, sink: flow.sink.0, case: case.to_cond()?, counters });
+        }
+    }
+    Ok((writers, lacks_some))
+}
+
 fn connect(
-    scop: &Scop,
+    writers: &[Writer],
     tree: &Tree,
     instances: &[Instance],
     sizes: &Values,
@@ -187,13 +215,6 @@ fn connect(
 ) -> Result<Option<Vec<Point>>> {
     let numbers: BTreeMap<_, _> =
         instances.iter().enumerate().map(|(n, own)| ((own.statement, &own.counters), n)).collect();
-    let mut writers = Vec::new();
-    for flow in direct(scop)?.into_iter().filter(|dependence| dependence.is_flow()) {
-        let counters = Vec::from_iter(scop.statements[flow.source.0].counters());
-        for (case, values) in flow.pairs.functions(&counters)?.unwrap_or_default() {
-            writers.push((flow.source.0, flow.sink.0, case.to_cond()?, values));
-        }
-    }
     let (route, is_tile) = (Route::of(tree)?, |size: i64| side.map_or(size > 1, |side| size == side));
     let follow = |own: &Instance| route.follow(own.statement, with(sizes, Var::Counter, &own.counters), &is_tile, TILE);
     let Some(destinations) = instances.iter().map(follow).collect::<Option<Vec<_>>>() else { return Ok(None) };
@@ -201,8 +222,8 @@ fn connect(
     let waves = Vec::from_iter(BTreeSet::from_iter(destinations.iter().map(|own| &own.wave)));
     let point = |(own, destination): (&Instance, &super::sample::Destination)| {
         let values = with(sizes, Var::Later, &own.counters);
-        let cases = writers.iter().filter(|(_, sink, case, _)| *sink == own.statement && values.satisfy(case));
-        let sources = cases.filter_map(|(source, _, _, counters)| {
+        let cases = writers.iter().filter(|writer| writer.sink == own.statement && values.satisfy(&writer.case));
+        let sources = cases.filter_map(|Writer { source, counters, .. }| {
             let counters = counters.iter().map(|counter| values.of(counter)).collect::<Option<Vec<i64>>>()?;
             numbers.get(&(*source, &counters)).copied()
         });

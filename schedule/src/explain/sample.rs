@@ -105,7 +105,10 @@ impl<'a> Route<'a> {
 }
 
 fn destination(turns: &[Turn]) -> Destination {
-    let outside = turns.iter().rposition(|turn| turn.bounds_a_tile).map(|last| &turns[..=last]);
+    // Where threads share a tile, each part runs as a whole.
+    let has_tiles = turns.iter().any(|turn| turn.bounds_a_tile);
+    let bounds_a_part = |turn: &Turn| turn.bounds_a_tile || (has_tiles && turn.role == Role::Shared);
+    let outside = turns.iter().rposition(bounds_a_part).map(|last| &turns[..=last]);
     let mut wave: Vec<i64> = Vec::new();
     for turn in outside.unwrap_or(turns) {
         match (turn.role, wave.last_mut()) {

@@ -3,6 +3,7 @@
 pub mod changes;
 mod contraction;
 mod device;
+pub mod digests;
 mod ends;
 mod gaps;
 mod invariants;
@@ -55,6 +56,8 @@ pub struct Lowering<'a> {
     pub requires: Vec<Cond>,
     /// Set in a pipeline.
     progress: Option<pipeline::Progress>,
+    /// The version launches kernels.
+    is_offload: bool,
     /// Set in a kernel.
     block: Option<device::Block>,
     /// The tile at which that kernel's grid begins in each dimension.
@@ -86,6 +89,7 @@ impl<'a> Lowering<'a> {
             keeps_inner_loops: false,
             requires: Vec::new(),
             progress: None,
+            is_offload: false,
             block: None,
             first_tiles: Default::default(),
             staged: Vec::new(),
@@ -94,7 +98,8 @@ impl<'a> Lowering<'a> {
 
     /// The body of a version, and the variable for the size of the team that must run it, if it needs one.
     pub fn version(&mut self, tree: &Tree) -> Result<(Node, Option<Var>)> {
-        self.team = tree.uses_threads().then(|| self.names.fresh());
+        self.is_offload = tree.any(&|shape| matches!(shape, Shape::Launch { .. }));
+        self.team = (tree.uses_threads() && !self.is_offload).then(|| self.names.fresh());
         self.lay_out_temporaries(tree)?;
         let facts = Set::new(&Cond::all(self.options.facts.iter().map(|fact| fact.0.clone())));
         let body = if self.team.is_some() { self.with_team(tree, &facts)? } else { self.alone(tree, &facts)? };
@@ -161,7 +166,9 @@ impl<'a> Lowering<'a> {
 
     fn instance(&mut self, piece: &Piece, context: &Set) -> Result<Node> {
         let exists = piece.set.without_counters().simplified().gist(context).to_cond()?;
-        Ok(Node::instance(self.computation(piece)?).only_if(exists))
+        let computation = self.computation(piece)?;
+        let is_on_host = self.is_offload && self.block.is_none();
+        Ok(if is_on_host { self.control_on_host(&computation)? } else { Node::instance(computation) }.only_if(exists))
     }
 
     /// What a piece without free counters computes.

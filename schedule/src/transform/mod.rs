@@ -8,6 +8,7 @@ pub mod borders;
 pub mod canonical;
 pub mod delay;
 mod distribute;
+pub mod for_device;
 mod grid;
 pub mod if_convert;
 pub mod inline;

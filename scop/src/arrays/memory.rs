@@ -51,10 +51,8 @@ impl Memory {
         known.unwrap_or_else(|| self.add(parameters.list[base].name.clone(), Some(base), None))
     }
 
-    pub fn temporary(&mut self, name: &str, ty: Type) -> usize {
-        // LLVM adds suffixes such as `.lcssa` to the name that a variable had, if it had one.
-        let name = name.split('.').next().unwrap_or_default();
-        let name = if name.is_empty() { format!("scalar{}", self.variables.len()) } else { name.into() };
+    pub fn temporary(&mut self, name: Option<String>, ty: Type) -> usize {
+        let name = name.unwrap_or_else(|| format!("scalar{}", self.variables.len()));
         self.add(name, None, Some(ty))
     }
 

@@ -106,7 +106,12 @@ impl Shape {
             };
             least = least.zip(here).map(|(least, here)| least.min(-here));
         }
-        if let Some(least) = least.filter(|&least| least > 0) {
+        let row = self.size(last, parameters).0;
+        let mut ends_in_time = forms == Forms::All && !is_moved && least > Some(0);
+        for (touch, subscripts) in touches.iter().zip(&all) {
+            ends_in_time = ends_in_time && stays_below_a_size(&subscripts[last], &touch.domain, &row)?;
+        }
+        if let Some(least) = least.filter(|&least| least > 0 && !ends_in_time) {
             self.origin = &self.origin + least * self.unit;
             all.iter_mut().for_each(|subscripts| subscripts[last] = &subscripts[last] - least);
         }
@@ -172,6 +177,17 @@ impl Shape {
             subscripts[dimension].within(0, self.size(dimension, parameters).0 - span)
         }))
     }
+}
+
+/// Whether a subscript ends with its row or at a bound of its loops. It is then the source's, wherever it starts.
+fn stays_below_a_size(subscript: &Index, domain: &Set, row: &Index) -> Result<bool> {
+    let bounds = domain.vars().into_iter().filter(|var| matches!(var, Var::Param(_))).map(Index::from);
+    for size in bounds.chain([row.clone()]).filter(Index::is_affine) {
+        if !domain.admits(&subscript.is_ge(size))? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// The subscripts that pick a row from a table, and the offset in that row.

@@ -36,7 +36,8 @@ impl Evaluator<'_> {
             let (header, latch) = (cfg.loops[id].header, cfg.loops[id].latches[0]);
             let is_shallow =
                 cfg.loops[id].blocks.iter().all(|&block| cfg.depth(block) <= cfg.depth(header) + MAX_INNER_LOOPS);
-            if region.depth(header) < 2 || !is_shallow || self.continues(id).is_some() {
+            let is_allowed = if region.depth(header) == 1 { region.may_end_on_data } else { is_shallow };
+            if !is_allowed || self.continues(id).is_some() {
                 continue;
             }
             for (from, to) in cfg.exits(id) {

@@ -1,6 +1,8 @@
 //! The values that are fixed while a region runs.
 
-use crate::llvm::ir::{Def, Function, Value, ValueId};
+use crate::diagnosis::spelling;
+use crate::llvm::ir::{Def, Function, Value, ValueId, Variable};
+use std::collections::HashMap;
 use polyopt_model::{Atom, Cond, Index, Parameter, RowTable, Source, Type, Var};
 
 #[derive(Default)]
@@ -9,6 +11,7 @@ pub struct Parameters {
     /// The LLVM value of each parameter that is an argument.
     pub values: Vec<Option<ValueId>>,
     pub reads: Vec<Read>,
+    variables: HashMap<usize, Variable>,
 }
 
 /// A load whose value is a parameter.
@@ -41,20 +44,33 @@ impl Parameters {
     }
 
     pub fn argument(&mut self, function: &Function, value: ValueId, ty: Type) -> usize {
-        let name = match &function.values[value] {
-            Value { name, def: Def::Argument { position, .. }, .. } if name.is_empty() => format!("arg{position}"),
-            named => named.name.clone(),
+        let variable = function.variables.get(&function.without_casts(value));
+        let name = match (variable, &function.values[function.without_casts(value)]) {
+            (Some(variable), _) => variable.name.clone(),
+            (_, Value { def: Def::Load { .. }, .. }) if !function.variables.is_empty() => spelling::value(function, value),
+            _ => match &function.values[value] {
+                Value { name, def: Def::Argument { position, .. }, .. } if name.is_empty() => format!("arg{position}"),
+                named => named.name.clone(),
+            },
         };
-        self.add(name, ty, Source::Argument, Some(value))
+        let number = self.add(name, ty, Source::Argument, Some(value));
+        self.variables.extend(variable.map(|variable| (number, variable.clone())));
+        number
     }
 
     pub fn loaded(&mut self, base: usize, offset: Index, ty: Type) -> usize {
-        self.add(
-            format!("*{}", self.list[base].name),
-            ty,
-            Source::Loaded { base, offset, when: Cond::TRUE, probe: Cond::FALSE },
-            None,
-        )
+        let variable = self.variables.get(&base);
+        let name = match (variable, variable.zip(offset.as_constant()).and_then(|(own, offset)| own.member_at(offset))) {
+            (_, Some(member)) => member,
+            (Some(own), None) if own.is_address && own.is_scalar => {
+                self.list[base].name = format!("{}.address", own.name);
+                own.name.clone()
+            }
+            // A container's elements go by its name.
+            (Some(own), None) if ty == Type::Pointer => own.name.clone(),
+            _ => format!("*{}", self.list[base].name),
+        };
+        self.add(name, ty, Source::Loaded { base, offset, when: Cond::TRUE, probe: Cond::FALSE }, None)
     }
 
     pub fn derived(&mut self, index: Index) -> Index {

@@ -1,6 +1,8 @@
 //! A function of LLVM IR as plain data, so that the analyses need no `unsafe`.
 
 use polyopt_model::{Binary, Type};
+use std::collections::HashMap;
+use std::ops::Range;
 
 pub type ValueId = usize;
 pub type BlockId = usize;
@@ -10,6 +12,36 @@ pub struct Function {
     pub values: Vec<Value>,
     /// The entry block comes first.
     pub blocks: Vec<Block>,
+    /// What the source calls its values, as far as that was asked for and is known.
+    pub variables: HashMap<ValueId, Variable>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Variable {
+    pub name: String,
+    /// The value points to the variable.
+    pub is_address: bool,
+    pub is_scalar: bool,
+    /// Of what the value points to.
+    pub members: Vec<Member>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Member {
+    pub name: String,
+    pub bytes: Range<i64>,
+}
+
+impl Variable {
+    pub fn named(name: String) -> Variable {
+        Variable { name, ..Variable::default() }
+    }
+
+    /// As in `matrix.rows`.
+    pub fn member_at(&self, offset: i64) -> Option<String> {
+        let member = &self.members.iter().find(|member| member.bytes.contains(&offset))?.name;
+        Some(if self.name == "this" { member.clone() } else { format!("{}.{member}", self.name) })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -150,6 +182,7 @@ pub struct Call {
     pub callee: String,
     /// The callee has no body here and may be taken for the C library's.
     pub is_builtin: bool,
+    pub has_body: bool,
     pub touches_memory: bool,
     pub returns_fresh_memory: bool,
 }
@@ -213,6 +246,25 @@ impl Value {
 impl Function {
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = ValueId> {
         self.blocks[block].instructions.iter().copied().take_while(|&value| self.values[value].is_phi())
+    }
+
+    /// The value that casts, and phis of one value, pass on. It stops at one that has a variable.
+    pub fn without_casts(&self, mut id: ValueId) -> ValueId {
+        while let (Def::Cast { .. } | Def::Freeze | Def::Phi(_), &[operand]) = (&self.values[id].def, &self.values[id].operands[..])
+            && !self.variables.contains_key(&id)
+            && operand != id
+        {
+            id = operand;
+        }
+        id
+    }
+
+    /// Its variable, or else its name in the IR without the suffixes that passes add, as in `k.0`.
+    pub fn name_of(&self, id: ValueId) -> Option<String> {
+        let (value, variable) = (&self.values[id], self.variables.get(&self.without_casts(id)));
+        let stem = value.name.split('.').next().filter(|stem| !stem.is_empty()).map(String::from);
+        let position = if let Def::Argument { position, .. } = value.def { Some(format!("arg{position}")) } else { None };
+        variable.map(|own| own.name.clone()).or(stem).or(position)
     }
 
     /// Whether OpenMP's runtime hands it shares of a loop.

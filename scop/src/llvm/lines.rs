@@ -26,6 +26,13 @@ unsafe fn file_of(place: LLVMMetadataRef) -> [String; 2] {
     }
 }
 
+/// Whether a `DILocation` lies in a standard library.
+pub(super) unsafe fn is_in_library(place: LLVMMetadataRef) -> bool {
+    // SAFETY: the caller vouches for the node.
+    let [folder, file] = unsafe { file_of(place) };
+    LIBRARIES.iter().any(|part| Path::new(&folder).join(&file).to_string_lossy().contains(part))
+}
+
 /// Its `DILocation`, and what that says. What was inlined from a standard library counts as its call.
 ///
 /// # Safety
@@ -36,9 +43,8 @@ pub unsafe fn users_place(instruction: LLVMValueRef) -> Option<(LLVMMetadataRef,
     unsafe {
         let mut place = present(LLVMInstructionGetDebugLoc(instruction))?;
         loop {
-            let ([folder, file], line) = (file_of(place), LLVMDILocationGetLine(place));
-            let is_library = |part: &&str| Path::new(&folder).join(&file).to_string_lossy().contains(part);
-            match present(LLVMDILocationGetInlinedAt(place)).filter(|_| LIBRARIES.iter().any(is_library)) {
+            let ([_, file], line) = (file_of(place), LLVMDILocationGetLine(place));
+            match present(LLVMDILocationGetInlinedAt(place)).filter(|_| is_in_library(place)) {
                 Some(call) => place = call,
                 None => return (line > 0).then_some((place, Location { file, line })),
             }

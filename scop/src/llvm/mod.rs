@@ -5,6 +5,7 @@ pub mod edit;
 pub mod ir;
 pub mod lines;
 pub mod snapshot;
+mod variables;
 
 use inkwell::attributes::{Attribute, AttributeLoc};
 use inkwell::values::FunctionValue;

@@ -3,7 +3,9 @@
 //! Safety: every handle comes from a live module that `'ctx` outlives and that is not changed meanwhile, and
 //! each accessor is called only on the kind of value that the test before it established.
 
-use super::ir::{Block, Call, Def, End, Function, Location, LoopHints, Ty, Value, ValueId};
+use super::ir::{Block, Call, Def, End, Function, Location, LoopHints, Ty, Value, ValueId, Variable};
+use crate::diagnosis::source_name;
+use crate::normalize::Forms;
 use inkwell::basic_block::BasicBlock;
 use inkwell::llvm_sys::core::*;
 use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMTypeRef, LLVMValueRef};
@@ -40,8 +42,27 @@ impl<'ctx> Snapshot<'ctx> {
             while let Some(&handle) = reader.handles.get(values.len()) {
                 values.push(reader.value(handle));
             }
-            Snapshot { function: Function { values, blocks: mirrored }, blocks, handles: reader.handles }
+            Snapshot { function: Function { values, blocks: mirrored, variables: HashMap::new() }, blocks, handles: reader.handles }
         }
+    }
+
+    /// With the source's variables. Saved schedules of [`Forms::Literal`] have the IR's names.
+    pub fn named(function: FunctionValue<'ctx>, forms: Forms) -> Snapshot<'ctx> {
+        let mut snapshot = Snapshot::of(function);
+        if forms == Forms::All {
+            let mut known = super::variables::variables(function);
+            let variable = |(id, (handle, value)): (ValueId, (&LLVMValueRef, &Value))| match value.def {
+                Def::Global { bytes } => {
+                    // clang puts the function's name before that of a static variable.
+                    let name = value.name.split('.').rfind(|part| part.starts_with(|c: char| !c.is_ascii_digit()))?;
+                    let name = source_name(name).rsplit("::").next()?.into();
+                    Some((id, Variable { is_address: true, is_scalar: bytes.is_some_and(|bytes| bytes <= 8), ..Variable::named(name) }))
+                }
+                _ => Some((id, known.remove(handle)?)),
+            };
+            snapshot.function.variables = snapshot.handles.iter().zip(&snapshot.function.values).enumerate().filter_map(variable).collect();
+        }
+        snapshot
     }
 
     pub fn instruction(&self, id: ValueId) -> Option<InstructionValue<'ctx>> {
@@ -284,7 +305,7 @@ fn attribute(name: &str) -> u32 {
 }
 
 #[allow(unsafe_op_in_unsafe_fn, reason = "nearly every line calls LLVM, for the reason at the top")]
-mod read {
+pub(super) mod read {
     use super::*;
 
     pub unsafe fn name(handle: LLVMValueRef) -> String {
@@ -328,13 +349,14 @@ mod read {
             is_builtin: !callee.is_null()
                 && LLVMIsDeclaration(callee) != 0
                 && find(LLVMAttributeFunctionIndex, "nobuiltin").is_none(),
+            has_body: !callee.is_null() && LLVMIsDeclaration(callee) == 0,
             touches_memory: find(LLVMAttributeFunctionIndex, "memory")
                 .is_none_or(|effects| LLVMGetEnumAttributeValue(effects) != 0),
             returns_fresh_memory: find(LLVMAttributeReturnIndex, "noalias").is_some(),
         })
     }
 
-    unsafe fn node_operands(node: LLVMValueRef) -> Vec<LLVMValueRef> {
+    pub unsafe fn node_operands(node: LLVMValueRef) -> Vec<LLVMValueRef> {
         if node.is_null() || LLVMIsAMDNode(node).is_null() {
             return Vec::new();
         }

@@ -25,6 +25,8 @@ pub struct Region<'a> {
     pub exit: BlockId,
     /// In order, without `entry` and `exit`.
     pub blocks: Vec<BlockId>,
+    /// Data may end its outermost loop.
+    pub may_end_on_data: bool,
     /// Where each instruction stands among all of the region's.
     places: HashMap<ValueId, i64>,
 }
@@ -34,7 +36,7 @@ const BLOCK_PLACES: i64 = 8 * MAX_INSTRUCTIONS as i64;
 
 impl<'a> Region<'a> {
     fn new(function: &'a Function, cfg: &'a Cfg, entry: BlockId, exit: BlockId, blocks: Vec<BlockId>) -> Region<'a> {
-        let mut region = Region { function, cfg, entry, exit, blocks, places: HashMap::new() };
+        let mut region = Region { function, cfg, entry, exit, blocks, may_end_on_data: false, places: HashMap::new() };
         for &block in &region.blocks {
             let start = region.start_of(block);
             for (&value, position) in function.blocks[block].instructions.iter().zip(1..) {
@@ -50,6 +52,10 @@ impl<'a> Region<'a> {
         let entry = cfg.preheader(nest);
         let (exit, blocks) = cfg.meeting_points(entry).next().ok_or(Reason::Exits)?;
         Ok(Region::new(function, cfg, entry, exit, blocks))
+    }
+
+    pub fn ending_on_data(self) -> Region<'a> {
+        Region { may_end_on_data: true, ..self }
     }
 
     /// A loop with whatever exits, which is good only for a look at its values.

@@ -16,8 +16,8 @@ use std::collections::{BTreeMap, BTreeSet};
 const MAX_STATEMENTS: usize = 64;
 const MAX_SIZE_PARAMETERS: usize = 24;
 const MAX_COEFFICIENT: u64 = 1 << 22;
-/// Longer names, such as `indvars`, are mostly LLVM's own.
-const MAX_COUNTER_NAME: usize = 6;
+/// How the counters begin that LLVM and polyopt make.
+const MADE_UP_COUNTERS: [&str; 5] = ["indvar", "lsr", "polyopt", "niter", "_"];
 const ISL_OPERATIONS: u64 = 1_500_000;
 
 /// A region's description, and the LLVM values that go into it and come out.
@@ -164,18 +164,16 @@ impl Builder<'_> {
         (0..self.memory.variables.len()).filter_map(scratch).collect()
     }
 
-    /// clang names a counter's phi after its variable, as in `k.0`.
+    /// Without debug information, clang names a counter's phi after its variable.
     fn loop_names(&mut self) -> BTreeMap<i64, String> {
         let (region, mut names) = (self.region, BTreeMap::new());
+        let function = region.function;
         for &header in region.blocks.iter().filter(|&&block| region.cfg.loop_headed_by(block).is_some()) {
-            for phi in region.function.phis(header) {
-                let value = self.values.at(phi);
-                let name = value.name.split('.').next().unwrap_or_default();
-                let is_integer = matches!(value.scalar(), Some(Type::Int(_)));
-                if is_integer && (1..=MAX_COUNTER_NAME).contains(&name.len()) && self.values.value(phi).is_some() {
-                    names.entry(region.start_of(header)).or_insert(name.into());
-                }
-            }
+            let mut counters = Vec::from_iter(function.phis(header).filter(|&phi| matches!(function.values[phi].scalar(), Some(Type::Int(_)))));
+            counters.retain(|&phi| self.values.value(phi).is_some());
+            counters.sort_by_key(|phi| !function.variables.contains_key(phi));
+            let is_own = |name: &String| !MADE_UP_COUNTERS.iter().any(|start| name.starts_with(start));
+            names.extend(counters.into_iter().filter_map(|phi| function.name_of(phi)).find(is_own).map(|name| (region.start_of(header), name)));
         }
         names
     }

@@ -42,7 +42,7 @@ impl Builder<'_> {
         }
         for (&value, position) in live_outs.iter().zip(1..) {
             let ty = self.values.at(value).scalar().ok_or(Reason::Type)?;
-            results.push(self.memory.temporary(&self.values.at(value).name, ty));
+            results.push(self.memory.temporary(self.region.function.name_of(value), ty));
             let mut forming =
                 Forming::new(self, temporaries, |b| b.point(region.exit, region.start_of(region.exit) + position));
             let result = if region.block_of(value).is_some() {
@@ -54,7 +54,7 @@ impl Builder<'_> {
         }
         for phi in self.resumed() {
             results.push(
-                self.memory.temporary(&self.values.at(phi).name, self.values.at(phi).scalar().ok_or(Reason::Type)?),
+                self.memory.temporary(self.region.function.name_of(phi), self.values.at(phi).scalar().ok_or(Reason::Type)?),
             );
             statements.extend(self.hand_over(phi, results[results.len() - 1], temporaries)?);
         }

@@ -37,7 +37,7 @@ impl Temporaries {
         let ty = instruction.scalar().ok_or(Reason::Type)?;
         let known = if is_spill { &mut self.of_spills } else { &mut self.of_phis };
         let array = *known.entry(value).or_insert_with(|| {
-            let array = builder.memory.temporary(&instruction.name, ty);
+            let array = builder.memory.temporary(region.function.name_of(value), ty);
             self.unwritten.push((value, array, is_spill));
             array
         });

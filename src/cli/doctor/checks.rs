@@ -70,10 +70,15 @@ impl Examiner {
         Ok(Examiner { polyopt: std::env::current_exe()?, folder })
     }
 
+    /// In its own folder.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
     /// Whether it succeeded, and its standard error.
-    fn polyopt(&self, before: &[&str], file: &str) -> (bool, String) {
+    pub fn polyopt(&self, before: &[&str], file: &str) -> (bool, String) {
         let mut command = Command::new(&self.polyopt);
-        match command.args(before).arg(self.folder.path().join(file)).stdin(Stdio::null()).output() {
+        match command.args(before).arg(self.path(file)).stdin(Stdio::null()).output() {
             Ok(output) => (output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned()),
             Err(error) => (false, error.to_string()),
         }
@@ -110,9 +115,14 @@ impl Examiner {
         }
     }
 
+    /// The error says why no kernel ran.
+    pub fn run_on(&self, backend: &str) -> Result<(), String> {
+        self.run_probe(&[&format!("--gpu={backend}"), "--no-parallel"], backend)
+    }
+
     pub fn gpus(&self) -> [Finding; 3] {
         GPUS.map(|(name, backend, remedy)| {
-            match self.run_probe(&[&format!("--gpu={backend}"), "--no-parallel"], backend) {
+            match self.run_on(backend) {
                 Ok(()) => Finding::works(name, "a kernel runs"),
                 Err(reason) => Finding::missing(name, reason, remedy),
             }
@@ -123,7 +133,7 @@ impl Examiner {
     pub fn peers(&self) -> Vec<Finding> {
         let (_, said) =
             self.polyopt(&["bench", "trisolv", "--dataset=mini", "--runs=1", "--tools", PEERS, "--out"], "peers.json");
-        let run = std::fs::read(self.folder.path().join("peers.json")).ok();
+        let run = std::fs::read(self.path("peers.json")).ok();
         let run: Value = run.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default();
         let describe = |name: &str| {
             let row = run["results"].as_array().and_then(|rows| rows.iter().find(|row| row["tool"] == name));

@@ -1,39 +1,29 @@
-//! Draws slices of an iteration space: once with the flow of values, and once with tiles and waves.
+//! Draws slices of an iteration space as SVG: once with the flow of values, and once with tiles and waves.
+//!
+//! A cell is two units wide, and has its centre at even coordinates. page.html has the colours and the markers.
 
-use anyhow::Result;
-use plotters::coord::Shift;
-use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
 use polyopt_schedule::{Picture, Point};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-const CELL: i32 = 24;
-const MARGIN: i32 = 38;
-const MAX_SLICES: usize = 6;
-const INK: RGBColor = RGBColor(27, 32, 39);
-const GREY: RGBColor = RGBColor(150, 158, 170);
-const RED: RGBColor = RGBColor(200, 40, 10);
-/// From Okabe and Ito's palette.
-const STATEMENTS: [RGBColor; 4] =
-    [RGBColor(0, 114, 178), RGBColor(230, 159, 0), RGBColor(0, 158, 115), RGBColor(204, 121, 167)];
-/// Paul Tol's light palette, on which numbers stay legible.
-const WAVES: [RGBColor; 7] = [
-    RGBColor(119, 170, 221),
-    RGBColor(238, 221, 136),
-    RGBColor(238, 136, 102),
-    RGBColor(153, 221, 255),
-    RGBColor(187, 204, 51),
-    RGBColor(255, 170, 187),
-    RGBColor(68, 187, 153),
-];
+const PIXELS_PER_UNIT: i64 = 11;
+/// Units for the axes.
+const MARGIN: i64 = 4;
+/// How many colours the page has for statements, and for waves.
+const STATEMENT_COLOURS: usize = 4;
+const WAVE_COLOURS: usize = 7;
 
 #[derive(Serialize)]
 pub struct Figure {
     fixed: String,
-    /// Statements and their colours.
-    legend: Vec<(String, String)>,
+    /// Statements and the numbers of their colours.
+    legend: Vec<(String, usize)>,
+    /// The statements that have no point here.
+    omitted: Vec<String>,
+    lacks_flows: bool,
     has_tiles: bool,
+    /// Some tiles, or points, share their number.
+    is_parallel: bool,
     shrunk_to: Option<i64>,
     flows: Vec<Panel>,
     waves: Vec<Panel>,
@@ -41,182 +31,177 @@ pub struct Figure {
 
 #[derive(Serialize)]
 struct Panel {
-    caption: Option<String>,
-    svg: String,
+    caption: String,
+    /// In pixels.
+    width: i64,
+    view_box: String,
+    contents: String,
 }
 
-type Pixel = (i32, i32);
+/// A column and a row, from the picture's corner, in units.
+type Cell = (i64, i64);
 
-struct Canvas<'a> {
-    area: DrawingArea<SVGBackend<'a>, Shift>,
+/// One slice of some statements, with at most one point in a cell.
+struct Sheet<'a> {
     picture: &'a Picture,
-    /// The first row and column.
-    corner: [i64; 2],
-    statements: &'a [usize],
+    frame: &'a Frame,
+    caption: String,
+    points: BTreeMap<Cell, &'a Point>,
+}
+
+/// The first and last of the rows and of the columns.
+struct Frame {
+    rows: (i64, i64),
+    columns: (i64, i64),
+}
+
+impl Frame {
+    fn cell(&self, point: &Point) -> Cell {
+        (2 * (point.position[2] - self.columns.0), 2 * (point.position[1] - self.rows.0))
+    }
 }
 
 /// The waves are drawn only for a schedule that `is_used`.
-pub fn figure(picture: &Picture, is_used: bool) -> Result<Figure> {
-    let values =
-        |axis: usize| Vec::from_iter(BTreeSet::from_iter(picture.points.iter().map(|point| point.position[axis])));
-    let (slices, rows, columns) = (values(0), values(1), values(2));
-    let statements = Vec::from_iter(BTreeSet::from_iter(picture.points.iter().map(|point| point.statement)));
-    let span = |values: &[i64]| *values.first().unwrap_or(&0)..=*values.last().unwrap_or(&0);
-    let (rows, columns) = (span(&rows), span(&columns));
-    let size = [&columns, &rows].map(|range| (MARGIN + CELL * range.clone().count() as i32 + 8).unsigned_abs());
-    let panels = |paint: &dyn Fn(&Canvas, &[&Point]) -> Result<()>| -> Result<Vec<Panel>> {
-        let panel = |&slice: &i64| {
-            let mut svg = String::new();
-            let area = SVGBackend::with_string(&mut svg, size.into()).into_drawing_area();
-            let canvas = Canvas { area, picture, corner: [*rows.start(), *columns.start()], statements: &statements };
-            canvas.axes(rows.clone(), columns.clone())?;
-            paint(&canvas, &Vec::from_iter(picture.points.iter().filter(|point| point.position[0] == slice)))?;
-            canvas.area.present()?;
-            drop(canvas);
-            Ok(Panel { caption: picture.axes[0].as_ref().map(|name| format!("{name} = {slice}")), svg })
-        };
-        slices.iter().take(MAX_SLICES).map(panel).collect()
-    };
-    let named = |(statement, RGBColor(red, green, blue)): (&usize, &RGBColor)| {
-        (format!("S{statement}"), format!("#{red:02x}{green:02x}{blue:02x}"))
-    };
-    Ok(Figure {
-        fixed: picture.fixed.join(", "),
-        legend: statements.iter().zip(STATEMENTS.iter().cycle()).map(named).collect(),
-        has_tiles: picture.points.iter().any(|point| point.tile.is_some()),
-        shrunk_to: picture.shrunk_to,
-        flows: panels(&|canvas, points| canvas.flows(points))?,
-        waves: if is_used { panels(&|canvas, points| canvas.waves(points))? } else { Vec::new() },
-    })
-}
-
-fn cell_of(point: &Point) -> [i64; 2] {
-    [point.position[1], point.position[2]]
-}
-
-fn gap([a, b]: [i64; 2], [c, d]: [i64; 2]) -> i64 {
-    (a - c).abs().max((b - d).abs())
-}
-
-impl Canvas<'_> {
-    fn centre(&self, [row, column]: [i64; 2]) -> Pixel {
-        let along = |steps: i64| MARGIN + CELL / 2 + CELL * steps as i32;
-        (along(column - self.corner[1]), along(row - self.corner[0]))
-    }
-
-    fn label(&self, text: &str, at: Pixel, size: i32) -> Result<()> {
-        let style = ("sans-serif", size).into_font().color(&INK).pos(Pos::new(HPos::Center, VPos::Center));
-        Ok(self.area.draw(&Text::new(text, at, style))?)
-    }
-
-    fn axes(&self, rows: std::ops::RangeInclusive<i64>, columns: std::ops::RangeInclusive<i64>) -> Result<()> {
-        let [_, down, across] = &self.picture.axes;
-        let middle = |range: &std::ops::RangeInclusive<i64>| MARGIN + CELL * range.clone().count() as i32 / 2;
-        if let Some(name) = down {
-            self.label(name, (10, middle(&rows)), 17)?;
-            rows.into_iter()
-                .try_for_each(|row| self.label(&row.to_string(), (MARGIN - 10, self.centre([row, 0]).1), 13))?;
+pub fn figure(picture: &Picture, is_used: bool, max_panels: usize) -> Figure {
+    let values = |axis: usize| BTreeSet::from_iter(picture.points.iter().map(|point| point.position[axis]));
+    let span = |axis: usize| (values(axis).pop_first().unwrap_or(0), values(axis).pop_last().unwrap_or(0));
+    let (frame, layers) = (Frame { rows: span(1), columns: span(2) }, layers(picture));
+    let mut sheets = Vec::new();
+    for slice in values(0).into_iter().take((max_panels / layers.len().max(1)).max(1)) {
+        for layer in &layers {
+            let points = picture.points.iter().filter(|point| point.position[0] == slice && layer.contains(&point.statement));
+            let points = BTreeMap::from_iter(points.map(|point| (frame.cell(point), point)));
+            let names = layer.iter().filter(|_| layers.len() > 1).map(|&statement| name(statement));
+            let caption = Vec::from_iter(picture.axes[0].iter().map(|axis| format!("{axis} = {slice}")).chain(names)).join(", ");
+            sheets.extend((!points.is_empty()).then_some(Sheet { picture, frame: &frame, caption, points }));
         }
-        self.label(across.as_deref().unwrap_or_default(), (middle(&columns), 10), 17)?;
-        columns
-            .into_iter()
-            .try_for_each(|column| self.label(&column.to_string(), (self.centre([0, column]).0, MARGIN - 10), 13))
     }
+    let shown = Vec::from_iter(sheets.iter().flat_map(|sheet| sheet.points.values().copied()));
+    let drawn = BTreeSet::from_iter(shown.iter().map(|point| point.statement));
+    let units = BTreeSet::from_iter(shown.iter().map(|point| (point.wave, point.tile.ok_or((point.statement, point.position)))));
+    let waves = Vec::from_iter(BTreeSet::from_iter(shown.iter().map(|point| point.wave)));
+    Figure {
+        fixed: picture.fixed.join(", "),
+        legend: drawn.iter().map(|&statement| (name(statement), statement % STATEMENT_COLOURS)).collect(),
+        omitted: (0..picture.statements).filter(|statement| !drawn.contains(statement)).map(name).collect(),
+        lacks_flows: picture.lacks_flows,
+        has_tiles: shown.iter().any(|point| point.tile.is_some()),
+        is_parallel: units.len() > waves.len(),
+        shrunk_to: picture.shrunk_to,
+        flows: sheets.iter().map(|sheet| sheet.panel(sheet.flows())).collect(),
+        waves: sheets.iter().filter(|_| is_used).map(|sheet| sheet.panel(sheet.waves(&waves))).collect(),
+    }
+}
 
-    fn arrow(&self, from: Pixel, to: Pixel, style: ShapeStyle) -> Result<()> {
-        let (dx, dy) = (f64::from(to.0 - from.0), f64::from(to.1 - from.1));
-        let (ux, uy) = (dx / dx.hypot(dy), dy / dx.hypot(dy));
-        let back = |length: f64, side: f64| {
-            (to.0 - (ux * length + uy * side).round() as i32, to.1 - (uy * length - ux * side).round() as i32)
-        };
-        let head = 2.0 + f64::from(style.stroke_width);
-        self.area.draw(&PathElement::new([from, back(8.0, 0.0)], style))?;
-        Ok(self.area.draw(&Polygon::new(
-            [back(5.0, 0.0), back(5.0 + 2.0 * head, head), back(5.0 + 2.0 * head, -head)],
-            style.color,
-        ))?)
+fn name(statement: usize) -> String {
+    format!("S{statement}")
+}
+
+/// Statements share a panel only if they share no cell.
+fn layers(picture: &Picture) -> Vec<Vec<usize>> {
+    let mut places: BTreeMap<usize, BTreeSet<[i64; 3]>> = BTreeMap::new();
+    picture.points.iter().for_each(|point| _ = places.entry(point.statement).or_default().insert(point.position));
+    let mut layers: Vec<Vec<usize>> = Vec::new();
+    for (&statement, own) in &places {
+        match layers.last_mut().filter(|layer| layer.iter().all(|other| places[other].is_disjoint(own))) {
+            Some(layer) => layer.push(statement),
+            None => layers.push(vec![statement]),
+        }
+    }
+    layers
+}
+
+fn grouped<K: Ord>(cells: impl Iterator<Item = (K, Cell)>) -> BTreeMap<K, Vec<Cell>> {
+    let mut groups: BTreeMap<K, Vec<Cell>> = BTreeMap::new();
+    cells.for_each(|(key, cell)| groups.entry(key).or_default().push(cell));
+    groups
+}
+
+fn text(class: &str, (x, y): Cell, words: impl std::fmt::Display) -> String {
+    format!("<text{class} x=\"{x}\" y=\"{y}\">{words}</text>")
+}
+
+impl Sheet<'_> {
+    /// Counters' names are identifiers, and need no escaping.
+    fn panel(&self, drawing: String) -> Panel {
+        let (Frame { rows, columns }, [_, down, across]) = (self.frame, &self.picture.axes);
+        let (right, bottom) = (2 * (columns.1 - columns.0), 2 * (rows.1 - rows.0));
+        let mut contents = text(" class=\"axis\"", (right / 2, -MARGIN), across.as_deref().unwrap_or_default());
+        contents.extend((columns.0..=columns.1).map(|column| text("", (2 * (column - columns.0), -2), column)));
+        if let Some(name) = down {
+            contents += &text(" class=\"axis\" transform=\"rotate(-90)\"", (-bottom / 2, -MARGIN), name);
+            contents.extend((rows.0..=rows.1).map(|row| text("", (-2, 2 * (row - rows.0)), row)));
+        }
+        let (start, [width, height]) = (-MARGIN - 1, [right, bottom].map(|end| end + MARGIN + 3));
+        let view_box = format!("{start} {start} {width} {height}");
+        Panel { caption: self.caption.clone(), width: width * PIXELS_PER_UNIT, view_box, contents: contents + &drawing }
     }
 
     fn sources<'p>(&'p self, point: &'p Point) -> impl Iterator<Item = &'p Point> {
-        point
-            .sources
-            .iter()
-            .map(|&source| &self.picture.points[source])
-            .filter(|source| cell_of(source) != cell_of(point))
+        point.sources.iter().map(|&source| &self.picture.points[source])
     }
 
-    fn flows(&self, points: &[&Point]) -> Result<()> {
-        let mut cells: BTreeMap<[i64; 2], Vec<&Point>> = BTreeMap::new();
-        points.iter().for_each(|point| cells.entry(cell_of(point)).or_default().push(point));
-        let is_beside = |source: &Point, sink: &Point| {
-            source.position[0] == sink.position[0] && gap(cell_of(source), cell_of(sink)) == 1
-        };
-        let short = points.iter().flat_map(|sink| {
-            self.sources(sink).filter(|source| is_beside(source, sink)).map(|source| (cell_of(source), cell_of(sink)))
+    fn has(&self, point: &Point) -> bool {
+        self.points.get(&self.frame.cell(point)).is_some_and(|&own| std::ptr::eq(own, point))
+    }
+
+    fn flows(&self) -> String {
+        let from_neighbours = self.points.iter().flat_map(|(&(x, y), sink)| {
+            let cells = self.sources(sink).filter(|source| self.has(source)).map(|source| self.frame.cell(source));
+            cells.map(move |from| ((from.0 - x, from.1 - y), (x, y))).filter(|((dx, dy), _)| dx.abs().max(dy.abs()) == 2)
         });
-        for (from, to) in BTreeSet::from_iter(short) {
-            self.arrow(self.centre(from), self.centre(to), GREY.stroke_width(1))?;
+        let mut svg = String::new();
+        for ((dx, dy), sinks) in grouped(from_neighbours) {
+            // A line of one point has no markers.
+            let points = Vec::from_iter(sinks.iter().chain(sinks.first()).map(|(x, y)| format!("{x},{y}"))).join(" ");
+            svg += &format!("<polyline style=\"marker:url(#from_{dx}_{dy})\" points=\"{points}\"/>");
+        }
+        for (colour, cells) in grouped(self.points.iter().map(|(&cell, point)| (point.statement % STATEMENT_COLOURS, cell))) {
+            svg += &format!("<path class=\"dots s{colour}\" d=\"{}\"/>", String::from_iter(cells.iter().map(|(x, y)| format!("M{x} {y}h0"))));
         }
         // A point well inside, with as many sources as any, stands for them all.
-        let inside = self.corner.map(|first| first + 8);
-        let typical = points.iter().max_by_key(|point| {
-            (
-                self.sources(point).count(),
-                -(point.position[1] - inside[0]).abs() - (point.position[2] - inside[1] - 1).abs(),
-            )
-        });
-        for (sink, source) in typical.into_iter().flat_map(|sink| self.sources(sink).map(move |source| (sink, source)))
-        {
-            let (from, to) = (self.centre(cell_of(source)), self.centre(cell_of(sink)));
-            self.arrow(from, to, RED.stroke_width(2))?;
-            self.area.draw(&Circle::new(to, 7, RED.stroke_width(2)))?;
-            if source.position[0] != sink.position[0] {
-                self.area.draw(&Circle::new(from, 5, WHITE.filled()))?;
-                self.area.draw(&Circle::new(from, 5, RED.stroke_width(1)))?;
-            }
-        }
-        for (&cell, here) in &cells {
-            let (x, y) = self.centre(cell);
-            for (point, place) in here.iter().zip(0..3) {
-                let colour =
-                    STATEMENTS[self.statements.binary_search(&point.statement).unwrap_or(0) % STATEMENTS.len()];
-                let shift = 6 * place - 3 * (here.len().min(3) as i32 - 1);
-                self.area.draw(&Circle::new((x + shift, y), 3, colour.filled()))?;
-            }
-        }
-        Ok(())
+        let typical = self.points.iter().max_by_key(|((x, y), point)| (point.sources.len(), -(x - 16).abs() - (y - 14).abs()));
+        svg.extend(typical.map(|(&cell, sink)| self.inputs(cell, sink)));
+        svg
     }
 
-    /// A cell with several points shows its first.
-    fn waves(&self, points: &[&Point]) -> Result<()> {
-        let cells: BTreeMap<[i64; 2], &Point> = points.iter().rev().map(|point| (cell_of(point), *point)).collect();
-        let half = CELL / 2;
-        let mut tiles: BTreeMap<_, Vec<[i64; 2]>> = BTreeMap::new();
-        for (&cell, point) in &cells {
-            let (x, y) = self.centre(cell);
-            self.area.draw(&Rectangle::new(
-                [(x - half, y - half), (x + half, y + half)],
-                WAVES[point.wave % WAVES.len()].filled(),
-            ))?;
-            tiles.entry((point.wave, point.tile.ok_or(cell))).or_default().push(cell);
+    fn inputs(&self, (x, y): Cell, sink: &Point) -> String {
+        let mut svg = format!("<circle class=\"input\" cx=\"{x}\" cy=\"{y}\" r=\".6\"/>");
+        for source in self.sources(sink) {
+            let (left, top) = self.frame.cell(source);
+            let (route, hollow) = match (left, top) == (x, y) {
+                true => (format!("M{} {}q2 0 .9 1.2", x as f64 + 0.1, y as f64 - 1.5), format!("cx=\"{x}\" cy=\"{}\"", y as f64 - 1.5)),
+                false => (format!("M{left} {top}L{x} {y}"), format!("cx=\"{left}\" cy=\"{top}\"")),
+            };
+            let route = if (left, top) == (x, y) { format!("{route}L{x} {y}") } else { route };
+            svg += &format!("<path class=\"input arrow\" data-waves=\"{} {}\" d=\"{route}\"/>", source.wave, sink.wave);
+            svg.extend((!self.has(source)).then(|| format!("<circle class=\"input hollow\" {hollow} r=\".4\"/>")));
         }
-        for (&[row, column], point) in cells.iter().filter(|(_, point)| point.tile.is_some()) {
-            let (x, y) = self.centre([row, column]);
-            for (down, across) in [(0, 1), (1, 0), (0, -1), (-1, 0)] {
-                if cells
-                    .get(&[row + i64::from(down), column + i64::from(across)])
-                    .is_none_or(|other| other.tile != point.tile)
-                {
-                    let end = |side: i32| (x + half * (across + side * down), y + half * (down + side * across));
-                    self.area.draw(&PathElement::new([end(-1), end(1)], INK.stroke_width(2)))?;
-                }
+        svg
+    }
+
+    /// They are numbered among those that are `shown`.
+    fn waves(&self, shown: &[usize]) -> String {
+        let number = |point: &Point| shown.partition_point(|&wave| wave <= point.wave);
+        let mut svg = String::new();
+        for (number, cells) in grouped(self.points.iter().map(|(&cell, point)| (number(point), cell))) {
+            let squares = String::from_iter(cells.iter().map(|(x, y)| format!("M{x} {y}h0")));
+            svg += &format!("<path class=\"cells w{}\" data-wave=\"{number}\" d=\"{squares}\"/>", number % WAVE_COLOURS);
+        }
+        let mut outlines = String::new();
+        for (&(x, y), point) in self.points.iter().filter(|(_, point)| point.tile.is_some()) {
+            let sides = [((-2, 0), (-1, -1), 'v'), ((2, 0), (1, -1), 'v'), ((0, -2), (-1, -1), 'h'), ((0, 2), (-1, 1), 'h')];
+            for (next, corner, line) in sides {
+                let is_edge = self.points.get(&(x + next.0, y + next.1)).is_none_or(|other| other.tile != point.tile);
+                outlines.extend(is_edge.then(|| format!("M{} {}{line}2", x + corner.0, y + corner.1)));
             }
         }
-        for ((wave, _), cells) in tiles {
-            let mean = [0, 1].map(|axis| cells.iter().map(|cell| cell[axis]).sum::<i64>() / cells.len() as i64);
-            let middle = cells.iter().copied().min_by_key(|&cell| gap(cell, mean)).unwrap_or(mean);
-            self.label(&(wave + 1).to_string(), self.centre(middle), if cells.len() > 1 { 18 } else { 13 })?;
+        svg += &format!("<path class=\"outline\" d=\"{outlines}\"/>");
+        for ((number, _), cells) in grouped(self.points.iter().map(|(&cell, point)| ((number(point), point.tile.ok_or(cell)), cell))) {
+            let (count, sum) = (cells.len() as i64, cells.iter().fold((0, 0), |sum, cell| (sum.0 + cell.0, sum.1 + cell.1)));
+            let middle = cells.iter().min_by_key(|(x, y)| (count * x - sum.0).abs() + (count * y - sum.1).abs());
+            svg.extend(middle.map(|&cell| text(" class=\"wave\"", cell, number)));
         }
-        Ok(())
+        svg
     }
 }

@@ -11,12 +11,17 @@ use crate::{Error, Nest};
 use anyhow::Result;
 use inkwell::context::Context;
 use minijinja::{Environment, context};
-use polyopt_model::Notation;
+use polyopt_model::{Cond, Notation};
 use polyopt_polybench::say;
 use polyopt_schedule::{Declined, Explanation};
 use serde::Serialize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+
+/// The pictures of each kind that a nest gets, and those that it gets on a page of many nests.
+const PANELS: usize = 6;
+const FEWER_PANELS: usize = 2;
+const MANY_NESTS: usize = 8;
 
 const EXAMPLES: &str = "Examples:
   polyopt explain lu.c                         every nest, as text
@@ -38,6 +43,10 @@ pub struct Arguments {
 #[derive(Serialize)]
 struct Section<'a> {
     title: String,
+    /// What saved schedules call it.
+    label: Option<&'a str>,
+    outcome: String,
+    is_worth_telling: bool,
     nest: &'a Nest,
     model: Option<Explanation>,
     /// Each test in words, and as a formula.
@@ -52,11 +61,12 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let inputs: Vec<&Path> = flags.schedule_files().chain([source.path()]).collect();
     let output = Output::claim(html.as_deref().unwrap_or(Path::new("-")), false, &inputs)?;
     let (context, directives) = (Context::create(), flags.directives(source)?);
-    let (module, target) = input::load(&context, source, flags, false)?;
+    let (module, target) = input::load(&context, source, flags, input::Purpose::File)?;
     let analysis = Analysis::with_directives(&module, &target, &flags.options(None), false, &directives)?;
     let nests = &analysis.report.scops;
-    let sections =
-        (0..nests.len()).map(|number| section(&analysis, number, html.is_some())).collect::<Result<Vec<_>>>()?;
+    let is_crowded = nests.iter().filter(|nest| nest.is_worth_telling()).count() > MANY_NESTS;
+    let panels = html.as_ref().map(|_| if is_crowded { FEWER_PANELS } else { PANELS });
+    let sections = (0..nests.len()).map(|number| section(&analysis, number, panels)).collect::<Result<Vec<_>>>()?;
 
     // The ending of a template's name decides whether text is escaped.
     let (name, template) =
@@ -64,6 +74,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     let mut templates = Environment::new();
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);
+    templates.add_filter("whole_subscripts", whole_subscripts);
     let file = source.path().file_name().unwrap_or_default().to_string_lossy();
     output.write(templates.render_named_str(
         name,
@@ -74,12 +85,21 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::from(if nests.iter().any(|nest| nest.internal_error) { EXIT_BUG } else { 0 }))
 }
 
-fn section<'a>(analysis: &'a Analysis, number: usize, draws: bool) -> Result<Section<'a>> {
+/// With spaces between brackets at which no line breaks.
+fn whole_subscripts(code: &str) -> String {
+    let letters = code.chars().scan(0, |depth, letter| {
+        *depth += i32::from(letter == '[') - i32::from(letter == ']');
+        Some(if letter == ' ' && *depth > 0 { '\u{a0}' } else { letter })
+    });
+    letters.collect()
+}
+
+/// `panels` limits the pictures of a page.
+fn section<'a>(analysis: &'a Analysis, number: usize, panels: Option<usize>) -> Result<Section<'a>> {
     let (nest, region) = (&analysis.report.scops[number], analysis.region(number));
     let model = analysis.models.iter().find(|model| model.number == number);
-    let name = model.map_or(nest.function.escape_debug().to_string(), |model| model.label.clone());
-    let title = nest.location.as_ref().map_or(name.clone(), |location| format!("{name} ({})", location.escape_debug()));
-    let explained = model.and_then(|model| {
+    let (title, label, is_worth_telling) = (analysis.report.title(number), model.map(|model| model.label.as_str()), nest.is_worth_telling());
+    let explained = model.filter(|_| is_worth_telling || panels.is_none()).and_then(|model| {
         let is_offloaded = !nest.kernels.is_empty();
         Some(polyopt_schedule::explain(&model.scop, model.machine.as_ref()?, &model.options, is_offloaded))
     });
@@ -87,16 +107,16 @@ fn section<'a>(analysis: &'a Analysis, number: usize, draws: bool) -> Result<Sec
         Err(Declined::Bug(message)) => return Err(Error::Bug(message).into()),
         other => other.ok().flatten(),
     };
-    let picture = model.as_ref().and_then(|model| model.picture.as_ref()).filter(|_| draws);
-    let figure = picture.map(|picture| drawing::figure(picture, region.is_some())).transpose()?;
+    let picture = model.as_ref().and_then(|model| model.picture.as_ref()).zip(panels);
+    let figure = picture.map(|(picture, panels)| drawing::figure(picture, region.is_some(), panels));
     let (mut guard, mut settings) = (Vec::new(), Vec::new());
     if let Some(region) = region {
         let (plan, notation) = (&region.plan, Notation::of_parameters(&region.plan.parameters));
         guard.extend(plan.guard.iter().map(|check| (check.meaning.clone(), notation.cond(&check.cond))));
-        guard.extend(
-            (!plan.worthwhile.is_true()).then(|| ("there is enough work".into(), notation.cond(&plan.worthwhile))),
-        );
+        let applies = Cond::any(plan.versions.iter().map(|version| version.condition.clone()));
+        let sizes = plan.sizes.as_ref().map_or("there is enough work".into(), |sizes| format!("its sizes pay: {sizes}"));
+        guard.extend((!applies.is_true()).then(|| (sizes, notation.cond(&applies))));
         settings.extend(region.settings.iter().map(|(knob, value)| format!("{knob} {value}")));
     }
-    Ok(Section { title, nest, model, guard, settings, figure })
+    Ok(Section { title, label, outcome: nest.outcome(), is_worth_telling, nest, model, guard, settings, figure })
 }

@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
         interrupted: Arc::new(AtomicBool::new(false)),
     };
     let context = Context::create();
-    let (module, target) = input::load(&context, source, flags, true)?;
+    let (module, target) = input::load(&context, source, flags, input::Purpose::Comparison)?;
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, clock.interrupted.clone())?;
     }

@@ -116,7 +116,7 @@ fn a_wrong_architecture_or_a_missing_linker_gets_a_clear_error() {
     let folder = program(loops::MATRIX_VECTOR_PRODUCT);
     for (command, code, message) in [
         ("polyopt kernel.c --gpu=hip --gpu-arch gfx9000", 2, "gfx90a"),
-        ("polyopt kernel.c --gpu --gpu-arch gfx90a", 2, "needs --gpu=hip"),
+        ("polyopt kernel.c --gpu=cuda --gpu-arch gfx90a", 2, "needs --gpu or --gpu=hip"),
         ("POLYOPT_LLD=absent-lld polyopt kernel.c --gpu=hip", 1, "cannot run absent-lld"),
     ] {
         let finished = folder.run(command);

@@ -1,9 +1,8 @@
 //! What kernels need of a device, by the report and by `ptxas`.
 
 use crate::loops::{LU, PRODUCT, STENCIL, program};
-use crate::support::{Folder, has};
+use crate::support::{Folder, has, polybench_kernels};
 use serde_json::Value;
-use std::path::Path;
 
 fn has_ptxas() -> bool {
     has("ptxas", r#""$PTXAS" --version"#)
@@ -45,10 +44,7 @@ fn no_polybench_kernel_spills() {
     if !has_ptxas() {
         return;
     }
-    let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("polybench/kernels")).unwrap();
-    let sources: Vec<_> =
-        files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("c".as_ref())).collect();
-    assert_eq!(sources.len(), 30);
+    let sources = polybench_kernels();
     let (folder, mut spills) = (Folder::new(), Vec::new());
     for source in &sources {
         folder.ok(&format!("polyopt '{}' --no-parallel -o kernel.ptx", source.display()));

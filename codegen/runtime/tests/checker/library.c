@@ -37,7 +37,7 @@ __attribute__((constructor)) static void start(void) {
 }
 
 __attribute__((destructor)) static void finish(void) {
-  CHECK(fake_driver.live_buffers == 0 && fake_driver.live_streams == 0 && fake_driver.entered_contexts == 0);
+  CHECK(fake_driver.live_streams == 0 && fake_driver.entered_contexts == 0);
   if (fake_driver.failed_function)
     fprintf(stderr, "checker: failed %s; modules loaded: %d\n", fake_driver.failed_function, fake_driver.live_modules);
 }

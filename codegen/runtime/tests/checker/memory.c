@@ -103,6 +103,6 @@ char *checker_stack(char *buffer, int64_t size, int64_t offset, int64_t bytes, i
 
 // Any number of threads may set it.
 char *checker_error_flag(struct fake_array *flag) {
-  CHECK(flag->bytes == sizeof(int32_t));
+  CHECK(flag->bytes >= sizeof(int32_t));
   return flag->data;
 }

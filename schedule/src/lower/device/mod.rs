@@ -1,5 +1,6 @@
 //! Lowers kernels. Every thread of a block runs the same plan, and finds its share of the work by its number.
 
+mod controls;
 mod product;
 mod reduction;
 mod staging;
@@ -29,6 +30,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn launch(&mut self, kernel: &Tree, threads: i64, context: &Set) -> Result<Node> {
+        if matches!(kernel.shape, Shape::Reduction { is_shared: true }) {
+            return self.grid_reduction(&kernel.pieces[0], threads, context);
+        }
         let (mut blocks, mut firsts, mut exists) = ([1, 1, 1].map(Index::from), [0, 0, 0].map(Index::from), Cond::TRUE);
         let mut level = kernel;
         while let Shape::Loop { var, role, body, .. } = &level.shape {
@@ -62,6 +66,15 @@ impl Lowering<'_> {
             _ => Node::repeat_as(LoopKind::Unrolled(1), offset, 0.into(), count - 1, MAX_GRID, inner),
         };
         Ok(offset.into_iter().zip(blocks).fold(launch, in_parts).only_if(exists))
+    }
+
+    /// A launch of so many blocks along x, whose body `lower` writes for one of them.
+    fn plain_launch(&mut self, blocks: i64, threads: i64, lower: impl FnOnce(&mut Self, Var) -> Result<Node>) -> Result<Node> {
+        let (position, thread) = ([(); 3].map(|()| self.names.fresh()), self.names.fresh());
+        self.block = Some(Block { thread, threads, position, offset: position });
+        let body = lower(self, position[0])?;
+        self.block = None;
+        Ok(Node::Launch(Box::new(Launch { blocks: [blocks, 1, 1].map(Index::from), threads, block: position, thread, body })))
     }
 
     /// One block's iteration of a loop along a dimension of the grid.

@@ -21,6 +21,8 @@ pub struct Staged {
     touched: Set,
     read: Set,
     written: Set,
+    /// The accesses, each with its statement, that lie here in all their instances.
+    owned: Vec<(usize, Access)>,
 }
 
 impl Staged {
@@ -61,6 +63,8 @@ struct Cluster {
     /// With what may or may not be written.
     read: Set,
     written: Set,
+    /// Each with its statement.
+    accesses: Vec<(usize, Access)>,
 }
 
 impl Cluster {
@@ -75,14 +79,17 @@ impl Cluster {
             return Ok(None);
         }
         let (read, written) = (self.read.or(&other.read).simplified(), self.written.or(&other.written).simplified());
-        Ok(Some(Cluster { sides, touched, read, written }))
+        Ok(Some(Cluster { sides, touched, read, written, accesses: [&self.accesses[..], &other.accesses].concat() }))
     }
 }
 impl Lowering<'_> {
     pub(super) fn staged(&mut self, tree: &Tree, usual: &Cond, context: &Set) -> Result<Node> {
+        // What several statements touch at an edge takes longer to tell than to compute on, so it stays where it is.
+        let stages_edges = usual.is_false() || tree.pieces.len() == 1;
+        let staged_where = if stages_edges { Cond::TRUE } else { usual.clone() };
         let (mut boxes, mut end) = (Vec::new(), 0);
         for array in 0..self.scop.arrays.len() {
-            for mut staged in self.boxes(tree, array)? {
+            for mut staged in self.boxes(tree, array, &staged_where)? {
                 let bytes = staged.strides()[0] * staged.ty.bytes();
                 if end + bytes <= MAX_SHARED_BYTES {
                     staged.buffer =
@@ -97,8 +104,9 @@ impl Lowering<'_> {
             Ok(Node::Block(vec![loads?, Node::Barrier, self.in_block(tree, context)?, stores?, Node::Barrier]))
         };
         let simple = if usual.is_false() { Node::NOTHING } else { version(&context.given(usual))? };
-        let body = Node::either(usual.clone(), simple, version(context)?);
+        let at_edges = stages_edges.then(|| version(context)).transpose()?;
         self.staged.clear();
+        let body = Node::either(usual.clone(), simple, at_edges.map_or_else(|| self.in_block(tree, context), Ok)?);
         let exists = Set::union_of(tree.pieces.iter().map(|piece| piece.set.without_counters())).hull().gist(context);
         Ok(body.only_if(exists.to_cond()?))
     }
@@ -107,7 +115,8 @@ impl Lowering<'_> {
     pub(in crate::lower) fn staged_address(&self, piece: &Piece, access: &Access) -> Result<Option<Address>> {
         let is_at = Cond::all(access.subscripts.iter().enumerate().map(|(n, subscript)| subscript.equals(element(n))));
         for staged in self.staged.iter().filter(|staged| staged.array == access.array) {
-            if piece.set.given(&(is_at.clone() & access.when.clone())).is_subset(&staged.touched)? {
+            let is_owned = staged.owned.iter().any(|own| own.0 == piece.statement && own.1 == *access);
+            if is_owned || piece.set.given(&(is_at.clone() & access.when.clone())).is_subset(&staged.touched)? {
                 return Ok(Some(staged.address(&access.map(&|index| piece.resolve(index)).subscripts)));
             }
         }
@@ -115,7 +124,7 @@ impl Lowering<'_> {
     }
 
     /// The boxes of an array that have constant sizes. Accesses that may meet in a written element share one.
-    fn boxes(&self, tree: &Tree, array: usize) -> Result<Vec<Staged>> {
+    fn boxes(&self, tree: &Tree, array: usize, given: &Cond) -> Result<Vec<Staged>> {
         let mut uses: Vec<(&Piece, &Op<Access>, &Access)> = Vec::new();
         for piece in &tree.pieces {
             let accesses = self.scop.statements[piece.statement].body.accesses();
@@ -125,7 +134,7 @@ impl Lowering<'_> {
         let (ty, rank) = (first.ty, access.subscripts.len());
         let is_private = matches!(self.buffers[self.address(access).buffer], Buffer::Stack { .. });
         if is_private
-            || uses.iter().any(|(_, op, _)| op.ty != ty)
+            || uses.iter().any(|(_, op, _)| op.ty != ty || op.data_argument().is_some())
             || ty.bytes() != self.scop.arrays[array].unit
             || !ty.fills_its_bytes()
         {
@@ -135,10 +144,10 @@ impl Lowering<'_> {
         let mut clusters: Vec<Cluster> = Vec::new();
         for (piece, op, access) in uses {
             let statement = &self.scop.statements[piece.statement];
-            let touched = elements(self.scop, statement, &piece.set, array, |other| std::ptr::eq(other, op));
+            let touched = elements(self.scop, statement, &piece.set.given(given).simplified(), array, |other| std::ptr::eq(other, op));
             let part = |wanted: bool| if wanted { touched.clone() } else { Set::none() };
             let (read, written) = (part(op.is_load() || !access.is_sure), part(op.is_store()));
-            let mut cluster = Cluster { sides: box_around(&touched, rank)?, touched, read, written };
+            let mut cluster = Cluster { sides: box_around(&touched, rank)?, touched, read, written, accesses: vec![(piece.statement, access.clone())] };
             let mut position = 0;
             while let Some(other) = clusters.get(position) {
                 match cluster.joined(other, rank)? {
@@ -151,11 +160,15 @@ impl Lowering<'_> {
             }
             clusters.push(cluster);
         }
-        let staged = |Cluster { sides, touched, read, written }| {
-            Some(Staged { array, ty, buffer: 0, sides: sides?, touched, read, written })
+        let is_in_one = |own: &&(usize, Access)| clusters.iter().filter(|cluster| cluster.accesses.contains(own)).count() == 1;
+        let staged = |cluster: &Cluster| {
+            let (touched, read, written) = (cluster.touched.clone(), cluster.read.clone(), cluster.written.clone());
+            let owned = cluster.accesses.iter().filter(is_in_one).cloned().collect();
+            Some(Staged { array, ty, buffer: 0, sides: cluster.sides.clone()?, touched, read, written, owned })
         };
-        Ok(clusters.into_iter().filter_map(staged).collect())
+        Ok(clusters.iter().filter_map(staged).collect())
     }
+
     /// The threads copy the elements of each box in turn, along its rows.
     fn copies(&self, inwards: bool, context: &Set) -> Result<Node> {
         let Block { thread, threads, .. } = self.block()?;
@@ -188,7 +201,11 @@ impl Lowering<'_> {
             };
             let passes = (count + threads - 1) / threads;
             // The tests of a skewed tile take many registers.
-            let at_once = if wanted.size() > SIMPLE_TEST { 2 } else { COPIES_AT_ONCE };
+            let at_once = match wanted.conjuncts() {
+                _ if wanted.size() <= SIMPLE_TEST => COPIES_AT_ONCE,
+                [Cond::Any(pieces)] if pieces.len() > 2 => 1,
+                _ => 2,
+            };
             if passes <= at_once {
                 once.extend((0..passes).map(|pass| copy(Index::from(thread) + pass * threads)));
             } else {

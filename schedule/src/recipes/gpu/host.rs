@@ -69,8 +69,14 @@ impl GpuRecipes<'_> {
             let dims: Vec<&Dimension> = dims.iter().take(3).map(|(_, dim)| dim).collect();
             return self.point_kernel(group, &dims)?.in_source_order(self.scop);
         }
+        if group.is_reduction(self.scop) && !is_small && group.depth() >= self.scop.depth().min(2) {
+            return Ok(Tree::open(group).reassociate(self.scop, true)?.launched(BLOCK_THREADS));
+        }
         if !dims.is_empty() || group.depth() < 2 || is_small || group.is_reduction(self.scop) {
             return self.strip_kernel(group, dims.first());
+        }
+        if let Some(tree) = optional(self.time_tiles(group))? {
+            return Ok(tree);
         }
         if let Some(parts) = self.split_at_position(group, position)? {
             return self.host(&parts, None);
@@ -129,13 +135,23 @@ impl GpuRecipes<'_> {
         let usual = |member| if member == 0 && band.len() > 2 { WAVE_STEPS } else { WAVE_TILE };
         let sizes: Vec<i64> =
             (0..band.len()).map(|member| self.tile_size(member, usual(member), BLOCK_STEPS)).collect();
-        let numbers: Vec<Dimension> =
-            band.iter().zip(&sizes).map(|(dim, &size)| dim.iter().map(|at| at.floor_div(size)).collect()).collect();
-        let (wave, fronts) = (group.names.fresh(), diagonal(&numbers));
         if !group.keeps_all_along(&band)? || !group.is_regular()? {
             return self.host_loop(group, Sweep { dim: diagonal(&band), sign: 1, parallelism: 1 });
         }
+        self.in_waves(group, &band, &sizes, |tile, slabs| self.wave_tile(tile, &band, slabs))
+    }
 
+    /// `block` schedules one tile, which lies in these slabs.
+    pub(super) fn in_waves(
+        &self,
+        group: &Group,
+        band: &[Dimension],
+        sizes: &[i64],
+        block: impl Fn(&Group, &[Slab]) -> Attempt<Tree>,
+    ) -> Attempt<Tree> {
+        let numbers: Vec<Dimension> =
+            band.iter().zip(sizes).map(|(dim, &size)| dim.iter().map(|at| at.floor_div(size)).collect()).collect();
+        let (wave, fronts) = (group.names.fresh(), diagonal(&numbers));
         // The last member's tile follows from the others'. Said without divisions, it is much easier on isl.
         let vars: Vec<Var> = band[1..].iter().map(|_| group.names.fresh()).collect();
         let mut tiles: Vec<Index> = vars.iter().map(|&var| var.into()).collect();
@@ -146,7 +162,7 @@ impl GpuRecipes<'_> {
         let tile = group.given(|piece| within(piece, band.len()))?;
         let slab = |member: usize| Slab::new(&tiles[member], group.direction(&band[member]), sizes[member]);
         let slabs = Vec::from_iter((0..band.len()).map(slab));
-        let mut tree = Tree::open(&tile).fill(|tile| self.wave_tile(tile, &band, &slabs))?;
+        let mut tree = Tree::open(&tile).fill(|tile| block(tile, &slabs))?;
         for (member, &var) in vars.iter().enumerate().rev() {
             let around = group.unordered().given(|piece| fronts[piece].equals(wave) & within(piece, member))?;
             let (dim, size, role) = (band[member].clone(), sizes[member], Role::Blocks(vars.len() - 1 - member));
@@ -170,7 +186,7 @@ pub(super) fn in_sequence(group: &Group, trees: Vec<Tree>) -> Tree {
 }
 
 fn is_one_block(tree: &Tree) -> bool {
-    matches!(&tree.shape, Shape::Launch { body, .. } if !matches!(body.shape, Shape::Loop { role: Role::Blocks(_), .. }))
+    matches!(&tree.shape, Shape::Launch { body, .. } if !matches!(body.shape, Shape::Loop { role: Role::Blocks(_), .. } | Shape::Reduction { is_shared: true }))
 }
 
 /// The body of a launch, and its threads.

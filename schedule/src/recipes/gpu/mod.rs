@@ -2,10 +2,12 @@
 //! tiles, and the threads of a block share a tile's parallel loops with barriers between them.
 
 mod block;
+mod controls;
 mod grid;
 mod host;
 mod imported;
 mod obstacles;
+mod time_tiles;
 
 pub use obstacles::obstacle;
 
@@ -23,6 +25,7 @@ use polyopt_model::{Scop, Var};
 pub struct GpuRecipes<'a> {
     pub scop: &'a Scop,
     pub options: &'a Options,
+    pub tiles_time: bool,
 }
 
 /// The variable and the direction of the innermost sequential loop, at which counters can be split.
@@ -40,7 +43,7 @@ impl GpuRecipes<'_> {
     pub fn schedule(&self, group: &Group) -> Attempt<Tree> {
         match &self.options.order {
             Some(order) => self.follow(&Times::start(group, order)?),
-            None => self.host(group, None),
+            None => self.around_controls(group),
         }
     }
 

@@ -1,30 +1,31 @@
 //! Makes a region's versions, and decides from how much work each pays.
 
+mod offload;
+mod sizes;
+
+pub use offload::Offloaded;
+
 use crate::analysis::{dependences, liveness, work};
 use crate::budget::budget;
 use crate::cost::timings::{DENSE_EIGHTHS, MIN_WORK, SPARSE_EIGHTHS, WALKS_PER_ORIGINAL, WALKS_PER_SORT};
-use crate::cost::{CostModel, Example, Verdict, gpu};
+use crate::cost::{CostModel, Example, Verdict};
 use crate::declined::Declined;
 use crate::imported::refuse_if_illegal;
 use crate::knobs::Knob;
 use crate::lower::changes::store_only_changes;
-use crate::lower::{Lowering, transfer};
+use crate::lower::Lowering;
 use crate::options::{Options, Threads};
 use crate::recipes::cpu::{Alternative, CpuRecipes};
-use crate::recipes::gpu::{GpuRecipes, obstacle};
 use crate::recipes::prepare::prepare;
 use crate::transform::canonical::as_written;
 use crate::transform::{inline, optional};
 use crate::tree::{Dependence, Group, Names, Shape, Tree};
 use crate::{guard, verify};
 use polyopt_model::{
-    Buffer, Check, Cond, Control, Index, Machine, Node, Offload, Scop, Storage, Var, Version, WarmUp, timed,
+    Buffer, Check, Cond, Control, Index, Machine, Node, Scop, Storage, Var, Version, WarmUp, timed,
 };
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
-
-/// How many budgets of isl operations the GPU version gets.
-const GPU_BUDGETS: u64 = 3;
 
 pub struct Planner<'a> {
     original: &'a Scop,
@@ -40,6 +41,8 @@ pub struct Planner<'a> {
     pub names: Names,
     /// The most work that a first call of one of the versions so far needs.
     first_work: Cell<i64>,
+    /// Where the CPU's versions run, in words.
+    pub sizes: OnceCell<String>,
 }
 
 /// The new loops of a tree.
@@ -56,8 +59,18 @@ impl<'a> Planner<'a> {
         polyopt_isl::set_budget(budget(original));
         let (scop, spared) = match options.order {
             Some(_) => (as_written(original, options.fast_math), BTreeSet::new()),
+            None if original.ends_outermost_on_data() => (as_written(original, options.fast_math), BTreeSet::new()),
             None => timed("prepare", || prepare(original, options))?,
         };
+        Planner::of_prepared(original, (scop, spared), machine, options)
+    }
+
+    fn of_prepared(
+        original: &'a Scop,
+        (scop, spared): (Scop, BTreeSet<usize>),
+        machine: &'a Machine,
+        options: &'a Options,
+    ) -> Result<Planner<'a>, Declined> {
         if !scop.pinned.is_empty() {
             polyopt_isl::set_budget(budget(&scop));
         }
@@ -76,6 +89,7 @@ impl<'a> Planner<'a> {
             work,
             names,
             first_work: Cell::new(0),
+            sizes: OnceCell::new(),
         })
     }
 
@@ -97,11 +111,6 @@ impl<'a> Planner<'a> {
             }
             oversized.extend(found);
         }
-    }
-
-    pub fn gpu_tree(&self) -> Result<Tree, Declined> {
-        polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
-        Ok(timed("schedule", || GpuRecipes { scop: &self.scop, options: self.options }.schedule(&self.whole))?)
     }
 
     fn has_work(&self, amount: impl Into<Index>) -> Cond {
@@ -130,14 +139,17 @@ impl<'a> Planner<'a> {
         Ok(verdict)
     }
 
-    /// None where the versions' bits may differ from the original's, since like calls must give like results.
-    pub fn warm_up(&self) -> Option<WarmUp> {
+    /// Whether all versions have the original's bits. Otherwise like calls must take the same version.
+    fn is_exact(&self) -> bool {
         let mut ops = self.original.statements.iter().flat_map(|statement| &statement.body.ops);
-        let is_exact = !self.options.fast_math && ops.all(|op| op.fast_math == 0);
+        !self.options.fast_math && ops.all(|op| op.fast_math == 0)
+    }
+
+    pub fn warm_up(&self) -> Option<WarmUp> {
         let is_chosen = self.options.choices.are_tuned() || self.options.order.is_some();
         let needed = self.first_work.get();
         let may_lack_work = self.work.as_constant().unwrap_or(0) < needed;
-        (is_exact && !is_chosen && may_lack_work).then(|| WarmUp { work: self.work.clone(), needed })
+        (self.is_exact() && !is_chosen && may_lack_work).then(|| WarmUp { work: self.work.clone(), needed })
     }
 
     /// The caller runs the guard's walks alone, so they must take well under what a second thread saves.
@@ -233,11 +245,12 @@ impl<'a> Planner<'a> {
         let has_inner_nests = self.scop.depends_on_data()
             && self.scop.controls(Control::Continue).next().is_none()
             && self.scop.depth() > 2;
-        let verdict = verdict.filter(|_| !options.choices.are_tuned() && !has_inner_nests);
+        let examples = verdict.as_ref().map_or(&[][..], |verdict| &verdict.examples);
+        let verdict = verdict.as_ref().filter(|_| !options.choices.are_tuned() && !has_inner_nests);
         let alternative = |verdict: &Verdict| {
             self.recipes(&BTreeSet::new()).alternative(&self.whole, &tree, verdict.leaves_large_sizes)
         };
-        if let Some(alternative) = verdict.as_ref().and_then(alternative) {
+        if let Some(alternative) = verdict.and_then(alternative) {
             let taken = Cond::any(versions.iter().map(|version: &Version| version.condition.clone()));
             match self.version_for(alternative, &taken, guard, buffers, changes) {
                 Err(fault @ Declined::Bug(_)) => return Err(fault),
@@ -253,6 +266,7 @@ impl<'a> Planner<'a> {
         }
         changes
             .extend(versions.iter().any(|version| matches!(version.body, Node::Team { .. })).then(|| "threads".into()));
+        sizes::describe(self.original, examples, &versions).into_iter().for_each(|words| _ = self.sizes.set(words));
         if versions.is_empty() { Err(Declined::NothingToGain) } else { Ok(versions) }
     }
 
@@ -310,42 +324,6 @@ impl<'a> Planner<'a> {
         Node::Team { threads, shares, size, is_needed, body: Box::new(body) }
     }
 
-    /// The inner error says why the region stays on the CPU.
-    pub fn gpu_version(
-        &self,
-        buffers: &mut Vec<Buffer>,
-        changes: &mut Vec<String>,
-    ) -> Result<Result<Version, String>, Declined> {
-        polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
-        let (scop, options) = (&self.scop, self.options);
-        if let Some(reason) = obstacle(scop) {
-            return Ok(Err(reason));
-        }
-        if let Some(array) = transfer::uncertain_array(scop)? {
-            return Ok(Err(format!(
-                "parts of {} are touched only under a condition, and may not exist",
-                scop.arrays[array].name
-            )));
-        }
-        let tree = self.gpu_tree()?;
-        if !tree.any(&|shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. })) {
-            return Ok(Err("it has no parallel loop".into()));
-        }
-        let mut lowering = self.lowering(&tree, buffers)?;
-        let (body, _) = timed("lower", || lowering.version(&tree))?;
-        let (arrays, mut write_back) = transfer::transfers(scop, &body.buffers(), buffers)?;
-        store_only_changes(&mut write_back, &self.spared);
-        let bytes: Index = arrays.iter().map(|array| array.bytes.clone()).sum();
-        let condition = self.has_work(gpu::MIN_WORK)
-            & self.has_work(bytes * gpu::WORK_PER_BYTE)
-            & Cond::all(scop.expectations.clone());
-        let mut kernels = 0;
-        body.walk(&mut |node| kernels += usize::from(matches!(node, Node::Launch(_))));
-        changes.push(format!("{kernels} GPU kernel{}", if kernels == 1 { "" } else { "s" }));
-        let offload =
-            Offload { backends: options.backends.clone(), real_gpus_only: options.real_gpus_only, arrays, write_back };
-        Ok(Ok(Version { condition, body, offload: Some(offload) }))
-    }
 }
 
 /// The region for each value of its step that gets versions. A given schedule is for all values at once.
