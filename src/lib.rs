@@ -118,7 +118,6 @@ pub fn optimize<'ctx>(module: &Module<'ctx>, options: &Options) -> Result<(Modul
         polyopt_codegen::retarget(&module, &target).map_err(pipeline::convert)?;
     }
     let mut analysis = pipeline::Analysis::of(&module, &target, options)?;
-    let optimized =
-        analysis.build(options.instruments(), true)?;
+    let optimized = analysis.build(options.instruments(), true)?;
     Ok((optimized, analysis.report))
 }

@@ -85,7 +85,11 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
     ) -> Result<Self, Error> {
         let of_forms = |forms| Analysis::of_forms(module, target, options, digests, directives, forms);
         of_forms(Forms::All).or_else(|misfit| {
-            if directives.schedules.is_empty() && directives.facts.is_empty() { Err(misfit) } else { of_forms(Forms::Literal).or(Err(misfit)) }
+            if directives.schedules.is_empty() && directives.facts.is_empty() {
+                Err(misfit)
+            } else {
+                of_forms(Forms::Literal).or(Err(misfit))
+            }
         })
     }
 
@@ -101,8 +105,15 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
             function.get_linkage() != Linkage::AvailableExternally
                 && (options.functions.is_empty() || names::is_among(module, function, &options.functions))
         };
-        let mut analysis =
-            Analysis { module, target, forms, regions: Vec::new(), spans: Vec::new(), models: Vec::new(), report: Report::new() };
+        let mut analysis = Analysis {
+            module,
+            target,
+            forms,
+            regions: Vec::new(),
+            spans: Vec::new(),
+            models: Vec::new(),
+            report: Report::new(),
+        };
         let mut scheduler = Scheduler::new(options, digests, directives);
         for mut search in polyopt_scop::detect(module, wanted, directives.exempt_attributes, forms) {
             search.offers_exits_on_data = scheduler.takes_exits_on_data() && forms == Forms::All;
@@ -119,11 +130,17 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         if analysis.report.scops.is_empty() {
             analysis.report.notes.push("no loops were found".into());
         }
-        let lacks_lines = |nest: &Nest| nest.status == Status::Rejected && nest.is_worth_telling() && nest.location.is_none();
+        let lacks_lines =
+            |nest: &Nest| nest.status == Status::Rejected && nest.is_worth_telling() && nest.location.is_none();
         if analysis.report.scops.iter().any(lacks_lines) {
-            analysis.report.notes.push("IR that is made with -g gives these messages the source's lines and names".into());
+            analysis
+                .report
+                .notes
+                .push("IR that is made with -g gives these messages the source's lines and names".into());
         }
-        let lacks_hip = |region: &Region| region.plan.offload().is_some_and(|(_, own)| own.real_gpus_only && !own.backends.contains(&Backend::Hip));
+        let lacks_hip = |region: &Region| {
+            region.plan.offload().is_some_and(|(_, own)| own.real_gpus_only && !own.backends.contains(&Backend::Hip))
+        };
         if analysis.regions.iter().any(lacks_hip) {
             analysis.report.notes.push("there is no code for AMD's GPUs, which needs ld.lld-22".into());
         }
@@ -138,11 +155,15 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
 
     fn add(&mut self, finding: Finding<(Model, Result<Planned, Declined>)>, options: &Options) {
         let Finding { function, location, outermost_loops, is_single_loop, span, outcome } = finding;
-        let number = self.report.scops.len();
-        let nest = Nest::new(&function, names::source_name(self.module, &function), location.map(|location| location.to_string()));
+        let (number, is_in_library) = (self.report.scops.len(), location.as_ref().is_some_and(|own| own.is_in_library));
+        let nest = Nest::new(
+            &function,
+            names::source_name(self.module, &function),
+            location.map(|location| location.to_string()),
+        );
         let nest = self.report.scops.push_mut(nest);
         nest.outermost_loops = outermost_loops.iter().map(|place| place.as_ref().map(ToString::to_string)).collect();
-        nest.is_single_loop = is_single_loop;
+        (nest.is_single_loop, nest.is_in_library) = (is_single_loop, is_in_library);
         // A timer would slow an innermost loop down.
         let is_timed = !is_single_loop || !outermost_loops.is_empty() || matches!(outcome, Ok(((_, Ok(_)), _)));
         self.spans.extend(span.filter(|_| options.profile && is_timed).map(|span| (number, span)));
@@ -157,10 +178,12 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
         match planned {
             Err(declined) => nest.leave(Status::Unchanged, declined.to_string(), false),
             Ok(Planned { plan, changes, not_offloaded, device_estimate, settings }) => {
-                nest.gpu_estimate = device_estimate.map(|own| GpuEstimate { kernel_seconds: own.kernels, transfer_seconds: own.transfers });
+                nest.gpu_estimate = device_estimate
+                    .map(|own| GpuEstimate { kernel_seconds: own.kernels, transfer_seconds: own.transfers });
                 (nest.changes, nest.not_offloaded, nest.kernels) =
                     (changes, not_offloaded, describe_kernels(&plan, number));
-                (nest.sizes, nest.guard) = (plan.sizes.clone(), plan.guard.iter().map(|check| check.meaning.clone()).collect());
+                (nest.sizes, nest.guard) =
+                    (plan.sizes.clone(), plan.guard.iter().map(|check| check.meaning.clone()).collect());
                 let (target, amd_architectures) = (model.target.clone(), options.amd_architectures.clone());
                 self.regions.extend(model.machine.map(|machine| Region {
                     number,
@@ -209,7 +232,11 @@ impl<'a, 'ctx> Analysis<'a, 'ctx> {
             }
         }
         let timer = |(&(number, _), bounds): (&(usize, Span), Option<_>)| {
-            Some(Timer { number, label: format!("{}  {}", report.title(number), report.scops[number].outcome()), bounds: bounds? })
+            Some(Timer {
+                number,
+                label: format!("{}  {}", report.title(number), report.scops[number].outcome()),
+                bounds: bounds?,
+            })
         };
         let timers = Vec::from_iter(self.spans.iter().zip(bounds).filter_map(timer));
         match timed("link", || codegen::install(&copy, ready, &timers, self.target, polish)) {

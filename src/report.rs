@@ -29,6 +29,8 @@ pub struct Nest {
     /// The same for each of the function's outermost loops that this is about. Empty for a nest inside a loop.
     pub outermost_loops: Vec<Option<String>>,
     pub is_single_loop: bool,
+    #[serde(skip)]
+    pub(crate) is_in_library: bool,
     /// Of a nest that was modelled.
     pub statements: Option<usize>,
     pub depth: Option<usize>,
@@ -92,12 +94,18 @@ impl Report {
     /// Tells a nest from all others: its lines and its function, or else its rank in that.
     pub(crate) fn title(&self, number: usize) -> String {
         let nest = &self.scops[number];
-        let is_alike = |other: &&Nest| other.name == nest.name && other.location == nest.location;
-        let rank = (self.scops.iter().filter(is_alike).count() > 1).then(|| self.scops[..=number].iter().filter(is_alike).count());
-        let name = format!("{}{}", nest.name.escape_debug(), rank.map(|rank| format!(", nest {rank}")).unwrap_or_default());
+        let is_alike = |other: &&Nest| {
+            let is_told_alike = nest.location.is_none() || other.is_worth_telling() == nest.is_worth_telling();
+            other.name == nest.name && other.location == nest.location && is_told_alike
+        };
+        let rank = (self.scops.iter().filter(is_alike).count() > 1)
+            .then(|| self.scops[..=number].iter().filter(is_alike).count());
+        let name =
+            format!("{}{}", nest.name.escape_debug(), rank.map(|rank| format!(", nest {rank}")).unwrap_or_default());
         let Some(location) = &nest.location else { return name };
         let others = nest.outermost_loops.iter().flatten().filter(|&other| other != location);
-        let mut lines = Vec::from_iter(others.filter_map(|place| place.rsplit(':').next()).map(|line| format!(",{line}")));
+        let mut lines =
+            Vec::from_iter(others.filter_map(|place| place.rsplit(':').next()).map(|line| format!(",{line}")));
         lines.dedup();
         format!("{}{}  {name}", location.escape_debug(), lines.concat())
     }
@@ -115,17 +123,33 @@ impl Nest {
         format!("optimised{changes}{}{limits}", if limits.is_empty() { "" } else { "; runs " })
     }
 
-    /// LLVM does as well with a single loop, so that it was left alone is no news.
+    /// LLVM does as well with a single loop, and users cannot change the standard library's.
     pub(crate) fn is_worth_telling(&self) -> bool {
-        !self.is_single_loop || self.reason.is_none() || self.internal_error
+        !(self.is_single_loop || self.is_in_library) || self.reason.is_none() || self.internal_error
     }
 
     pub(crate) fn new(function: &str, name: String, location: Option<String>) -> Nest {
-        let (reason, hint, outermost_loops, is_single_loop, statements, depth) = Default::default();
+        let (reason, hint, outermost_loops, is_single_loop, is_in_library, statements, depth) = Default::default();
         let (changes, sizes, guard, not_offloaded, kernels, gpu_estimate, internal_error) = Default::default();
         Nest {
-            function: function.into(), name, status: Status::Optimized, reason, hint, location, outermost_loops, is_single_loop, statements, depth,
-            changes, sizes, guard, not_offloaded, kernels, gpu_estimate, internal_error,
+            function: function.into(),
+            name,
+            status: Status::Optimized,
+            reason,
+            hint,
+            location,
+            outermost_loops,
+            is_single_loop,
+            is_in_library,
+            statements,
+            depth,
+            changes,
+            sizes,
+            guard,
+            not_offloaded,
+            kernels,
+            gpu_estimate,
+            internal_error,
         }
     }
 }
@@ -143,7 +167,10 @@ impl std::fmt::Display for Report {
             nest.hint.iter().try_for_each(|hint| writeln!(f, "  hint: {hint}"))?;
         }
         if told.is_empty() && !self.scops.is_empty() {
-            writeln!(f, "note: there are only single loops, which are left to LLVM; `polyopt explain` lists them")?;
+            writeln!(
+                f,
+                "note: there are only single loops or the library's, which are left to LLVM; `polyopt explain` lists them"
+            )?;
         }
         self.notes.iter().try_for_each(|note| writeln!(f, "note: {note}"))
     }

@@ -72,18 +72,18 @@ impl<'a> Scheduler<'a> {
                 self.matcher.divide(&assignment);
                 Verdict::Divide(Reason::SkipsLoops)
             }
-            Err(Declined::NothingToGain | Declined::TooMuchStorage)
- if has_parts(&candidate.scop) =>
-            {
+            Err(Declined::NothingToGain | Declined::TooMuchStorage) if has_parts(&candidate.scop) => {
                 self.matcher.divide(&assignment);
                 Verdict::Divide(Reason::NothingToGain)
             }
             planned => {
                 self.matcher.settle(&assignment, planned.as_ref().err());
                 let (label, options, scop) = (assignment.label, assignment.options, candidate.scop.clone());
-                let lacks_cpu_version = planned.as_ref().is_ok_and(|own| own.plan.versions.iter().all(|version| version.offload.is_some()));
+                let lacks_cpu_version =
+                    planned.as_ref().is_ok_and(|own| own.plan.versions.iter().all(|version| version.offload.is_some()));
                 let (encloses, is_enclosed) = (lacks_cpu_version && has_parts(&scop), candidate.is_enclosed);
-                let model = Model { number: 0, label, scop, target, with_avx2, machine: machine.ok(), options, is_enclosed };
+                let model =
+                    Model { number: 0, label, scop, target, with_avx2, machine: machine.ok(), options, is_enclosed };
                 if encloses { Verdict::Enclose((model, planned)) } else { Verdict::Keep((model, planned)) }
             }
         }
@@ -119,7 +119,9 @@ fn schedule_options(options: &Options, digests: bool) -> schedule::Options {
         },
         backends: match options.gpu {
             None => vec![],
-            Some(Gpu::Automatic) if polyopt_codegen::can_link_for_amd() => vec![Backend::Cuda, Backend::Hip, Backend::OpenCl],
+            Some(Gpu::Automatic) if polyopt_codegen::can_link_for_amd() => {
+                vec![Backend::Cuda, Backend::Hip, Backend::OpenCl]
+            }
             Some(Gpu::Automatic) => vec![Backend::Cuda, Backend::OpenCl],
             Some(Gpu::Cuda) => vec![Backend::Cuda],
             Some(Gpu::OpenCl) => vec![Backend::OpenCl],

@@ -113,7 +113,10 @@ impl Emitter<'_> {
                 }
             }
             // A device has no exception flags to keep clear.
-            let is_harmless = self.device.is_some() && op.place().is_none() && !computation.is_risky(op) && op.device_math().is_none();
+            let is_harmless = self.device.is_some()
+                && op.place().is_none()
+                && !computation.is_risky(op)
+                && op.device_math().is_none();
             let guard = op.guard.map(|guard| values[guard].clone());
             let guard = guard.filter(|guard| !is_harmless && (guard.width > 1 || op.guard != tested));
             let mut args: Vec<Value> = op.args.iter().map(|&arg| values[arg].clone()).collect();
@@ -234,7 +237,9 @@ impl Emitter<'_> {
             _ if let (Some(name), Some(_)) = (op.device_math(), self.device) => {
                 self.device_math(name, op.ty, &Vec::from_iter(args.iter().map(|arg| arg.name.clone())))
             }
-            Kind::Cast("trunc") if op.ty == Type::BOOL && self.device.is_some() => self.lowest_bit(args[0].ty, &args[0].name),
+            Kind::Cast("trunc") if op.ty == Type::BOOL && self.device.is_some() => {
+                self.lowest_bit(args[0].ty, &args[0].name)
+            }
             Kind::Constant(bits) => constant(op.ty, *bits),
             Kind::Param(param) => self.scope.parameters[*param].clone(),
             Kind::Index(index) => {
@@ -342,7 +347,10 @@ impl Emitter<'_> {
         );
         // SPIR-V's truth values have no size.
         if self.device.is_some() && op.ty == Type::BOOL {
-            let (byte, name) = (Type::Int(8), stored.filter(|_| op.is_store()).map(|truth| value!(self.f, "zext {} to i8", truth.typed())));
+            let (byte, name) = (
+                Type::Int(8),
+                stored.filter(|_| op.is_store()).map(|truth| value!(self.f, "zext {} to i8", truth.typed())),
+            );
             let stored = name.map(|name| Value { name, ty: byte, width });
             let loaded = self.transfer(&Op { ty: byte, ..op.clone() }, address, pointer, width, stored.as_ref());
             return if op.is_store() { loaded } else { self.lowest_bit(byte, &loaded) };

@@ -27,7 +27,8 @@ fn factorial(n: i32) -> f64 {
 impl Emitter<'_> {
     /// Of one of [`polyopt_model::DEVICE_MATH`].
     pub fn device_math(&mut self, name: &str, ty: Type, args: &[String]) -> String {
-        let widened = |arg: &String| if ty == Type::Float { value!(self.f, "fpext float {arg} to double") } else { arg.clone() };
+        let widened =
+            |arg: &String| if ty == Type::Float { value!(self.f, "fpext float {arg} to double") } else { arg.clone() };
         let args = Vec::from_iter(args.iter().map(widened));
         let x = &args[0];
         let result = match name {
@@ -59,7 +60,11 @@ impl Emitter<'_> {
     }
 
     fn intrinsic(&mut self, name: &str, args: &[&str]) -> String {
-        self.call("double", &format!("llvm.{name}.f64"), &Vec::from_iter(args.iter().map(|arg| format!("double {arg}"))))
+        self.call(
+            "double",
+            &format!("llvm.{name}.f64"),
+            &Vec::from_iter(args.iter().map(|arg| format!("double {arg}"))),
+        )
     }
 
     /// `then` where a comparison of two values holds.

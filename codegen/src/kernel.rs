@@ -66,7 +66,7 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
             kernel.node(&launch.body)
         }
         emit!(kernel.f, "ret void");
-        let limit = block_attributes(backend, launch.threads);
+        let limit = block_attributes(backend, launch.threads, launch.shared_bytes(&unit.plan.buffers));
         let text = kernel
             .f
             .finish(&format!("{convention} void @{name}({}) convergent nounwind {limit}", arguments.join(", ")));
@@ -75,8 +75,13 @@ pub fn define_kernels(unit: &Unit, number: usize, backend: Backend, module: &mut
 }
 
 /// The size of a block tells the compiler how many registers each thread may have.
-fn block_attributes(backend: Backend, threads: i64) -> String {
+fn block_attributes(backend: Backend, threads: i64, shared_bytes: i64) -> String {
+    const LARGE_TILE_BYTES: i64 = 20 << 10;
     match backend {
+        // ptxas would spill, to fit in as many blocks as shared memory holds.
+        Backend::Cuda if shared_bytes > LARGE_TILE_BYTES => {
+            format!(r#""nvvm.reqntid"="{threads}" "nvvm.minctasm"="1""#)
+        }
         Backend::Cuda => format!(r#""nvvm.reqntid"="{threads}""#),
         Backend::OpenCl => String::new(),
         Backend::Hip => format!(r#""amdgpu-flat-work-group-size"="{threads},{threads}""#),

@@ -116,7 +116,12 @@ pub fn generate<'ctx>(program: &Module<'ctx>, region: &Region, instruments: Inst
         counters.iter().for_each(|name| text.define(&format!("{name} = external global i8")));
         region::define_region(
             &unit,
-            region::Reporting { function: region.function, trace: instruments.trace, counters: counters.as_deref(), record_as },
+            region::Reporting {
+                function: region.function,
+                trace: instruments.trace,
+                counters: counters.as_deref(),
+                record_as,
+            },
             region.with_avx2.map(|_| own.as_str()),
             &images,
             &mut text,

@@ -65,7 +65,8 @@ impl Emitter<'_> {
         }));
         let (code, bytes, count) = (self.module.string(&image.code), image.code.len(), kernels.len());
         let kernels = self.module.data("constant", &format!("[{count} x {{ptr, i64, i64}}] [{}]", kernels.join(", ")));
-        let fields = format!("{{ptr, i64, ptr, i64, ptr}} {{ptr {code}, i64 {bytes}, ptr {kernels}, i64 {count}, ptr null}}");
+        let fields =
+            format!("{{ptr, i64, ptr, i64, ptr}} {{ptr {code}, i64 {bytes}, ptr {kernels}, i64 {count}, ptr null}}");
         format!("ptr {}", self.module.data("global", &fields))
     }
 
@@ -119,7 +120,12 @@ impl Emitter<'_> {
     }
 
     fn device_arrays(&self) -> impl Iterator<Item = usize> {
-        self.unit.plan.offload().into_iter().flat_map(|(_, offload)| &offload.transfers.arrays).map(|array| array.buffer)
+        self.unit
+            .plan
+            .offload()
+            .into_iter()
+            .flat_map(|(_, offload)| &offload.transfers.arrays)
+            .map(|array| array.buffer)
     }
 
     /// What a function of the launcher returns for an array, unless the session has failed.

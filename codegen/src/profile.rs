@@ -55,11 +55,15 @@ impl<'ctx> Timer<'ctx> {
         let (context, name) = (module.get_context(), counters(self.number));
         let (builder, Bounds { function, entry, exits }) = (context.create_builder(), &self.bounds);
         module.get_global(&name).inspect(|own| own.set_linkage(Linkage::Internal));
-        function.get_first_basic_block().and_then(|block| block.get_first_instruction()).inspect(|first| builder.position_before(first));
+        function
+            .get_first_basic_block()
+            .and_then(|block| block.get_first_instruction())
+            .inspect(|first| builder.position_before(first));
         let start = builder.build_alloca(context.i64_type(), "polyopt.start")?;
         builder.build_store(start, context.i64_type().const_zero())?;
         let is_header = |opcode| matches!(opcode, InstructionOpcode::Phi | InstructionOpcode::LandingPad);
-        let firsts = exits.iter().map(|exit| (exit.get_instructions().find(|own| !is_header(own.get_opcode())), "leave"));
+        let firsts =
+            exits.iter().map(|exit| (exit.get_instructions().find(|own| !is_header(own.get_opcode())), "leave"));
         for (place, role) in firsts.chain([(entry.get_terminator(), "enter")]) {
             let Some((place, callee)) = place.zip(module.get_function(&format!("{name}.{role}"))) else { continue };
             callee.set_linkage(Linkage::Internal);

@@ -26,8 +26,8 @@ pub use packed::Packed;
 pub use panics::contained;
 pub use passes::{pass_times, timed};
 pub use plan::{
-    Address, Backend, Buffer, Check, DEVICE_MATH, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node, Offload, Plan,
-    Sharing, Spans, Tasks, Transfers, Upload, Version, WarmUp, When,
+    Address, Backend, Buffer, Check, DEVICE_MATH, DeviceArray, Inspection, Lanes, Launch, Loop, LoopKind, Node,
+    Offload, Plan, Sharing, Spans, Tasks, Transfers, Upload, Version, WarmUp, When,
 };
 pub use print::{Spelling, relation};
 pub use scop::{

@@ -51,6 +51,11 @@ pub fn plan(scop: &Scop, machine: &Machine, options: &Options) -> Result<Planned
     }
     let cases = cases(scop, options);
     let planner = Planner::new(&cases[0].1, machine, options)?;
+    // A device would work in vain where the exit is the usual end. Only a factorisation's is expected not to be taken.
+    let hands_over = !scop.resumed.is_empty() && !options.backends.is_empty();
+    if hands_over && !planner.cpu_tree()?.any(&|shape| matches!(shape, tree::Shape::Contraction(_))) {
+        return Err(Declined::NothingToGain);
+    }
     let (guard, buffers) = planner.guard(&Scop { may_overreach: planner.scop.may_overreach, ..scop.clone() })?;
     if let Some(check) = guard.iter().find(|check| check.cond.is_false()) {
         return Err(Declined::GuardFails(check.meaning.clone()));

@@ -6,7 +6,7 @@ use crate::analysis::reductions::updates_one_element;
 use crate::declined::Declined;
 use crate::tree::{Contraction, Dependence, Piece, Role, Shape, Tree, in_tile};
 use polyopt_isl::Set;
-use polyopt_model::{Cond, Control, Index, Scop};
+use polyopt_model::{Cond, Control, Index, Scop, Statement};
 use std::collections::BTreeMap;
 
 type Checked = Result<(), Declined>;
@@ -67,6 +67,18 @@ fn keeps_exits<'a>(scop: &Scop, tree: &'a Tree, around: &mut Vec<&'a Tree>) -> C
     let is_kernel = |tree: &&Tree| matches!(tree.shape, Shape::Launch { .. });
     for piece in tree.pieces.iter().filter(|_| tree.children().is_empty()) {
         let exit = &scop.statements[piece.statement];
+        // Outside, it would also run after the loop was left early.
+        let is_inside = |other: usize| {
+            around
+                .iter()
+                .any(|own| own.pieces.iter().any(|piece| piece.statement == other) && is_loop_of(scop, own, other))
+        };
+        let is_ended_by =
+            |other: &Statement| other.body.control() == Some(Control::Continue) && exit.is_in_loop_of(other);
+        ensure(
+            scop.statements.iter().enumerate().all(|(number, other)| !is_ended_by(other) || is_inside(number)),
+            "moves a statement out of a loop with an exit",
+        )?;
         match exit.body.control() {
             Some(Control::Continue) => ensure(
                 around.last().is_some_and(|own| {
@@ -75,12 +87,16 @@ fn keeps_exits<'a>(scop: &Scop, tree: &'a Tree, around: &mut Vec<&'a Tree>) -> C
                 }),
                 "takes a loop with an exit apart",
             )?,
-            Some(_) => ensure(around.iter().all(|own| !own.shape.is_shared() && !is_kernel(own)), "has a task give up the region")?,
+            Some(_) => ensure(
+                around.iter().all(|own| !own.shape.is_shared() && !is_kernel(own)),
+                "has a task give up the region",
+            )?,
             None => {}
         }
     }
     let depth = around.len();
-    around.extend(matches!(tree.shape, Shape::Loop { .. } | Shape::Ranges { .. } | Shape::Launch { .. }).then_some(tree));
+    around
+        .extend(matches!(tree.shape, Shape::Loop { .. } | Shape::Ranges { .. } | Shape::Launch { .. }).then_some(tree));
     tree.children().iter().try_for_each(|child| keeps_exits(scop, child, around))?;
     around.truncate(depth);
     Ok(())

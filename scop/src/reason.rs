@@ -58,7 +58,7 @@ pub enum Reason {
     Attribute(&'static str),
     #[error("the function's name is missing or is not UTF-8")]
     Unnamed,
-    #[error("a check that aborts the program depends on data")]
+    #[error("a check that throws or aborts depends on data")]
     DataCheck,
     #[error("it relies on integers that wrap around, or on subscripts that leave their rows")]
     Wraps,

@@ -1,5 +1,6 @@
 //! Looks for regions from the outside in: runs of nests, then single nests, then the nests inside them.
 
+use crate::diagnosis::diagnose;
 use crate::llvm::cfg::{Cfg, LoopId};
 use crate::llvm::ir::{BlockId, Function, Location};
 use crate::marks::Marks;
@@ -9,7 +10,6 @@ use crate::normalize::devectorize::vector_copies;
 use crate::reason::{ISL_BUDGET, Reason, Rejection, Result};
 use crate::regions::exits;
 use crate::regions::region::Region;
-use crate::diagnosis::diagnose;
 use crate::site::{Binding, Span};
 use crate::statements::assemble::{Model, model};
 use polyopt_model::{Scop, contained, timed};
@@ -127,8 +127,20 @@ impl<T> Search<T> {
         let function = function.map(|function| (Cfg::of(&function), function));
         let function = function.map(|(cfg, function)| (Rc::new(function), Rc::new(cfg)));
         let (pending, findings, failed_runs, taken, divided, enclosing, offers_exits_on_data) = Default::default();
-        let mut search =
-            Search { name, function, input_loops, marks, forms, pending, findings, failed_runs, taken, divided, enclosing, offers_exits_on_data };
+        let mut search = Search {
+            name,
+            function,
+            input_loops,
+            marks,
+            forms,
+            pending,
+            findings,
+            failed_runs,
+            taken,
+            divided,
+            enclosing,
+            offers_exits_on_data,
+        };
         search.descend(None, None, MAX_SPENT_LEVELS);
         search
     }
@@ -145,11 +157,13 @@ impl<T> Search<T> {
             if self.taken.contains(&cfg.loops[nest].header) {
                 continue;
             }
-            let run = (!self.failed_runs.contains(&nest) && !is_second).then(|| Region::of_run(&function, &cfg, nest, &self.taken));
+            let run = (!self.failed_runs.contains(&nest) && !is_second)
+                .then(|| Region::of_run(&function, &cfg, nest, &self.taken));
             let run = run.flatten();
             attempt.is_run = run.is_some();
-            let mirror =
-                (run.is_none() && !is_second && self.forms == Forms::All).then(|| exits::simplified(&function, &cfg, nest)).flatten();
+            let mirror = (run.is_none() && !is_second && self.forms == Forms::All)
+                .then(|| exits::simplified(&function, &cfg, nest))
+                .flatten();
             let mirror = mirror.map(|mirror| (Cfg::of(&mirror), mirror));
             let nests = run.as_ref().map_or(vec![nest], Region::nests);
             let region = match (run, &mirror) {
@@ -162,7 +176,9 @@ impl<T> Search<T> {
             };
             match region.and_then(|region| Ok((contained_model(&region, self.forms)?, region))) {
                 Err(rejection) => self.reject(attempt, &nests, rejection),
-                Ok((model, _)) if is_second && !model.scop.ends_outermost_on_data() => self.reject(attempt, &nests, Reason::Bound.into()),
+                Ok((model, _)) if is_second && !model.scop.ends_outermost_on_data() => {
+                    self.reject(attempt, &nests, Reason::Bound.into())
+                }
                 Ok((Model { scop, arguments, live_outs, resumed, scopes }, Region { entry, exit, blocks, .. })) => {
                     let (name, function, is_in_team) =
                         (self.name.clone(), function.clone(), function.shares_loops_with_a_team());
@@ -230,7 +246,13 @@ impl<T> Search<T> {
 
     fn descend(&mut self, parent: Option<LoopId>, reported: Option<Rejection>, tries: usize) {
         let nests = self.function.iter().flat_map(|(_, cfg)| cfg.children(parent)).rev();
-        self.pending.extend(nests.map(|nest| Attempt { nest, is_run: false, reported: reported.clone(), tries, first_rejection: None }));
+        self.pending.extend(nests.map(|nest| Attempt {
+            nest,
+            is_run: false,
+            reported: reported.clone(),
+            tries,
+            first_rejection: None,
+        }));
     }
 
     fn reject(&mut self, attempt: Attempt, nests: &[LoopId], rejection: Rejection) {
@@ -265,7 +287,14 @@ impl<T> Search<T> {
     }
 
     fn finding(&self, nests: &[LoopId], outcome: Result<(T, Binding)>) -> Finding<T> {
-        let mut finding = Finding { function: self.name.clone(), location: None, outermost_loops: Vec::new(), is_single_loop: false, span: None, outcome };
+        let mut finding = Finding {
+            function: self.name.clone(),
+            location: None,
+            outermost_loops: Vec::new(),
+            is_single_loop: false,
+            span: None,
+            outcome,
+        };
         if let Ok((function, cfg)) = &self.function {
             let is_outermost = |&&nest: &&LoopId| {
                 std::iter::successors(cfg.loops[nest].parent, |&id| cfg.loops[id].parent)
@@ -277,9 +306,12 @@ impl<T> Search<T> {
             finding.is_single_loop = matches!(nests, &[only] if cfg.children(Some(only)).is_empty());
             let ends = match &finding.outcome {
                 Ok((_, binding)) => Some((binding.entry, BTreeSet::from([binding.exit]))),
-                Err(_) => nests.first().map(|&nest| (cfg.preheader(nest), cfg.exits(nest).iter().map(|exit| exit.1).collect())),
+                Err(_) => nests
+                    .first()
+                    .map(|&nest| (cfg.preheader(nest), cfg.exits(nest).iter().map(|exit| exit.1).collect())),
             };
-            finding.span = ends.map(|(entry, exits)| Span { name: self.name.clone(), function: function.clone(), entry, exits });
+            finding.span =
+                ends.map(|(entry, exits)| Span { name: self.name.clone(), function: function.clone(), entry, exits });
         }
         finding
     }
@@ -295,7 +327,8 @@ pub fn outermost_loops(function: &Function) -> Vec<InputLoop> {
     let cfg = Cfg::of(function);
     let copies = vector_copies(function, &cfg);
     let nests = cfg.children(None).into_iter().filter(|nest| !copies.contains(nest));
-    let input_loop = |nest| InputLoop { location: location(function, &cfg, nest), is_single: cfg.children(Some(nest)).is_empty() };
+    let input_loop =
+        |nest| InputLoop { location: location(function, &cfg, nest), is_single: cfg.children(Some(nest)).is_empty() };
     nests.map(input_loop).chain(irreducible_loops(function, &cfg)).collect()
 }
 
@@ -303,7 +336,11 @@ fn location(function: &Function, cfg: &Cfg, nest: LoopId) -> Option<Location> {
     let values = cfg.loops[nest].blocks.iter().flat_map(|&block| &function.blocks[block].instructions);
     let of_values = values.map(|&value| &function.values[value]).filter(|value| !value.is_phi());
     let own = function.blocks[cfg.loops[nest].latches[0]].location.as_ref();
-    own.or_else(|| of_values.flat_map(|value| &value.location).next()).cloned()
+    // A latch that was merged with the end of an inner loop has that loop's line.
+    let (header, exits) = (cfg.loops[nest].header, cfg.exits(nest));
+    let of_test = function.blocks[header].location.as_ref().filter(|_| exits.iter().any(|exit| exit.0 == header));
+    let is_earlier = |test: &&Location| own.is_some_and(|own| test.file == own.file && test.line < own.line);
+    of_test.filter(is_earlier).or(own).or_else(|| of_values.flat_map(|value| &value.location).next()).cloned()
 }
 
 fn irreducible_loops(function: &Function, cfg: &Cfg) -> Vec<InputLoop> {
@@ -312,10 +349,7 @@ fn irreducible_loops(function: &Function, cfg: &Cfg) -> Vec<InputLoop> {
 }
 
 /// The input's loops beyond those that were found, told apart by their places as far as these agree.
-fn unaccounted<'a>(
-    mut loops: Vec<InputLoop>,
-    found: impl Iterator<Item = &'a Option<Location>>,
-) -> Vec<InputLoop> {
+fn unaccounted<'a>(mut loops: Vec<InputLoop>, found: impl Iterator<Item = &'a Option<Location>>) -> Vec<InputLoop> {
     let mut unmatched = 0;
     for location in found {
         match loops.iter().position(|own| own.location == *location) {

@@ -87,7 +87,11 @@ pub fn open<'ctx>(module: &Module<'ctx>, bindings: &[&Binding], spans: &[&Span],
     let unchanged = |name: &String, mirror: &ir::Function| snapshots.get(name).filter(|own| own.1.function == *mirror);
     let bounds = |span: &&Span| {
         let (function, Snapshot { blocks, .. }) = unchanged(&span.name, &span.function)?;
-        Some(Bounds { function: *function, entry: blocks[span.entry], exits: span.exits.iter().map(|&exit| blocks[exit]).collect() })
+        Some(Bounds {
+            function: *function,
+            entry: blocks[span.entry],
+            exits: span.exits.iter().map(|&exit| blocks[exit]).collect(),
+        })
     };
     let (bounds, mut stray_markers) = (spans.iter().map(bounds).collect(), HashSet::new());
     let site = |binding: &&Binding| {

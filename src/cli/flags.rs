@@ -132,8 +132,9 @@ impl OptimizerFlags {
     }
 
     pub fn misuse(&self, implied: Option<Backend>) -> Option<&'static str> {
-        (!self.gpu_arch.is_empty() && !matches!(self.options(implied).gpu, Some(Gpu::Hip | Gpu::Automatic)))
-            .then_some("--gpu-arch names AMD's architectures, and needs --gpu or --gpu=hip; PTX and SPIR-V serve any device")
+        (!self.gpu_arch.is_empty() && !matches!(self.options(implied).gpu, Some(Gpu::Hip | Gpu::Automatic))).then_some(
+            "--gpu-arch names AMD's architectures, and needs --gpu or --gpu=hip; PTX and SPIR-V serve any device",
+        )
     }
 
     /// `implied` is the back end without a --gpu.

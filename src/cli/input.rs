@@ -36,14 +36,16 @@ pub fn load<'ctx>(
 ) -> Result<(Module<'ctx>, Target)> {
     let (module, target) = for_target(context, source, purpose)?;
     let defined = || module.get_functions().filter(|function| function.count_basic_blocks() > 0);
-    let is_missing = |name: &&String| !defined().any(|function| is_among(&module, function, std::slice::from_ref(name)));
+    let is_missing =
+        |name: &&String| !defined().any(|function| is_among(&module, function, std::slice::from_ref(name)));
     if let Some(missing) = flags.functions.iter().find(is_missing) {
         bail!("{} defines no function `{missing}`", source.path().display());
     }
     // LLVM's optimiser is still to come for these.
     if Language::of(source.path()).is_some() || purpose != Purpose::File {
         let is_wanted = |function: FunctionValue| {
-            polyopt_scop::has_loops(function) && (flags.functions.is_empty() || is_among(&module, function, &flags.functions))
+            polyopt_scop::has_loops(function)
+                && (flags.functions.is_empty() || is_among(&module, function, &flags.functions))
         };
         let optimizer = polyopt_codegen::Optimizer { level: 3, sees_other_files: false };
         polyopt_codegen::settle_multiply_adds(&module, is_wanted, optimizer, &target).map_err(convert)?;
@@ -78,15 +80,19 @@ fn for_target<'ctx>(context: &'ctx Context, source: &Source, purpose: Purpose) -
     }
     let module = read(context, source, &Target::native())?;
     let own = Target::of_module(&module);
-    let target =
-        with_cpu(named.unwrap_or_else(|| if purpose != Purpose::File || own.triple.is_empty() { Target::native() } else { own.clone() }))?;
+    let target = with_cpu(named.unwrap_or_else(|| {
+        if purpose != Purpose::File || own.triple.is_empty() { Target::native() } else { own.clone() }
+    }))?;
     if target != own {
         let fuses = |target: &Target| {
             target.is_supported().then(|| target.machine().ok()).flatten().map(|machine| machine.fuses_multiply_add)
         };
         let has_choice =
             module.get_functions().any(|function| function.get_name().to_bytes().starts_with(b"llvm.fmuladd"));
-        let defined = module.get_functions().find(|function| function.count_basic_blocks() > 0).filter(|_| has_choice && purpose != Purpose::Comparison);
+        let defined = module
+            .get_functions()
+            .find(|function| function.count_basic_blocks() > 0)
+            .filter(|_| has_choice && purpose != Purpose::Comparison);
         if defined
             .and_then(|function| fuses(&own.of_function(function)))
             .is_some_and(|before| Some(!before) == fuses(&target))

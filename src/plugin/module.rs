@@ -88,8 +88,9 @@ pub fn optimize(module: &Module, request: &Request, settings: Settings) -> Resul
     if hosts(&analysis.report, &options).next().is_none() {
         return Ok((None, analysis.report));
     }
-    let is_host =
-        |function: FunctionValue| hosts(&analysis.report, &options).any(|name| name.as_bytes() == function.get_name().to_bytes());
+    let is_host = |function: FunctionValue| {
+        hosts(&analysis.report, &options).any(|name| name.as_bytes() == function.get_name().to_bytes())
+    };
     let optimizer = Optimizer { level: request.level, sees_other_files: request.links_later };
     if polyopt_codegen::settle_multiply_adds(module, is_host, optimizer, &target).map_err(convert)? {
         analysis = analyse(module, &target, &options, &mut directives)?;

@@ -77,7 +77,8 @@ pub fn rustc(Invocation { settings, flags, rest }: &Invocation) -> Result<Comman
         plugin.push(files::plugin()?);
         command.args([linker, "-Clink-arg=-fuse-ld=lld-22".into(), plugin]);
         command.args(is_optimized.then_some("-Clinker-plugin-lto"));
-        let has_debug_info = flags.contains(&"-g".into()) || codegen.iter().any(|option| option.starts_with("debuginfo="));
+        let has_debug_info =
+            flags.contains(&"-g".into()) || codegen.iter().any(|option| option.starts_with("debuginfo="));
         if settings.speaks_of_nests() && !has_debug_info {
             command.args(["-g", "-Cstrip=debuginfo"]);
         }

@@ -52,5 +52,8 @@ fn subscripts_and_counters_are_the_sources() {
     let source = "void f(int steps, double a[100][100]) { for (int timestep = 0; timestep < steps; timestep++)
         for (int row_index = 10; row_index < 90; row_index++) for (int j = 60; j < 90; j++) a[row_index][j] += a[row_index - 1][j]; }";
     let text = Folder::with("f.c", source).ok("polyopt explain f.c").stdout;
-    assert_has(&text, &["S0[timestep, row_index, j]", "10 <= row_index <= 89 and 60 <= j <= 89", "writes  a[row_index][j]"]);
+    assert_has(
+        &text,
+        &["S0[timestep, row_index, j]", "10 <= row_index <= 89 and 60 <= j <= 89", "writes  a[row_index][j]"],
+    );
 }

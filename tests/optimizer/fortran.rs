@@ -96,7 +96,7 @@ fn a_constant_marks_its_procedure() {
     if has_flang() {
         let said = folder.ok("polyopt fc -O2 -c --polyopt-verbose main.f90").stderr;
         let line = |name: &str| said.lines().find(|line| line.contains(name)).unwrap();
-        assert!(line("kernel0").contains("(main.f90:6)") && line("kernel0").contains("no_polyopt"), "{said}");
+        assert!(line("kernel0").contains("main.f90:6 ") && line("kernel0").contains("no_polyopt"), "{said}");
         assert!(line("kernel1").contains("register tiles") && !line("kernel1").contains("threads"), "{said}");
     }
 }

@@ -85,10 +85,21 @@ fn following_a_hint_gets_the_nest_optimised() {
 }
 
 #[test]
+fn an_expectation_is_no_obstacle() {
+    let nest = first_nest(&function(&format!("{ROWS} if (__builtin_expect(j > i, 1)) a[j] += i;")), "");
+    assert_eq!(nest["status"], "optimized", "{nest}");
+}
+
+#[test]
 fn a_function_that_is_defined_gets_no_hint_to_define_it() {
-    let source = function(&format!("{ROWS} a[j] += weigh(i); }} double weigh(double y) {{ return y > 1 ? weigh(y - 1) * weigh(y - 2) : y;"));
+    let source = function(&format!(
+        "{ROWS} a[j] += weigh(i); }} double weigh(double y) {{ return y > 1 ? weigh(y - 1) * weigh(y - 2) : y;"
+    ));
     let nest = first_nest(&source, "");
-    assert!(nest["reason"].as_str().unwrap().starts_with("`weigh` is defined here") && nest["hint"].is_null(), "{nest}");
+    assert!(
+        nest["reason"].as_str().unwrap().starts_with("`weigh` is defined here") && nest["hint"].is_null(),
+        "{nest}"
+    );
 }
 
 const MATRIX: &str = "struct Matrix { int rows; double *data; void square(Matrix &out) const; };
@@ -101,13 +112,22 @@ void Matrix::square(Matrix &out) const {
 fn names_are_the_sources() {
     let folder = Folder::with("m.cpp", MATRIX);
     let said = folder.ok("polyopt m.cpp --function square").stderr;
-    assert!(said.starts_with("m.cpp:3  Matrix::square  optimised: ") && said.contains("; runs from about rows = "), "{said}");
+    assert!(
+        said.starts_with("m.cpp:3  Matrix::square  optimised: ") && said.contains("; runs from about rows = "),
+        "{said}"
+    );
     let text = folder.ok("polyopt explain m.cpp").stdout;
     assert!(text.contains("reads   data[row][term], data[term][column], out_data[row][column]"), "{text}");
     if has("flang", "flang-22 --version") {
         folder.write("p.f90", "subroutine scale(n, grid)\nreal(8) :: grid(n, n)\ndo line = 1, n\ndo k = 1, n\ngrid(line, k) = 2\nend do\nend do\nend");
         let text = folder.ok("polyopt explain p.f90 --function scale").stdout;
-        assert!(text.contains("p.f90:3  scale") && text.contains("S0[line, k]") && text.contains("< n") && !text.contains("arg"), "{text}");
+        assert!(
+            text.contains("p.f90:3  scale")
+                && text.contains("S0[line, k]")
+                && text.contains("< n")
+                && !text.contains("arg"),
+            "{text}"
+        );
     }
 }
 
@@ -116,7 +136,12 @@ fn facts_may_still_use_the_names_of_the_ir() {
     let folder = program(PRODUCT);
     folder.ok("clang-22 -O1 -g -S -emit-llvm kernel.c");
     for name in ["n", "arg0"] {
-        assert!(folder.ok(&format!("polyopt explain kernel.ll --assume '{name} >= 64'")).stdout.contains(&format!("- {name} >= 64")));
+        assert!(
+            folder
+                .ok(&format!("polyopt explain kernel.ll --assume '{name} >= 64'"))
+                .stdout
+                .contains(&format!("- {name} >= 64"))
+        );
     }
 }
 

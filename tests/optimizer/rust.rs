@@ -74,5 +74,8 @@ fn a_static_library_keeps_its_machine_code() {
 fn rustc_names_the_users_lines() {
     let folder = Folder::with("main.rs", format!("mod sample {{{LIBRARY}}}{MAIN}"));
     let said = folder.ok("polyopt rustc --edition=2024 -O -g --polyopt-verbose main.rs && ./main").stderr;
-    assert!(said.lines().any(|line| line.contains("main.rs:4)") && line.contains("register tiles")), "{said}");
+    assert!(
+        said.lines().any(|line| line.contains("main.rs:4  main::sample::indexed") && line.contains("register tiles")),
+        "{said}"
+    );
 }

@@ -242,7 +242,7 @@ fn long_sums_in_any_order_get_lanes_and_threads() {
         ("double s = -0.0; FOR(i, 0, n * n) s += (int)((*a)[i] * 90); **c = s;", "--fast-math --threads 2"),
         ("FOR(i, 0, n) { float s = 0; FOR(j, 0, n) s -= (int)(a[i][j] * 90); c[i][0] = s; }", "--fast-math"),
     ] {
-        check(body, options, "sums reordered");
+        check(body, options, "reductions in parts");
     }
 }
 

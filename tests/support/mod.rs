@@ -104,7 +104,8 @@ pub fn has_opencl() -> bool {
 
 pub fn polybench_kernels() -> Vec<PathBuf> {
     let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("polybench/kernels")).unwrap();
-    let sources = Vec::from_iter(files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("c".as_ref())));
+    let sources =
+        Vec::from_iter(files.map(|file| file.unwrap().path()).filter(|path| path.extension() == Some("c".as_ref())));
     assert_eq!(sources.len(), 30);
     sources
 }

@@ -57,7 +57,9 @@ impl Writer<'_> {
                 self.index(value)
             )),
             Node::Procedure(_, body) => self.node(body),
-            Node::Launch(_) | Node::Download(_) | Node::Single(_) | Node::Barrier => self.line("#error a CPU version launches no kernels"),
+            Node::Launch(_) | Node::Download(_) | Node::Single(_) | Node::Barrier => {
+                self.line("#error a CPU version launches no kernels")
+            }
         }
     }
 

@@ -93,7 +93,13 @@ impl Device {
         self.estimate(body, transfers, buffers, &Values::default())
     }
 
-    pub(super) fn estimate(&self, body: &Node, transfers: &Transfers, buffers: &[Buffer], values: &Values) -> DeviceEstimate {
+    pub(super) fn estimate(
+        &self,
+        body: &Node,
+        transfers: &Transfers,
+        buffers: &[Buffer],
+        values: &Values,
+    ) -> DeviceEstimate {
         let moved = transfers.arrays.iter().map(|array| {
             let crossings = u8::from(array.upload.is_some()) + u8::from(array.download);
             let copies = u8::from(array.upload == Some(Upload::Gathered)) + u8::from(array.download);
@@ -118,7 +124,10 @@ impl Walk<'_> {
         let trips = self.values.of(&repeated.last).saturating_sub(first).div_euclid(repeated.step).saturating_add(1);
         let trips = if repeated.body.breaks() { trips.min(TRIPS_ON_DATA) } else { trips } as f64;
         let shares = if trips > 1.0 { shares } else { &shares[..usize::from(trips > 0.0)] };
-        shares.iter().map(|share| (first + (trips * share) as i64 * repeated.step, trips / shares.len() as f64)).collect()
+        shares
+            .iter()
+            .map(|share| (first + (trips * share) as i64 * repeated.step, trips / shares.len() as f64))
+            .collect()
     }
 
     /// In seconds.
@@ -166,7 +175,9 @@ impl Walk<'_> {
         let mut usage = node.computation().map(|own| self.computation(own, threads)).unwrap_or_default();
         match node {
             Node::Let(var, value) => self.values.set(*var, self.values.of(value)),
-            Node::If(cond, then, otherwise) => usage = self.thread(if self.values.holds(cond) { then } else { otherwise }, threads),
+            Node::If(cond, then, otherwise) => {
+                usage = self.thread(if self.values.holds(cond) { then } else { otherwise }, threads)
+            }
             Node::Loop(repeated) => {
                 for (value, count) in self.samples(repeated, &[0.45]) {
                     self.values.set(repeated.var, value);
@@ -190,8 +201,10 @@ impl Walk<'_> {
             (Kind::Binary(Binary::FDiv) | Kind::Intrinsic("sqrt") | Kind::Libm { .. }, _) => DIVISION,
             _ => 1.0,
         };
-        let is_double = |op: &&Op<Address>| op.place().is_none() && (op.ty == Type::Double || op.device_math().is_some());
-        let is_global = |op: &Op<Address>| kind(op).is_some_and(|own| !matches!(own, Buffer::Stack { .. } | Buffer::Shared { .. }));
+        let is_double =
+            |op: &&Op<Address>| op.place().is_none() && (op.ty == Type::Double || op.device_math().is_some());
+        let is_global =
+            |op: &Op<Address>| kind(op).is_some_and(|own| !matches!(own, Buffer::Stack { .. } | Buffer::Shared { .. }));
         let latency = |(load, _): (&Op<Address>, _)| match kind(load) {
             Some(Buffer::Stack { .. }) => 0.0,
             Some(Buffer::Shared { .. }) => SHARED_LOAD,
@@ -201,13 +214,15 @@ impl Walk<'_> {
         let stores = computation.stores().count().max(1);
         let global = computation.accesses().filter(|(op, _)| is_global(op));
         let mut counts = BTreeMap::<_, usize>::new();
-        global.for_each(|(op, address)| *counts.entry((address.buffer, op.is_store(), op.ty.bytes())).or_default() += 1);
+        global
+            .for_each(|(op, address)| *counts.entry((address.buffer, op.is_store(), op.ty.bytes())).or_default() += 1);
         let operations: f64 = computation.ops.iter().map(weight).sum();
         Usage {
             cycles: OPERATION * operations + computation.loads().map(latency).fold(0.0, f64::max),
             operations: threads * operations,
             double_operations: threads * computation.ops.iter().filter(is_double).map(weight).sum::<f64>(),
-            bytes: threads * counts.iter().map(|(stream, &count)| stream.2 as f64 * count.min(stores) as f64).sum::<f64>(),
+            bytes: threads
+                * counts.iter().map(|(stream, &count)| stream.2 as f64 * count.min(stores) as f64).sum::<f64>(),
         }
     }
 }

@@ -218,11 +218,19 @@ impl<'a> CostModel<'a> {
     }
 
     /// `on_cpu` is the CPU's version, if there is one. The CPU is granted a team in any case.
-    pub fn compare_with_device(&mut self, on_cpu: Option<&Node>, body: &Node, transfers: &Transfers, buffers: &[Buffer]) -> DeviceVerdict {
+    pub fn compare_with_device(
+        &mut self,
+        on_cpu: Option<&Node>,
+        body: &Node,
+        transfers: &Transfers,
+        buffers: &[Buffer],
+    ) -> DeviceVerdict {
         let new = on_cpu.map(|loops| Priced::new(loops, buffers, self.machine, false));
         let mut shapes = Vec::from_iter(self.sizes.squares().into_iter().map(|values| (values, SQUARE_WEIGHT)));
-        let (squares, count) = (shapes.len(), (SHAPES_PER_EXTENT * self.sizes.extents.len().saturating_sub(1)).min(MAX_SHAPES));
-        shapes.extend((0..count * DRAWS).filter_map(|_| self.sizes.any_shape()).take(count).map(|values| (values, 1.0)));
+        let (squares, count) =
+            (shapes.len(), (SHAPES_PER_EXTENT * self.sizes.extents.len().saturating_sub(1)).min(MAX_SHAPES));
+        shapes
+            .extend((0..count * DRAWS).filter_map(|_| self.sizes.any_shape()).take(count).map(|values| (values, 1.0)));
         shapes.extend(self.sizes.thin_shapes().into_iter().map(|values| (values, 1.0)));
         let on_team = |own: Estimate| (own.operations / HOST_CORES).hypot(own.memory / HOST_CORES_FED) / HOST_CLOCK;
         let seconds = Vec::from_iter(shapes.iter_mut().map(|(values, _)| match &new {
@@ -233,12 +241,17 @@ impl<'a> CostModel<'a> {
         let [wins, wins_with_slow_doubles] = [FAST_DOUBLES, SLOW_DOUBLES].map(|device| {
             let samples = shapes.iter().zip(&seconds).map(|((values, weight), on_cpu)| {
                 let estimate = device.estimate(body, transfers, buffers, values);
-                Sample { values: values.clone(), gain: on_cpu / (estimate.kernels + estimate.transfers), weight: *weight }
+                Sample {
+                    values: values.clone(),
+                    gain: on_cpu / (estimate.kernels + estimate.transfers),
+                    weight: *weight,
+                }
             });
             learn(&measures, &Vec::from_iter(samples))
         });
         let example = (0..squares).find(|&square| seconds[square] >= START_UP).or(squares.checked_sub(1));
-        let first_work = example.map_or(0.0, |square| shapes[square].0.roughly(&self.work) * START_UP / seconds[square]);
+        let first_work =
+            example.map_or(0.0, |square| shapes[square].0.roughly(&self.work) * START_UP / seconds[square]);
         DeviceVerdict { wins, wins_with_slow_doubles, first_work: first_work.min(1e18) as i64 }
     }
 

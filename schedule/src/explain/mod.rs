@@ -123,7 +123,9 @@ pub fn tree_text(scop: &Scop, machine: &Machine, options: &Options) -> Result<St
 fn origins(scop: &Scop) -> Vec<String> {
     let notation = Notation::of(scop);
     let origin = |(array, name): (&Array, &String)| match &array.storage {
-        Storage::Memory { origin, .. } if !origin.is_zero() => Some(format!("{name} counts from byte {}", notation.index(origin))),
+        Storage::Memory { origin, .. } if !origin.is_zero() => {
+            Some(format!("{name} counts from byte {}", notation.index(origin)))
+        }
         _ => None,
     };
     scop.arrays.iter().zip(&notation.arrays).filter_map(origin).collect()

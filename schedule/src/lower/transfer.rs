@@ -41,16 +41,26 @@ pub fn uncertain_rows(scop: &Scop) -> Result<Option<usize>> {
 }
 
 /// `on_device` is the region with the device's layout, and `used` are the buffers that the kernels touch.
-pub fn transfers(scop: &Scop, on_device: &Scop, used: &BTreeSet<usize>, inspector: &mut Inspector) -> Result<Transfers> {
+pub fn transfers(
+    scop: &Scop,
+    on_device: &Scop,
+    used: &BTreeSet<usize>,
+    inspector: &mut Inspector,
+) -> Result<Transfers> {
     let (checks, arrays, gather, write_back) = Default::default();
     let mut plan = TransferPlan { scop, inspector, checks, arrays, gather, write_back };
     for &buffer in used {
-        let layouts = [scop, on_device].map(|own| (buffer < own.arrays.len()).then(|| Footprint::of(own, buffer)).flatten());
+        let layouts =
+            [scop, on_device].map(|own| (buffer < own.arrays.len()).then(|| Footprint::of(own, buffer)).flatten());
         match (&plan.inspector.buffers[buffer], layouts) {
             (Buffer::Stack { .. } | Buffer::Shared { .. } | Buffer::HostCopy { .. }, _) => {}
-            (Buffer::Heap { bytes, .. }, _) => {
-                plan.arrays.push(DeviceArray { buffer, first: 0.into(), bytes: bytes.clone(), upload: None, download: false })
-            }
+            (Buffer::Heap { bytes, .. }, _) => plan.arrays.push(DeviceArray {
+                buffer,
+                first: 0.into(),
+                bytes: bytes.clone(),
+                upload: None,
+                download: false,
+            }),
             (_, [Some(here), Some(there)]) => plan.add_memory(buffer, &here, &there)?,
             _ => plan.add_result(buffer),
         }
@@ -77,7 +87,8 @@ impl TransferPlan<'_, '_> {
 
     fn add_result(&mut self, buffer: usize) {
         let [copy, result] = [self.host_copy(buffer), buffer].map(|buffer| Address { buffer, offset: 0.into() });
-        let copies = stored_types(self.scop, buffer).into_iter().map(|ty| Computation::copy(copy.clone(), result.clone(), ty));
+        let copies =
+            stored_types(self.scop, buffer).into_iter().map(|ty| Computation::copy(copy.clone(), result.clone(), ty));
         self.write_back.extend(copies.map(|copy| Node::Run(copy, None)));
         self.arrays.push(DeviceArray { buffer, first: 0.into(), bytes: 8.into(), upload: None, download: true });
     }
@@ -102,7 +113,8 @@ impl TransferPlan<'_, '_> {
         // Other threads may own the gaps, so only what was written is stored.
         for ty in stored_types(scop, array).into_iter().filter(|_| download) {
             let is_certain = |op: &Op<Access>| is_sure(op) && !scop.depends_on_data();
-            let stores = |certain: bool| here.starts(move |op| op.is_store() && op.ty == ty && is_certain(op) == certain);
+            let stores =
+                |certain: bool| here.starts(move |op| op.is_store() && op.ty == ty && is_certain(op) == certain);
             let store = |to| Computation::copy(copy.clone(), to, ty);
             self.write_back.push(here.walk(&stores(true), store)?);
             self.write_back.push(here.walk(&stores(false), |to| changes_only(&store(to), |_| true))?);
@@ -114,10 +126,15 @@ impl TransferPlan<'_, '_> {
     fn is_written_before_use(&self, array: usize) -> Result<bool> {
         let scop = self.scop;
         let is_plain = |op: &Op<Access>| {
-            is_sure(op) && op.guard.is_none() && op.data_argument().is_none() && op.ty.bytes() == scop.arrays[array].unit
+            is_sure(op)
+                && op.guard.is_none()
+                && op.data_argument().is_none()
+                && op.ty.bytes() == scop.arrays[array].unit
         };
         let users = Vec::from_iter(scop.statements.iter().map(|user| (user, Set::new(&user.domain))));
-        Ok(!scop.depends_on_data() && accesses(scop, array).all(is_plain) && reads_follow_writes(&users, array, &Cond::TRUE)?)
+        Ok(!scop.depends_on_data()
+            && accesses(scop, array).all(is_plain)
+            && reads_follow_writes(&users, array, &Cond::TRUE)?)
     }
 
     /// The offsets of the first byte and the end. Where the source need not touch both, a check sees that they exist.
@@ -136,12 +153,14 @@ impl TransferPlan<'_, '_> {
             inspections.push(inspection);
         }
         // The device's copy is aligned as the host's is. The few bytes before the first are on its page.
-        let (base, alignment) = (Var::Param(footprint.base), accesses(scop, array).map(|op| op.ty.bytes()).max().unwrap_or(1));
+        let (base, alignment) =
+            (Var::Param(footprint.base), accesses(scop, array).map(|op| op.ty.bytes()).max().unwrap_or(1));
         if alignment > scop.arrays[array].unit {
             first = &first - (&first + base).modulo(alignment);
         }
         if needs_probe || !inspections.is_empty() {
-            let check = Check::new((&end - &first).is_le(MAX_BYTES), format!("all of {} exists", scop.arrays[array].name));
+            let check =
+                Check::new((&end - &first).is_le(MAX_BYTES), format!("all of {} exists", scop.arrays[array].name));
             self.checks.push(Check { inspections, probe: Some([&first + base, &end + base]), ..check });
         }
         Ok((first, end))

@@ -12,8 +12,8 @@ use crate::cost::{CostModel, Example, Verdict};
 use crate::declined::Declined;
 use crate::imported::refuse_if_illegal;
 use crate::knobs::Knob;
-use crate::lower::changes::store_only_changes;
 use crate::lower::Lowering;
+use crate::lower::changes::store_only_changes;
 use crate::options::{Options, Threads};
 use crate::recipes::cpu::{Alternative, CpuRecipes};
 use crate::recipes::prepare::prepare;
@@ -21,9 +21,7 @@ use crate::transform::canonical::as_written;
 use crate::transform::{inline, optional};
 use crate::tree::{Dependence, Group, Names, Shape, Tree};
 use crate::{guard, verify};
-use polyopt_model::{
-    Buffer, Check, Cond, Control, Index, Machine, Node, Scop, Storage, Var, Version, WarmUp, timed,
-};
+use polyopt_model::{Buffer, Check, Cond, Control, Index, Machine, Node, Scop, Storage, Var, Version, WarmUp, timed};
 use std::cell::{Cell, OnceCell};
 use std::collections::BTreeSet;
 
@@ -323,7 +321,6 @@ impl<'a> Planner<'a> {
         let threads = if let Threads::Fixed(count) = self.options.threads { Some(count) } else { None };
         Node::Team { threads, shares, size, is_needed, body: Box::new(body) }
     }
-
 }
 
 /// The region for each value of its step that gets versions. A given schedule is for all values at once.

@@ -44,7 +44,8 @@ impl<'a> Planner<'a> {
 
     /// Tiles across time are hard on isl. If they are over the budget, each step gets its own launch.
     fn on_device(&self, buffers: &mut Vec<Buffer>) -> Result<(Tree, Option<(Node, Transfers)>), Declined> {
-        let (known, is_parallel) = (buffers.len(), |shape: &Shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. }));
+        let (known, is_parallel) =
+            (buffers.len(), |shape: &Shape| shape.occupies_block() && !matches!(shape, Shape::Staged { .. }));
         let mut attempt = |tiles_time: bool| {
             polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
             buffers.truncate(known);
@@ -60,7 +61,11 @@ impl<'a> Planner<'a> {
     }
 
     /// `on_cpu` is the version that it has to beat. The inner error says why the region stays on the CPU.
-    pub fn gpu_version(&self, on_cpu: Option<&Node>, buffers: &mut Vec<Buffer>) -> Result<Result<Offloaded, String>, Declined> {
+    pub fn gpu_version(
+        &self,
+        on_cpu: Option<&Node>,
+        buffers: &mut Vec<Buffer>,
+    ) -> Result<Result<Offloaded, String>, Declined> {
         polyopt_isl::set_budget(GPU_BUDGETS * budget(&self.scop));
         if let Some(planner) = self.without_blocks()? {
             return planner.gpu_version(on_cpu, buffers);
@@ -70,7 +75,10 @@ impl<'a> Planner<'a> {
             return Ok(Err(reason));
         }
         if let Some(array) = transfer::uncertain_rows(scop)? {
-            return Ok(Err(format!("rows of {} are touched only under a condition, and may not exist", scop.arrays[array].name)));
+            return Ok(Err(format!(
+                "rows of {} are touched only under a condition, and may not exist",
+                scop.arrays[array].name
+            )));
         }
         let (tree, Some((body, transfers))) = self.on_device(buffers)? else {
             return Ok(Err("it has no parallel loop".into()));
@@ -79,7 +87,9 @@ impl<'a> Planner<'a> {
         // Without a counter, each call must repay the start.
         let counts = self.is_exact() && !options.force;
         let expected = scop.expectations.iter().filter(|cond| !cond.is_false());
-        let condition = self.has_work(if counts { MIN_WORK } else { verdict.first_work }) & verdict.wins & Cond::all(expected.cloned());
+        let condition = self.has_work(if counts { MIN_WORK } else { verdict.first_work })
+            & verdict.wins
+            & Cond::all(expected.cloned());
         if condition.is_false() {
             return Ok(Err("no GPU is expected to beat the CPU".into()));
         }
@@ -110,7 +120,13 @@ impl<'a> Planner<'a> {
         Ok((body, transfers))
     }
 
-    fn device_verdict(&self, on_cpu: Option<&Node>, body: &Node, transfers: &Transfers, buffers: &[Buffer]) -> Result<DeviceVerdict, Declined> {
+    fn device_verdict(
+        &self,
+        on_cpu: Option<&Node>,
+        body: &Node,
+        transfers: &Transfers,
+        buffers: &[Buffer],
+    ) -> Result<DeviceVerdict, Declined> {
         if self.options.force {
             return Ok(DeviceVerdict { wins: Cond::TRUE, wins_with_slow_doubles: Cond::TRUE, first_work: 0 });
         }

@@ -192,10 +192,10 @@ impl Group {
         components
     }
 
-    /// The same, with two pieces in one.
-    pub fn components_with(&self, first: usize, second: usize) -> Vec<Vec<usize>> {
+    /// The same, with each pair of pieces in one.
+    pub fn components_with(&self, pairs: &[(usize, usize)]) -> Vec<Vec<usize>> {
         let mut tied = self.clone();
-        let ties = [(first, second), (second, first)];
+        let ties = pairs.iter().flat_map(|&(first, second)| [(first, second), (second, first)]);
         tied.dependences.extend(ties.map(|(source, sink)| Dependence::new(source, sink, Set::none(), false)));
         tied.components()
     }

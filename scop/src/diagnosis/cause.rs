@@ -30,7 +30,9 @@ impl Cause {
         match self {
             Cause::Data(load) => format!("depends on `{}`, which is read from memory", spelled(load)),
             Cause::List(phi) => format!("follows `{}` along a linked list", spelled(phi)),
-            Cause::Step(phi, step) => format!("depends on `{}`, whose step `{}` is known only at run time", spelled(phi), spelled(step)),
+            Cause::Step(phi, step) => {
+                format!("depends on `{}`, whose step `{}` is not a constant", spelled(phi), spelled(step))
+            }
             Cause::Irregular(phi) => format!("depends on `{}`, which does not change by a fixed step", spelled(phi)),
             Cause::Product => "multiplies counters".into(),
             Cause::Division(divisor) => format!("divides by `{}`, which is known only at run time", spelled(divisor)),
@@ -78,7 +80,7 @@ impl Nest<'_> {
         order
     }
 
-    fn varies(&self, id: ValueId) -> bool {
+    pub fn varies(&self, id: ValueId) -> bool {
         self.slice(id, true).into_iter().any(|own| self.function.values[own].is_phi())
     }
 
@@ -97,16 +99,23 @@ impl Nest<'_> {
         let value = &self.function.values[id];
         let is_constant = |own: ValueId| self.function.values[own].constant().is_some();
         match (&value.def, &value.operands[..]) {
-            (Def::Load { .. }, &[pointer]) => (self.varies(pointer) || self.writes_array_of(pointer)).then_some(Cause::Data(id)),
+            (Def::Load { .. }, &[pointer]) => {
+                (self.varies(pointer) || self.writes_array_of(pointer)).then_some(Cause::Data(id))
+            }
+            (Def::Phi(_), _) if value.bits().is_none() => Some(Cause::Real),
             (Def::Phi(_), _) => self.recurrence(id),
             _ if !self.varies(id) => None,
             (Def::Cast { name: "fptosi" | "fptoui", .. }, _) => Some(Cause::Real),
             (Def::Compare { .. }, &[a, _]) if self.function.values[a].bits().is_none() => Some(Cause::Real),
             (Def::Binary { op, .. }, &[a, b]) => match op {
                 Binary::Mul if self.varies(a) && self.varies(b) => Some(Cause::Product),
-                Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem if !is_constant(b) => Some(Cause::Division(b)),
+                Binary::SDiv | Binary::UDiv | Binary::SRem | Binary::URem if !is_constant(b) => {
+                    Some(Cause::Division(b))
+                }
                 Binary::Shl if self.varies(b) => Some(Cause::Bits),
-                Binary::LShr | Binary::AShr | Binary::And | Binary::Or if !is_constant(b) && value.bits() > Some(1) => Some(Cause::Bits),
+                Binary::LShr | Binary::AShr | Binary::And | Binary::Or if !is_constant(b) && value.bits() > Some(1) => {
+                    Some(Cause::Bits)
+                }
                 Binary::Xor if value.bits() > Some(1) => Some(Cause::Bits),
                 _ => None,
             },
@@ -116,19 +125,22 @@ impl Nest<'_> {
 
     fn recurrence(&self, phi: ValueId) -> Option<Cause> {
         let (function, value) = (self.function, &self.function.values[phi]);
-        let latch = *self.cfg.loops[self.cfg.loop_headed_by(value.block?)?].latches.first()?;
+        let id = self.cfg.loop_headed_by(value.block?)?;
+        let latch = *self.cfg.loops[id].latches.first()?;
         let next = &function.values[function.without_casts(value.incoming_from(latch)?)];
         let is_old = |own: ValueId| function.without_casts(own) == phi;
         let step = match (&next.def, &next.operands[..]) {
             (Def::Load { .. }, &[pointer]) if is_old(function.root(pointer)) => return Some(Cause::List(phi)),
-            (Def::Binary { op: Binary::Add | Binary::Sub, .. } | Def::Offset { .. }, &[old, step]) if is_old(old) => step,
+            (Def::Binary { op: Binary::Add | Binary::Sub, .. } | Def::Offset { .. }, &[old, step]) if is_old(old) => {
+                step
+            }
             (Def::Binary { op: Binary::Add, .. }, &[step, old]) if is_old(old) => step,
             (Def::Offset { .. }, &[old, ..]) if is_old(old) => return None,
             _ => return Some(Cause::Irregular(phi)),
         };
         match function.values[step].constant() {
             Some(_) => None,
-            None if self.varies(step) => Some(Cause::Irregular(phi)),
+            None if (Nest { id, ..*self }).varies(step) => Some(Cause::Irregular(phi)),
             None => Some(Cause::Step(phi, step)),
         }
     }

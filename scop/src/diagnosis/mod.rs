@@ -24,9 +24,11 @@ pub fn diagnose(function: &Function, cfg: &Cfg, id: LoopId, rejection: Rejection
     let found = match &rejection.reason {
         Reason::Call(callee) => call(nest, callee),
         Reason::Bound | Reason::Exits => exit(nest, place),
-        Reason::Base => access(nest, place, None, false),
+        Reason::Base => access(nest, place, None, false).or_else(|| exit(nest, place)),
         // A counter that is not affine makes its subscripts so, and the bounds of the loops inside.
-        Reason::Subscript(array) | Reason::IndirectWrite(array) => access(nest, place, Some(array), false).or_else(|| exit(nest, place)),
+        Reason::Subscript(array) | Reason::IndirectWrite(array) => {
+            access(nest, place, Some(array), false).or_else(|| exit(nest, place))
+        }
         Reason::IndirectOverlap(array) => access(nest, place, Some(array), true),
         _ => None,
     };
@@ -44,9 +46,12 @@ fn call(nest: Nest, callee: &str) -> Option<Rejection> {
     })?;
     let is_number = |value: &Value| value.scalar().is_some_and(|ty| ty != polyopt_model::Type::Pointer);
     let mut arguments = value.operands.iter().map(|&own| &nest.function.values[own]);
-    let may_only_compute = is_number(value) && !value.operands.is_empty() && arguments.all(is_number) && nest.instructions().any(|user| {
-        nest.function.values[user].operands.iter().any(|&own| std::ptr::eq(&nest.function.values[own], value))
-    });
+    let may_only_compute = is_number(value)
+        && !value.operands.is_empty()
+        && arguments.all(is_number)
+        && nest.instructions().any(|user| {
+            nest.function.values[user].operands.iter().any(|&own| std::ptr::eq(&nest.function.values[own], value))
+        });
     let (name, hint) = (source_name(callee), (may_only_compute && !call.has_body).then_some(DEFINE_IT));
     let text = match callee.strip_prefix("_FortranA") {
         Some(routine) => format!("it calls Fortran's runtime, for `{routine}`"),
@@ -65,18 +70,20 @@ fn exit(nest: Nest, place: &Option<Location>) -> Option<Rejection> {
         })
     };
     let loops = cfg.loops[id].blocks.iter().filter_map(|&block| cfg.loop_headed_by(block));
-    let culprits = loops.flat_map(tests).filter_map(|(id, test, location)| Some((id, test, location, nest.cause(test)?)));
+    let culprits =
+        loops.flat_map(tests).filter_map(|(id, test, location)| Some((id, test, location, nest.cause(test)?)));
     let (id, test, location, cause) = culprits.min_by_key(|own| own.2 != place)?;
     let has_bound = tests(id).any(|other| nest.cause(other.1).is_none());
     let hint = match cause {
         Cause::Data(load) if has_bound && !cfg.children(Some(id)).is_empty() => {
             (!nest.writes_array_of(function.values[load].operands[0])).then_some(FIND_THE_END)
         }
-        Cause::Step(..) => Some(COUNT_STEPS),
+        Cause::Step(_, step) if !nest.varies(step) => Some(COUNT_STEPS),
         _ => None,
     };
     let (spelled, predicate) = (spelling::value(function, test), cause.predicate(function));
-    let subject = if matches!(cause, Cause::List(_)) { "the loop".into() } else { format!("the loop's test `{spelled}`") };
+    let subject =
+        if matches!(cause, Cause::List(_)) { "the loop".into() } else { format!("the loop's test `{spelled}`") };
     Some(obstacle(format!("{subject} {predicate}"), hint, location))
 }
 
@@ -88,8 +95,10 @@ fn access(nest: Nest, place: &Option<Location>, array: Option<&String>, may_over
         Def::Store { .. } => Some((value, value.operands[1], true)),
         _ => None,
     });
-    let is_named = |pointer: ValueId| array.is_none_or(|array| spelling::value(function, function.root(pointer)) == *array);
-    let culprits = accesses.filter_map(|(value, pointer, is_write)| Some((value, pointer, is_write, cause_of_address(nest, pointer)?)));
+    let is_named =
+        |pointer: ValueId| array.is_none_or(|array| spelling::value(function, function.root(pointer)) == *array);
+    let culprits = accesses
+        .filter_map(|(value, pointer, is_write)| Some((value, pointer, is_write, cause_of_address(nest, pointer)?)));
     let culprits = culprits.filter(|own| place.is_none() || own.0.location == *place);
     let (value, pointer, is_write, cause) = culprits.min_by_key(|own| (!is_named(own.1), own.2 == may_overlap))?;
     let (element, predicate) = (spelling::element(function, pointer), cause.predicate(function));
@@ -101,7 +110,9 @@ fn access(nest: Nest, place: &Option<Location>, array: Option<&String>, may_over
             (is_argument(pointer) && nest.written().all(is_argument)).then_some(RESTRICT),
         ),
         Cause::Division(_) => (format!("`{element}` {predicate}"), Some(TWO_LOOPS)),
-        Cause::Data(_) if is_write => (format!("`{element}` is written through an index"), writes_others.then_some(SPLIT_OFF)),
+        Cause::Data(_) if is_write => {
+            (format!("`{element}` is written through an index"), writes_others.then_some(SPLIT_OFF))
+        }
         _ => (format!("`{element}` {predicate}"), (is_write && writes_others).then_some(SPLIT_OFF)),
     };
     Some(obstacle(text, hint, &value.location))
@@ -113,7 +124,11 @@ fn cause_of_address(nest: Nest, pointer: ValueId) -> Option<Cause> {
     loop {
         let value = &function.values[pointer];
         match (&value.def, &value.operands[..]) {
-            (Def::Offset { .. }, [_, indices @ ..]) if let Some(cause) = indices.iter().find_map(|&index| nest.cause(index)) => return Some(cause),
+            (Def::Offset { .. }, [_, indices @ ..])
+                if let Some(cause) = indices.iter().find_map(|&index| nest.cause(index)) =>
+            {
+                return Some(cause);
+            }
             (Def::Offset { .. } | Def::Load { .. }, [base, ..]) => pointer = *base,
             _ => return nest.cause(pointer),
         }

@@ -35,13 +35,22 @@ impl Speller<'_> {
         if let Some(variable) = self.function.variables.get(&id) {
             return variable.name.clone();
         }
+        let is_bool = |own: ValueId, truth: bool| {
+            value.bits() == Some(1) && self.function.values[own].constant().is_some_and(|bits| (bits != 0) == truth)
+        };
         match (&value.def, &value.operands[..]) {
             (&Def::Constant(bits), _) => constant(bits, value.scalar()),
             _ if self.depth > MAX_DEPTH => OMITTED.into(),
             (Def::Binary { op, .. }, &[a, b]) => inner.infix(a, operator(*op), b),
-            (Def::Compare { predicate, .. }, &[a, b]) => format!("{} {} {}", inner.value(a), relation(predicate), inner.value(b)),
+            (Def::Compare { predicate, .. }, &[a, b]) => {
+                format!("{} {} {}", inner.value(a), relation(predicate), inner.value(b))
+            }
             (Def::Negate, &[a]) => format!("-{}", inner.operand(a)),
-            (Def::Select, &[test, a, b]) => format!("{} ? {} : {}", inner.value(test), inner.operand(a), inner.operand(b)),
+            (Def::Select, &[a, b, no]) if is_bool(no, false) => format!("{} && {}", inner.value(a), inner.value(b)),
+            (Def::Select, &[a, yes, b]) if is_bool(yes, true) => format!("({} || {})", inner.value(a), inner.value(b)),
+            (Def::Select, &[test, a, b]) => {
+                format!("{} ? {} : {}", inner.value(test), inner.operand(a), inner.operand(b))
+            }
             (Def::Load { .. }, &[pointer]) => inner.element(pointer, false),
             (Def::Offset { .. }, _) => format!("&{}", inner.element(id, false)),
             (Def::Call(call), arguments) => {
@@ -61,7 +70,8 @@ impl Speller<'_> {
 
     fn operand(self, id: ValueId) -> String {
         let (id, text) = (self.function.without_casts(id), self.value(id));
-        let is_compound = matches!(self.function.values[id].def, Def::Binary { .. } | Def::Compare { .. } | Def::Select);
+        let is_compound =
+            matches!(self.function.values[id].def, Def::Binary { .. } | Def::Compare { .. } | Def::Select);
         if is_compound && !self.function.variables.contains_key(&id) { format!("({text})") } else { text }
     }
 
@@ -72,14 +82,20 @@ impl Speller<'_> {
         }
         let (function, value) = (self.function, &self.function.values[pointer]);
         let (base, constant, indices) = match (&value.def, &value.operands[..]) {
-            (&Def::Offset { constant, .. }, [base, indices @ ..]) if !function.variables.contains_key(&pointer) => (*base, constant, indices),
+            (&Def::Offset { constant, .. }, [base, indices @ ..]) if !function.variables.contains_key(&pointer) => {
+                (*base, constant, indices)
+            }
             _ => (pointer, 0, &[][..]),
         };
         let variable = function.variables.get(&base);
         let is_part = base != pointer && variable.is_none() && matches!(function.values[base].def, Def::Offset { .. });
         let is_zero = |&index: &ValueId| function.values[index].constant() == Some(0);
         let indices = if indices.first().is_some_and(is_zero) { &indices[1..] } else { indices };
-        let start = if is_part && self.depth <= MAX_DEPTH { self.deeper().element(base, !indices.is_empty()) } else { self.operand(base) };
+        let start = if is_part && self.depth <= MAX_DEPTH {
+            self.deeper().element(base, !indices.is_empty())
+        } else {
+            self.operand(base)
+        };
         let subscript = |&index: &ValueId| match (&function.values[index].def, &function.values[index].operands[..]) {
             (Def::Binary { op: Binary::Mul, .. }, &[row, _]) if is_row => format!("[{}]", self.value(row)),
             _ => format!("[{}]", self.value(index)),
@@ -95,7 +111,9 @@ impl Speller<'_> {
             (Some(variable), _) => variable.member_at(offset),
             (None, Def::Offset { constant, scales }) => {
                 let mut steps = scales.iter().zip(&value.operands[1..]);
-                let moved = |sum: i64, (scale, &index): (&i64, &ValueId)| sum.checked_add(scale.checked_mul(self.function.values[index].constant()?)?);
+                let moved = |sum: i64, (scale, &index): (&i64, &ValueId)| {
+                    sum.checked_add(scale.checked_mul(self.function.values[index].constant()?)?)
+                };
                 self.member(value.operands[0], steps.try_fold(offset.checked_add(*constant)?, moved)?)
             }
             _ => None,

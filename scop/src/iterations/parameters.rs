@@ -2,8 +2,8 @@
 
 use crate::diagnosis::spelling;
 use crate::llvm::ir::{Def, Function, Value, ValueId, Variable};
-use std::collections::HashMap;
 use polyopt_model::{Atom, Cond, Index, Parameter, RowTable, Source, Type, Var};
+use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Parameters {
@@ -47,7 +47,9 @@ impl Parameters {
         let variable = function.variables.get(&function.without_casts(value));
         let name = match (variable, &function.values[function.without_casts(value)]) {
             (Some(variable), _) => variable.name.clone(),
-            (_, Value { def: Def::Load { .. }, .. }) if !function.variables.is_empty() => spelling::value(function, value),
+            (_, Value { def: Def::Load { .. }, .. }) if !function.variables.is_empty() => {
+                spelling::value(function, value)
+            }
             _ => match &function.values[value] {
                 Value { name, def: Def::Argument { position, .. }, .. } if name.is_empty() => format!("arg{position}"),
                 named => named.name.clone(),
@@ -60,7 +62,8 @@ impl Parameters {
 
     pub fn loaded(&mut self, base: usize, offset: Index, ty: Type) -> usize {
         let variable = self.variables.get(&base);
-        let name = match (variable, variable.zip(offset.as_constant()).and_then(|(own, offset)| own.member_at(offset))) {
+        let name = match (variable, variable.zip(offset.as_constant()).and_then(|(own, offset)| own.member_at(offset)))
+        {
             (_, Some(member)) => member,
             (Some(own), None) if own.is_address && own.is_scalar => {
                 self.list[base].name = format!("{}.address", own.name);

@@ -86,6 +86,8 @@ pub struct LoopHints {
 pub struct Location {
     pub file: String,
     pub line: u32,
+    /// That of C++ or Rust.
+    pub is_in_library: bool,
 }
 
 impl std::fmt::Display for Location {
@@ -250,7 +252,8 @@ impl Function {
 
     /// The value that casts, and phis of one value, pass on. It stops at one that has a variable.
     pub fn without_casts(&self, mut id: ValueId) -> ValueId {
-        while let (Def::Cast { .. } | Def::Freeze | Def::Phi(_), &[operand]) = (&self.values[id].def, &self.values[id].operands[..])
+        while let (Def::Cast { .. } | Def::Freeze | Def::Phi(_), &[operand]) =
+            (&self.values[id].def, &self.values[id].operands[..])
             && !self.variables.contains_key(&id)
             && operand != id
         {
@@ -263,7 +266,8 @@ impl Function {
     pub fn name_of(&self, id: ValueId) -> Option<String> {
         let (value, variable) = (&self.values[id], self.variables.get(&self.without_casts(id)));
         let stem = value.name.split('.').next().filter(|stem| !stem.is_empty()).map(String::from);
-        let position = if let Def::Argument { position, .. } = value.def { Some(format!("arg{position}")) } else { None };
+        let position =
+            if let Def::Argument { position, .. } = value.def { Some(format!("arg{position}")) } else { None };
         variable.map(|own| own.name.clone()).or(stem).or(position)
     }
 

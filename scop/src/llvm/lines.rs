@@ -46,7 +46,9 @@ pub unsafe fn users_place(instruction: LLVMValueRef) -> Option<(LLVMMetadataRef,
             let ([_, file], line) = (file_of(place), LLVMDILocationGetLine(place));
             match present(LLVMDILocationGetInlinedAt(place)).filter(|_| is_in_library(place)) {
                 Some(call) => place = call,
-                None => return (line > 0).then_some((place, Location { file, line })),
+                None => {
+                    return (line > 0).then_some((place, Location { file, line, is_in_library: is_in_library(place) }));
+                }
             }
         }
     }

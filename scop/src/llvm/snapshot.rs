@@ -42,7 +42,11 @@ impl<'ctx> Snapshot<'ctx> {
             while let Some(&handle) = reader.handles.get(values.len()) {
                 values.push(reader.value(handle));
             }
-            Snapshot { function: Function { values, blocks: mirrored, variables: HashMap::new() }, blocks, handles: reader.handles }
+            Snapshot {
+                function: Function { values, blocks: mirrored, variables: HashMap::new() },
+                blocks,
+                handles: reader.handles,
+            }
         }
     }
 
@@ -56,11 +60,19 @@ impl<'ctx> Snapshot<'ctx> {
                     // clang puts the function's name before that of a static variable.
                     let name = value.name.split('.').rfind(|part| part.starts_with(|c: char| !c.is_ascii_digit()))?;
                     let name = source_name(name).rsplit("::").next()?.into();
-                    Some((id, Variable { is_address: true, is_scalar: bytes.is_some_and(|bytes| bytes <= 8), ..Variable::named(name) }))
+                    Some((
+                        id,
+                        Variable {
+                            is_address: true,
+                            is_scalar: bytes.is_some_and(|bytes| bytes <= 8),
+                            ..Variable::named(name)
+                        },
+                    ))
                 }
                 _ => Some((id, known.remove(handle)?)),
             };
-            snapshot.function.variables = snapshot.handles.iter().zip(&snapshot.function.values).enumerate().filter_map(variable).collect();
+            snapshot.function.variables =
+                snapshot.handles.iter().zip(&snapshot.function.values).enumerate().filter_map(variable).collect();
         }
         snapshot
     }

@@ -36,8 +36,12 @@ pub fn variables(function: FunctionValue) -> HashMap<LLVMValueRef, Variable> {
     // SAFETY: see the top of this file.
     unsafe {
         let context = LLVMGetTypeContext(LLVMTypeOf(function.as_value_ref()));
-        let firsts = instructions.filter(|_| function.get_subprogram().is_some()).map(|own| LLVMGetFirstDbgRecord(own.as_value_ref()));
-        let mut records = Vec::from_iter(firsts.flat_map(|first| successors(present(first), |&own| present(LLVMGetNextDbgRecord(own)))));
+        let firsts = instructions
+            .filter(|_| function.get_subprogram().is_some())
+            .map(|own| LLVMGetFirstDbgRecord(own.as_value_ref()));
+        let mut records = Vec::from_iter(
+            firsts.flat_map(|first| successors(present(first), |&own| present(LLVMGetNextDbgRecord(own)))),
+        );
         records.retain(|&record| !matches!(LLVMDbgRecordGetKind(record), LLVMDbgRecordKind::LLVMDbgRecordLabel));
         records.sort_by_key(|&record| !LLVMDILocationGetInlinedAt(LLVMDbgRecordGetDebugLoc(record)).is_null());
         for record in records {
@@ -73,7 +77,9 @@ mod read {
             "DW_OP_deref" => (name, true),
             // The halves of one of Rust's slices.
             "DW_OP_LLVM_fragment, 0, 64" if is_pointer && !is_declared => return Some(Variable::named(name)),
-            "DW_OP_LLVM_fragment, 64, 64" if name_of(ty).starts_with('&') => return Some(Variable::named(name + ".len")),
+            "DW_OP_LLVM_fragment, 64, 64" if name_of(ty).starts_with('&') => {
+                return Some(Variable::named(name + ".len"));
+            }
             _ => return None,
         };
         let members = successors(Some(ty), |&ty| wrapped(ty)).last().map(|ty| members(ty)).unwrap_or_default();
@@ -86,11 +92,16 @@ mod read {
 
     /// Those that are nodes.
     unsafe fn parts(node: LLVMValueRef) -> impl DoubleEndedIterator<Item = LLVMValueRef> {
-        node_operands(node).into_iter().filter(|&part| !part.is_null() && !LLVMIsAMDNode(part).is_null() && LLVMIsAValueAsMetadata(part).is_null())
+        node_operands(node)
+            .into_iter()
+            .filter(|&part| !part.is_null() && !LLVMIsAMDNode(part).is_null() && LLVMIsAValueAsMetadata(part).is_null())
     }
 
     unsafe fn is_type(node: LLVMValueRef) -> bool {
-        matches!(kind(node), LLVMDIBasicTypeMetadataKind | LLVMDIDerivedTypeMetadataKind | LLVMDICompositeTypeMetadataKind)
+        matches!(
+            kind(node),
+            LLVMDIBasicTypeMetadataKind | LLVMDIDerivedTypeMetadataKind | LLVMDICompositeTypeMetadataKind
+        )
     }
 
     unsafe fn tag(ty: LLVMValueRef) -> u16 {
@@ -115,14 +126,17 @@ mod read {
             return words.filter(|_| has_descriptor).collect();
         }
         let elements = parts(ty).find(|&part| matches!(kind(part), LLVMMDTupleMetadataKind));
-        let fields = elements.into_iter().flat_map(|list| parts(list)).filter(|&own| is_type(own) && tag(own) == MEMBER);
+        let fields =
+            elements.into_iter().flat_map(|list| parts(list)).filter(|&own| is_type(own) && tag(own) == MEMBER);
         let member = |field: LLVMValueRef| {
             let node = LLVMValueAsMetadata(field);
-            let [start, length] = [LLVMDITypeGetOffsetInBits(node), LLVMDITypeGetSizeInBits(node)].map(|bits| (bits / 8) as i64);
+            let [start, length] =
+                [LLVMDITypeGetOffsetInBits(node), LLVMDITypeGetSizeInBits(node)].map(|bits| (bits / 8) as i64);
             Member { name: name_of(field), bytes: start..start + length }
         };
         // A container stands for its elements.
-        let is_private = |own: &Member| own.name.starts_with('_') || (own.name == "buf" && name_of(ty).starts_with("Vec<"));
+        let is_private =
+            |own: &Member| own.name.starts_with('_') || (own.name == "buf" && name_of(ty).starts_with("Vec<"));
         fields.map(member).filter(|own| !is_private(own)).collect()
     }
 }

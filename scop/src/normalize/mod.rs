@@ -52,6 +52,9 @@ pub fn normalize(module: &Module, names: &[String], forms: Forms) {
         if has_vectorized_loops(&Snapshot::of(function).function) {
             edit::run_passes(function, c"scalarizer<load-store>");
         }
+        if forms == Forms::All {
+            edit::run_passes(function, c"lower-expect");
+        }
         edit::run_passes(function, CLEAN_UP);
         if forms == Forms::All {
             reshape(module, function);

@@ -169,11 +169,19 @@ impl Builder<'_> {
         let (region, mut names) = (self.region, BTreeMap::new());
         let function = region.function;
         for &header in region.blocks.iter().filter(|&&block| region.cfg.loop_headed_by(block).is_some()) {
-            let mut counters = Vec::from_iter(function.phis(header).filter(|&phi| matches!(function.values[phi].scalar(), Some(Type::Int(_)))));
+            let mut counters = Vec::from_iter(
+                function.phis(header).filter(|&phi| matches!(function.values[phi].scalar(), Some(Type::Int(_)))),
+            );
             counters.retain(|&phi| self.values.value(phi).is_some());
             counters.sort_by_key(|phi| !function.variables.contains_key(phi));
             let is_own = |name: &String| !MADE_UP_COUNTERS.iter().any(|start| name.starts_with(start));
-            names.extend(counters.into_iter().filter_map(|phi| function.name_of(phi)).find(is_own).map(|name| (region.start_of(header), name)));
+            names.extend(
+                counters
+                    .into_iter()
+                    .filter_map(|phi| function.name_of(phi))
+                    .find(is_own)
+                    .map(|name| (region.start_of(header), name)),
+            );
         }
         names
     }

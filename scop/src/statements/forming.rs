@@ -54,7 +54,8 @@ impl Builder<'_> {
         }
         for phi in self.resumed() {
             results.push(
-                self.memory.temporary(self.region.function.name_of(phi), self.values.at(phi).scalar().ok_or(Reason::Type)?),
+                self.memory
+                    .temporary(self.region.function.name_of(phi), self.values.at(phi).scalar().ok_or(Reason::Type)?),
             );
             statements.extend(self.hand_over(phi, results[results.len() - 1], temporaries)?);
         }

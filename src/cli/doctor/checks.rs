@@ -121,11 +121,9 @@ impl Examiner {
     }
 
     pub fn gpus(&self) -> [Finding; 3] {
-        GPUS.map(|(name, backend, remedy)| {
-            match self.run_on(backend) {
-                Ok(()) => Finding::works(name, "a kernel runs"),
-                Err(reason) => Finding::missing(name, reason, remedy),
-            }
+        GPUS.map(|(name, backend, remedy)| match self.run_on(backend) {
+            Ok(()) => Finding::works(name, "a kernel runs"),
+            Err(reason) => Finding::missing(name, reason, remedy),
         })
     }
 

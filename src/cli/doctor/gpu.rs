@@ -48,8 +48,16 @@ struct Run {
 
 impl Run {
     fn of(executable: &Path, shape: &str, times: &str) -> Result<Run> {
-        let output = Command::new(executable).arg(shape).env("POLYOPT_TIMES", times).output().context("cannot run the test program")?;
-        Ok(Run { succeeded: output.status.success(), arrays: output.stdout, said: String::from_utf8_lossy(&output.stderr).into() })
+        let output = Command::new(executable)
+            .arg(shape)
+            .env("POLYOPT_TIMES", times)
+            .output()
+            .context("cannot run the test program")?;
+        Ok(Run {
+            succeeded: output.status.success(),
+            arrays: output.stdout,
+            said: String::from_utf8_lossy(&output.stderr).into(),
+        })
     }
 
     fn last_line(&self, start: &str) -> Option<&str> {
@@ -78,11 +86,20 @@ pub fn run(examiner: &Examiner, backend: Backend, size: u32, out: &Path) -> Resu
     let report: Value = serde_json::from_slice(&std::fs::read(report)?)?;
 
     let device = Run::of(&on_gpu, "sum", "kernels")?.last_line("polyopt: device: ").map(String::from);
-    print(format!("{backend}: {}, {size}×{size}; milliseconds, and the model's in brackets\n", device.as_deref().unwrap_or("no device")))?;
+    print(format!(
+        "{backend}: {}, {size}×{size}; milliseconds, and the model's in brackets\n",
+        device.as_deref().unwrap_or("no device")
+    ))?;
     let mut shapes = Vec::new();
     for shape in SHAPES {
         let nest = report["scops"].as_array().into_iter().flatten().find(|nest| nest["function"] == shape);
-        let row = Row::of(shape, &backend, &Run::of(&on_cpu, shape, "")?, &Run::of(&on_gpu, shape, "1")?, nest.unwrap_or(&Value::Null));
+        let row = Row::of(
+            shape,
+            &backend,
+            &Run::of(&on_cpu, shape, "")?,
+            &Run::of(&on_gpu, shape, "1")?,
+            nest.unwrap_or(&Value::Null),
+        );
         print(format!("{row}\n"))?;
         shapes.push(row);
     }
@@ -95,7 +112,8 @@ pub fn run(examiner: &Examiner, backend: Backend, size: u32, out: &Path) -> Resu
 
 /// The first that runs a kernel.
 fn choose(examiner: &Examiner, wanted: Backend) -> Result<String> {
-    let all = if matches!(wanted, Backend::Auto) { vec![Backend::Cuda, Backend::Hip, Backend::Opencl] } else { vec![wanted] };
+    let all =
+        if matches!(wanted, Backend::Auto) { vec![Backend::Cuda, Backend::Hip, Backend::Opencl] } else { vec![wanted] };
     let mut reasons = String::new();
     for name in all.iter().filter_map(ValueEnum::to_possible_value).map(|own| own.get_name().to_string()) {
         match examiner.run_on(&name) {
@@ -130,9 +148,19 @@ impl Row {
 
 impl std::fmt::Display for Row {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let times = [self.cpu_seconds, self.kernel_seconds, self.model_kernel_seconds, self.transfer_seconds, self.model_transfer_seconds];
-        let [cpu, kernels, model_kernels, transfers, model_transfers] = times.map(|seconds| seconds.map_or("-".into(), |own| format!("{:.2}", own * 1e3)));
+        let times = [
+            self.cpu_seconds,
+            self.kernel_seconds,
+            self.model_kernel_seconds,
+            self.transfer_seconds,
+            self.model_transfer_seconds,
+        ];
+        let [cpu, kernels, model_kernels, transfers, model_transfers] =
+            times.map(|seconds| seconds.map_or("-".into(), |own| format!("{:.2}", own * 1e3)));
         let (shape, verdict) = (self.shape, self.fault.as_deref().unwrap_or("same bits"));
-        write!(f, "  {shape:12} CPU {cpu:>8}  kernels {kernels:>8} ({model_kernels:>6})  transfers {transfers:>7} ({model_transfers:>6})  {verdict}")
+        write!(
+            f,
+            "  {shape:12} CPU {cpu:>8}  kernels {kernels:>8} ({model_kernels:>6})  transfers {transfers:>7} ({model_transfers:>6})  {verdict}"
+        )
     }
 }

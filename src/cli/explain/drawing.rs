@@ -67,18 +67,26 @@ pub fn figure(picture: &Picture, is_used: bool, max_panels: usize) -> Figure {
     let span = |axis: usize| (values(axis).pop_first().unwrap_or(0), values(axis).pop_last().unwrap_or(0));
     let (frame, layers) = (Frame { rows: span(1), columns: span(2) }, layers(picture));
     let mut sheets = Vec::new();
-    for slice in values(0).into_iter().take((max_panels / layers.len().max(1)).max(1)) {
+    // From two tiles in turn, since it is often those that run at once.
+    let (mut slices, side) = (Vec::from_iter(values(0)), picture.shrunk_to.unwrap_or(i64::MAX));
+    let first = slices.first().map_or(0, |first| first.div_euclid(side));
+    slices.sort_by_key(|slice| (slice.div_euclid(side) > first + 1, slice.rem_euclid(side)));
+    for slice in BTreeSet::from_iter(slices.into_iter().take((max_panels / layers.len().max(1)).max(2))) {
         for layer in &layers {
-            let points = picture.points.iter().filter(|point| point.position[0] == slice && layer.contains(&point.statement));
+            let points =
+                picture.points.iter().filter(|point| point.position[0] == slice && layer.contains(&point.statement));
             let points = BTreeMap::from_iter(points.map(|point| (frame.cell(point), point)));
             let names = layer.iter().filter(|_| layers.len() > 1).map(|&statement| name(statement));
-            let caption = Vec::from_iter(picture.axes[0].iter().map(|axis| format!("{axis} = {slice}")).chain(names)).join(", ");
+            let caption =
+                Vec::from_iter(picture.axes[0].iter().map(|axis| format!("{axis} = {slice}")).chain(names)).join(", ");
             sheets.extend((!points.is_empty()).then_some(Sheet { picture, frame: &frame, caption, points }));
         }
     }
     let shown = Vec::from_iter(sheets.iter().flat_map(|sheet| sheet.points.values().copied()));
     let drawn = BTreeSet::from_iter(shown.iter().map(|point| point.statement));
-    let units = BTreeSet::from_iter(shown.iter().map(|point| (point.wave, point.tile.ok_or((point.statement, point.position)))));
+    let units = BTreeSet::from_iter(
+        shown.iter().map(|point| (point.wave, point.tile.ok_or((point.statement, point.position)))),
+    );
     let waves = Vec::from_iter(BTreeSet::from_iter(shown.iter().map(|point| point.wave)));
     Figure {
         fixed: picture.fixed.join(", "),
@@ -129,7 +137,10 @@ impl Sheet<'_> {
         let mut contents = text(" class=\"axis\"", (right / 2, -MARGIN), across.as_deref().unwrap_or_default());
         contents.extend((columns.0..=columns.1).map(|column| text("", (2 * (column - columns.0), -2), column)));
         if let Some(name) = down {
-            contents += &text(" class=\"axis\" transform=\"rotate(-90)\"", (-bottom / 2, -MARGIN), name);
+            contents += &match name.len() {
+                ..=2 => text(" class=\"axis\"", (-MARGIN, bottom / 2), name),
+                _ => text(" class=\"axis\" transform=\"rotate(-90)\"", (-bottom / 2, -MARGIN), name),
+            };
             contents.extend((rows.0..=rows.1).map(|row| text("", (-2, 2 * (row - rows.0)), row)));
         }
         let (start, [width, height]) = (-MARGIN - 1, [right, bottom].map(|end| end + MARGIN + 3));
@@ -148,7 +159,9 @@ impl Sheet<'_> {
     fn flows(&self) -> String {
         let from_neighbours = self.points.iter().flat_map(|(&(x, y), sink)| {
             let cells = self.sources(sink).filter(|source| self.has(source)).map(|source| self.frame.cell(source));
-            cells.map(move |from| ((from.0 - x, from.1 - y), (x, y))).filter(|((dx, dy), _)| dx.abs().max(dy.abs()) == 2)
+            cells
+                .map(move |from| ((from.0 - x, from.1 - y), (x, y)))
+                .filter(|((dx, dy), _)| dx.abs().max(dy.abs()) == 2)
         });
         let mut svg = String::new();
         for ((dx, dy), sinks) in grouped(from_neighbours) {
@@ -156,11 +169,17 @@ impl Sheet<'_> {
             let points = Vec::from_iter(sinks.iter().chain(sinks.first()).map(|(x, y)| format!("{x},{y}"))).join(" ");
             svg += &format!("<polyline style=\"marker:url(#from_{dx}_{dy})\" points=\"{points}\"/>");
         }
-        for (colour, cells) in grouped(self.points.iter().map(|(&cell, point)| (point.statement % STATEMENT_COLOURS, cell))) {
-            svg += &format!("<path class=\"dots s{colour}\" d=\"{}\"/>", String::from_iter(cells.iter().map(|(x, y)| format!("M{x} {y}h0"))));
+        for (colour, cells) in
+            grouped(self.points.iter().map(|(&cell, point)| (point.statement % STATEMENT_COLOURS, cell)))
+        {
+            svg += &format!(
+                "<path class=\"dots s{colour}\" d=\"{}\"/>",
+                String::from_iter(cells.iter().map(|(x, y)| format!("M{x} {y}h0")))
+            );
         }
         // A point well inside, with as many sources as any, stands for them all.
-        let typical = self.points.iter().max_by_key(|((x, y), point)| (point.sources.len(), -(x - 16).abs() - (y - 14).abs()));
+        let typical =
+            self.points.iter().max_by_key(|((x, y), point)| (point.sources.len(), -(x - 16).abs() - (y - 14).abs()));
         svg.extend(typical.map(|(&cell, sink)| self.inputs(cell, sink)));
         svg
     }
@@ -170,7 +189,10 @@ impl Sheet<'_> {
         for source in self.sources(sink) {
             let (left, top) = self.frame.cell(source);
             let (route, hollow) = match (left, top) == (x, y) {
-                true => (format!("M{} {}q2 0 .9 1.2", x as f64 + 0.1, y as f64 - 1.5), format!("cx=\"{x}\" cy=\"{}\"", y as f64 - 1.5)),
+                true => (
+                    format!("M{} {}q2 0 .9 1.2", x as f64 + 0.1, y as f64 - 1.5),
+                    format!("cx=\"{x}\" cy=\"{}\"", y as f64 - 1.5),
+                ),
                 false => (format!("M{left} {top}L{x} {y}"), format!("cx=\"{left}\" cy=\"{top}\"")),
             };
             let route = if (left, top) == (x, y) { format!("{route}L{x} {y}") } else { route };
@@ -186,19 +208,24 @@ impl Sheet<'_> {
         let mut svg = String::new();
         for (number, cells) in grouped(self.points.iter().map(|(&cell, point)| (number(point), cell))) {
             let squares = String::from_iter(cells.iter().map(|(x, y)| format!("M{x} {y}h0")));
-            svg += &format!("<path class=\"cells w{}\" data-wave=\"{number}\" d=\"{squares}\"/>", number % WAVE_COLOURS);
+            svg +=
+                &format!("<path class=\"cells w{}\" data-wave=\"{number}\" d=\"{squares}\"/>", number % WAVE_COLOURS);
         }
         let mut outlines = String::new();
         for (&(x, y), point) in self.points.iter().filter(|(_, point)| point.tile.is_some()) {
-            let sides = [((-2, 0), (-1, -1), 'v'), ((2, 0), (1, -1), 'v'), ((0, -2), (-1, -1), 'h'), ((0, 2), (-1, 1), 'h')];
+            let sides =
+                [((-2, 0), (-1, -1), 'v'), ((2, 0), (1, -1), 'v'), ((0, -2), (-1, -1), 'h'), ((0, 2), (-1, 1), 'h')];
             for (next, corner, line) in sides {
                 let is_edge = self.points.get(&(x + next.0, y + next.1)).is_none_or(|other| other.tile != point.tile);
                 outlines.extend(is_edge.then(|| format!("M{} {}{line}2", x + corner.0, y + corner.1)));
             }
         }
         svg += &format!("<path class=\"outline\" d=\"{outlines}\"/>");
-        for ((number, _), cells) in grouped(self.points.iter().map(|(&cell, point)| ((number(point), point.tile.ok_or(cell)), cell))) {
-            let (count, sum) = (cells.len() as i64, cells.iter().fold((0, 0), |sum, cell| (sum.0 + cell.0, sum.1 + cell.1)));
+        for ((number, _), cells) in
+            grouped(self.points.iter().map(|(&cell, point)| ((number(point), point.tile.ok_or(cell)), cell)))
+        {
+            let (count, sum) =
+                (cells.len() as i64, cells.iter().fold((0, 0), |sum, cell| (sum.0 + cell.0, sum.1 + cell.1)));
             let middle = cells.iter().min_by_key(|(x, y)| (count * x - sum.0).abs() + (count * y - sum.1).abs());
             svg.extend(middle.map(|&cell| text(" class=\"wave\"", cell, number)));
         }

@@ -85,20 +85,21 @@ pub fn run(arguments: &Arguments) -> Result<ExitCode> {
     Ok(ExitCode::from(if nests.iter().any(|nest| nest.internal_error) { EXIT_BUG } else { 0 }))
 }
 
-/// With spaces between brackets at which no line breaks.
+/// So that no line breaks inside or between them.
 fn whole_subscripts(code: &str) -> String {
     let letters = code.chars().scan(0, |depth, letter| {
         *depth += i32::from(letter == '[') - i32::from(letter == ']');
         Some(if letter == ' ' && *depth > 0 { '\u{a0}' } else { letter })
     });
-    letters.collect()
+    String::from_iter(letters).replace("][", "]\u{2060}[")
 }
 
 /// `panels` limits the pictures of a page.
 fn section<'a>(analysis: &'a Analysis, number: usize, panels: Option<usize>) -> Result<Section<'a>> {
     let (nest, region) = (&analysis.report.scops[number], analysis.region(number));
     let model = analysis.models.iter().find(|model| model.number == number);
-    let (title, label, is_worth_telling) = (analysis.report.title(number), model.map(|model| model.label.as_str()), nest.is_worth_telling());
+    let (title, label, is_worth_telling) =
+        (analysis.report.title(number), model.map(|model| model.label.as_str()), nest.is_worth_telling());
     let explained = model.filter(|_| is_worth_telling || panels.is_none()).and_then(|model| {
         let is_offloaded = !nest.kernels.is_empty();
         Some(polyopt_schedule::explain(&model.scop, model.machine.as_ref()?, &model.options, is_offloaded))
@@ -114,7 +115,8 @@ fn section<'a>(analysis: &'a Analysis, number: usize, panels: Option<usize>) -> 
         let (plan, notation) = (&region.plan, Notation::of_parameters(&region.plan.parameters));
         guard.extend(plan.guard.iter().map(|check| (check.meaning.clone(), notation.cond(&check.cond))));
         let applies = Cond::any(plan.versions.iter().map(|version| version.condition.clone()));
-        let sizes = plan.sizes.as_ref().map_or("there is enough work".into(), |sizes| format!("its sizes pay: {sizes}"));
+        let sizes =
+            plan.sizes.as_ref().map_or("there is enough work".into(), |sizes| format!("its sizes pay: {sizes}"));
         guard.extend((!applies.is_true()).then(|| (sizes, notation.cond(&applies))));
         settings.extend(region.settings.iter().map(|(knob, value)| format!("{knob} {value}")));
     }

@@ -45,7 +45,11 @@ impl<'a, 'ctx> Trials<'a, 'ctx> {
     }
 
     pub fn build(&self, analysis: &mut Analysis, name: &str, originals_only: bool) -> Result<PathBuf> {
-        self.builder.executable(analysis, name, Instruments { profile: false, trace: false, record: true, originals_only })
+        self.builder.executable(
+            analysis,
+            name,
+            Instruments { profile: false, trace: false, record: true, originals_only },
+        )
     }
 
     /// `None` if it takes longer than `limit`, or the search must end.

@@ -28,7 +28,11 @@ fn check(body: &str) -> Option<Finished> {
 fn moves_two_arrays_at_most_once_each_way(body: &str) {
     for finished in check(body).iter() {
         assert!(last(finished, "launches") > 2, "{}", finished.stderr);
-        assert!(["uploaded", "downloaded"].iter().all(|way| last(finished, way) <= 2 * MATRIX_BYTES), "{}", finished.stderr);
+        assert!(
+            ["uploaded", "downloaded"].iter().all(|way| last(finished, way) <= 2 * MATRIX_BYTES),
+            "{}",
+            finished.stderr
+        );
     }
 }
 
@@ -48,6 +52,19 @@ fn data_stays_around_a_test_for_convergence() {
 }
 
 #[test]
+fn what_follows_an_early_exit_sees_the_step_that_took_it() {
+    check(
+        "int t, left = -1;
+         for (t = 0; t < 50; t++) {
+            FOR(i, 0, n) FOR(j, 0, n) b[i][j] += 1;
+            if (b[0][1] > 5) { left = t; break; }
+            FOR(i, 0, n) FOR(j, 0, n) b[i][j] *= 1.01;
+         }
+         c[0][0] = t, c[0][1] = left;",
+    );
+}
+
+#[test]
 fn data_stays_while_buffers_take_turns() {
     moves_two_arrays_at_most_once_each_way(
         "FOR(t, 0, n / 2) {
@@ -61,7 +78,8 @@ fn data_stays_while_buffers_take_turns() {
 fn a_stencil_takes_four_steps_or_more_in_a_launch() {
     check(STENCIL).inspect(|finished| assert!(last(finished, "launches") <= 301 / 4 / 4, "{}", finished.stderr));
     let said = program(STENCIL).ok("polyopt kernel.c --gpu=cuda").stderr;
-    let steps = said.split(" steps in one launch").next().and_then(|start| start.rsplit(' ').next()?.parse::<u32>().ok());
+    let steps =
+        said.split(" steps in one launch").next().and_then(|start| start.rsplit(' ').next()?.parse::<u32>().ok());
     assert!(steps >= Some(4), "{said}");
 }
 
@@ -76,6 +94,11 @@ fn rows_from_a_table() {
 #[test]
 fn an_index_array() {
     check("FOR(i, 0, n) FOR(j, 0, n) c[j][i] += b[j][(int)(fabs(a[0][i + 1]) * 300)];");
+}
+
+#[test]
+fn a_product_that_skips_steps() {
+    check("FOR(i, 0, n) FOR(k, 0, n) if (a[i][k] > 0) FOR(j, 0, n) c[i][j] += a[i][k] * b[k][j];");
 }
 
 #[test]
@@ -112,7 +135,9 @@ fn math_functions_under_fast_math_are_within_a_few_units() {
             for (int p = 0; p < 5 * 4096; p++) printf(\"%.17e\\n\", y[p / 4096][p / 64 % 64][p % 64]);
         }";
     if has_opencl() {
-        let said = Folder::with("m.c", source).ok("polyopt m.c --function kernel --gpu=opencl --fast-math --verify --tolerance 1e-14").stderr;
+        let said = Folder::with("m.c", source)
+            .ok("polyopt m.c --function kernel --gpu=opencl --fast-math --verify --tolerance 1e-14")
+            .stderr;
         assert!(said.contains("(ran: opencl)") && said.contains("verified: "), "{said}");
     }
 }
@@ -120,7 +145,12 @@ fn math_functions_under_fast_math_are_within_a_few_units() {
 #[test]
 fn the_cost_model_offloads_a_product_and_not_a_sweep() {
     let reason = |body: &str| {
-        let folder = Folder::with("k.c", format!("void f(long n, float *a, float *b, float *c) {{ for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) {body} }}"));
+        let folder = Folder::with(
+            "k.c",
+            format!(
+                "void f(long n, float *a, float *b, float *c) {{ for (long i = 0; i < n; i++) for (long j = 0; j < n; j++) {body} }}"
+            ),
+        );
         folder.ok("polyopt k.c --gpu --report report.json");
         folder.nests()[0]["not_offloaded"].as_str().map(String::from)
     };
@@ -148,7 +178,12 @@ fn the_doctor_runs_each_shape_and_writes_its_results() {
         assert_eq!(table.matches("same bits").count(), 7, "{table}");
         let results: serde_json::Value = serde_json::from_str(&folder.read("polyopt-gpu.json")).unwrap();
         let product = &results["shapes"][0];
-        assert!(results["device"].is_string() && product["kernel_seconds"].is_f64() && product["model_kernel_seconds"].is_f64(), "{results}");
+        assert!(
+            results["device"].is_string()
+                && product["kernel_seconds"].is_f64()
+                && product["model_kernel_seconds"].is_f64(),
+            "{results}"
+        );
     }
     let failed = Folder::new().run("POLYOPT_DEVICE=99 polyopt doctor --gpu");
     assert!(failed.code == Some(1) && failed.stderr.contains("no device runs a kernel"), "{}", failed.stderr);

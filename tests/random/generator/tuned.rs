@@ -40,7 +40,7 @@ fn sweep(dice: &Dice, (target, margin): (&str, i64), sources: &[(&str, i64)]) ->
     let statement = format!("  {target}[i][j] = ({sum}) {};\n", dice.pick(&["* (T)0.2", "/ 7", "* (T)0.1 + 1"]));
     let (first, [rows, columns]) = (margin.to_string(), ["n", "m"].map(|size| format!("{size} - {margin}")));
     // An input that the rows keep changing.
-    let before = dice.chance(10).then(|| each("j", "0", "m", "  a[1][j] += d[i][j];\n")).unwrap_or_default();
+    let before = if dice.chance(10) { each("j", "0", "m", "  a[1][j] += d[i][j];\n") } else { String::new() };
     each("i", &first, &rows, &(before + &each("j", &first, &columns, &statement)))
 }
 

@@ -69,12 +69,23 @@ impl Lowering<'_> {
     }
 
     /// A launch of so many blocks along x, whose body `lower` writes for one of them.
-    fn plain_launch(&mut self, blocks: i64, threads: i64, lower: impl FnOnce(&mut Self, Var) -> Result<Node>) -> Result<Node> {
+    fn plain_launch(
+        &mut self,
+        blocks: i64,
+        threads: i64,
+        lower: impl FnOnce(&mut Self, Var) -> Result<Node>,
+    ) -> Result<Node> {
         let (position, thread) = ([(); 3].map(|()| self.names.fresh()), self.names.fresh());
         self.block = Some(Block { thread, threads, position, offset: position });
         let body = lower(self, position[0])?;
         self.block = None;
-        Ok(Node::Launch(Box::new(Launch { blocks: [blocks, 1, 1].map(Index::from), threads, block: position, thread, body })))
+        Ok(Node::Launch(Box::new(Launch {
+            blocks: [blocks, 1, 1].map(Index::from),
+            threads,
+            block: position,
+            thread,
+            body,
+        })))
     }
 
     /// One block's iteration of a loop along a dimension of the grid.

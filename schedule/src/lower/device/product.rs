@@ -125,7 +125,8 @@ impl Product<'_> {
 impl Lowering<'_> {
     pub(super) fn product(&mut self, pieces: &[Piece], contraction: &Contraction, context: &Set) -> Result<Node> {
         let operands = Operands::of(self.scop, &pieces[0], contraction.row, contraction.column)
-            .ok_or_else(|| malformed("a contraction that is none"))?;
+            .filter(|operands| operands.condition.is_none())
+            .ok_or_else(|| malformed("a contraction that a block cannot take"))?;
         let instances = instances_of(pieces)?;
         let exists = instances.without_counters().simplified().gist(context).to_cond()?;
         let context = context.and(&instances.without_counters().hull());

@@ -12,9 +12,11 @@ use polyopt_model::{Address, Buffer, Index, Node, Sharing};
 impl Lowering<'_> {
     pub(super) fn block_reduction(&mut self, piece: &Piece, context: &Set) -> Result<Node> {
         let partials = self.partials(piece)?;
-        let sum = self.sum_in_block(&partials, |this, own| this.terms_in_turn(piece, &partials, own, context), |total| {
-            partials.join(partials.target.clone(), total)
-        })?;
+        let sum = self.sum_in_block(
+            &partials,
+            |this, own| this.terms_in_turn(piece, &partials, own, context),
+            |total| partials.join(partials.target.clone(), total),
+        )?;
         Ok(sum.only_if(piece.set.without_counters().simplified().gist(context).to_cond()?))
     }
 
@@ -26,16 +28,27 @@ impl Lowering<'_> {
         let part = |number: Index| Address { buffer, offset: number * partials.bytes() };
         let outer = *self.in_memory_order(piece).first().ok_or_else(|| malformed("a sum of one term"))?;
         let range = bounds(&values_of(&piece.set, &outer.into()), VALUE, context)?;
-        let (share, own_terms) = (range.count().at_least(1).ceil_div(SUM_BLOCKS), piece.given(&Index::from(outer).within(first, last)));
+        let (share, own_terms) =
+            (range.count().at_least(1).ceil_div(SUM_BLOCKS), piece.given(&Index::from(outer).within(first, last)));
 
         let parts = self.plain_launch(SUM_BLOCKS, threads, |this, block| {
             let terms = |this: &Self, own: &Address| this.terms_in_turn(&own_terms, &partials, own, context);
             let sum = this.sum_in_block(&partials, terms, |total| partials.copy(total, part(block.into())))?;
-            Ok(Node::Block(vec![Node::Let(first, range.first + &share * block), Node::Let(last, share + first - 1), sum]))
+            Ok(Node::Block(vec![
+                Node::Let(first, range.first + &share * block),
+                Node::Let(last, share + first - 1),
+                sum,
+            ]))
         })?;
         let whole = self.plain_launch(1, threads, |this, _| {
             let terms = |this: &Self, own: &Address| {
-                Ok(Node::repeat(number, this.block()?.thread, SUM_BLOCKS - 1, threads, partials.join(own.clone(), part(number.into()))))
+                Ok(Node::repeat(
+                    number,
+                    this.block()?.thread,
+                    SUM_BLOCKS - 1,
+                    threads,
+                    partials.join(own.clone(), part(number.into())),
+                ))
             };
             this.sum_in_block(&partials, terms, |total| partials.join(partials.target.clone(), total))
         })?;

@@ -144,10 +144,18 @@ impl Lowering<'_> {
         let mut clusters: Vec<Cluster> = Vec::new();
         for (piece, op, access) in uses {
             let statement = &self.scop.statements[piece.statement];
-            let touched = elements(self.scop, statement, &piece.set.given(given).simplified(), array, |other| std::ptr::eq(other, op));
+            let touched = elements(self.scop, statement, &piece.set.given(given).simplified(), array, |other| {
+                std::ptr::eq(other, op)
+            });
             let part = |wanted: bool| if wanted { touched.clone() } else { Set::none() };
             let (read, written) = (part(op.is_load() || !access.is_sure), part(op.is_store()));
-            let mut cluster = Cluster { sides: box_around(&touched, rank)?, touched, read, written, accesses: vec![(piece.statement, access.clone())] };
+            let mut cluster = Cluster {
+                sides: box_around(&touched, rank)?,
+                touched,
+                read,
+                written,
+                accesses: vec![(piece.statement, access.clone())],
+            };
             let mut position = 0;
             while let Some(other) = clusters.get(position) {
                 match cluster.joined(other, rank)? {
@@ -160,7 +168,8 @@ impl Lowering<'_> {
             }
             clusters.push(cluster);
         }
-        let is_in_one = |own: &&(usize, Access)| clusters.iter().filter(|cluster| cluster.accesses.contains(own)).count() == 1;
+        let is_in_one =
+            |own: &&(usize, Access)| clusters.iter().filter(|cluster| cluster.accesses.contains(own)).count() == 1;
         let staged = |cluster: &Cluster| {
             let (touched, read, written) = (cluster.touched.clone(), cluster.read.clone(), cluster.written.clone());
             let owned = cluster.accesses.iter().filter(is_in_one).cloned().collect();

@@ -107,7 +107,7 @@ impl CpuRecipes<'_> {
                 shared.extend(parts.pieces.iter().position(|own| own.statement == step.pieces[piece].statement));
             }
             let &[first, second] = &shared[..] else { return Err(DoesNotFit) };
-            let order = parts.components_with(first, second);
+            let order = parts.components_with(&[(first, second)]);
             parts.pieces.iter_mut().for_each(|piece| piece.set = piece.set.simplified());
             Tree::open(&parts).distribute(&order)?.fill(|part| {
                 let is_pair = part.pieces.len() == 2 && part.pieces[0].statement != part.pieces[1].statement;

@@ -12,7 +12,7 @@ use polyopt_model::{Index, Var};
 impl CpuRecipes<'_> {
     pub(super) fn partial_sums(&self, group: &Group, _: &[(Var, Dimension)], around: Around) -> Attempt<Tree> {
         fits(self.is_long_sum(group)?)?;
-        Tree::open(group).noting("sums reordered").reassociate(self.scop, around.has_threads)
+        Tree::open(group).noting("reductions in parts").reassociate(self.scop, around.has_threads)
     }
 
     /// Whether the group is one reduction in any order, along rows that are long enough for several vectors.

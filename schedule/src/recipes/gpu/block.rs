@@ -30,7 +30,7 @@ impl GpuRecipes<'_> {
         };
         if let Some(Fit::Whole(contraction)) = group.as_contraction(self.scop)?
             && contraction.is_step(counter)
-            && self.has_few_operands(group, &contraction)
+            && self.suits_register_tiles(group, &contraction)
         {
             return tree.pack(self.scop, None);
         }

@@ -15,7 +15,7 @@ impl GpuRecipes<'_> {
         let are_loop_exits = controls.iter().all(|&control| control == Control::Continue);
         let outer = group.source_dims(self.scop).into_iter().next();
         let parts = match outer {
-            _ if are_loop_exits => group.components(),
+            _ if are_loop_exits => group.components_with(&self.tied_by_exits(group)),
             None => group.source_parts(self.scop),
             Some(_) => Vec::new(),
         };
@@ -39,6 +39,18 @@ impl GpuRecipes<'_> {
             None if group.depth() == 0 => tree.in_source_order(self.scop),
             None => Ok(tree.in_source_order(self.scop)?.launched(1)),
         }
+    }
+
+    /// Each exit whose loop is still to be written, with all else that lies in that loop.
+    fn tied_by_exits(&self, group: &Group) -> Vec<(usize, usize)> {
+        let statement = |position: usize| &self.scop.statements[group.pieces[position].statement];
+        let is_open = |&exit: &usize| {
+            let own = statement(exit);
+            own.body.control() == Some(Control::Continue) && group.pieces[exit].varies(&own.time[2 * own.depth - 1])
+        };
+        let all = || 0..group.pieces.len();
+        let pairs = all().filter(is_open).flat_map(|exit| all().map(move |other| (exit, other)));
+        pairs.filter(|&(exit, other)| statement(other).is_in_loop_of(statement(exit))).collect()
     }
 
     fn controls(&self, group: &Group) -> Vec<Control> {

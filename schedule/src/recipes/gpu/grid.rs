@@ -45,7 +45,7 @@ impl GpuRecipes<'_> {
     /// The outermost loop over whole products goes along z.
     fn product_tiles(&self, group: &Group, [rows, columns]: [i64; 2], is_outermost: bool) -> Attempt<Tree> {
         match group.as_contraction(self.scop)? {
-            Some(Fit::Whole(contraction)) if self.has_few_operands(group, &contraction) => {
+            Some(Fit::Whole(contraction)) if self.suits_register_tiles(group, &contraction) => {
                 let down = Tree::open(&group.unordered()).map_to_blocks(&group.along(contraction.row, 1), rows, 1)?;
                 let tiles = down.map_to_blocks(&group.along(contraction.column, 1), columns, 0)?;
                 tiles.fill(|tile| Ok(Tree::new(tile, Shape::Contraction(contraction.clone()))))

@@ -62,10 +62,11 @@ impl GpuRecipes<'_> {
         Ok(dims)
     }
 
-    /// Whether the values of one step fit in shared memory, whatever the tile.
-    fn has_few_operands(&self, group: &Group, contraction: &Contraction) -> bool {
+    /// Whether the values of one step fit in shared memory, whatever the tile, and no step is skipped.
+    fn suits_register_tiles(&self, group: &Group, contraction: &Contraction) -> bool {
         Operands::of(self.scop, &group.pieces[0], contraction.row, contraction.column).is_some_and(|operands| {
-            operands.packed(Side::Row).len() + operands.packed(Side::Column).len() <= MAX_OPERANDS
+            operands.condition.is_none()
+                && operands.packed(Side::Row).len() + operands.packed(Side::Column).len() <= MAX_OPERANDS
         })
     }
 

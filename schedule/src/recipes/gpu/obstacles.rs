@@ -42,11 +42,13 @@ pub fn obstacle(scop: &Scop, fast_math: bool) -> Option<String> {
         (_, Type::Int(bits)) if ![1, 8, 16, 32, 64].contains(&bits) => Some(format!("it has {bits}-bit integers")),
         (Kind::Load(access) | Kind::Store(access), _) => {
             let (array, has_table) = (&scop.arrays[access.array], scop.row_table(access.array).is_some());
-            if op.is_indirect() && (has_table || scop.indirections(access.array).is_none() || scop.writes(access.array)) {
+            if op.is_indirect() && (has_table || scop.indirections(access.array).is_none() || scop.writes(access.array))
+            {
                 return Some(format!("it cannot be told ahead which elements of {} are read", array.name));
             }
             let is_misaligned = matches!(array.storage, Storage::Memory { aligned: false, .. });
-            (is_misaligned || (has_table && op.ty.bytes() > array.unit)).then(|| format!("{} may be misaligned", array.name))
+            (is_misaligned || (has_table && op.ty.bytes() > array.unit))
+                .then(|| format!("{} may be misaligned", array.name))
         }
         _ => None,
     })

@@ -5,7 +5,9 @@
 
 use super::GpuRecipes;
 use crate::analysis::shifts::shifted;
-use crate::cost::gpu::{DIAMOND_COLUMNS, DIAMOND_POINTS, DIAMOND_ROWS, MAX_SLOPE, MAX_SHARED_BYTES, MIN_DIAMOND_STEPS, WARP};
+use crate::cost::gpu::{
+    DIAMOND_COLUMNS, DIAMOND_POINTS, DIAMOND_ROWS, MAX_SHARED_BYTES, MAX_SLOPE, MIN_DIAMOND_STEPS, WARP,
+};
 use crate::transform::{Attempt, Refusal::DoesNotFit, fits};
 use crate::tree::{Dimension, Group, Piece, Tree};
 use polyopt_model::{Cond, Index};
@@ -27,7 +29,12 @@ impl GpuRecipes<'_> {
         fits(group.keeps_all_along(&band)?)?;
 
         let in_steps = |tile: &Group| {
-            Attempt::Ok(Tree::open(tile).iterate(&time)?.fill(|step| self.together(step, None))?.staged(self.is_interior(tile)?))
+            Attempt::Ok(
+                Tree::open(tile)
+                    .iterate(&time)?
+                    .fill(|step| self.together(step, None))?
+                    .staged(self.is_interior(tile)?),
+            )
         };
         let tree = self.in_waves(group, &band, &[side; 2], |diamond, _| match &columns {
             Some((dim, slope)) => {
@@ -75,7 +82,9 @@ impl GpuRecipes<'_> {
     /// Of one element of each grid.
     fn point_bytes(&self, group: &Group) -> i64 {
         let accesses = group.pieces.iter().flat_map(|piece| self.scop.statements[piece.statement].body.accesses());
-        let grids = accesses.filter(|(_, access)| access.subscripts.len() > 1).map(|(op, access)| (access.array, op.ty.bytes()));
+        let grids = accesses
+            .filter(|(_, access)| access.subscripts.len() > 1)
+            .map(|(op, access)| (access.array, op.ty.bytes()));
         BTreeSet::from_iter(grids).iter().map(|grid| grid.1).sum::<i64>().max(1)
     }
 }
