@@ -31,6 +31,7 @@ impl GpuRecipes<'_> {
         if let Some(Fit::Whole(contraction)) = group.as_contraction(self.scop)?
             && contraction.is_step(counter)
             && self.suits_register_tiles(group, &contraction)
+            && self.is_tile(group, &contraction)?
         {
             return tree.pack(self.scop, None);
         }

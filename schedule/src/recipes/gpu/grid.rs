@@ -4,7 +4,7 @@ use super::GpuRecipes;
 use crate::analysis::contraction::Fit;
 use crate::analysis::strides::Strides;
 use crate::cost::gpu::{BLOCK_THREADS, CELLS_PER_THREAD, JAMMED_POINTS, MAX_PRODUCT_TILE, PRODUCT_TILE, STRIP, WARP};
-use crate::transform::{Attempt, Refusal::DoesNotFit};
+use crate::transform::{Attempt, Refusal::DoesNotFit, fits};
 use crate::tree::{Dimension, Group, Shape, Tree};
 use polyopt_model::Var;
 
@@ -48,7 +48,10 @@ impl GpuRecipes<'_> {
             Some(Fit::Whole(contraction)) if self.suits_register_tiles(group, &contraction) => {
                 let down = Tree::open(&group.unordered()).map_to_blocks(&group.along(contraction.row, 1), rows, 1)?;
                 let tiles = down.map_to_blocks(&group.along(contraction.column, 1), columns, 0)?;
-                tiles.fill(|tile| Ok(Tree::new(tile, Shape::Contraction(contraction.clone()))))
+                tiles.fill(|tile| {
+                    fits(self.is_tile(tile, &contraction)?)?;
+                    Ok(Tree::new(tile, Shape::Contraction(contraction.clone())))
+                })
             }
             Some(Fit::Batched(dim)) => {
                 let tree = Tree::open(group);

@@ -11,7 +11,8 @@ mod time_tiles;
 
 pub use obstacles::obstacle;
 
-use crate::analysis::contraction::{Operands, Side};
+use crate::analysis::bounds::{VALUE, short_side, values_of};
+use crate::analysis::contraction::{Operands, Side, instances_of};
 use crate::analysis::strides::Strides;
 use crate::cost::gpu::MAX_OPERANDS;
 use crate::imported::Times;
@@ -68,6 +69,13 @@ impl GpuRecipes<'_> {
             operands.condition.is_none()
                 && operands.packed(Side::Row).len() + operands.packed(Side::Column).len() <= MAX_OPERANDS
         })
+    }
+
+    /// Whether a block can tell where its rows and columns start.
+    fn is_tile(&self, tile: &Group, contraction: &Contraction) -> Result<bool> {
+        let instances = instances_of(&tile.pieces)?;
+        let side = |counter: Var| short_side(&values_of(&instances, &counter.into()).relaxed(), VALUE);
+        Ok(side(contraction.row)?.is_some() && side(contraction.column)?.is_some())
     }
 
     /// The fewest parallel loops that a deepest component has.
