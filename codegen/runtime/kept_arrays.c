@@ -4,7 +4,7 @@
 static void free_array(struct gpu_session *session, const struct array *array) {
   if (array->memory.cuda_like)
     session->backend->free(session, array);
-  free(array->host_block);
+  free(array->host_block); // NOLINT(clang-analyzer-unix.Malloc): no two arrays share a block
 }
 
 static struct array take_kept_at(struct device *device, i64 position) {
@@ -44,7 +44,8 @@ static void keep_or_free_arrays(struct gpu_session *session) {
       free_array(session, array);
       continue;
     }
-    while (device->kept_count == MAX_KEPT_ARRAYS || kept_bytes(device) + array->capacity > MAX_KEPT_BYTES) {
+    while (device->kept_count > 0 &&
+           (device->kept_count == MAX_KEPT_ARRAYS || kept_bytes(device) + array->capacity > MAX_KEPT_BYTES)) {
       struct array oldest = take_kept_at(device, 0);
       free_array(session, &oldest);
     }
@@ -52,13 +53,5 @@ static void keep_or_free_arrays(struct gpu_session *session) {
   }
   while (!keeps && device->kept_count > 0)
     free_array(session, &device->kept[--device->kept_count]);
-  release(&device->keeping);
-}
-
-// After a reset.
-static void forget_kept_arrays(struct device *device) {
-  acquire(&device->keeping);
-  while (device->kept_count > 0)
-    free(device->kept[--device->kept_count].host_block);
   release(&device->keeping);
 }

@@ -11,6 +11,14 @@ enum { ANY_DEVICE = -1 };
 // A driver's threads do not survive a fork, so a call from the child would wait for them for ever.
 static const char FORKED[] = "the driver belongs to the process that this one was forked from";
 
+// After a reset.
+static void forget_kept_arrays(struct device *device) {
+  acquire(&device->keeping);
+  while (device->kept_count > 0)
+    free(device->kept[--device->kept_count].host_block);
+  release(&device->keeping);
+}
+
 static _Bool is_forked_child(void) {
   i32 self = getpid(), owner = 0;
   __atomic_compare_exchange_n(&polyopt_v2_driver_process, &owner, self, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED);

@@ -34,7 +34,7 @@ mod tests {
             ("_ZNK6Matrix8multiplyERKS_", "Matrix::multiply"),
             ("_ZN5solve5relax17h0123456789abcdefE", "solve::relax"),
             ("_QMgridPstep", "grid::step"),
-            ("_Zoo", "_Zoo"),
+            ("_Z9", "_Z9"),
         ] {
             assert_eq!(source_name(symbol), name);
         }

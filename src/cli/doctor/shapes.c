@@ -4,6 +4,7 @@
 #include <string.h>
 #include <time.h>
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares its first argument
 #define FOR(i, first, end) for (int i = (first); i < (end); i++)
 #define SHAPE __attribute__((noinline)) static void
 
