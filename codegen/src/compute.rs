@@ -377,7 +377,15 @@ impl Emitter<'_> {
                 value!(self.f, "{instruction} {flags}{predicate} {}, {}", typed[0], args[1].name)
             }
             Kind::Cast(cast) => value!(self.f, "{cast} {} to {ty}", typed[0]),
-            Kind::Select => value!(self.f, "select {flags}{}", typed.join(", ")),
+            Kind::Select => {
+                let chosen = value!(self.f, "select {flags}{}", typed.join(", "));
+                // LLVM would store a choice of the old value under a mask, which AMD's AVX2 cores do very slowly.
+                let lacks_masks = self.unit.attributes.contains("+avx") && !self.unit.attributes.contains("+avx512f");
+                if width == 1 || !matches!(op.ty, Type::Float | Type::Double) || !lacks_masks {
+                    return chosen;
+                }
+                self.call(&ty, &format!("llvm.arithmetic.fence.{}", suffix(op.ty, width)), &[format!("{ty} {chosen}")])
+            }
             Kind::Shuffle(ref order) => {
                 let order: Vec<String> = order.iter().map(|lane| format!("i32 {lane}")).collect();
                 value!(self.f, "shufflevector {}, <{width} x i32> <{}>", typed.join(", "), order.join(", "))

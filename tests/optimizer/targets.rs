@@ -101,3 +101,13 @@ fn a_gpu_module_passes_through() {
     assert_eq!(folder.nests()[0]["reason"], "it is in a GPU module");
     assert!(!folder.read("device.opt.ll").contains("polyopt"));
 }
+
+#[test]
+fn a_choice_of_the_old_value_is_not_stored_under_a_mask_without_avx512() {
+    let body =
+        "FOR(k, 0, n) FOR(i, 0, n) FOR(j, 0, n) a[i][j] = a[i][j] < a[i][k] + a[k][j] ? a[i][j] : a[i][k] + a[k][j];";
+    let folder = crate::loops::program(body);
+    let assembly = folder.ok("polyopt cc -O2 --target=x86_64-linux-gnu -march=znver3 -S kernel.c -o -").stdout;
+    let new = String::from_iter(assembly.split("-- Begin function ").filter(|own| own.starts_with("polyopt.kernel")));
+    assert!(new.contains("vminpd") && !new.contains("vmaskmov"), "{assembly}");
+}
