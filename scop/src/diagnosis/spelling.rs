@@ -2,7 +2,7 @@
 
 use super::source_name;
 use crate::llvm::ir::{Def, Function, ValueId};
-use polyopt_model::{Binary, Type};
+use polyopt_model::{Binary, Type, relation};
 
 /// Deeper parts of an expression are left out.
 const MAX_DEPTH: usize = 6;
@@ -41,9 +41,9 @@ impl Speller<'_> {
         match (&value.def, &value.operands[..]) {
             (&Def::Constant(bits), _) => constant(bits, value.scalar()),
             _ if self.depth > MAX_DEPTH => OMITTED.into(),
-            (Def::Binary { op, .. }, &[a, b]) => inner.infix(a, operator(*op), b),
+            (Def::Binary { op, .. }, &[a, b]) => inner.infix(a, op.symbol(), b),
             (Def::Compare { predicate, .. }, &[a, b]) => {
-                format!("{} {} {}", inner.value(a), relation(predicate), inner.value(b))
+                format!("{} {} {}", inner.value(a), relation(predicate).unwrap_or(predicate), inner.value(b))
             }
             (Def::Negate, &[a]) => format!("-{}", inner.operand(a)),
             (Def::Select, &[a, b, no]) if is_bool(no, false) => format!("{} && {}", inner.value(a), inner.value(b)),
@@ -127,24 +127,4 @@ fn constant(bits: u64, ty: Option<Type>) -> String {
         Some(Type::Float) => format!("{:?}", f32::from_bits(bits as u32)),
         _ => (bits as i64).to_string(),
     }
-}
-
-fn operator(op: Binary) -> &'static str {
-    match op {
-        Binary::Add | Binary::FAdd => "+",
-        Binary::Sub | Binary::FSub => "-",
-        Binary::Mul | Binary::FMul => "*",
-        Binary::SDiv | Binary::UDiv | Binary::FDiv => "/",
-        Binary::SRem | Binary::URem => "%",
-        Binary::Shl => "<<",
-        Binary::LShr | Binary::AShr => ">>",
-        Binary::And => "&",
-        Binary::Or => "|",
-        Binary::Xor => "^",
-    }
-}
-
-fn relation(predicate: &str) -> &str {
-    let symbols = [("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")];
-    symbols.iter().find(|own| predicate.ends_with(own.0)).map_or(predicate, |own| own.1)
 }

@@ -1,6 +1,7 @@
 //! Where an instruction stands in the user's source.
 
 use super::ir::Location;
+use super::present;
 use inkwell::llvm_sys::debuginfo::*;
 use inkwell::llvm_sys::prelude::{LLVMMetadataRef, LLVMValueRef};
 use std::ffi::{c_char, c_uint};
@@ -8,10 +9,6 @@ use std::path::Path;
 
 /// Parts of the paths of standard libraries.
 const LIBRARIES: [&str; 3] = ["/rustc/", "/rustlib/src/", "/include/c++/"];
-
-fn present(node: LLVMMetadataRef) -> Option<LLVMMetadataRef> {
-    (!node.is_null()).then_some(node)
-}
 
 /// The folder and the name of a `DILocation`'s file.
 unsafe fn file_of(place: LLVMMetadataRef) -> [String; 2] {

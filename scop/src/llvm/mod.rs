@@ -14,3 +14,7 @@ use inkwell::values::FunctionValue;
 pub fn has_attribute(function: FunctionValue, name: &str) -> bool {
     function.get_enum_attribute(AttributeLoc::Function, Attribute::get_named_enum_kind_id(name)).is_some()
 }
+
+fn present<T>(pointer: *mut T) -> Option<*mut T> {
+    (!pointer.is_null()).then_some(pointer)
+}

@@ -3,6 +3,7 @@
 //! Safety: all handles belong to a live function, and each node is asked only what its tag or kind allows.
 
 use super::ir::{Member, Variable};
+use super::present;
 use super::snapshot::{read::node_operands, text};
 use inkwell::llvm_sys::LLVMDbgRecordKind;
 use inkwell::llvm_sys::core::*;
@@ -24,10 +25,6 @@ const TYPE: usize = 3;
 /// flang's descriptors have these words for each dimension, after three of their own.
 const DIMENSION: [&str; 3] = ["lbound", "extent", "stride"];
 const NAMED_DIMENSIONS: usize = 7;
-
-fn present<T>(pointer: *mut T) -> Option<*mut T> {
-    (!pointer.is_null()).then_some(pointer)
-}
 
 /// The first variable that takes each value. The function's own come before those of inlined ones.
 pub fn variables(function: FunctionValue) -> HashMap<LLVMValueRef, Variable> {

@@ -190,12 +190,11 @@ impl Sheet<'_> {
             let (left, top) = self.frame.cell(source);
             let (route, hollow) = match (left, top) == (x, y) {
                 true => (
-                    format!("M{} {}q2 0 .9 1.2", x as f64 + 0.1, y as f64 - 1.5),
+                    format!("M{} {}q2 0 .9 1.2L{x} {y}", x as f64 + 0.1, y as f64 - 1.5),
                     format!("cx=\"{x}\" cy=\"{}\"", y as f64 - 1.5),
                 ),
                 false => (format!("M{left} {top}L{x} {y}"), format!("cx=\"{left}\" cy=\"{top}\"")),
             };
-            let route = if (left, top) == (x, y) { format!("{route}L{x} {y}") } else { route };
             svg += &format!("<path class=\"input arrow\" data-waves=\"{} {}\" d=\"{route}\"/>", source.wave, sink.wave);
             svg.extend((!self.has(source)).then(|| format!("<circle class=\"input hollow\" {hollow} r=\".4\"/>")));
         }
